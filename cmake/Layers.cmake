@@ -1,0 +1,41 @@
+# Each folder under src/ is one static library, and may include only the layers that it names.
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+# The standard headers cost more to parse than most of our files do, so they are compiled once.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/standard_headers.cpp CONTENT "")
+add_library(voxport_standard_headers OBJECT ${PROJECT_BINARY_DIR}/standard_headers.cpp)
+target_precompile_headers(voxport_standard_headers PRIVATE
+  <algorithm> <array> <chrono> <cmath> <cstring> <filesystem> <format> <functional> <map> <memory> <numeric>
+  <optional> <ranges> <set> <span> <string> <unordered_map> <utility> <variant> <vector>)
+
+# voxport_layer(NAME [USES layer...] [LINKS library...]): every source file below the current folder.
+function(voxport_layer name)
+  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(voxport_${name} STATIC ${sources})
+  set_target_properties(voxport_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(voxport_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_precompile_headers(voxport_${name} REUSE_FROM voxport_standard_headers)
+  target_link_libraries(voxport_${name} PRIVATE ${ARG_LINKS})
+  foreach(used IN LISTS ARG_USES)
+    if(NOT TARGET voxport_${used})
+      message(FATAL_ERROR "src/${name} may not use src/${used}, which comes after it")
+    endif()
+    target_link_libraries(voxport_${name} PUBLIC voxport_${used})
+  endforeach()
+
+  set(forbidden ${VOXPORT_LAYERS})
+  list(REMOVE_ITEM forbidden ${name} ${ARG_USES})
+  list(JOIN forbidden "|" forbidden)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} lines REGEX "^#include \"(${forbidden})/")
+    if(lines)
+      message(FATAL_ERROR "${source}: src/${name} does not name the layer of ${lines}")
+    endif()
+  endforeach()
+endfunction()

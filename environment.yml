@@ -1,0 +1,39 @@
+# What ./dev needs to build, lint and test voxport. It is installed into .env/ on first use.
+name: voxport
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain
+  - gxx>=14,<15
+  - cmake>=3.28
+  - ninja
+  - ccache
+  - mold
+  - pkg-config
+  - python>=3.11,<3.12
+  - uv
+  # Libraries
+  - onnxruntime-cpp[version=">=1.24",build=*cpu*]
+  - libonnx
+  - libprotobuf
+  - libhwy
+  - libsndfile
+  - soxr
+  - libsentencepiece
+  - pcre2
+  - libutf8proc
+  - nlohmann_json
+  - yaml-cpp
+  - zlib
+  - libcurl
+  - openssl
+  - cli11
+  - indicators
+  # Programs that voxport calls
+  - ffmpeg[build=lgpl*]
+  # Tests and lint
+  - gtest
+  - gmock
+  - rapidcheck
+  - clang-format>=22,<23
+  - clang-tools>=22,<23

@@ -1,0 +1,63 @@
+// Writing files so that nothing half-written ever has its final name.
+#pragma once
+
+#include <string_view>
+
+#include "base/descriptor.h"
+#include "base/monitor.h"
+
+namespace voxport {
+
+// A file written from start to end. Every failure, a full disk included, throws and names it.
+class OutputFile {
+ public:
+  enum class Mode : uint8_t { replace, append };
+  explicit OutputFile(fs::path file, Mode mode = Mode::replace);
+
+  void write(std::string_view bytes);
+  // Zeros up to the next multiple of `alignment`.
+  void align(uint64_t alignment);
+  uint64_t size() const { return size_; }
+  // Returns once the bytes are on the disk; some file systems report a lack of space only here.
+  void finish();
+
+ private:
+  fs::path file_;
+  Descriptor descriptor_;
+  uint64_t size_ = 0;
+  uint64_t flushed_ = 0;
+};
+
+// Replaces `file`, making its folder if need be, or leaves it as it was. Devices and pipes are written in place.
+void write_file(const fs::path& file, std::string_view content);
+
+// A hidden folder in which the files of `destination` are made. Unless committed, it goes without a trace.
+class StagedFolder {
+ public:
+  explicit StagedFolder(const fs::path& destination);
+  StagedFolder(const StagedFolder&) = delete;
+  StagedFolder& operator=(const StagedFolder&) = delete;
+  ~StagedFolder();
+
+  const fs::path& path() const { return staging_; }
+
+  // A new destination appears whole. In an existing one, the staged entries replace those of the same names, the one
+  // named `last` after all the others, and everything else stays.
+  void commit(std::string_view last = {});
+
+ private:
+  fs::path destination_;
+  fs::path staging_;
+};
+
+// An exclusive lock between processes, released even when its holder is killed.
+class FileLock {
+ public:
+  // Waits for it, until `monitor` cancels.
+  FileLock(const fs::path& file, const Monitor& monitor);
+
+ private:
+  Descriptor descriptor_;
+};
+
+}  // namespace voxport

@@ -1,0 +1,49 @@
+// A model as its makers published it: tensors, and the small files beside them. It knows no family.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/monitor.h"
+#include "checkpoint/config.h"
+#include "checkpoint/stored_tensor.h"
+
+namespace voxport {
+
+// Copies share one set of mapped files.
+class Checkpoint {
+ public:
+  // `path` is a folder, a weights file (the files beside it count) or a .nemo archive. `base`, a folder or archive,
+  // supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which were taken.
+  static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
+
+  // As given to `open`.
+  const fs::path& path() const;
+  // The files on disk that hold the tensors.
+  std::vector<fs::path> weights_files() const;
+  // The name of the (first) weights file, or of that member of the archive.
+  std::string weights_name() const;
+  // Changes whenever the weights or any small file do, and costs no reading of the weights.
+  std::string fingerprint() const;
+
+  // Its own files in name order, then those that only `base` has.
+  std::vector<std::string> file_names() const;
+  bool has_file(std::string_view name) const;
+  // The error for a missing file suggests --base.
+  Bytes file(std::string_view name) const;
+  // A JSON or YAML file, parsed; absent if there is no such file.
+  Config config(std::string_view name) const;
+
+  // Without the wrappers (`state_dict`...) and prefixes (`module.`...) that training adds.
+  const StoredTensors& tensors() const;
+  // What a pickle holds beside its tensors, such as `cfg` or `hyper_parameters`; absent for other formats.
+  Config pickled_settings() const;
+  // Names of the classes and functions that a pickle mentions and that were not interpreted. None was ever run.
+  std::vector<std::string> inert_globals() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace voxport

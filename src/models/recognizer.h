@@ -1,0 +1,77 @@
+// What every speech recognition family offers the pipeline: clips of bounded length in, timed text out.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/monitor.h"
+
+namespace voxport {
+
+constexpr int kRecognizerSampleRate = 16000;
+
+struct RecognitionOptions {
+  std::string language;    // A code from language_code; empty to detect it.
+  bool translate = false;  // Into English.
+  bool itn = false;        // Digits and punctuation, where a model makes them optional.
+  std::string prompt;      // Text that sets the style and the spelling of names.
+};
+
+// What the clips of one recording share. A recognizer may fill in the language, to keep it for the later clips.
+struct RecordingContext {
+  RecognitionOptions options;
+  std::string detected_language;
+};
+
+struct Clip {
+  std::span<const float> samples;  // Mono, in [-1, 1], of any length from one sample to the recognizer's limit.
+  RecordingContext* recording;
+};
+
+// Times are seconds from the clip's start.
+struct TimedToken {
+  std::string piece;
+  double start;
+};
+
+struct Phrase {
+  double start = 0;
+  double end = 0;
+  std::string text;                // Never empty, with no space at either end.
+  std::vector<TimedToken> tokens;  // For the models that time each one.
+};
+
+struct Recognition {
+  std::vector<Phrase> phrases;
+  // Empty where the model does not say.
+  std::string language;
+  std::string emotion;
+  std::string event;
+};
+
+struct RecognizerLimits {
+  double clip_seconds = 30;
+  // A clip costs the same whatever its length, so stretches of speech should be packed into few. The clips of a
+  // recording must then arrive in order.
+  bool fixed_window = false;
+  // The most that one call should be given; the seconds count padding to the longest clip.
+  int batch_clips = 1;
+  double batch_seconds = 30;
+};
+
+class Recognizer {
+ public:
+  Recognizer() = default;
+  Recognizer(const Recognizer&) = delete;
+  Recognizer& operator=(const Recognizer&) = delete;
+  virtual ~Recognizer() = default;
+
+  virtual RecognizerLimits limits() const = 0;
+  // Throws a usage error for an option that this model cannot honour.
+  virtual void check(const RecognitionOptions& options) const = 0;
+  // One result for each clip.
+  virtual std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const = 0;
+};
+
+}  // namespace voxport

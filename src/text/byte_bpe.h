@@ -1,0 +1,32 @@
+// Byte-level BPE, as GPT-2 and Whisper use it. Special tokens are not part of it, so text never becomes one.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checkpoint/checkpoint.h"
+
+namespace voxport {
+
+class ByteBpe {
+ public:
+  // The bytes of each token. As in tiktoken, a lower id merges first.
+  explicit ByteBpe(std::vector<std::string> tokens);
+  // The first `count` ids of tokenizer.json or vocab.json.
+  static ByteBpe from_checkpoint(const Checkpoint& checkpoint, int64_t count);
+  // "base64 id" on each line, as sherpa-onnx and tiktoken keep it.
+  static ByteBpe from_token_list(std::string_view bytes);
+  std::string token_list() const;
+
+  int64_t size() const { return std::ssize(tokens_); }
+  const std::vector<std::string>& tokens() const { return tokens_; }
+  std::vector<int64_t> encode(std::string_view text) const;
+  // Valid UTF-8. Ids from size() on are left out.
+  std::string decode(std::span<const int64_t> ids) const;
+
+ private:
+  std::vector<std::string> tokens_;
+};
+
+}  // namespace voxport

@@ -1,0 +1,14 @@
+// Languages by code and by name.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace voxport {
+
+// From a code ("de", "en-US", "yue") or an English name ("German", "Mandarin"), in any letter case, to the code that
+// models use: ISO 639-1 where there is one.
+std::optional<std::string> language_code(std::string_view code_or_name);
+
+}  // namespace voxport

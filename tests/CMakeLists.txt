@@ -1,0 +1,28 @@
+# One program for each layer, from the sources in the folder of its name.
+
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(ZLIB REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC voxport_base GTest::gmock_main nlohmann_json::nlohmann_json rapidcheck ZLIB::ZLIB)
+target_compile_definitions(test_support PUBLIC VOXPORT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(test_support PUBLIC -O0)
+target_precompile_headers(test_support PRIVATE <filesystem> <format> <random> <gmock/gmock.h> <gtest/gtest.h>)
+
+foreach(layer IN LISTS VOXPORT_LAYERS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources AND TARGET voxport_${layer})
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE voxport_${layer} test_support)
+    target_precompile_headers(${layer}_tests REUSE_FROM test_support)
+    # Lets the program share the precompiled header of a position-independent library.
+    target_compile_options(${layer}_tests PRIVATE -fPIC)
+    set_target_properties(${layer}_tests PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    add_test(NAME ${layer} COMMAND ${layer}_tests)
+    include(${layer}/links.cmake OPTIONAL)
+  endif()
+endforeach()

@@ -1,0 +1,120 @@
+#include <cmath>
+
+#include "base/half.h"
+#include "base/hash.h"
+#include "base/output.h"
+#include "base/text_file.h"
+#include "support/support.h"
+
+namespace voxport {
+namespace {
+
+using namespace std::string_view_literals;
+
+size_t entry_count(const fs::path& folder) { return std::distance(fs::directory_iterator(folder), {}); }
+
+TEST(Bytes, RefusesRangesThatWrapAround) {
+  const Bytes bytes(std::string("abcdef"));
+  EXPECT_EQ(bytes.slice(2, 3).view(), "cde");
+  EXPECT_THAT(error_of([&] { bytes.slice(2, UINT64_MAX); }), HasSubstr("truncated"));
+  EXPECT_THAT(error_of([&] { bytes.read<uint32_t>(3); }), HasSubstr("truncated"));
+}
+
+TEST(Bytes, ReleasedPagesCanBeReadAgain) {
+  const TemporaryFolder folder;
+  const Bytes bytes = Bytes::map(folder.write("file", std::string(20000, 'x')));
+  EXPECT_EQ(bytes.slice(5000, 9000).transient().view().back(), 'x');
+  EXPECT_EQ(bytes.view(), std::string(20000, 'x'));
+}
+
+TEST(Float16, EveryValueSurvivesTheRoundTrip) {
+  for (uint32_t bits = 0; bits <= 0xFFFF; ++bits) {
+    const auto value = static_cast<float>(std::bit_cast<Float16>(static_cast<uint16_t>(bits)));
+    if (std::isnan(value)) continue;
+    ASSERT_EQ(std::bit_cast<uint16_t>(Float16(value)), bits);
+  }
+}
+
+TEST(Float16, RoundsToNearestEven) {
+  const auto rounded = [](float value) { return static_cast<float>(Float16(value)); };
+  EXPECT_EQ(rounded(2049), 2048);
+  EXPECT_EQ(rounded(2051), 2052);
+  EXPECT_EQ(rounded(65519), 65504);
+  EXPECT_EQ(rounded(-65520), -INFINITY);
+  EXPECT_EQ(rounded(0x1.8p-24F), 0x1p-23F);
+  EXPECT_TRUE(std::isnan(rounded(NAN)));
+  EXPECT_EQ(static_cast<float>(BFloat16(257)), 256);
+}
+
+TEST(Tensor, TransposesEachMatrix) {
+  const Tensor tensor = random_tensor({2, 19, 35}, 1);
+  const Tensor turned = tensor.transposed();
+  EXPECT_THAT(turned.sizes(), ElementsAre(2, 35, 19));
+  EXPECT_EQ(turned.row(1).row(33).values<float>()[17], tensor.row(1).row(17).values<float>()[33]);
+  EXPECT_EQ(turned.transposed().bytes(), tensor.bytes());
+}
+
+TEST(Tensor, RefusesImpossibleShapes) {
+  EXPECT_THAT(error_of([] { Tensor::zeros(DType::f32, {int64_t{1} << 40, int64_t{1} << 40}); }), HasSubstr("shape"));
+  EXPECT_THAT(error_of([] { Tensor::view(DType::f32, {3}, Bytes(std::string(8, 0))); }), HasSubstr("8 bytes"));
+}
+
+TEST(TextFile, ReadsTextAsPeopleSaveIt) {
+  const std::string clean = "a\n\xF0\x9F\x98\x80";
+  EXPECT_EQ(decode_text("\xEF\xBB\xBF"
+                        "a\r\n\xF0\x9F\x98\x80"),
+            clean);
+  EXPECT_EQ(decode_text("\xFF\xFE"
+                        "a\0\r\0\n\0\x3D\xD8\0\xDE"sv),
+            clean);
+  EXPECT_EQ(decode_text("\0a\0\r\xD8\x3D\xDE\0"sv), clean);
+  EXPECT_THAT(error_of([] { decode_text("one\ncaf\xE9"); }), HasSubstr("line 2"));
+  EXPECT_EQ(repair_utf8("a\xFFz"), "a\uFFFDz");
+}
+
+TEST(StagedFolder, LeavesNoTraceUnlessCommitted) {
+  const TemporaryFolder folder;
+  {
+    const StagedFolder staged(folder / "new/deep");
+    write_file(staged.path() / "a", "1");
+  }
+  EXPECT_EQ(entry_count(folder.path()), 0);
+}
+
+TEST(StagedFolder, ReplacesOnlyWhatItMade) {
+  const TemporaryFolder folder;
+  folder.write("out/kept", "mine");
+  folder.write("out/model", "old");
+  folder.write("out/package/stale", "old");
+  {
+    StagedFolder staged(folder / "out/");
+    write_file(staged.path() / "model", "new");
+    write_file(staged.path() / "package/part", "new");
+    EXPECT_EQ(read_text(folder / "out/model"), "old");
+    staged.commit();
+  }
+  EXPECT_EQ(read_text(folder / "out/kept"), "mine");
+  EXPECT_EQ(read_text(folder / "out/model"), "new");
+  EXPECT_EQ(entry_count(folder / "out/package"), 1);
+  EXPECT_EQ(entry_count(folder / "out"), 3);
+}
+
+TEST(OutputFile, NamesAFullDisk) {
+  if (!fs::exists("/dev/full")) GTEST_SKIP() << "no /dev/full";
+  EXPECT_THAT(error_of([] { OutputFile("/dev/full").write("x"); }), HasSubstr("No space left"));
+}
+
+TEST(FileLock, WaitingCanBeCancelled) {
+  const TemporaryFolder folder;
+  RecordingMonitor monitor;
+  const FileLock held(folder / "lock", monitor);
+  monitor.cancel = true;
+  EXPECT_EQ(error_of([&] { FileLock(folder / "lock", monitor); }), "cancelled");
+}
+
+TEST(Hasher, MatchesTheStandardsExample) {
+  EXPECT_EQ(Hasher().add("a").add("bc").finish(), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+}  // namespace
+}  // namespace voxport
