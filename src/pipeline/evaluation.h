@@ -1,0 +1,47 @@
+// Error rates and speed on a NeMo-style manifest: one JSON object a line, with `audio_filepath`, `text`, and optionally
+// `offset`, `duration` and `lang`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/transcriber.h"
+
+namespace voxport {
+
+struct ManifestItem {
+  fs::path file;  // A relative path in the manifest starts from the manifest's folder.
+  AudioRange range;
+  std::string text;
+  std::string language;
+};
+
+// Lines whose text is null are left out, with a note. Errors name the line.
+std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monitor);
+
+struct EvaluatedItem {
+  std::string file;
+  // As written and as recognised, before normalising.
+  std::string reference;
+  std::string hypothesis;
+  std::string error;  // If not empty, the item counts towards none of the figures.
+};
+
+struct Evaluation {
+  // Fractions: all the edits over the length of all the references.
+  double wer = 0;
+  double cer = 0;
+  double audio_seconds = 0;
+  double compute_seconds = 0;  // On the wall clock, reading the audio included.
+  size_t failures = 0;
+  std::vector<EvaluatedItem> items;
+};
+
+// Throws if no item could be transcribed.
+Evaluation evaluate(const Transcriber& transcriber, std::span<const ManifestItem> items,
+                    const TranscribeOptions& options, Monitor& monitor);
+
+// One indented object with the fields above, and a newline.
+std::string to_json(const Evaluation& evaluation);
+
+}  // namespace voxport
