@@ -37,3 +37,4 @@ dependencies:
   - rapidcheck
   - clang-format>=22,<23
   - clang-tools>=22,<23
+  - clang-22  # Precompiles headers for clang-tidy

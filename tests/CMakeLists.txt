@@ -9,7 +9,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC voxport_base GTest::gmock_main nlohmann_json::nlohmann_json rapidcheck ZLIB::ZLIB)
-target_compile_definitions(test_support PUBLIC VOXPORT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# On this file alone, so that checkouts share the compiler cache for the others.
+set_source_files_properties(support/support.cpp PROPERTIES COMPILE_DEFINITIONS VOXPORT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -O0)
 target_precompile_headers(test_support PRIVATE <filesystem> <format> <random> <gmock/gmock.h> <gtest/gtest.h>)
 

@@ -1,0 +1,31 @@
+"""Installs an environment.yml into a folder with the rattler library, for machines that have no conda.
+
+It runs in whatever Python the system has, before the project's own exists.
+"""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+import rattler
+import yaml
+
+
+async def create(description: Path, prefix: Path) -> None:
+    wanted = yaml.safe_load(description.read_text(encoding="utf-8"))
+    records = await rattler.solve(
+        wanted["channels"], wanted["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("description", type=Path)
+    parser.add_argument("prefix", type=Path)
+    args = parser.parse_args()
+    asyncio.run(create(args.description, args.prefix))
+
+
+if __name__ == "__main__":
+    main()

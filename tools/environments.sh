@@ -1,0 +1,70 @@
+# Makes the conda-forge environment and the Python ones. Sourced by ./dev, which sets $root.
+# Each keeps a copy of the list it was made from, written last, and is brought up to date when the list differs.
+
+prefix=$root/.env
+
+note() { echo "dev: $*" >&2; }
+
+install_with_rattler() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  python3 -m pip install --quiet --target "$scratch" -r "$root/tools/requirements/rattler.txt"
+  PYTHONPATH=$scratch python3 "$root/tools/create_environment.py" "$root/environment.yml" "$prefix"
+)
+
+install_packages() {
+  local action=create manager
+  [[ -d $prefix/conda-meta ]] && action=update
+  for manager in micromamba mamba conda; do
+    if command -v "$manager" >/dev/null; then
+      CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+        "$manager" env "$action" --quiet --prefix "$prefix" --file "$root/environment.yml"
+      return
+    fi
+  done
+  if ! python3 -m pip --version >/dev/null 2>&1; then
+    note "found no way to install environment.yml: install micromamba, mamba, conda, or Python 3 with pip"
+    exit 1
+  fi
+  install_with_rattler
+}
+
+install_silero_vad() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  "$prefix/bin/uv" pip install --quiet --python "$prefix/bin/python" --no-deps --target "$scratch" -r "$1"
+  mkdir -p "$2"
+  cp "$scratch"/silero_vad/data/silero_vad_16k_sequence.onnx "$scratch"/silero_vad-*.dist-info/licenses/LICENSE "$2"
+)
+
+ensure_environment() {
+  if ! cmp -s "$root/environment.yml" "$prefix/environment.yml"; then
+    note "installing environment.yml into .env"
+    install_packages >&2
+    cp "$root/environment.yml" "$prefix/environment.yml"
+  fi
+  local list=$root/tools/requirements/silero-vad.txt folder=$prefix/share/silero-vad
+  if ! cmp -s "$list" "$folder/requirements.txt"; then
+    install_silero_vad "$list" "$folder" >&2
+    cp "$list" "$folder/requirements.txt"
+  fi
+}
+
+# Makes .venvs/NAME from NAME.txt and then, without their dependencies, the packages of NAME-nodeps.txt.
+ensure_venv() {
+  local venv=$root/.venvs/$1 folder lists=()
+  for folder in tools tests/reference bench; do
+    [[ -f $root/$folder/requirements/$1.txt ]] && lists+=("$root/$folder/requirements/$1.txt")
+    [[ -f $root/$folder/requirements/$1-nodeps.txt ]] && lists+=("$root/$folder/requirements/$1-nodeps.txt")
+  done
+  if ((${#lists[@]} == 0)); then
+    note "there is no requirements/$1.txt in tools, tests/reference or bench"
+    exit 2
+  fi
+  cat "${lists[@]}" | cmp -s - "$venv/requirements.txt" && return
+  note "installing the Python environment .venvs/$1"
+  "$prefix/bin/uv" venv --quiet --allow-existing --python "$prefix/bin/python" "$venv"
+  "$prefix/bin/uv" pip install --quiet --python "$venv" -r "${lists[0]}"
+  ((${#lists[@]} == 1)) || "$prefix/bin/uv" pip install --quiet --python "$venv" --no-deps -r "${lists[1]}"
+  cat "${lists[@]}" >"$venv/requirements.txt"
+}
