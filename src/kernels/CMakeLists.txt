@@ -1,0 +1,3 @@
+find_package(hwy REQUIRED GLOBAL)
+
+voxport_layer(kernels USES base LINKS hwy::hwy)

@@ -1,0 +1,228 @@
+// Attention for a few queries, as in a decoder's step. A task reads a span of keys and then of values front to back,
+// for all heads at once; the spans' results are merged afterwards.
+#include <algorithm>
+#include <limits>
+
+#include "kernels/attention.h"
+#include "kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/attention_stream.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace voxport::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t kSpanKeys = 256;
+// Rows read side by side.
+constexpr int64_t kRows = 4;
+constexpr int64_t kCacheLine = 64;
+constexpr int64_t kRowsAhead = 8;
+constexpr float kLog2e = std::numbers::log2e_v<float>;
+constexpr float kLowest = std::numeric_limits<float>::lowest();
+
+// What a span adds to one head of one query is a Share: the weighted sum of its values, then these.
+constexpr int64_t kPeak = 0;
+constexpr int64_t kTotal = 1;
+constexpr int64_t kShareExtras = 16;
+
+template <class Element>
+class SpanTask {
+ public:
+  SpanTask(const Attention& attention, int64_t batch, int64_t query, int64_t first_key, float* shares)
+      : a_(attention),
+        batch_(batch),
+        query_(query),
+        first_key_(first_key),
+        keys_(std::min(kSpanKeys, attention.visible_keys(batch, query) - first_key)),
+        shares_(shares) {
+    thread_local hwy::AlignedVector<float> memory;
+    scores_ = at_least(memory, a_.heads * kSpanKeys);
+  }
+
+  void run() {
+    if (keys_ <= 0) return;
+    for (int64_t key = 0; key < keys_; key += kRows) score(key);
+    for (int64_t head = 0; head < a_.heads; ++head) soften(head);
+    for (int64_t key = 0; key < keys_; key += kRows) add_values(key);
+  }
+
+ private:
+  using Rows = std::array<const Element*, kRows>;
+
+  // The last row stands in for those past the end, whose weight is zero.
+  HWY_INLINE Rows rows_at(const Sequence& sequence, int64_t key) const {
+    Rows rows;
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < kRows; ++row) {
+      rows[row] = sequence.row<Element>(batch_, first_key_ + std::min(key + row, keys_ - 1));
+    }
+    return rows;
+  }
+
+  // Values follow keys.
+  HWY_INLINE Rows rows_ahead(const Sequence& sequence, int64_t key) const {
+    if (key + kRowsAhead < keys_) return rows_at(sequence, key + kRowsAhead);
+    return rows_at(a_.v, key + kRowsAhead - keys_);
+  }
+
+  HWY_INLINE static void prefetch(const Rows& rows, int64_t first, int64_t count) {
+    for (int64_t i = first; i < first + count; i += kCacheLine / sizeof(Element)) {
+#pragma GCC unroll 4
+      for (const Element* row : rows) hwy::Prefetch(row + i);
+    }
+  }
+
+  // Calls visit(head, where its part of a row of keys or values starts).
+  template <class Visit>
+  HWY_INLINE void for_each_head(const Rows& ahead, const Visit& visit) const {
+    const int64_t size = a_.head_size;
+    const int64_t sharing = a_.heads / a_.kv_heads;
+    for (int64_t head = 0, offset = 0; head < a_.heads; offset += size) {
+      prefetch(ahead, offset, size);
+      for (int64_t i = 0; i < sharing; ++i) visit(head++, offset);
+    }
+  }
+
+  void score(int64_t key) {
+    const int64_t size = a_.head_size;
+    const Rows rows = rows_at(a_.k, key);
+    const auto* query = a_.q.row<float>(batch_, query_);
+    for_each_head(rows_ahead(a_.k, key), [&](int64_t head, int64_t offset) HWY_ATTR {
+      Floats sums[kRows] = {splat(0), splat(0), splat(0), splat(0)};
+      for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
+        const Floats q = load(query + (head * size) + i, count);
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < kRows; ++row)
+          sums[row] = hn::MulAdd(q, load(rows[row] + offset + i, count), sums[row]);
+      });
+      const Floats pairs[] = {add_neighbours(sums[0], sums[1]), add_neighbours(sums[2], sums[3])};
+      constexpr hn::Repartition<uint64_t, decltype(kF32)> kPairs;
+      const auto first = hn::BitCast(kPairs, pairs[0]);
+      const auto second = hn::BitCast(kPairs, pairs[1]);
+      const Floats quads = hn::Add(hn::BitCast(kF32, hn::InterleaveLower(kPairs, first, second)),
+                                   hn::BitCast(kF32, hn::InterleaveUpper(kPairs, first, second)));
+      hn::Store(sum_of_quads(quads), kQuad, scores_ + (head * kSpanKeys) + key);
+    });
+  }
+
+  // In every four lanes: two partial sums of a, in the even ones, and two of b.
+  HWY_INLINE static Floats add_neighbours(Floats a, Floats b) {
+    return hn::Add(hn::InterleaveLower(kF32, a, b), hn::InterleaveUpper(kF32, a, b));
+  }
+
+  float* share(int64_t head) const { return shares_ + (head * (a_.head_size + kShareExtras)); }
+
+  void soften(int64_t head) {
+    float* scores = scores_ + (head * kSpanKeys);
+    const float* bias = a_.bias.data != nullptr ? a_.bias.row(batch_, head, query_) + first_key_ : nullptr;
+    Floats peaks = splat(kLowest);
+    for (int64_t key = 0; key < keys_; key += kLanes) {
+      const Floats shift = bias != nullptr ? load(bias + key, keys_ - key) : splat(0);
+      Floats value = hn::Mul(hn::MulAdd(load(scores + key), splat(a_.scale), shift), splat(kLog2e));
+      value = hn::IfThenElse(hn::FirstN(kF32, keys_ - key), value, hn::Neg(hn::Inf(kF32)));
+      store(value, scores + key);
+      peaks = hn::Max(peaks, value);
+    }
+    const float peak = hn::ReduceMax(kF32, peaks);
+    Floats total = splat(0);
+    for (int64_t key = 0; key < keys_; key += kLanes) {
+      const Floats weight = exp2_of_negative(hn::Sub(load(scores + key), splat(peak)));
+      store(weight, scores + key);
+      total = hn::Add(total, weight);
+    }
+    std::fill_n(share(head), a_.head_size, 0.0F);
+    share(head)[a_.head_size + kPeak] = peak;
+    share(head)[a_.head_size + kTotal] = hn::ReduceSum(kF32, total);
+  }
+
+  void add_values(int64_t key) {
+    const int64_t size = a_.head_size;
+    const Rows rows = rows_at(a_.v, key);
+    for_each_head(rows_ahead(a_.v, key), [&](int64_t head, int64_t offset) HWY_ATTR {
+      const float* scores = scores_ + (head * kSpanKeys) + key;
+      const Floats weights[kRows] = {splat(scores[0]), splat(scores[1]), splat(scores[2]), splat(scores[3])};
+      float* sums = share(head);
+      for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
+        Floats sum = load(sums + i, count);
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < kRows; ++row)
+          sum = hn::MulAdd(weights[row], load(rows[row] + offset + i, count), sum);
+        store(sum, sums + i, count);
+      });
+    });
+  }
+
+  const Attention& a_;
+  int64_t batch_;
+  int64_t query_;
+  int64_t first_key_;
+  int64_t keys_;
+  float* shares_;  // [heads] of them.
+  float* scores_;  // [heads, kSpanKeys]
+};
+
+// Joins the shares of one head, which are `stride` apart.
+void merge(const float* shares, int64_t spans, int64_t stride, int64_t size, float* y) {
+  float peak = kLowest;
+  for (int64_t span = 0; span < spans; ++span) peak = std::max(peak, shares[(span * stride) + size + kPeak]);
+  std::fill_n(y, size, 0.0F);
+  float total = 0;
+  for (int64_t span = 0; span < spans; ++span, shares += stride) {
+    const Floats factor = exp2_of_negative(splat(shares[size + kPeak] - peak));
+    total += hn::GetLane(factor) * shares[size + kTotal];
+    for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
+      store(hn::MulAdd(load(shares + i, count), factor, load(y + i, count)), y + i, count);
+    });
+  }
+  const Floats factor = splat(total > 0 ? 1 / total : 0);
+  for_each_vector(size,
+                  [&](int64_t i, auto count) HWY_ATTR { store(hn::Mul(load(y + i, count), factor), y + i, count); });
+}
+
+void run_streaming(const Attention& a, const ParallelFor& parallel_for) {
+  int64_t spans = 0;
+  for (int64_t batch = 0; batch < a.batch; ++batch) {
+    spans = std::max(spans, parts(a.visible_keys(batch, a.queries - 1), kSpanKeys));
+  }
+  thread_local hwy::AlignedVector<float> memory;
+  const int64_t share_size = a.head_size + kShareExtras;
+  const int64_t stride = a.heads * share_size;
+  float* shares = at_least(memory, a.batch * a.queries * spans * stride);  // [batch, queries, spans, heads]
+
+  parallel_for(a.batch * spans, [&](int64_t task) {
+    const int64_t batch = task / spans;
+    const int64_t span = task % spans;
+    for (int64_t query = 0; query < a.queries; ++query) {
+      float* to = shares + (((((batch * a.queries) + query) * spans) + span) * stride);
+      a.half_kv ? SpanTask<uint16_t>(a, batch, query, span * kSpanKeys, to).run()
+                : SpanTask<float>(a, batch, query, span * kSpanKeys, to).run();
+    }
+  });
+  for (int64_t row = 0; row < a.batch * a.queries; ++row) {
+    const int64_t seen = parts(a.visible_keys(row / a.queries, row % a.queries), kSpanKeys);
+    for (int64_t head = 0; head < a.heads; ++head) {
+      merge(shares + (row * spans * stride) + (head * share_size), seen, stride, a.head_size,
+            a.y + (((row * a.heads) + head) * a.head_size));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace voxport::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace voxport::kernels {
+
+HWY_EXPORT(run_streaming);
+
+void attend_streaming(const Attention& attention, const ParallelFor& parallel_for) {
+  HWY_DYNAMIC_DISPATCH(run_streaming)(attention, parallel_for);
+}
+
+}  // namespace voxport::kernels
+#endif

@@ -1,0 +1,323 @@
+// Each kernel against plain loops in double precision, on odd sizes and on every SIMD target that this CPU has.
+#include "kernels/targets.h"
+
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <numbers>
+#include <thread>
+
+#include "kernels/attention.h"
+#include "kernels/depthwise.h"
+#include "kernels/linear.h"
+#include "support/support.h"
+
+namespace voxport::kernels {
+namespace {
+
+class Kernels : public testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Targets, Kernels, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+void two_threads(int64_t count, const Task& task) {
+  const auto every_other = [&](int64_t first) {
+    for (int64_t index = first; index < count; index += 2) task(index);
+  };
+  std::thread other(every_other, 1);
+  every_other(0);
+  other.join();
+}
+
+float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
+
+// A linear layer and the memory that it points to.
+struct Layer {
+  Layer(const Tensor& input, const Tensor& matrix)
+      : x(input), weights(matrix), packed(packed_bytes(matrix.size(0), matrix.size(1))) {
+    pack_weights(weights.values<float>(), weights.size(1), packed);
+    linear = {.rows = x.size(0), .x = floats(x), .weights = {packed.data(), weights.size(0), weights.size(1)}};
+  }
+
+  Tensor result(const ParallelFor& parallel_for = two_threads) {
+    const Tensor y = Tensor::zeros(linear.half_output ? DType::f16 : DType::f32, {linear.rows, weights.size(0)});
+    linear.y = y.data();
+    run(linear, parallel_for);
+    return y.to(DType::f32);
+  }
+
+  Tensor x;
+  Tensor weights;
+  std::vector<char> packed;
+  Linear linear;
+};
+
+Tensor product(const Tensor& x, const Tensor& weights) {
+  const int64_t inputs = x.size(1);
+  const int64_t outputs = weights.size(0);
+  Tensor y = Tensor::zeros(DType::f32, {x.size(0), outputs});
+  const float* left = floats(x);
+  const float* right = floats(weights);
+  for (int64_t index = 0; float& value : y.values<float>()) {
+    double sum = 0;
+    for (int64_t i = 0; i < inputs; ++i) {
+      sum += double{left[(index / outputs * inputs) + i]} * right[(index % outputs * inputs) + i];
+    }
+    value = static_cast<float>(sum);
+    ++index;
+  }
+  return y;
+}
+
+// Rounding to 7 and 8 bits leaves about 2% of noise in a product of normal numbers.
+constexpr double kRoundingNoise = 0.03;
+
+TEST_P(Kernels, LinearIsCloseToTheFloatProduct) {
+  const std::vector<std::array<int64_t, 3>> sizes = {{1, 1, 1},    {1, 67, 131},  {2, 64, 16}, {3, 5, 65},
+                                                     {10, 130, 7}, {17, 560, 81}, {13, 3, 33}, {803, 33, 19}};
+  for (const auto& [rows, inputs, outputs] : sizes) {
+    Layer layer(random_tensor({rows, inputs}, 1), random_tensor({outputs, inputs}, 2));
+    EXPECT_LT(relative_difference(layer.result(), product(layer.x, layer.weights)), kRoundingNoise)
+        << rows << " x " << inputs << " x " << outputs;
+  }
+}
+
+// Small whole numbers, with one that makes the scale 1, are quantized with no loss.
+TEST_P(Kernels, LinearIsExactOnWholeNumbers) {
+  const Tensor x = random_tensor({11, 200}, 1, 8);
+  const Tensor weights = random_tensor({37, 200}, 2, 8);
+  for (const Tensor& tensor : {x, weights}) {
+    for (float& value : tensor.values<float>()) value = std::round(value);
+  }
+  for (int64_t row = 0; row < 37; ++row) floats(weights.row(row))[row] = 63;
+  for (int64_t row = 0; row < 11; ++row) {
+    floats(x.row(row))[row] = static_cast<float>(-60 - row);
+    floats(x.row(row))[199 - row] = static_cast<float>(195 - row);
+  }
+  EXPECT_EQ(relative_difference(Layer(x, weights).result(), product(x, weights)), 0);
+}
+
+// Rows that equal the weights, or their negation, make the largest sums that there can be.
+TEST_P(Kernels, LinearNeverOverflows) {
+  for (int64_t width = 1; width <= 64; ++width) {
+    const Tensor rows = Tensor::zeros(DType::f32, {4, 128});
+    for (int64_t i = 0; i < width; ++i) {
+      floats(rows.row(0))[i] = 1;
+      floats(rows.row(1))[i] = -1;
+      floats(rows.row(2))[i] = i % 2 == 0 ? 1 : -1;
+      floats(rows.row(3))[(i / 2 * 4) + (i % 2)] = 1;
+    }
+    EXPECT_LT(relative_difference(Layer(rows, rows).result(), product(rows, rows)), kRoundingNoise) << width;
+  }
+}
+
+TEST_P(Kernels, LinearRowsDependNeitherOnTheBatchNorOnThreads) {
+  const Tensor x = random_tensor({800, 70}, 1);
+  floats(x)[0] = 1e6;
+  const Tensor weights = random_tensor({90, 70}, 2);
+  const Tensor all = Layer(x, weights).result();
+  EXPECT_EQ(Layer(x.rows(97, 1), weights).result(serial_for).bytes(), all.rows(97, 1).bytes());
+  EXPECT_EQ(Layer(x.rows(700, 23), weights).result().bytes(), all.rows(700, 23).bytes());
+}
+
+double activated(Activation activation, double x) {
+  if (activation == Activation::relu) return std::max(x, 0.0);
+  if (activation == Activation::gelu) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  return activation == Activation::silu ? x / (1 + std::exp(-x)) : x;
+}
+
+TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
+  Layer layer(random_tensor({9, 20}, 1), random_tensor({75, 20}, 2));
+  const Tensor plain = layer.result();
+  const Tensor bias = random_tensor({75}, 3);
+  const Tensor residual = random_tensor({9, 75}, 4);
+  layer.linear.bias = floats(bias);
+  layer.linear.residual = floats(residual);
+  layer.linear.scale = 0.5F;
+  for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu, Activation::silu}) {
+    const Tensor expected = Tensor::zeros(DType::f32, {9, 75});
+    for (int64_t i = 0; i < expected.count(); ++i) {
+      const double value = activated(activation, floats(plain)[i] + floats(bias)[i % 75]);
+      floats(expected)[i] = static_cast<float>((value / 2) + floats(residual)[i]);
+    }
+    layer.linear.activation = activation;
+    layer.linear.half_output = false;
+    EXPECT_LT(relative_difference(layer.result(), expected), 1e-6);
+    layer.linear.half_output = true;
+    EXPECT_LT(relative_difference(layer.result(), expected), 1e-3);
+  }
+}
+
+TEST_P(Kernels, LinearNormalisesItsInput) {
+  constexpr int64_t kWidth = 77;
+  Layer layer(random_tensor({5, kWidth}, 1, 3), random_tensor({21, kWidth}, 2));
+  for (float& value : layer.x.values<float>()) value += 100;
+  const Tensor gain = random_tensor({kWidth}, 3);
+  const Tensor shift = random_tensor({kWidth}, 4);
+  const Tensor normal = Tensor::zeros(DType::f32, {5, kWidth});
+  for (int64_t row = 0; row < 5; ++row) {
+    const float* x = floats(layer.x.row(row));
+    double mean = 0;
+    double variance = 0;
+    for (int64_t i = 0; i < kWidth; ++i) mean += x[i] / double{kWidth};
+    for (int64_t i = 0; i < kWidth; ++i) variance += (x[i] - mean) * (x[i] - mean) / kWidth;
+    for (int64_t i = 0; i < kWidth; ++i) {
+      const auto unit = static_cast<float>((x[i] - mean) / std::sqrt(variance + 2));
+      floats(normal.row(row))[i] = (unit * floats(gain)[i]) + floats(shift)[i];
+    }
+  }
+  layer.linear.norm_weight = floats(gain);
+  layer.linear.norm_bias = floats(shift);
+  layer.linear.norm_epsilon = 2;
+  EXPECT_LT(relative_difference(layer.result(), Layer(normal, layer.weights).result()), 1e-3);
+}
+
+// x: [batch, frames, channels] -> [batch * output frames, taps * channels]
+Tensor unfolded(const Tensor& x, const Window& window) {
+  const int64_t channels = x.size(2);
+  Tensor rows = Tensor::zeros(DType::f32, {x.size(0) * window.output_frames, window.taps * channels});
+  float* to = floats(rows);
+  for (int64_t batch = 0; batch < x.size(0); ++batch) {
+    for (int64_t start = 0; start < window.output_frames * window.stride; start += window.stride) {
+      for (int64_t tap = 0; tap < window.taps; ++tap, to += channels) {
+        const int64_t frame = start - window.padding + (tap * window.dilation);
+        if (frame >= 0 && frame < x.size(1)) std::copy_n(floats(x.row(batch).row(frame)), channels, to);
+      }
+    }
+  }
+  return rows;
+}
+
+constexpr Window kWindow{.taps = 3, .stride = 2, .dilation = 2, .padding = 3, .input_frames = 41, .output_frames = 22};
+
+TEST_P(Kernels, LinearSlidesAWindow) {
+  const Tensor x = random_tensor({2, 41, 13}, 1);
+  Layer layer(unfolded(x, kWindow), random_tensor({18, 39}, 2));
+  const Tensor expected = layer.result();
+  layer.linear.x = floats(x);
+  layer.linear.window = kWindow;
+  EXPECT_EQ(layer.result().bytes(), expected.bytes());
+}
+
+TEST(PackedWeights, RowsComeBackWithinHalfAStep) {
+  const Layer layer(random_tensor({1, 70}, 1), random_tensor({19, 70}, 2));
+  const Tensor row = Tensor::zeros(DType::f32, {70});
+  for (int64_t output = 0; output < 19; ++output) {
+    unpack_row(layer.linear.weights, output, row.values<float>());
+    EXPECT_LT(relative_difference(row, layer.weights.row(output)), 0.015);
+  }
+  EXPECT_THAT(error_of([&] { unpack_row(layer.linear.weights, 19, row.values<float>()); }), HasSubstr("no row 19"));
+}
+
+TEST(PackedWeights, RefusesWeightsThatAreNotFinite) {
+  const Tensor weights = random_tensor({3, 9}, 1);
+  for (const float bad : {NAN, INFINITY}) {
+    floats(weights)[17] = bad;
+    EXPECT_THAT(error_of([&] { Layer(weights, weights); }), HasSubstr("NaN, infinite"));
+  }
+}
+
+TEST_P(Kernels, DepthwiseMatchesPlainLoops) {
+  for (const int64_t channels : {1, 13, 147}) {
+    const Tensor x = random_tensor({2, 41, channels}, 1);
+    const Tensor weights = random_tensor({3, channels}, 2);
+    const Tensor bias = random_tensor({channels}, 3);
+    const Tensor y = Tensor::zeros(DType::f32, {44, channels});
+    run(Depthwise{2, channels, kWindow, floats(x), floats(weights), floats(bias), floats(y)}, two_threads);
+
+    const Tensor windows = unfolded(x, kWindow);
+    const Tensor expected = Tensor::zeros(DType::f32, {44, channels});
+    for (int64_t row = 0; row < 44; ++row) {
+      float* sums = floats(expected.row(row));
+      const float* window = floats(windows.row(row));
+      std::copy_n(floats(bias), channels, sums);
+      for (int64_t i = 0; i < 3 * channels; ++i) sums[i % channels] += window[i] * floats(weights)[i];
+    }
+    EXPECT_LT(relative_difference(y, expected), 1e-6) << channels;
+  }
+}
+
+// One head of one query, from f32 keys and values.
+void attend_plainly(const Attention& a, int64_t batch, int64_t query, int64_t head, float* y) {
+  const int64_t length = a.lengths != nullptr ? a.lengths[batch] : a.keys;
+  const int64_t offset = head * a.kv_heads / a.heads * a.head_size;
+  const float* q = a.q.row<float>(batch, query) + (head * a.head_size);
+  std::vector<double> sums(a.head_size);
+  double total = 0;
+  for (int64_t key = 0; key < length && (!a.causal || key <= length - a.queries + query); ++key) {
+    const float* k = a.k.row<float>(batch, key) + offset;
+    const float* v = a.v.row<float>(batch, key) + offset;
+    double score = 0;
+    for (int64_t i = 0; i < a.head_size; ++i) score += double{q[i]} * k[i];
+    const double weight = std::exp((score * a.scale) + (a.bias.data ? a.bias.row(batch, head, query)[key] : 0));
+    total += weight;
+    for (double& sum : sums) sum += weight * *v++;
+  }
+  for (const double sum : sums) *y++ = total > 0 ? static_cast<float>(sum / total) : 0;
+}
+
+// Keys and values are slices of one tensor, which is NaN past each length.
+double attention_error(Attention a, const std::vector<int32_t>& lengths, bool biased) {
+  const int64_t width = a.heads * a.head_size;
+  const int64_t kv_width = a.kv_heads * a.head_size;
+  const Tensor q = random_tensor({a.batch, a.queries, width + 3}, 1, 2);
+  const Tensor kv = random_tensor({a.batch, a.keys, 2 * kv_width}, 2).to(DType::f16).to(DType::f32);
+  for (int64_t row = 0; row < std::ssize(lengths); ++row) {
+    std::ranges::fill(kv.row(row).values<float>().subspan(2 * kv_width * lengths[row]), NAN);
+  }
+  const Tensor bias = random_tensor({a.heads, a.queries, a.keys}, 3);
+  floats(bias)[0] = -INFINITY;
+  if (biased) a.bias = {floats(bias), 0, a.queries * a.keys, a.keys};
+  a.lengths = lengths.empty() ? nullptr : lengths.data();
+  a.scale = 1 / std::sqrt(static_cast<float>(a.head_size));
+  a.q = {floats(q) + 3, a.queries * (width + 3), width + 3};
+  a.k = a.v = {floats(kv), a.keys * 2 * kv_width, 2 * kv_width};
+  a.v.data = floats(kv) + kv_width;
+
+  const Tensor expected = Tensor::zeros(DType::f32, {a.batch, a.queries, width});
+  for (int64_t i = 0; i < a.batch * a.queries * a.heads; ++i) {
+    attend_plainly(a, i / a.heads / a.queries, i / a.heads % a.queries, i % a.heads,
+                   floats(expected) + (i * a.head_size));
+  }
+  const Tensor halves = kv.to(DType::f16);
+  if (a.half_kv) {
+    a.k.data = halves.data();
+    a.v.data = halves.data() + (2 * kv_width);
+  }
+  const Tensor y = random_tensor(expected.sizes(), 4);
+  a.y = floats(y);
+  run(a, two_threads);
+  return relative_difference(y, expected);
+}
+
+TEST_P(Kernels, AttentionMatchesPlainLoops) {
+  const std::vector<std::array<int32_t, 3>> sizes = {{1, 2, 1},   {1, 531, 64}, {3, 259, 13}, {8, 9, 48},
+                                                     {9, 7, 128}, {35, 401, 5}, {261, 263, 3}};
+  for (const auto& [queries, keys, head_size] : sizes) {
+    for (const unsigned options : {0b0000, 0b0001, 0b0110, 0b1011, 0b1100}) {
+      const auto has = [&](unsigned bit) { return (options >> bit & 1U) != 0; };
+      const Attention a{.batch = 2,
+                        .queries = queries,
+                        .keys = keys,
+                        .heads = 4,
+                        .kv_heads = has(0) ? 2 : 4,
+                        .head_size = head_size,
+                        .half_kv = has(0),
+                        .causal = has(1)};
+      const auto lengths = has(2) ? std::vector{keys - 1, keys / 3} : std::vector<int32_t>{};
+      EXPECT_LT(attention_error(a, lengths, has(3)), 1e-5) << queries << " x " << keys << ", options " << options;
+    }
+  }
+}
+
+TEST(Attention, RefusesALengthPastTheKeys) {
+  const int32_t length = 6;
+  const Attention attention{.batch = 1, .queries = 1, .keys = 5, .lengths = &length};
+  EXPECT_THAT(error_of([&] { run(attention, serial_for); }), HasSubstr("length of 6 for 5 keys"));
+}
+
+}  // namespace
+}  // namespace voxport::kernels
