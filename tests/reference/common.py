@@ -5,7 +5,7 @@ import io
 import json
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sentencepiece
@@ -20,7 +20,7 @@ LATIN = "etaoinshrdlucmfwypvbgkjqxz"
 CYRILLIC = "оеаинтсрвлкмдпуяыьгзбчйхжшюцщэфъ"
 
 Arrays = dict[str, Any]
-Random = np.random.Generator
+Random: TypeAlias = np.random.Generator
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
@@ -144,6 +144,7 @@ def train_sentencepiece(lines: list[str], size: int, **options: Any) -> bytes:
         model_type="bpe",
         character_coverage=1.0,
         num_threads=1,
+        normalization_rule_name="identity",  # the default table would be 240 kB of every fixture
         minloglevel=2,
         **options,
     )
@@ -160,8 +161,8 @@ def save_expected(out: Path, values: Arrays) -> None:
     arrays: Arrays = {}
     for name, value in values.items():
         array = np.frombuffer(value.encode(), np.uint8) if isinstance(value, str) else np.asarray(value)
-        if not array.size or not np.isfinite(array).all():
-            raise ValueError(f"{name} is empty or not finite; try another --seed")
+        if not np.isfinite(array).all():
+            raise ValueError(f"{name} is not finite")
         print(f"{name}: {array.dtype} {list(array.shape)}", repr(value) if isinstance(value, str) else "")
         arrays[name] = np.array(array, order="C")
     partial = out / "expected.partial.npz"

@@ -11,7 +11,7 @@ from piper import PiperVoice, SynthesisConfig
 
 TEXT = "Hello, this is a short test and the sky is blue."
 # Piper takes phonemes between brackets. From its own for the first word, wav2vec2 writes HULLO.
-SPOKEN = TEXT.replace("Hello,", "[[ hˈɛlˈoʊ, ]]")  # noqa: RUF001
+SPOKEN = TEXT.replace("Hello,", "[[ hˈɛlˈoʊ, ]]")
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 RATE = 16000
 PAUSE_SECONDS = 0.245  # leaves no front end with a frame count that its subsampling divides
