@@ -1,6 +1,7 @@
 // Byte-level BPE, as GPT-2 and Whisper use it. Special tokens are not part of it, so text never becomes one.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,7 +27,11 @@ class ByteBpe {
   std::string decode(std::span<const int64_t> ids) const;
 
  private:
+  // Made by the first call of `encode`, which most runs never make.
+  struct Encoder;
+
   std::vector<std::string> tokens_;
+  std::shared_ptr<Encoder> encoder_;
 };
 
 }  // namespace voxport

@@ -1,0 +1,186 @@
+#include "text/byte_bpe.h"
+
+#include <openssl/evp.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <algorithm>
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <queue>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text_file.h"
+#include "text/token_list.h"
+
+namespace voxport {
+namespace {
+
+using Ranks = std::unordered_map<std::string, int64_t>;
+
+// How token lists spell Whisper's empty token.
+constexpr std::string_view kEmptyToken = "=";
+
+const uint8_t* unsigned_bytes(std::string_view text) { return reinterpret_cast<const uint8_t*>(text.data()); }
+
+std::string to_base64(const std::string& bytes) {
+  if (bytes.empty()) return std::string(kEmptyToken);
+  std::string text((bytes.size() * 2) + 4, '\0');
+  text.resize(
+      EVP_EncodeBlock(reinterpret_cast<uint8_t*>(text.data()), unsigned_bytes(bytes), static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::string from_base64(std::string_view text) {
+  if (text == kEmptyToken || text == " ") return {};
+  std::string bytes(text.size(), '\0');
+  const int size =
+      EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()), unsigned_bytes(text), static_cast<int>(text.size()));
+  require(size > 0 && !text.ends_with("==="), "the token list should be in base64, but has \"{:.40}\"", text);
+  bytes.resize(size - (text.size() - 1 - text.find_last_not_of('=')));
+  return bytes;
+}
+
+// A JSON vocabulary spells a byte as its Latin-1 character if that is visible, and the others in order from U+0100.
+std::string from_visible_spelling(std::string_view spelling) {
+  std::string bytes;
+  for (char32_t character : to_code_points(spelling)) {
+    require(character < 0x144, "\"{:.40}\" is not a token of a byte-level vocabulary", spelling);
+    if (character == 0x143) character = 0xAD;
+    if (character > 0x120) character = character - 0x121 + 0x7F;
+    if (character >= 0x100) character -= 0x100;
+    bytes += static_cast<char>(character);
+  }
+  return bytes;
+}
+
+std::vector<std::string> first_tokens(const nlohmann::json& vocabulary, int64_t count) {
+  require(vocabulary.is_object(), "expected an object of tokens and their ids");
+  require(count >= 0 && count <= std::ssize(vocabulary), "the model has {} text tokens, but this file has {}", count,
+          vocabulary.size());
+  std::vector<std::string> tokens(count);
+  std::vector<bool> seen(count);
+  for (const auto& [spelling, value] : vocabulary.items()) {
+    const auto id = value.get<int64_t>();
+    if (id < 0 || id >= count) continue;
+    require(!seen[id], "two tokens have the id {}", id);
+    seen[id] = true;
+    tokens[id] = from_visible_spelling(spelling);
+  }
+  const auto gap = std::find(seen.begin(), seen.end(), false);
+  require(gap == seen.end(), "no token has the id {}", gap - seen.begin());
+  return tokens;
+}
+
+// GPT-2's split into stretches across which nothing merges. `text` is valid UTF-8.
+std::vector<std::string_view> split_for_merging(std::string_view text) {
+  constexpr std::string_view kPattern = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+  int error = 0;
+  size_t error_offset = 0;
+  const std::unique_ptr<pcre2_code, void (*)(pcre2_code*)> pattern(
+      pcre2_compile(unsigned_bytes(kPattern), kPattern.size(), PCRE2_UTF | PCRE2_UCP, &error, &error_offset, nullptr),
+      pcre2_code_free);
+  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(pcre2_match_data_create(1, nullptr),
+                                                                             pcre2_match_data_free);
+  std::vector<std::string_view> words;
+  for (size_t start = 0; start < text.size(); start += words.back().size()) {
+    const int result = pcre2_match(pattern.get(), unsigned_bytes(text), text.size(), start,
+                                   PCRE2_ANCHORED | PCRE2_NO_UTF_CHECK, match.get(), nullptr);
+    require(result > 0, "cannot split the text into words: PCRE2 error {}", result);
+    words.push_back(text.substr(start, pcre2_get_ovector_pointer(match.get())[1] - start));
+  }
+  return words;
+}
+
+void append_ids(std::string_view word, const Ranks& ranks, std::vector<int64_t>& ids) {
+  // The parts of the word form a list, linked by their offsets. An offset inside a part has no `next`.
+  constexpr size_t kNone = std::string::npos;
+  std::vector<size_t> next(word.size() + 1, kNone);
+  std::vector<size_t> previous(word.size() + 1, kNone);
+  for (size_t start = 0; start < word.size(); ++start) {
+    next[start] = start + 1;
+    previous[start + 1] = start;
+  }
+  const auto end_of_pair = [&](size_t start) {
+    return start == kNone || next[start] == kNone ? kNone : next[next[start]];
+  };
+
+  using Merge = std::tuple<int64_t, size_t, size_t>;  // Rank, start, end.
+  std::priority_queue<Merge, std::vector<Merge>, std::greater<>> merges;
+  const auto offer = [&](size_t start) {
+    const size_t end = end_of_pair(start);
+    if (end == kNone) return;
+    const auto found = ranks.find(std::string(word.substr(start, end - start)));
+    if (found != ranks.end()) merges.emplace(found->second, start, end);
+  };
+  for (size_t start = 0; start < word.size(); ++start) offer(start);
+  while (!merges.empty()) {
+    const auto [rank, start, end] = merges.top();
+    merges.pop();
+    if (end_of_pair(start) != end) continue;
+    next[next[start]] = kNone;
+    next[start] = end;
+    previous[end] = start;
+    offer(previous[start]);
+    offer(start);
+  }
+
+  for (size_t start = 0; start < word.size(); start = next[start]) {
+    const auto found = ranks.find(std::string(word.substr(start, next[start] - start)));
+    require(found != ranks.end(), "the tokenizer has no token for the byte {:#04x}", unsigned_bytes(word)[start]);
+    ids.push_back(found->second);
+  }
+}
+
+}  // namespace
+
+struct ByteBpe::Encoder {
+  std::once_flag made;
+  Ranks ranks;
+};
+
+ByteBpe::ByteBpe(std::vector<std::string> tokens) : tokens_(std::move(tokens)), encoder_(std::make_shared<Encoder>()) {}
+
+ByteBpe ByteBpe::from_checkpoint(const Checkpoint& checkpoint, int64_t count) {
+  const bool whole_tokenizer = checkpoint.has_file("tokenizer.json") && !checkpoint.has_file("vocab.json");
+  const std::string_view name = whole_tokenizer ? "tokenizer.json" : "vocab.json";
+  const Bytes file = checkpoint.file(name);
+  return with_context(name, [&] {
+    // Not a Config: keeping the order of 50,000 keys would make each lookup a search through them all.
+    const nlohmann::json tree = nlohmann::json::parse(decode_text(file.view()));
+    return ByteBpe(first_tokens(whole_tokenizer ? tree.at("model").at("vocab") : tree, count));
+  });
+}
+
+ByteBpe ByteBpe::from_token_list(std::string_view bytes) {
+  std::vector<std::string> tokens = parse_token_list(bytes);
+  std::ranges::transform(tokens, tokens.begin(), from_base64);
+  return ByteBpe(std::move(tokens));
+}
+
+std::string ByteBpe::token_list() const {
+  std::vector<std::string> spellings(tokens_.size());
+  std::ranges::transform(tokens_, spellings.begin(), to_base64);
+  return format_token_list(spellings);
+}
+
+std::vector<int64_t> ByteBpe::encode(std::string_view text) const {
+  std::call_once(encoder_->made, [&] {
+    for (int64_t id = 0; id < size(); ++id) encoder_->ranks.emplace(tokens_[id], id);
+  });
+  const std::string valid = repair_utf8(text);
+  std::vector<int64_t> ids;
+  for (const std::string_view word : split_for_merging(valid)) append_ids(word, encoder_->ranks, ids);
+  return ids;
+}
+
+std::string ByteBpe::decode(std::span<const int64_t> ids) const {
+  std::string bytes;
+  for (const int64_t id : ids) {
+    if (id >= 0 && id < size()) bytes += tokens_[id];
+  }
+  return repair_utf8(bytes);
+}
+
+}  // namespace voxport
