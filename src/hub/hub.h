@@ -1,0 +1,32 @@
+// Models from the Hugging Face hub, by way of its usual cache.
+#pragma once
+
+#include <string>
+
+#include "base/monitor.h"
+#include "hub/names.h"
+
+namespace voxport {
+
+// What is left empty comes from the environment, as for huggingface_hub.
+struct HubOptions {
+  std::string token;            // Else HF_TOKEN, else the one stored by logging in.
+  fs::path cache_dir;           // Else HF_HUB_CACHE, else hub/ in HF_HOME.
+  bool offline = false;         // Also set by HF_HUB_OFFLINE.
+  bool refresh = false;         // Asks the hub where the revision points now, even if the model is in the cache.
+  bool force_download = false;  // Fetches every file again.
+};
+
+fs::path hub_cache_folder(const HubOptions& options);
+
+struct Snapshot {
+  fs::path folder;
+  std::string commit;
+};
+
+enum class Wanted : uint8_t { model, small_files };
+
+// Makes no request if the cache has all that is wanted. If the hub cannot be asked, cached weights are enough.
+Snapshot fetch_model(const HubModel& model, Wanted wanted, const HubOptions& options, Monitor& monitor);
+
+}  // namespace voxport

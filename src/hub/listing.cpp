@@ -1,0 +1,151 @@
+#include "hub/listing.h"
+
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "hub/names.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::json;
+
+// Well above the largest tokenizer; a text file beyond it is data.
+constexpr uint64_t kLargestSmallFile = 100'000'000;
+
+// These two take patterns with spaces between them; a pattern has one '*' at most.
+bool matches(std::string_view name, std::string_view patterns) {
+  return std::ranges::any_of(split(patterns, ' '), [&](std::string_view pattern) {
+    const size_t star = pattern.find('*');
+    if (star == pattern.npos) return name == pattern;
+    return name.size() + 1 >= pattern.size() && name.starts_with(pattern.substr(0, star)) &&
+           name.ends_with(pattern.substr(star + 1));
+  });
+}
+
+Listing select(const Listing& listing, std::string_view folder, std::string_view wanted, std::string_view except = "") {
+  Listing selected;
+  for (const HubFile& file : listing) {
+    const fs::path path = file.path;
+    const std::string name = ascii_lower(path.filename().string());
+    if (path.parent_path() == folder && matches(name, wanted) && !matches(name, except)) selected.push_back(file);
+  }
+  return selected;
+}
+
+// In order of preference. A format's usual names come before its others, which are variants or copies where both exist.
+struct WeightsForm {
+  std::string_view weights;
+  std::string_view companions;
+};
+constexpr WeightsForm kOnnx = {.weights = "*.onnx", .companions = "*.data *.onnx_data *.weights"};
+constexpr auto kWeightsForms = std::to_array<WeightsForm>({
+    {"model.safetensors"},
+    {"model-0*.safetensors", "model.safetensors.index.json"},
+    {"*.safetensors", "*.safetensors.index.json"},
+    {"pytorch_model.bin"},
+    {"pytorch_model-0*.bin", "pytorch_model.bin.index.json"},
+    {"model.pt"},
+    {"*.pt *.pth *.ckpt pytorch_*.bin"},
+    {"*.nemo"},
+    kOnnx,
+});
+constexpr std::string_view kTrainingState = "adapter* optimizer* scheduler* scaler* rng_state*";
+
+template <class Parser>
+auto parse_answer(std::string_view json, const Parser& parser) {
+  try {
+    return parser(Json::parse(json));
+  } catch (const Json::exception&) {
+    fail("the answer is not the hub's list of files; check HF_ENDPOINT, and any proxy or login page in between");
+  }
+}
+
+// Keeps the hashes only if they are whole: the hub masks those of files that the caller may not read.
+void add_file(Listing& listing, HubFile file) {
+  if (!is_safe_relative_path(file.path)) return;
+  const bool known = file.sha256.empty() ? is_commit(file.git_id) : is_hexadecimal(file.sha256, 64);
+  listing.push_back(known ? std::move(file) : HubFile{.path = file.path});
+}
+
+}  // namespace
+
+Listing small_files(const Listing& listing, std::string_view folder) {
+  Listing files = select(listing, folder,
+                         "*.json *.yaml *.yml *.txt *.model *.mvn *.vocab *.tiktoken readme* licen* notice* model_card",
+                         "*.index.json *.index.fp32.json trainer_state.json");
+  std::erase_if(files, [](const HubFile& file) { return file.size > kLargestSmallFile; });
+  return files;
+}
+
+std::vector<Listing> weights_choices(const Listing& listing, std::string_view folder) {
+  std::vector<Listing> choices;
+  const auto offer = [&](const WeightsForm& form) {
+    if (select(listing, folder, form.weights, kTrainingState).empty()) return;
+    choices.push_back(select(listing, folder, fmt("{} {}", form.weights, form.companions), kTrainingState));
+  };
+  if (!select(listing, folder, "voxport.json").empty()) offer(kOnnx);
+  if (choices.empty()) std::ranges::for_each(kWeightsForms, offer);
+  return choices;
+}
+
+bool is_weights_name(std::string_view name) {
+  return std::ranges::any_of(kWeightsForms, [&](const WeightsForm& form) { return matches(name, form.weights); });
+}
+
+RevisionInfo parse_revision_info(std::string_view json) {
+  return parse_answer(json, [](const Json& tree) {
+    RevisionInfo info{.commit = tree.at("sha")};
+    require(is_commit(info.commit), "the hub gave no valid commit for the revision");
+    if (!tree.contains("siblings")) return info;
+    for (const Json& file : tree.at("siblings")) add_file(info.paths, {.path = file.at("rfilename")});
+    return info;
+  });
+}
+
+Listing parse_tree_page(std::string_view json) {
+  return parse_answer(json, [](const Json& tree) {
+    Listing listing;
+    for (const Json& file : tree) {
+      if (file.at("type") != "file") continue;
+      const bool large = file.contains("lfs") && file.at("lfs").is_object();
+      add_file(listing, {.path = file.at("path"),
+                         .size = file.at("size"),
+                         .git_id = file.value("oid", ""),
+                         .sha256 = large ? file.at("lfs").value("oid", "?") : ""});
+    }
+    return listing;
+  });
+}
+
+std::optional<Listing> parse_cached_listing(std::string_view json) {
+  try {
+    const Json tree = Json::parse(json);
+    if (tree.at("format_version") != 1) return std::nullopt;
+    Listing listing;
+    for (const auto& [path, file] : tree.at("files").items()) {
+      add_file(listing, {.path = path,
+                         .size = file.at("size"),
+                         .git_id = file.at("blob_id"),
+                         .sha256 = file.value("lfs_sha256", "")});
+    }
+    return listing;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+std::string format_cached_listing(const Listing& listing) {
+  Json files = Json::object();
+  for (const HubFile& file : listing) {
+    Json& entry = files[file.path] = {{"size", file.size}, {"blob_id", file.git_id}};
+    if (file.sha256.empty()) continue;
+    entry["lfs_sha256"] = file.sha256;
+    entry["lfs_size"] = file.size;
+  }
+  return Json{{"format_version", 1}, {"files", std::move(files)}}.dump(1);
+}
+
+}  // namespace voxport

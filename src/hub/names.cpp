@@ -1,0 +1,105 @@
+#include "hub/names.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+
+namespace voxport {
+namespace {
+
+constexpr auto kShortNames = std::to_array<ShortName>({
+    {"whisper-tiny", "openai/whisper-tiny"},
+    {"whisper-tiny.en", "openai/whisper-tiny.en"},
+    {"whisper-base", "openai/whisper-base"},
+    {"whisper-base.en", "openai/whisper-base.en"},
+    {"whisper-small", "openai/whisper-small"},
+    {"whisper-small.en", "openai/whisper-small.en"},
+    {"whisper-medium", "openai/whisper-medium"},
+    {"whisper-medium.en", "openai/whisper-medium.en"},
+    {"whisper-large", "openai/whisper-large"},
+    {"whisper-large-v2", "openai/whisper-large-v2"},
+    {"whisper-large-v3", "openai/whisper-large-v3"},
+    {"whisper-large-v3-turbo", "openai/whisper-large-v3-turbo"},
+    {"whisper-turbo", "openai/whisper-large-v3-turbo"},
+    {"wav2vec2-base", "facebook/wav2vec2-base-960h"},
+    {"sensevoice", "FunAudioLLM/SenseVoiceSmall"},
+    {"iic/SenseVoiceSmall", "FunAudioLLM/SenseVoiceSmall"},
+    {"gigaam-v3-ctc", "ai-sage/GigaAM-v3", "ctc"},
+    {"gigaam-v3-rnnt", "ai-sage/GigaAM-v3", "rnnt"},
+    {"gigaam-v3-e2e-ctc", "ai-sage/GigaAM-v3", "e2e_ctc"},
+    {"gigaam-v3-e2e-rnnt", "ai-sage/GigaAM-v3", "e2e_rnnt"},
+    {"parakeet-tdt-v2", "nvidia/parakeet-tdt-0.6b-v2"},
+    {"parakeet-tdt-v3", "nvidia/parakeet-tdt-0.6b-v3"},
+    {"haas-ja", "third-intelligence/Haas-ja-v1.0"},
+    {"speecht5", "microsoft/speecht5_tts"},
+    {"qwen3-tts-0.6b", "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
+    {"qwen3-tts-0.6b-base", "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
+    {"qwen3-tts-1.7b", "Qwen/Qwen3-TTS-12Hz-1.7B-CustomVoice"},
+    {"qwen3-tts-1.7b-base", "Qwen/Qwen3-TTS-12Hz-1.7B-Base"},
+    {"qwen3-tts-1.7b-design", "Qwen/Qwen3-TTS-12Hz-1.7B-VoiceDesign"},
+});
+
+// The hub's own rule. The cache relies on "--" being in no name.
+bool is_name(std::string_view name) {
+  const auto is_word = [](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '_';
+  };
+  return !name.empty() && name.size() <= 96 && is_word(name.front()) && is_word(name.back()) &&
+         name.find("--") == name.npos && name.find("..") == name.npos &&
+         std::ranges::all_of(name, [&](char c) { return is_word(c) || c == '-' || c == '.'; });
+}
+
+// The voice en_US-ljspeech-medium is in en/en_US/ljspeech/medium.
+std::optional<HubModel> piper_voice(std::string_view voice) {
+  const std::string folder = fmt("{}/{}", voice.substr(0, voice.find('_')), replace_all(voice, "-", "/"));
+  if (split(folder, '/').size() != 4 || !is_safe_relative_path(folder)) return std::nullopt;
+  return HubModel{.id = "rhasspy/piper-voices", .folder = folder};
+}
+
+bool remove_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+std::optional<HubModel> parse_name(std::string_view name) {
+  for (const ShortName& entry : kShortNames) {
+    if (ascii_lower(entry.name) != ascii_lower(name)) continue;
+    return HubModel{.id = std::string(entry.id), .revision = std::string(entry.revision)};
+  }
+  if (remove_prefix(name, "piper/")) return piper_voice(name);
+  if (remove_prefix(name, "https://huggingface.co/") && name.ends_with('/')) name.remove_suffix(1);
+
+  const size_t colon = name.find(':');
+  HubModel model{.id = std::string(name.substr(0, colon))};
+  const std::vector<std::string_view> parts = split(model.id, '/');
+  if (parts.size() != 2 || !std::ranges::all_of(parts, is_name)) return std::nullopt;
+  if (colon == name.npos) return model;
+  model.folder = name.substr(colon + 1);
+  return is_safe_relative_path(model.folder) ? std::optional(model) : std::nullopt;
+}
+
+}  // namespace
+
+std::span<const ShortName> short_names() { return kShortNames; }
+
+std::optional<HubModel> hub_model(std::string_view name, std::string_view revision) {
+  std::optional<HubModel> model = parse_name(name);
+  if (!model || revision.empty()) return model;
+  if (!is_safe_relative_path(revision)) fail_usage("\"{}\" cannot be a branch, a tag or a commit", revision);
+  model->revision = revision;
+  return model;
+}
+
+bool is_safe_relative_path(std::string_view path) {
+  const auto is_odd = [](unsigned char c) { return c < ' ' || c == 0x7F || c == '\\'; };
+  const auto is_step = [](std::string_view part) { return !part.empty() && part != "." && part != ".."; };
+  return !path.empty() && std::ranges::none_of(path, is_odd) && std::ranges::all_of(split(path, '/'), is_step);
+}
+
+bool is_hexadecimal(std::string_view text, size_t length) {
+  return text.size() == length && text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
+}  // namespace voxport

@@ -1,0 +1,36 @@
+// From what a user calls a model to where the hub keeps it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace voxport {
+
+struct HubModel {
+  std::string id;        // owner/name
+  std::string revision;  // A branch, tag or commit; empty if none was named.
+  std::string folder;    // Inside the repository; empty for its top.
+
+  bool operator==(const HubModel&) const = default;
+};
+
+struct ShortName {
+  std::string_view name;
+  std::string_view id;
+  std::string_view revision;
+};
+
+std::span<const ShortName> short_names();
+
+// From a short name, "owner/name", "owner/name:folder" or the address of a model's page. A `revision` replaces the one
+// that a short name stands for; one that cannot exist is a usage error.
+std::optional<HubModel> hub_model(std::string_view name, std::string_view revision = {});
+
+// True if it stays inside the folder to which it is appended, and can be shown on a terminal.
+bool is_safe_relative_path(std::string_view path);
+bool is_hexadecimal(std::string_view text, size_t length);
+inline bool is_commit(std::string_view text) { return is_hexadecimal(text, 40); }
+
+}  // namespace voxport
