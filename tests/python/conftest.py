@@ -1,0 +1,57 @@
+"""What the tests of the built program share."""
+
+import functools
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import paths
+
+
+@pytest.fixture(scope="session")
+def voxport(tmp_path_factory):
+    """Runs the program with a cache of its own, and returns the finished process.
+
+    It must end with `status`, unless that is None. `env` adds variables, or removes those that it gives as None.
+    """
+    if not paths.PROGRAM.is_file():
+        pytest.exit(f"{paths.PROGRAM} does not exist; run ./dev build, or set VOXPORT", returncode=1)
+    cache = tmp_path_factory.mktemp("cache")
+
+    def run(*arguments, status=0, env=None, **options):
+        variables = os.environ | {"VOXPORT_CACHE": cache} | (env or {})
+        variables = {name: str(value) for name, value in variables.items() if value is not None}
+        defaults = dict(capture_output=True, encoding="utf-8", timeout=900)
+        if "input" not in options:
+            defaults["stdin"] = subprocess.DEVNULL
+        result = subprocess.run([paths.PROGRAM, *map(str, arguments)], env=variables, **defaults | options)
+        assert status in (None, result.returncode), f"status {result.returncode}:\n{result.stderr}"
+        return result
+
+    yield run
+    shutil.rmtree(cache)
+
+
+@pytest.fixture(scope="session")
+def export(voxport, tmp_path_factory):
+    """Returns the folder of a model's ONNX export with these options. It is made once: do not change it."""
+    exports = tmp_path_factory.mktemp("exports")
+
+    @functools.cache
+    def exported(model, *options):
+        folder = exports / str(exported.cache_info().misses)
+        voxport("export", model, "--to", "onnx", "-o", folder, *options)
+        return folder
+
+    yield exported
+    shutil.rmtree(exports)
+
+
+@pytest.fixture(scope="session")
+def speech():
+    """The folder of real recordings beside the checkout."""
+    if not paths.SPEECH.is_dir():
+        pytest.skip(f"there are no recordings in {paths.SPEECH}")
+    return paths.SPEECH

@@ -1,0 +1,16 @@
+"""Where the tests find the program and their data."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("VOXPORT") or ROOT / "build" / "bin" / "voxport").resolve()
+FIXTURES = ROOT / "tests" / "fixtures"
+SAMPLE = ROOT / "samples" / "hello.flac"
+SPEECH = ROOT.parent / "shared" / "speech"
+
+
+def fixture(name):
+    """A folder in tests/fixtures, or in VOXPORT_FIXTURES if that has one of this name."""
+    other = os.environ.get("VOXPORT_FIXTURES")
+    return Path(other, name) if other and Path(other, name).exists() else FIXTURES / name
