@@ -18,6 +18,7 @@ dependencies:
   - libprotobuf
   - libhwy
   - libsndfile
+  - mpg123
   - soxr
   - libsentencepiece
   - pcre2

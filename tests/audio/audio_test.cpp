@@ -1,0 +1,294 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cmath>
+#include <numbers>
+#include <thread>
+
+#include "audio/decoder.h"
+#include "audio/source.h"
+#include "base/output.h"
+#include "base/process.h"
+#include "support/support.h"
+
+namespace voxport {
+namespace {
+
+using testing::AllOf;
+using testing::IsEmpty;
+using testing::Not;
+
+constexpr int kRate = 16000;
+constexpr double kPitch = 440;
+
+std::vector<float> tone(double seconds, int rate = kRate) {
+  std::vector<float> samples(std::lround(seconds * rate));
+  double index = 0;
+  for (float& sample : samples)
+    sample = static_cast<float>(0.5 * std::sin(2 * std::numbers::pi * kPitch * index++ / rate));
+  return samples;
+}
+
+// The amplitude of that tone, whatever its phase.
+double strength(std::span<const float> samples) {
+  double sine = 0;
+  double cosine = 0;
+  double index = 0;
+  for (const float sample : samples) {
+    const double angle = 2 * std::numbers::pi * kPitch * index++ / kRate;
+    sine += sample * std::sin(angle);
+    cosine += sample * std::cos(angle);
+  }
+  return 2 * std::hypot(sine, cosine) / index;
+}
+
+double difference(std::span<const float> actual, std::span<const float> expected) {
+  return relative_difference(Tensor::of(actual, {std::ssize(actual)}), Tensor::of(expected, {std::ssize(expected)}));
+}
+
+std::string wav(const std::vector<float>& interleaved, uint32_t rate = kRate, uint32_t channels = 1) {
+  const auto word = [](uint32_t value) { return std::string(reinterpret_cast<const char*>(&value), 4); };
+  const auto size = static_cast<uint32_t>(4 * interleaved.size());
+  std::string bytes = "RIFF" + word(36 + size) + "WAVEfmt " + word(16) + word(3 | (channels << 16U)) + word(rate) +
+                      word(4 * rate * channels) + word((4 * channels) | (32U << 16U)) + "data" + word(size);
+  if (size > 0) bytes.append(reinterpret_cast<const char*>(interleaved.data()), size);
+  return bytes;
+}
+
+// Each channel is the tone times its gain.
+std::vector<float> spread(const std::vector<float>& mono, const std::vector<float>& gains) {
+  std::vector<float> interleaved;
+  for (const float sample : mono) {
+    for (const float gain : gains) interleaved.push_back(gain * sample);
+  }
+  return interleaved;
+}
+
+std::vector<float> drain(AudioSource& source) {
+  std::vector<float> samples;
+  for (auto block = source.read(); !block.empty(); block = source.read()) {
+    samples.insert(samples.end(), block.begin(), block.end());
+  }
+  return samples;
+}
+
+class Audio : public testing::Test {
+ protected:
+  // Three seconds of the tone, as ffmpeg writes them with these options.
+  std::string encoded(std::string_view options) {
+    std::vector<std::string> arguments{"-y", "-i", folder.write("tone.wav", wav(tone(3))).string()};
+    for (const std::string_view word : split(options, ' ')) arguments.emplace_back(word);
+    arguments.push_back((folder / "encoded").string());
+    std::string log;
+    Process ffmpeg(find_ffmpeg(), arguments, Descriptor::open("/dev/null", O_RDONLY),
+                   [&](std::string_view line) { log += line; });
+    EXPECT_EQ(ffmpeg.wait(monitor), 0) << log;
+    return std::string(Bytes::map(folder / "encoded").view());
+  }
+
+  std::vector<float> read(std::string_view content, const fs::path& name = "input") {
+    monitor.notes.clear();
+    return read_audio(folder.write(name, content), kRate, monitor);
+  }
+
+  std::string refusal(std::string_view content, const fs::path& name = "input") {
+    return error_of([&] { read(content, name); });
+  }
+
+  void SetUp() override { testing::internal::CaptureStderr(); }
+  void TearDown() override { EXPECT_EQ(testing::internal::GetCapturedStderr(), ""); }
+
+  TemporaryFolder folder;
+  RecordingMonitor monitor;
+};
+
+TEST_F(Audio, KeepsSamplesAtTheWantedRate) {
+  for (const double count : {0, 1, 160, 20'000}) {
+    const std::vector<float> samples = tone(count / kRate);
+    EXPECT_EQ(read(wav(samples)), samples);
+    EXPECT_THAT(monitor.notes, IsEmpty());
+  }
+}
+
+TEST_F(Audio, ResamplesAnyRateWithoutDelay) {
+  const std::vector<float> expected = tone(2);
+  for (const int rate : {1234, 8000, 11025, 44100, 192'000}) {
+    const std::vector<float> original = tone(2, rate);
+    const std::vector<float> samples = read(wav(original, rate));
+    ASSERT_EQ(samples.size(), expected.size()) << rate;
+    EXPECT_LT(difference(std::span(samples).subspan(4000, 24000), std::span(expected).subspan(4000, 24000)), 2e-3)
+        << rate;
+    EXPECT_EQ(drain(*open_audio(original, rate, kRate, monitor)), samples);
+  }
+  EXPECT_EQ(read(wav({}, 8000)).size(), 0);
+  EXPECT_EQ(read(wav({0.5F}, 8000)).size(), 2);
+  EXPECT_THAT(refusal(wav(tone(1), 1)), HasSubstr("expected a sample rate from 100"));
+}
+
+TEST_F(Audio, MixesChannelsWithoutLosingTheSound) {
+  const std::vector<float> mono = tone(2);
+  const std::vector<std::vector<float>> layouts{{1, 1},        {0, 1}, {1, -1}, {1.5, 0.5}, {0, 0, 1, 0, 0, 0},
+                                                {1, -1, 1, -1}};
+  for (const std::vector<float>& gains : layouts) {
+    EXPECT_LT(difference(read(wav(spread(mono, gains), kRate, gains.size())), mono), 1e-6) << join(gains);
+  }
+
+  std::vector<float> changing = spread(mono, {1, 1});
+  for (const float sample : spread(mono, {1, -1})) changing.push_back(sample);
+  EXPECT_NEAR(strength(read(wav(changing, kRate, 2))), 0.5, 0.01);
+}
+
+TEST_F(Audio, ReadsWhatIsNotANumberAsSilence) {
+  EXPECT_THAT(read(wav({0.5F, NAN, INFINITY, -0.5F})), ElementsAre(0.5F, 0, 0, -0.5F));
+  EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("NaN")));
+}
+
+TEST_F(Audio, ReadsCommonFormatsByContentWithoutFfmpeg) {
+  for (const char* options : {"-c:a pcm_u8 -f wav", "-c:a pcm_mulaw -ar 8000 -f wav", "-rf64 always -f wav", "-f aiff",
+                              "-f flac", "-ac 2 -ar 44100 -f mp3", "-c:a libvorbis -f ogg", "-c:a libopus -f ogg"}) {
+    SCOPED_TRACE(options);
+    const std::string content = encoded(options);
+    const ScopedVariable absent("VOXPORT_FFMPEG", (folder / "absent").string());
+    const std::vector<float> samples = read(content, "wrong.m4a");
+    EXPECT_EQ(samples.size(), 3 * kRate);
+    EXPECT_GT(strength(samples), 0.3);
+    EXPECT_THAT(monitor.notes, IsEmpty());
+
+    const std::vector<float> part = read(content.substr(0, content.size() * 9 / 10));
+    EXPECT_THAT(part.size(), AllOf(testing::Gt(kRate), testing::Lt(3 * kRate)));
+    EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("truncated")));
+  }
+}
+
+TEST_F(Audio, ReadsOtherContainersThroughFfmpeg) {
+  for (const char* options : {"-f ipod", "-c:a libopus -f webm", "-f adts", "-c:a libmp3lame -f wav",
+                              "-f lavfi -i color=s=16x16:d=3 -c:v mpeg4 -f mp4"}) {
+    SCOPED_TRACE(options);
+    const std::vector<float> samples = read(encoded(options), "-a b:c \xC3\xA9 %d.mp3");
+    EXPECT_NEAR(samples.size(), 3 * kRate, kRate / 5.0);
+    EXPECT_NEAR(strength(samples), 0.5, 0.05);
+    EXPECT_THAT(monitor.notes, IsEmpty());
+  }
+  const std::string webm = encoded("-c:a libopus -f webm");
+  EXPECT_NEAR(open_audio(folder / "encoded", kRate, monitor)->expected_duration(), 3, 0.1);
+  EXPECT_NEAR(read(webm.substr(0, webm.size() / 2)).size(), 1.5 * kRate, kRate / 2.0);
+  EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("truncated")));
+}
+
+TEST_F(Audio, ReadsPastAHeaderThatKnowsNoLength) {
+  for (const char byte : {'\0', '\xFF'}) {
+    std::string content = wav(tone(2));
+    content.replace(4, 4, 4, byte).replace(40, 4, 4, byte);
+    EXPECT_EQ(read(content), tone(2));
+    EXPECT_THAT(monitor.notes, IsEmpty());
+  }
+  EXPECT_NEAR(read(encoded("-q:a 5 -write_xing 0 -f mp3")).size(), 3 * kRate, kRate / 5.0);
+  EXPECT_THAT(monitor.notes, IsEmpty());
+}
+
+TEST_F(Audio, ReadsFilesThatWereJoinedEndToEnd) {
+  EXPECT_NEAR(read(encoded("-f mp3") + encoded("-ar 44100 -ac 2 -f mp3")).size(), 6 * kRate, kRate / 4.0);
+  EXPECT_NEAR(read(encoded("-c:a libopus -f ogg") + encoded("-c:a libopus -f ogg")).size(), 6 * kRate, kRate / 4.0);
+}
+
+TEST_F(Audio, ReadsAPipe) {
+  const std::string content = encoded("-f flac");
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  std::thread writer([&] { OutputFile(folder / "pipe").write(content); });
+  EXPECT_NEAR(strength(read_audio(folder / "pipe", kRate)), 0.5, 0.01);
+  writer.join();
+}
+
+TEST_F(Audio, ReadsARange) {
+  for (const char* options : {"-f flac", "-f mp3", "-c:a flac -f matroska"}) {
+    SCOPED_TRACE(options);
+    const std::vector<float> whole = read(encoded(options));
+    const auto source = open_audio(folder / "input", kRate, monitor, {.offset = 1.01, .duration = 0.75});
+    EXPECT_DOUBLE_EQ(source->expected_duration(), 0.75);
+    EXPECT_LT(difference(drain(*source), std::span(whole).subspan(16160, 12000)), 1e-3);
+    EXPECT_EQ(drain(*open_audio(folder / "input", kRate, monitor, {.offset = 2, .duration = 5})).size(), kRate);
+    EXPECT_THAT(error_of([&] { open_audio(folder / "input", kRate, monitor, {.offset = 4}); }),
+                HasSubstr("lasts only 3.00"));
+    EXPECT_THAT(monitor.notes, IsEmpty());
+  }
+}
+
+TEST_F(Audio, SaysWhyAFileHasNoSound) {
+  EXPECT_THAT(refusal("Some words.\n", "notes.mp3"),
+              AllOf(HasSubstr("notes.mp3"), HasSubstr("not audio"), HasSubstr("Invalid data")));
+  std::string utf16 = "\xFF\xFE";
+  for (int line = 0; line < 500; ++line) utf16.append("H\0i\0\n\0", 6);
+  EXPECT_THAT(refusal(utf16), HasSubstr("not audio"));
+  EXPECT_THAT(refusal(encoded("-f lavfi -i color=s=16x16:d=1 -an -c:v mpeg4 -f mp4")), HasSubstr("has no sound"));
+  EXPECT_THAT(refusal(""), HasSubstr("empty"));
+  EXPECT_THAT(refusal(wav(tone(1)).substr(0, 44)), HasSubstr("truncated"));
+  EXPECT_THAT(error_of([&] { read_audio(folder.path(), kRate); }), HasSubstr("folder"));
+  EXPECT_THAT(error_of([&] { read_audio(folder / "absent.wav", kRate); }), HasSubstr("No such file"));
+}
+
+TEST_F(Audio, FollowsNoListOfOtherFiles) {
+  const fs::path other = folder.write("other.ts", encoded("-f mpegts"));
+  ASSERT_THAT(read_audio(other, kRate), Not(IsEmpty()));
+  EXPECT_THAT(refusal("ffconcat version 1.0\nfile other.ts\n", "list.wav"), HasSubstr("playlist"));
+  EXPECT_THAT(refusal(fmt("#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\n{}\n#EXT-X-ENDLIST\n", other), "list.m3u8"),
+              HasSubstr("cannot read"));
+}
+
+TEST_F(Audio, FindsFfmpegOrSaysWhatIsMissing) {
+  const fs::path mine = folder.write("bin/ffmpeg", "#!/bin/sh\necho 'a library is missing' >&2\nexit 127\n");
+  fs::permissions(mine, fs::perms::owner_all);
+  const ScopedVariable unset("VOXPORT_FFMPEG", std::nullopt);
+  const ScopedVariable path("PATH", (folder / "bin").string());
+  EXPECT_EQ(find_ffmpeg(), mine);
+  EXPECT_THAT(refusal("unknown"), HasSubstr("a library is missing"));
+  const ScopedVariable named("VOXPORT_FFMPEG", (folder / "absent").string());
+  EXPECT_THAT(refusal("unknown"), AllOf(HasSubstr("VOXPORT_FFMPEG"), HasSubstr("absent")));
+}
+
+TEST_F(Audio, StopsWhenCancelled) {
+  const auto source = open_audio(folder.write("input", encoded("-f ipod")), kRate, monitor);
+  monitor.cancel = true;
+  EXPECT_EQ(error_of([&] { source->read(); }), "cancelled");
+}
+
+TEST_F(Audio, OpensEveryWavVariant) {
+  const std::optional<fs::path> speech = speech_folder();
+  if (!speech) GTEST_SKIP() << "there are no recordings beside the checkout";
+  int count = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(*speech / "containers")) {
+    if (entry.path().extension() != ".wav") continue;
+    EXPECT_THAT(read_audio(entry.path(), kRate, monitor), Not(IsEmpty())) << entry.path();
+    ++count;
+  }
+  EXPECT_GT(count, 0);
+  EXPECT_THAT(monitor.notes, IsEmpty());
+}
+
+TEST(Process, ReadsBothStreamsHoweverMuchIsWritten) {
+  const Monitor monitor;
+  int lines = 0;
+  std::string last;
+  Process shell("/bin/sh", {"-c", "yes log | head -n 50000 >&2; printf %s \"$0\"; printf end >&2; exit 3", "a $b; c"},
+                Descriptor::open("/dev/null", O_RDONLY), [&](std::string_view line) {
+                  ++lines;
+                  last = line;
+                });
+  std::string output(100, '\0');
+  output.resize(shell.read(output, monitor));
+  EXPECT_EQ(output, "a $b; c");
+  EXPECT_EQ(shell.wait(monitor), 3);
+  EXPECT_EQ(lines, 50001);
+  EXPECT_EQ(last, "end");
+}
+
+TEST(Process, LeavesAChildThatHangsWhenCancelled) {
+  RecordingMonitor monitor;
+  const Descriptor nothing = Descriptor::open("/dev/null", O_RDONLY);
+  Process shell("/bin/sh", {"-c", "echo started >&2; exec sleep 600"}, nothing,
+                [&](std::string_view) { monitor.cancel = true; });
+  EXPECT_EQ(error_of([&] { shell.wait(monitor); }), "cancelled");
+  EXPECT_THAT(error_of([&] { const Process absent("/no/such/program", {}, nothing, {}); }), HasSubstr("cannot run"));
+}
+
+}  // namespace
+}  // namespace voxport
