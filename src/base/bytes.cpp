@@ -22,7 +22,10 @@ Bytes::Bytes(std::string content) {
 
 Bytes Bytes::map(const fs::path& file) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const Descriptor descriptor = Descriptor::open(file, O_RDONLY | O_NONBLOCK);
+  return map(Descriptor::open(file, O_RDONLY | O_NONBLOCK), file);
+}
+
+Bytes Bytes::map(const Descriptor& descriptor, const fs::path& file) {
   struct stat status{};
   if (fstat(descriptor.get(), &status) != 0) fail_with_errno(fmt("cannot read {}", file));
   require(S_ISREG(status.st_mode), "cannot read {}: it is not a regular file", file);

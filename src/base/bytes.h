@@ -10,12 +10,16 @@
 
 namespace voxport {
 
+class Descriptor;
+
 class Bytes {
  public:
   Bytes() = default;
   explicit Bytes(std::string content);
   // Maps a whole regular file; nothing is read until it is touched.
   static Bytes map(const fs::path& file);
+  // The same for a file that is already open; errors call it `file`.
+  static Bytes map(const Descriptor& descriptor, const fs::path& file);
 
   const char* data() const { return view_.data(); }
   size_t size() const { return view_.size(); }
