@@ -9,7 +9,6 @@
 #include "base/text_file.h"
 
 namespace voxport {
-namespace {
 
 bool is_written_without_spaces(char32_t character) {
   constexpr std::array<std::pair<char32_t, char32_t>, 7> kScripts = {{
@@ -24,6 +23,8 @@ bool is_written_without_spaces(char32_t character) {
   return std::ranges::any_of(kScripts,
                              [&](auto range) { return character >= range.first && character <= range.second; });
 }
+
+namespace {
 
 std::vector<std::u32string> words_of(std::string_view text) {
   std::vector<std::u32string> words;

@@ -20,7 +20,10 @@ struct EditCounts {
   bool operator==(const EditCounts&) const = default;
 };
 
-// In scripts that are written without spaces (Chinese, Japanese, Thai...) each character is a word.
+// True for the letters of Chinese, Japanese, Thai and the like.
+bool is_written_without_spaces(char32_t character);
+
+// In scripts that are written without spaces each character is a word.
 EditCounts word_edits(std::string_view reference, std::string_view hypothesis);
 // The space between two words is a character, except beside those scripts.
 EditCounts character_edits(std::string_view reference, std::string_view hypothesis);
