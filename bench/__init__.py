@@ -1,0 +1,1 @@
+"""Benchmarks of voxport against the programs that people use for the same work."""

@@ -1,0 +1,86 @@
+"""Times whole processes, takes turns between them, and prints the comparison."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+
+Word = str | int | Path
+
+
+class BenchError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_megabytes: float
+    output: str
+
+
+Contenders = Mapping[str, Callable[[], Run]]
+Results = dict[str, list[Run]]
+
+
+def run(*command: Word) -> Run:
+    """Returns the wall time and the peak resident memory, which is never below this process's own (about 60 MB)."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            message = errors.read().decode(errors="replace")[-2000:]
+            raise BenchError(f"{shlex.join(words)[:500]} ended with status {process.returncode}:\n{message}")
+        output.seek(0)
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        return Run(seconds, peak_bytes / 1e6, output.read().decode())
+
+
+def without_loading(whole: Run) -> Run:
+    """Takes the time from the `compute_seconds` of the JSON that the process printed."""
+    return replace(whole, seconds=json.loads(whole.output)["compute_seconds"])
+
+
+def in_turn(contenders: Contenders, rounds: int) -> Results:
+    """Every other round runs backwards, so that a drift in the machine's speed favours nobody."""
+    results: Results = {name: [] for name in contenders}
+    for index in range(rounds):
+        for name in list(contenders)[:: -1 if index % 2 else 1]:
+            results[name].append(contenders[name]())
+            print(f"round {index + 1}: {name}: {results[name][-1].seconds:.2f} s", file=sys.stderr, flush=True)
+    return results
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(cells) + " |")
+    print(flush=True)
+
+
+def print_comparison(results: Results, columns: Mapping[str, Callable[[list[Run]], str]]) -> None:
+    """Compares every contender with the first, by the median of the rounds' own ratios."""
+    ours = next(iter(results.values()))
+    rows = []
+    for name, runs in results.items():
+        ratios = [theirs.seconds / mine.seconds for theirs, mine in zip(runs, ours, strict=True)]
+        ratio = "" if runs is ours else f"**{median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
+        peak = max(each.peak_megabytes for each in runs)
+        extra = [column(runs) for column in columns.values()]
+        rows.append([name, f"{median_seconds(runs):.2f}", ratio, f"{peak:.0f}", *extra])
+    print_table(["Program", f"Seconds (median of {len(ours)})", "Time over the first's", "Peak MB", *columns], rows)
+
+
+def median_seconds(runs: list[Run]) -> float:
+    return median(each.seconds for each in runs)

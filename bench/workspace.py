@@ -1,0 +1,121 @@
+"""What the benchmarks work with: the program, speech, full-size checkpoints and the peers' files, made on demand."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import soundfile
+
+from bench.measure import BenchError, Run, Word, run
+
+ROOT = Path(__file__).resolve().parents[1]
+PEERS = ROOT / "bench" / "peers"
+KEPT = ROOT / ".cache" / "bench"
+SAMPLE = ROOT / "samples" / "hello.flac"
+RATE = 16000
+RECIPES = {"sensevoice": "export_sensevoice.py", "gigaam-v1": "export_gigaam.py"}
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    seconds: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Workspace:
+    program: Path
+    speech: Path
+    scratch: Path
+    rounds: int
+    threads: int
+
+    def voxport(self, command: str, *arguments: Word) -> Run:
+        """For the commands that run a model."""
+        return run(self.program, command, *arguments, "--threads", self.threads)
+
+    def export(self, model: Word, precisions: str) -> tuple[Path, Run]:
+        folder = emptied(self.scratch / "export")
+        options = ["--to", "onnx", "--precision", precisions, "--no-verify"]
+        return folder, run(self.program, "export", model, *options, "-o", folder)
+
+    def peer(self, script: str, *arguments: Word) -> Run:
+        return run(sys.executable, PEERS / script, *arguments, "--threads", self.threads)
+
+    def english(self) -> list[Recording]:
+        manifest = self.speech / "en.jsonl"
+        if not manifest.exists():
+            raise BenchError(f"{manifest} does not exist; name a folder of recordings with --speech")
+        rows = map(json.loads, manifest.read_text(encoding="utf-8").splitlines())
+        return [Recording(self.speech / row["audio_filepath"], row["duration"], row["text"]) for row in rows]
+
+    def chapter(self) -> Recording:
+        """One LibriSpeech chapter of 4.6 minutes, joined into one file."""
+        parts = [clip for clip in self.english() if clip.path.name.startswith("1089-134686-")]
+        if not parts:
+            raise BenchError(f"{self.speech / 'en.jsonl'} has no clip of LibriSpeech chapter 1089-134686")
+        parts.sort(key=lambda clip: clip.path.name)
+        path = self.scratch / "chapter.wav"
+        with soundfile.SoundFile(path, "w", RATE, 1) as file:
+            for part in parts:
+                file.write(soundfile.read(part.path, dtype="int16")[0])
+        return Recording(path, soundfile.info(path).duration, " ".join(part.text for part in parts))
+
+    def clips(self, count: int, seconds: int) -> list[Path]:
+        """The chapter's beginning, cut into equal pieces."""
+        paths = [self.scratch / f"clip{index}.wav" for index in range(count)]
+        with soundfile.SoundFile(self.chapter().path) as file:
+            for path in paths:
+                soundfile.write(path, file.read(seconds * RATE, dtype="int16"), RATE)
+        return paths
+
+
+def emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def python_of(environment: str) -> Path:
+    subprocess.run([ROOT / "dev", "venv", environment], check=True)
+    return ROOT / ".venvs" / environment / "bin" / "python"
+
+
+def full_size(name: str) -> Path:
+    """Returns a checkpoint with the released model's layout and sizes, and random weights."""
+    folder = ROOT / ".cache" / "oracles" / name
+    if not (folder / "expected.npz").exists():
+        run(python_of("asr"), ROOT / "tests" / "reference" / "make_all.py", folder.parent, "--full", "--only", name)
+    return folder / "checkpoint"
+
+
+def run_recipe(name: str) -> Run:
+    """Exports a full-size checkpoint the usual way, in Python, and keeps the files."""
+    partial = emptied(KEPT / f"{name}.partial")
+    result = run(python_of("asr"), PEERS / RECIPES[name], full_size(name), partial)
+    partial.rename(emptied(KEPT / name))
+    return result
+
+
+def recipe_files(name: str) -> Path:
+    if not (KEPT / name).exists():
+        run_recipe(name)
+    return KEPT / name
+
+
+def faster_whisper_base() -> Path:
+    folder = KEPT / "faster-whisper-base"
+    if not folder.exists():
+        partial = emptied(folder.with_suffix(".partial"))
+        try:
+            run(Path(sys.executable).with_name("hf"), "download", "Systran/faster-whisper-base", "--local-dir", partial)
+        except BenchError:
+            converter = python_of("ctranslate2-converter").with_name("ct2-transformers-converter")
+            options = ["--quantization", "float16", "--copy_files", "tokenizer.json", "preprocessor_config.json"]
+            run(converter, "--model", "openai/whisper-base", "--output_dir", emptied(partial), *options)
+        partial.rename(folder)
+    return folder
