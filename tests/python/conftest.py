@@ -49,6 +49,12 @@ def export(voxport, tmp_path_factory):
     shutil.rmtree(exports)
 
 
+@pytest.fixture
+def bundle(export, model):
+    """The test's `model` in every precision, verified."""
+    return export(model.source, "--precision", "fp32,fp16,int8,uint8")
+
+
 @pytest.fixture(scope="session")
 def speech():
     """The folder of real recordings beside the checkout."""
