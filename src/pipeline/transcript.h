@@ -26,7 +26,7 @@ struct Transcript {
   std::vector<Segment> segments;
 };
 
-// With a space between, except where a script that uses none meets the seam.
+// With a space between, except where both sides of the seam are in scripts that use none.
 void append_text(std::string& text, std::string_view more);
 
 enum class TranscriptFormat : uint8_t { txt, json, jsonl, srt, vtt, tsv };

@@ -1,0 +1,40 @@
+#include "pipeline/speech_clip.h"
+
+#include <algorithm>
+
+namespace voxport {
+namespace {
+
+using Piece = SpeechClip::Piece;
+
+double to_seconds(int64_t samples) { return static_cast<double>(samples) / kRecognizerSampleRate; }
+
+const Piece& piece_at(std::span<const Piece> pieces, double time) {
+  const Piece* found = pieces.data();
+  for (const Piece& piece : pieces) {
+    if (to_seconds(piece.clip_start) <= time) found = &piece;
+  }
+  return *found;
+}
+
+// A time outside the piece goes to its nearer end.
+double source_time(const Piece& piece, double time) {
+  return to_seconds(piece.source_start) +
+         std::clamp(time - to_seconds(piece.clip_start), 0.0, to_seconds(piece.length));
+}
+
+}  // namespace
+
+Phrase SpeechClip::place(Phrase phrase) const {
+  const double middle = (phrase.start + phrase.end) / 2;
+  const Piece& first = piece_at(pieces, std::min(phrase.start + kSpeechPadSeconds, middle));
+  const Piece& last = piece_at(pieces, std::max(phrase.end - kSpeechPadSeconds, middle));
+  phrase.start = source_time(first, phrase.start);
+  phrase.end = std::max(phrase.start, source_time(last, phrase.end));
+  for (TimedToken& token : phrase.tokens) {
+    token.start = std::clamp(source_time(piece_at(pieces, token.start), token.start), phrase.start, phrase.end);
+  }
+  return phrase;
+}
+
+}  // namespace voxport

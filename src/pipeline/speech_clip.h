@@ -1,0 +1,32 @@
+// What a recognizer is given at once: stretches of one recording, joined, and the way back to the recording's clock.
+#pragma once
+
+#include <vector>
+
+#include "models/recognizer.h"
+
+namespace voxport {
+
+// Kept on either side of speech: the detector is late for a soft first sound and early for a fading last one.
+constexpr double kSpeechPadSeconds = 0.512;
+
+struct SpeechClip {
+  // An unbroken stretch, in samples.
+  struct Piece {
+    int64_t clip_start;
+    int64_t source_start;
+    int64_t length;
+
+    bool operator==(const Piece&) const = default;
+  };
+
+  double seconds() const { return static_cast<double>(samples.size()) / kRecognizerSampleRate; }
+  // From the clip's clock to the recording's. A phrase that reaches only into the padding beyond a seam stays on its
+  // own side, so that it does not cover the gap that was taken out there.
+  Phrase place(Phrase phrase) const;
+
+  std::vector<float> samples;
+  std::vector<Piece> pieces;  // In order; at least one.
+};
+
+}  // namespace voxport
