@@ -1,0 +1,1 @@
+voxport_layer(graph USES base)

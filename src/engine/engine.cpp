@@ -1,0 +1,31 @@
+#include "engine/engine.h"
+
+#include "base/error.h"
+#include "engine/onnxruntime/onnxruntime.h"
+
+namespace voxport {
+
+std::vector<Tensor> Session::run(std::vector<Tensor> inputs, std::vector<Tensor> into) const {
+  const std::vector<Port>& ports = this->inputs();
+  require(inputs.size() == ports.size(), "expected a graph with {} inputs, found one with {}", inputs.size(),
+          ports.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    require(static_cast<bool>(inputs[i]), "the input {} was not given", ports[i].name);
+    inputs[i] = inputs[i].to(ports[i].dtype);
+  }
+  into.resize(outputs().size());
+  execute(inputs, into);
+  return into;
+}
+
+std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
+  constexpr int kMaxThreads = 1024;
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    fail_usage("cannot run on {} threads; choose up to {}", options.threads, kMaxThreads);
+  }
+  if (ascii_lower(options.name) != "onnxruntime")
+    fail_usage("unknown engine '{}'; choose from: onnxruntime", options.name);
+  return open_onnxruntime(options);
+}
+
+}  // namespace voxport

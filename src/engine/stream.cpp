@@ -1,0 +1,139 @@
+#include "engine/stream.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace voxport {
+namespace {
+
+constexpr int64_t kFirstCapacity = 64;
+
+Sizes sizes_with(Sizes sizes, int axis, int64_t size) {
+  sizes.at(axis) = size;
+  return sizes;
+}
+
+Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
+  // Dropping finished rows, the common case, only moves the others up.
+  const bool in_place = axis == 0 && std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
+  Tensor taken = in_place ? tensor.rows(0, std::ssize(rows))
+                          : Tensor::uninitialized(tensor.dtype(), sizes_with(tensor.sizes(), axis, std::ssize(rows)));
+  for (int64_t row = 0; row < std::ssize(rows); ++row) {
+    if (!in_place || rows[row] != row) copy_row(tensor, rows[row], taken, row, axis);
+  }
+  return taken;
+}
+
+}  // namespace
+
+void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis) {
+  if (from.dtype() != to.dtype() || sizes_with(from.sizes(), axis, 1) != sizes_with(to.sizes(), axis, 1) ||
+      from_row < 0 || from_row >= from.size(axis) || to_row < 0 || to_row >= to.size(axis)) {
+    fail("cannot copy row {} of {} to row {} of {}", from_row, to_string(from.sizes()), to_row, to_string(to.sizes()));
+  }
+  const int64_t outer = element_count({from.sizes().begin(), from.sizes().begin() + axis});
+  const size_t bytes = element_count({from.sizes().begin() + axis + 1, from.sizes().end()}) * size_of(from.dtype());
+  for (int64_t i = 0; i < outer; ++i) {
+    std::copy_n(from.data() + (((i * from.size(axis)) + from_row) * bytes), bytes,
+                to.data() + (((i * to.size(axis)) + to_row) * bytes));
+  }
+}
+
+Stream::Stream(const Session& session, std::vector<State> states, int64_t rows)
+    : session_(session), states_(std::move(states)), values_(session.inputs().size()), lengths_(rows) {
+  for (const State& state : states_) {
+    const bool changes = state.kind == State::Kind::appended || state.kind == State::Kind::carried;
+    const bool has_ports = state.input >= 0 && state.input < std::ssize(values_) && changes == (state.output >= 0) &&
+                           state.output < std::ssize(session.outputs());
+    const ptrdiff_t rank = has_ports ? std::ssize(session.inputs()[state.input].sizes) : 0;
+    if (state.row_axis < 0 || state.row_axis >= rank || (state.kind == State::Kind::appended && rank != 3)) {
+      fail("the graph's inputs and outputs do not fit the state {}", to_string(std::vector{state}));
+    }
+  }
+}
+
+std::vector<State> Stream::declared_states(const Session& session) {
+  const auto found = session.metadata().find(kStatesKey);
+  return found == session.metadata().end() ? std::vector<State>() : parse_states(found->second);
+}
+
+void Stream::set(int64_t row, const std::vector<Tensor>& values) {
+  size_t next = 0;
+  for (const State& state : states_) {
+    if (state.kind != State::Kind::set_once) continue;
+    require(next < values.size(), "the state {} was not given", session_.inputs()[state.input].name);
+    const Tensor& value = values[next++];
+    Tensor& all = values_[state.input];
+    if (!all) all = Tensor::uninitialized(value.dtype(), sizes_with(value.sizes(), state.row_axis, rows()));
+    copy_row(value, 0, all, row, state.row_axis);
+  }
+}
+
+Tensor Stream::empty_state(const State& state, int64_t capacity) const {
+  const Port& port = session_.inputs()[state.input];
+  Sizes sizes = sizes_with(port.sizes, state.row_axis, rows());
+  std::ranges::replace(sizes, -1, capacity);
+  return Tensor::zeros(port.dtype, std::move(sizes));
+}
+
+void Stream::prepare(const State& state, int64_t positions) {
+  Tensor& value = values_[state.input];
+  if (state.kind == State::Kind::lengths) {
+    value = Tensor::of(lengths_);
+    if (session_.inputs()[state.input].sizes[0] == 1) value = value.rows(0, 1);
+  } else if (state.kind == State::Kind::carried && !value) {
+    value = empty_state(state, 1);
+  } else if (state.kind == State::Kind::appended) {
+    const int64_t needed = std::ranges::max(lengths_) + positions;
+    if (value && value.size(1) >= needed) return;
+    const Tensor grown = empty_state(state, std::max(kFirstCapacity, needed + (needed / 2)));
+    require(grown.size(1) >= needed, "the cache holds {} positions, and {} are needed", grown.size(1), needed);
+    for (int64_t row = 0; value && row < rows(); ++row)
+      std::ranges::copy(value.row(row).bytes(), grown.row(row).data());
+    value = grown;
+  }
+}
+
+std::vector<Tensor> Stream::run(std::vector<Tensor> inputs, int64_t positions) {
+  require(rows() > 0 && inputs.size() + states_.size() == values_.size(),
+          "expected a graph with {} inputs, found one with {}", inputs.size() + states_.size(), values_.size());
+  std::vector<Tensor> into(session_.outputs().size());
+  for (const State& state : states_) {
+    prepare(state, positions);
+    require(static_cast<bool>(values_[state.input]), "the state {} was not set", session_.inputs()[state.input].name);
+    if (state.kind == State::Kind::appended) into[state.output] = values_[state.input];
+  }
+  std::vector<Tensor> all = values_;
+  for (size_t i = 0, next = 0; i < all.size() && next < inputs.size(); ++i) {
+    if (!all[i]) all[i] = std::move(inputs[next++]);
+  }
+
+  std::vector<Tensor> outputs = session_.run(std::move(all), std::move(into));
+  for (const State& state : states_) {
+    if (state.output >= 0) values_[state.input] = std::exchange(outputs[state.output], {});
+  }
+  for (int64_t& length : lengths_) length += positions;
+  std::erase_if(outputs, [](const Tensor& output) { return !output; });
+  return outputs;
+}
+
+void Stream::select_rows(const std::vector<int64_t>& rows) {
+  std::vector<int64_t> lengths;
+  lengths.reserve(rows.size());
+  for (const int64_t row : rows) lengths.push_back(lengths_.at(row));
+  lengths_ = std::move(lengths);
+  for (const State& state : states_) {
+    Tensor& value = values_[state.input];
+    if (value && state.kind != State::Kind::lengths) value = take_rows(value, state.row_axis, rows);
+  }
+}
+
+void Stream::reset() {
+  std::ranges::fill(lengths_, 0);
+  for (const State& state : states_) {
+    if (state.kind == State::Kind::carried) values_[state.input] = {};
+  }
+}
+
+}  // namespace voxport

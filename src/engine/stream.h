@@ -1,0 +1,39 @@
+// A batch of rows going through a stateful graph, run after run.
+#pragma once
+
+#include "engine/engine.h"
+#include "graph/state.h"
+
+namespace voxport {
+
+class Stream {
+ public:
+  // `session` must outlive the stream. A graph from another tool does not declare its states, so they are given here.
+  Stream(const Session& session, std::vector<State> states, int64_t rows);
+  static std::vector<State> declared_states(const Session& session);
+
+  int64_t rows() const { return std::ssize(lengths_); }
+
+  // Gives one row its set-once states, in their order; each tensor has one row.
+  void set(int64_t row, const std::vector<Tensor>& values);
+  // Takes and returns the tensors that are not state. Appended states grow by `positions`, in place.
+  std::vector<Tensor> run(std::vector<Tensor> inputs, int64_t positions = 1);
+  // Keeps these rows, in this order; a row may be repeated.
+  void select_rows(const std::vector<int64_t>& rows);
+  // Back to before the first run. Set-once states stay.
+  void reset();
+
+ private:
+  Tensor empty_state(const State& state, int64_t capacity) const;
+  void prepare(const State& state, int64_t positions);
+
+  const Session& session_;
+  std::vector<State> states_;
+  std::vector<Tensor> values_;  // By input.
+  std::vector<int64_t> lengths_;
+};
+
+// Copies one index of `axis` between tensors that are alike on the other axes.
+void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis);
+
+}  // namespace voxport

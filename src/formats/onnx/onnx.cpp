@@ -1,0 +1,34 @@
+#include "formats/onnx/onnx.h"
+
+#include <optional>
+
+#include "formats/onnx/translate.h"
+
+namespace voxport {
+
+std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, const OnnxOptions& options,
+                                    Monitor& monitor) {
+  OnnxModel model = translate_to_onnx(graph, options);
+  model.name = file.filename().string();
+  std::vector<std::string> names = {model.name};
+  OutputFile output(file);
+  OnnxSink sink{.write = [&](std::string_view bytes) { output.write(bytes); }};
+  std::optional<OutputFile> data;
+  if (options.tuned || model.weight_bytes() > options.max_inline_bytes) {
+    sink.data_name = names.emplace_back(model.name + ".data");
+    sink.data = &data.emplace(file.parent_path() / sink.data_name);
+  }
+  encode_onnx(model, sink, monitor);
+  if (data) data->finish();
+  output.finish();
+  return names;
+}
+
+std::string onnx_bytes(const Graph& graph, const OnnxOptions& options) {
+  std::string content;
+  Monitor silent;
+  encode_onnx(translate_to_onnx(graph, options), {.write = [&](std::string_view bytes) { content += bytes; }}, silent);
+  return content;
+}
+
+}  // namespace voxport

@@ -1,0 +1,35 @@
+// Graphs as ONNX files.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/monitor.h"
+#include "graph/graph.h"
+
+namespace voxport {
+
+constexpr int kLowestOpset = 13;
+constexpr int kDefaultOpset = 17;
+constexpr int kHighestOpset = 23;
+
+struct OnnxOptions {
+  int opset = kDefaultOpset;
+  // Free to use our own operators, and with its weights in a file of their own so that they are mapped, not read.
+  bool tuned = false;
+  // False spells out every compound operation's definition, which gives a reference for the fused forms.
+  bool fused = true;
+  // Weights that add up to more go to "<file>.data". Protocol Buffers cannot read a message of 2 GiB.
+  uint64_t max_inline_bytes = 2'100'000'000;
+};
+
+// Returns the names of the files written. The same graph always gives the same bytes.
+std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, const OnnxOptions& options,
+                                    Monitor& monitor);
+// The content of a self-contained file.
+std::string onnx_bytes(const Graph& graph, const OnnxOptions& options = {});
+
+// Of any ONNX file, without reading its weights.
+std::map<std::string, std::string> read_onnx_metadata(const fs::path& file);
+
+}  // namespace voxport

@@ -1,0 +1,11 @@
+// The pass that gives a tuned build our own operators.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace voxport {
+
+// Takes a graph that is already quantized, and replaces what our kernels run faster by Foreign operations.
+Graph tune_for_onnxruntime(const Graph& graph);
+
+}  // namespace voxport

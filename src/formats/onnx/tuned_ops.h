@@ -1,0 +1,24 @@
+// The operators that only tuned builds have: what the pass that writes them and the engine that runs them agree on.
+// An input in brackets may be left out; every attribute is always there.
+#pragma once
+
+namespace voxport::tuned {
+
+constexpr const char* kDomain = "voxport";
+
+// x, packed weights, [bias], [norm gain], [norm bias], [residual]; see kernels/linear.h.
+// Attributes: outputs, activation, scale, epsilon, window.
+constexpr const char* kLinear = "Linear";
+// The same with an f16 result.
+constexpr const char* kHalfLinear = "HalfLinear";
+
+// q, k, v, [key lengths], [score bias]; see kernels/attention.h.
+// Attributes: heads, kv_heads, head_size, scale, causal, and the offsets at which q, k and v start in their rows.
+constexpr const char* kAttention = "Attention";
+
+// x, weights [taps, channels], [bias]; see kernels/depthwise.h. Attributes: window.
+constexpr const char* kDepthwise = "Depthwise";
+
+// A window is the list: taps, stride, dilation, padding before, padding after.
+
+}  // namespace voxport::tuned

@@ -1,0 +1,171 @@
+#include "graph/compound.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "graph/check.h"
+
+namespace voxport {
+namespace {
+
+// Its exponential is zero, yet it is finite in fp16, also with a score added.
+constexpr double kMaskedScore = -30000;
+
+// bool [batch or 1, 1, queries or 1, keys]; no value if every query sees every key.
+Value visible_keys(const op::Attention& op, const Dim& queries, const Dim& keys, const Value& key_lengths) {
+  if (!op.causal && !key_lengths) return {};
+  const Value key = reshape(range(keys), {1, 1, 1, keys});
+  const Value length = key_lengths ? key_lengths : range(1, keys);
+  Value end = reshape(length, {length.dim(0), 1, 1, 1});
+  if (op.causal) end = end + reshape(range(queries, 1 - queries), {queries, 1});
+  return op.window > 0 ? logical_and(less(key, end), less(end - (op.window + 1), key)) : less(key, end);
+}
+
+// [batch, keys, kv_heads * size] to f32 [batch, heads, keys, size].
+Value keys_by_head(const op::Attention& op, const Value& keys) {
+  const Value x = split_heads(cast(keys, DType::f32), op.kv_heads);
+  const Value shared = broadcast(unsqueeze(x, 2), {x.dim(0), op.kv_heads, op.heads / op.kv_heads, x.dim(2), x.dim(3)});
+  return reshape(shared, x.shape_with(1, op.heads));
+}
+
+Value define(const op::Attention& op, const Value& node) {
+  const Value query = split_heads(node.input(0), op.heads) * op.scale;
+  const Value key = keys_by_head(op, node.input(1));
+  Value scores = matmul(query, transpose(key));
+  if (const Value& bias = node.input(4)) scores = scores + bias;
+  if (const Value visible = visible_keys(op, query.dim(2), key.dim(2), node.input(3))) {
+    scores = scores + where(visible, scalar(0, DType::f32), kMaskedScore);
+  }
+  return merge_heads(matmul(softmax(scores), keys_by_head(op, node.input(2))));
+}
+
+Value define(const op::Linear& /*op*/, const Value& node) {
+  const Value& x = node.input(0);
+  const Value product = reshape(matmul(x.rank() == 1 ? unsqueeze(x, 0) : x, transpose(node.input(1))), node.shape());
+  return node.input(2) ? product + node.input(2) : product;
+}
+
+Value define(const op::Conv1d& op, const Value& node) {
+  return transpose(conv(transpose(node.input(0)), node.input(1), node.input(2), {op.window}, op.groups, op.tolerance));
+}
+
+Value define(const op::Dequantize& op, const Value& node) {
+  Value steps(op::Cast{}, {node.input(0)}, DType::f32, node.shape());
+  if (op.zero_point != 0) steps = steps - op.zero_point;
+  const Value& scale = node.input(1);
+  Shape per_row(node.rank(), 1);
+  if (scale.rank() > 0) per_row[0] = scale.dim(0);
+  return steps * reshape(scale, per_row);
+}
+
+// Rows are looked up as they are stored, so that the whole table is never widened.
+Value define(const op::Embedding& /*op*/, const Value& node) {
+  const Value& ids = node.input(0);
+  const Value& table = node.input(1);
+  const auto* quantized = table.as<op::Dequantize>();
+  if (quantized == nullptr && table.as<op::Cast>() == nullptr) return gather(table, 0, ids);
+  const Value rows = cast(gather(table.input(0), 0, ids), DType::f32);
+  if (quantized == nullptr) return rows;
+  const Value& scale = table.input(1);
+  if (scale.rank() == 0) return (rows - quantized->zero_point) * scale;
+  return rows * unsqueeze(gather(scale, 0, ids), -1);
+}
+
+Value define(const op::LayerNorm& op, const Value& node) {
+  const Value centred = node.input(0) - mean(node.input(0), -1);
+  return centred / sqrt(mean(square(centred), -1) + op.epsilon) * node.input(1) + node.input(2);
+}
+
+Value define(const op::Gelu& /*op*/, const Value& node) {
+  const Value& x = node.input(0);
+  return x * (erf(x / std::numbers::sqrt2) + 1) * 0.5;
+}
+
+Value define(const op::Silu& /*op*/, const Value& node) { return node.input(0) * sigmoid(node.input(0)); }
+
+template <class Simple>
+Value define(const Simple& /*op*/, const Value& /*node*/) {
+  return {};
+}
+
+}  // namespace
+
+Value definition_of(const Value& value) {
+  return std::visit([&](const auto& op) { return define(op, value); }, value.op());
+}
+
+Value linear(const Value& x, const Value& weight, const Value& bias, Tolerance tolerance) {
+  check(x.dtype() == DType::f32 && weight.rank() == 2 && weight.dim(1) == x.dim(-1) &&
+            (!bias || bias.shape() == Shape{weight.dim(0)}),
+        "the linear layer's weights do not fit its input", {x, weight, bias});
+  return {op::Linear{tolerance}, {x, weight, bias}, x.dtype(), x.shape_with(-1, weight.dim(0)), scope_of(weight)};
+}
+
+Value conv1d(const Value& x, const Value& weight, const Value& bias, op::Window window, int64_t groups,
+             Tolerance tolerance) {
+  const Value channels_first = conv(transpose(x), weight, bias, {window}, groups);
+  if (weight.dim(2) == 1 && groups == 1 && window.stride == 1 && window.pad_before == 0 && window.pad_after == 0) {
+    return linear(x, squeeze(weight, 2), bias, tolerance);
+  }
+  return {op::Conv1d{window, groups, tolerance},
+          {x, weight, bias},
+          x.dtype(),
+          transpose(channels_first).shape(),
+          scope_of(weight)};
+}
+
+Value embedding(const Value& ids, const Value& table, Tolerance tolerance) {
+  check(table.rank() == 2, "a table has two axes", {table});
+  return {op::Embedding{tolerance}, {ids, table}, table.dtype(), gather(table, 0, ids).shape(), scope_of(table)};
+}
+
+Value dequantize(const Value& quantized, const Value& scale, int zero_point) {
+  check(scale.rank() == 0 || (scale.shape() == Shape{quantized.dim(0)} && zero_point == 0),
+        "weights have one scale, or one for each row and no zero point", {quantized, scale});
+  return {op::Dequantize{zero_point}, {quantized, scale}, DType::f32, quantized.shape(), quantized.name()};
+}
+
+Value layer_norm(const Value& x, const Value& gain, const Value& bias, float epsilon) {
+  check(gain.shape() == Shape{x.dim(-1)} && bias.shape() == gain.shape(), "the norm's weights do not fit its input",
+        {x, gain, bias});
+  return {op::LayerNorm{epsilon}, {x, gain, bias}, x.dtype(), x.shape(), scope_of(gain)};
+}
+
+Value gelu(const Value& x) { return {op::Gelu{}, {x}, x.dtype(), x.shape()}; }
+Value silu(const Value& x) { return {op::Silu{}, {x}, x.dtype(), x.shape()}; }
+
+Value attention(const Value& query, const Value& key, const Value& value, const AttentionOptions& options) {
+  const int64_t heads = options.heads;
+  const int64_t kv_heads = options.kv_heads > 0 ? options.kv_heads : heads;
+  check(query.rank() == 3 && heads > 0 && heads % kv_heads == 0 && query.dim(2).fixed() % heads == 0,
+        fmt("the width does not divide into {} heads", heads), {query});
+  const int64_t size = query.dim(2).fixed() / heads;
+  check(key.shape() == Shape{query.dim(0), key.dim(1), kv_heads * size} && value.shape() == key.shape() &&
+            value.dtype() == key.dtype(),
+        "the keys and values do not fit the queries", {query, key, value});
+  const Value& lengths = options.key_lengths;
+  check(!lengths ||
+            (lengths.dtype() == DType::i64 && (lengths.shape() == Shape{1} || lengths.shape() == Shape{key.dim(0)})),
+        "key lengths are i64 [batch or 1]", {lengths});
+  require(options.window == 0 || options.causal, "an attention window needs causality");
+  if (options.bias) {
+    check(options.bias.rank() == 4 && options.bias.dim(2) == query.dim(1) && options.bias.dim(3) == key.dim(1),
+          "a score bias is [batch or 1, heads or 1, queries, keys]", {options.bias});
+    broadcast(options.bias, {query.dim(0), heads, query.dim(1), key.dim(1)});
+  }
+  const float scale = options.scale.value_or(1 / std::sqrt(static_cast<float>(size)));
+  return {op::Attention{heads, kv_heads, scale, options.causal, options.window},
+          {query, key, value, lengths, options.bias},
+          query.dtype(),
+          query.shape()};
+}
+
+Value split_heads(const Value& x, int64_t heads) {
+  return transpose(reshape(x, {x.dim(0), x.dim(1), heads, x.dim(2) / heads}), {0, 2, 1, 3});
+}
+
+Value merge_heads(const Value& x) {
+  return reshape(transpose(x, {0, 2, 1, 3}), {x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
+}
+
+}  // namespace voxport

@@ -1,0 +1,49 @@
+// The coarse operations that networks are made of, and their definitions in simpler ones.
+#pragma once
+
+#include <optional>
+
+#include "graph/ops.h"
+
+namespace voxport {
+
+// x [..., in], weight [out, in], and an optional bias [out].
+Value linear(const Value& x, const Value& weight, const Value& bias = {}, Tolerance tolerance = {});
+// x [batch, frames, channels], weight [out, channels / groups, kernel], and an optional bias [out]. A pointwise
+// convolution becomes a linear layer.
+Value conv1d(const Value& x, const Value& weight, const Value& bias, op::Window window = {}, int64_t groups = 1,
+             Tolerance tolerance = {});
+// The rows of table [count, width] at `ids`.
+Value embedding(const Value& ids, const Value& table, Tolerance tolerance = {.lowest = Precision::fp16});
+// (quantized - zero_point) * scale, with one scale, or one for each index of the first axis.
+Value dequantize(const Value& quantized, const Value& scale, int zero_point = 0);
+
+// Over the last axis.
+Value layer_norm(const Value& x, const Value& gain, const Value& bias, float epsilon);
+// The exact form, with erf.
+Value gelu(const Value& x);
+Value silu(const Value& x);
+
+struct AttentionOptions {
+  int64_t heads = 1;
+  int64_t kv_heads = 0;        // 0 is as many as `heads`.
+  std::optional<float> scale;  // Of the scores; by default 1 / sqrt(head size).
+  Value key_lengths;           // i64 [batch or 1]: later keys are padding.
+  bool causal = false;  // The queries are the last of the keys that are not padding, and see none after their own.
+  int64_t window = 0;   // With `causal`, how many keys a query sees, its own included; 0 is all.
+  Value bias;           // Added to the scaled scores: [batch or 1, heads or 1, queries, keys].
+};
+
+// query [batch, queries, heads * size]; key and value [batch, keys, kv_heads * size], f32 or f16.
+// The node's inputs are query, key, value, key_lengths and bias.
+Value attention(const Value& query, const Value& key, const Value& value, const AttentionOptions& options);
+
+// [batch, frames, heads * size] to [batch, heads, frames, size], and back.
+Value split_heads(const Value& x, int64_t heads);
+Value merge_heads(const Value& x);
+
+// What a compound operation computes from its inputs, in operations that may be compound themselves. No value for a
+// simple one.
+Value definition_of(const Value& value);
+
+}  // namespace voxport

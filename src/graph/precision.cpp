@@ -1,0 +1,28 @@
+#include "graph/precision.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+
+namespace voxport {
+namespace {
+
+constexpr std::array<std::string_view, 4> kNames = {"fp32", "fp16", "uint8", "int8"};
+
+}  // namespace
+
+std::string_view name_of(Precision precision) { return kNames.at(static_cast<size_t>(precision)); }
+
+std::optional<Precision> find_precision(std::string_view name) {
+  const auto* found = std::ranges::find(kNames, ascii_lower(name));
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<Precision>(found - kNames.begin());
+}
+
+Precision parse_precision(std::string_view name) {
+  if (const std::optional<Precision> precision = find_precision(name)) return *precision;
+  fail_usage("unknown precision '{}'; choose from {}", name, join(kNames));
+}
+
+}  // namespace voxport

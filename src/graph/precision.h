@@ -1,0 +1,32 @@
+// How a model's weights are stored.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace voxport {
+
+// From the most exact to the least.
+enum class Precision : uint8_t {
+  fp32,
+  fp16,   // Stored weights only; arithmetic stays fp32.
+  uint8,  // Unsigned weights with one scale and zero point for each tensor: the usual dynamic recipe.
+  int8,   // Signed weights of 7 bits with a scale for each output channel.
+};
+
+std::string_view name_of(Precision precision);
+std::optional<Precision> find_precision(std::string_view name);
+// Throws a usage error that lists the known names.
+Precision parse_precision(std::string_view name);
+
+// What a layer declares about being quantized.
+struct Tolerance {
+  Precision lowest = Precision::int8;
+  // Some input frames are far larger than the rest, so the frames cannot share one scale.
+  bool outliers = false;
+};
+
+constexpr Tolerance kExact{.lowest = Precision::fp32};
+
+}  // namespace voxport

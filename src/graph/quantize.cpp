@@ -1,0 +1,149 @@
+#include "graph/quantize.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/half.h"
+#include "graph/compound.h"
+
+namespace voxport {
+namespace {
+
+// Loops over blocks of a fixed size are the ones that compilers turn into SIMD.
+constexpr size_t kBlock = 32;
+
+// Magnitudes order as their bits do, with infinity and NaN last, and integers compare in SIMD without fuss.
+float largest_magnitude(std::span<const float> values, const Value& weight) {
+  std::array<int32_t, kBlock> lanes{};
+  const auto take = [&](size_t start, size_t lane) {
+    lanes[lane] = std::max(lanes[lane], std::bit_cast<int32_t>(values[start + lane]) & INT32_MAX);
+  };
+  size_t start = 0;
+  for (; start + kBlock <= values.size(); start += kBlock) {
+    for (size_t lane = 0; lane < kBlock; ++lane) take(start, lane);
+  }
+  for (size_t lane = 0; start + lane < values.size(); ++lane) take(start, lane);
+  const auto largest = std::bit_cast<float>(std::ranges::max(lanes));
+  require(std::isfinite(largest), "{} holds a NaN or an infinity; the checkpoint is damaged", weight.name());
+  return largest;
+}
+
+// Writes the low byte of round(value * factor) + offset.
+void round_to_bytes(std::span<const float> values, float factor, int offset, char* bytes) {
+  // In this sum a float has no bits left for a fraction, so its low bits are the nearest integer.
+  const float shift = 0x1.8p23F + static_cast<float>(offset);
+  const auto rounded = [&](size_t i) {
+    return static_cast<char>(std::bit_cast<int32_t>((values[i] * factor) + shift));
+  };
+  size_t start = 0;
+  for (; start + kBlock <= values.size(); start += kBlock) {
+    std::array<char, kBlock> block{};
+    for (size_t lane = 0; lane < kBlock; ++lane) block[lane] = rounded(start + lane);
+    std::ranges::copy(block, bytes + start);
+  }
+  for (; start < values.size(); ++start) bytes[start] = rounded(start);
+}
+
+// Never zero or subnormal, so that its inverse is finite.
+float step_size(float range, int steps) { return std::max(range / static_cast<float>(steps), 0x1p-100F); }
+
+Value to_fp16(const Value& weight) {
+  const auto make = [weight] {
+    const Tensor source = make_tensor(weight);
+    const float largest = largest_magnitude(source.values<float>(), weight);
+    require(largest <= Float16::kMax, "{} reaches {}, which fp16 cannot hold; use fp32", weight.name(), largest);
+    return source.to(DType::f16);
+  };
+  const Value stored = constant(DType::f16, fixed_sizes(weight.shape()), make, weight.name());
+  return {op::Cast{}, {stored}, DType::f32, weight.shape()};
+}
+
+Value to_int8(const Value& weight) {
+  const Sizes sizes = fixed_sizes(weight.shape());
+  // The scales fall out of making the bytes, and are small enough to keep.
+  auto scales = std::make_shared<Tensor>();
+  const auto make_bytes = [weight, scales] {
+    const Tensor source = make_tensor(weight);
+    const std::span<const float> values = source.values<float>();
+    const int64_t width = source.count() / source.size(0);
+    Tensor bytes = Tensor::uninitialized(DType::i8, source.sizes());
+    std::vector<float> steps;
+    for (size_t start = 0; start < values.size(); start += width) {
+      steps.push_back(step_size(largest_magnitude(values.subspan(start, width), weight), kMaxInt8Weight));
+      round_to_bytes(values.subspan(start, width), 1 / steps.back(), 0, bytes.data() + start);
+    }
+    *scales = Tensor::of(steps);
+    return bytes;
+  };
+  const auto make_scales = [make_bytes, scales] {
+    if (!*scales) make_bytes();
+    return *scales;
+  };
+  return dequantize(constant(DType::i8, sizes, make_bytes, weight.name() + "_quantized"),
+                    constant(DType::f32, {sizes[0]}, make_scales, weight.name() + "_scale"));
+}
+
+Value to_uint8(const Value& weight) {
+  const Tensor source = make_tensor(weight);
+  const std::span<const float> values = source.values<float>();
+  largest_magnitude(values, weight);
+  const auto [low, high] = std::ranges::minmax(values);
+  const float step = step_size(std::max(high, 0.0F) - std::min(low, 0.0F), UINT8_MAX);
+  const auto zero_point = static_cast<int>(std::lrint(-std::min(low, 0.0F) / step));
+  const auto make = [weight, step, zero_point] {
+    const Tensor floats = make_tensor(weight);
+    Tensor bytes = Tensor::uninitialized(DType::u8, floats.sizes());
+    std::ranges::transform(floats.values<float>(), bytes.values<uint8_t>().begin(), [&](float value) {
+      return static_cast<uint8_t>(
+          std::clamp(std::nearbyint(value / step) + static_cast<float>(zero_point), 0.0F, 255.0F));
+    });
+    return bytes;
+  };
+  return dequantize(constant(DType::u8, source.sizes(), make, weight.name() + "_quantized"), scalar(step, DType::f32),
+                    zero_point);
+}
+
+// The precision of the operation's second input; fp32 if that is no weight.
+Precision precision_for(const Value& value, Precision wanted) {
+  const Precision for_convolution = wanted == Precision::fp16 ? wanted : Precision::fp32;
+  if (const auto* op = value.as<op::Linear>()) return std::min(wanted, op->tolerance.lowest);
+  if (const auto* op = value.as<op::Embedding>()) return std::min(wanted, op->tolerance.lowest);
+  if (const auto* op = value.as<op::Conv1d>()) return std::min(for_convolution, op->tolerance.lowest);
+  if (const auto* op = value.as<op::Conv>()) return std::min(for_convolution, op->tolerance.lowest);
+  return Precision::fp32;
+}
+
+}  // namespace
+
+Value quantize_weight(const Value& weight, Precision precision) {
+  switch (precision) {
+    case Precision::fp16:
+      return to_fp16(weight);
+    case Precision::uint8:
+      return to_uint8(weight);
+    case Precision::int8:
+      return to_int8(weight);
+    case Precision::fp32:
+      break;
+  }
+  return weight;
+}
+
+Graph quantize(const Graph& graph, Precision precision) {
+  // Tied weights stay tied.
+  std::map<std::pair<Value, Precision>, Value> stored;
+  return graph.rewritten([&](const Value& value, const Value&) {
+    const Precision chosen = precision_for(value, precision);
+    if (chosen == Precision::fp32 || value.input(1).as<op::Constant>() == nullptr) return value;
+    std::vector<Value> inputs = value.inputs();
+    Value& weight = stored[{inputs[1], chosen}];
+    if (!weight) weight = quantize_weight(inputs[1], chosen);
+    inputs[1] = weight;
+    return value.with_inputs(std::move(inputs));
+  });
+}
+
+}  // namespace voxport
