@@ -1,0 +1,18 @@
+// From a model on disk, whether checkpoint or bundle, to something that runs.
+#pragma once
+
+#include <optional>
+
+#include "bundle/source.h"
+#include "engine/engine.h"
+#include "graph/precision.h"
+#include "models/recognizer.h"
+
+namespace voxport {
+
+// A bundle runs as it is, and `precision` picks among its files (by default the smallest). A checkpoint gets a tuned
+// build at that precision (by default int8), which is made on first use and kept in the cache.
+std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
+                                            const Engine& engine, Monitor& monitor);
+
+}  // namespace voxport

@@ -1,0 +1,21 @@
+// A model on this machine, and where it came from.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/format.h"
+
+namespace voxport {
+
+struct ModelSource {
+  // A checkpoint or a bundle: a folder or a file.
+  fs::path path;
+  // A checkpoint that supplies the small files that a fine-tune lacks.
+  std::optional<fs::path> base;
+  // For a model from the hub: its repository and the commit.
+  std::string hub_id;
+  std::string revision;
+};
+
+}  // namespace voxport

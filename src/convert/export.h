@@ -1,0 +1,29 @@
+// A checkpoint to a portable bundle.
+#pragma once
+
+#include <optional>
+
+#include "base/monitor.h"
+#include "bundle/manifest.h"
+#include "bundle/source.h"
+
+namespace voxport {
+
+struct ExportOptions {
+  std::string format = "onnx";
+  std::vector<Precision> precisions = {Precision::fp32};
+  // The runtime whose file names and signatures to use; empty for the family's usual one.
+  std::string layout;
+  std::optional<int> opset;
+  // Run each written graph beside the fp32 one.
+  bool verify = true;
+  int threads = 0;
+};
+
+// Throws a usage error for options that suit no model. It is cheap, so it can come before a download.
+void check_export_options(const ExportOptions& options);
+
+// Nothing in `folder` changes unless all goes well. Returns what voxport.json says: the files, and the differences found.
+Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options, Monitor& monitor);
+
+}  // namespace voxport

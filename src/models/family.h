@@ -1,0 +1,71 @@
+// What a family of models offers: graphs from its checkpoints, and a loop that drives those graphs.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "checkpoint/checkpoint.h"
+#include "graph/graph.h"
+#include "models/graph_source.h"
+#include "models/recognizer.h"
+
+namespace voxport {
+
+// Names and values, in the order in which to show them.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+struct ModelFacts {
+  Facts config;
+  Facts front_end;
+  int64_t vocabulary_size = 0;
+  // Of the makers' own weights; a model card that names another licence overrides it.
+  std::string license;
+  std::string credit;
+  // What a user should hear before relying on the model.
+  std::vector<std::string> warnings;
+};
+
+// The name of our own layout, which every family has: it is free to be whatever runs fastest.
+constexpr std::string_view kTunedLayout = "tuned";
+
+struct LayoutRequest {
+  // kTunedLayout, or one of the family's `layouts`.
+  std::string layout;
+  // The last part of the hub id, or the checkpoint's own name; safe in a file name.
+  std::string model_name;
+  // What the graphs will be quantized to. Only the tuned layout may depend on it.
+  Precision precision = Precision::fp32;
+};
+
+// Graphs with the names, types and metadata that some runtime expects, and the files that go with them.
+struct Layout {
+  std::vector<Graph> graphs;
+  std::map<std::string, std::string> files;
+};
+
+class Model {
+ public:
+  Model() = default;
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  virtual ModelFacts facts() const = 0;
+  // Reads no weights, but fails if one is missing, misshapen or left over.
+  virtual Layout layout(const LayoutRequest& request) const = 0;
+};
+
+struct Family {
+  std::string_view name;
+  // The runtimes whose ONNX layouts it can write, the usual one first.
+  std::vector<std::string_view> layouts;
+
+  bool (*is_checkpoint)(const Checkpoint& checkpoint);
+  std::unique_ptr<Model> (*open)(const Checkpoint& checkpoint);
+
+  // By the metadata of one graph, in a folder that another tool wrote.
+  bool (*is_export)(const Metadata& metadata);
+  std::unique_ptr<Recognizer> (*load)(const GraphSource& graphs);
+};
+
+}  // namespace voxport

@@ -1,0 +1,46 @@
+// Where a family's loop gets its graphs and files, whoever wrote them and in whatever format.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "engine/engine.h"
+
+namespace voxport {
+
+// A graph's metadata. The accessors fail by naming the key.
+class Metadata {
+ public:
+  explicit Metadata(std::map<std::string, std::string> entries) : entries_(std::move(entries)) {}
+
+  bool has(const std::string& key) const { return entries_.contains(key); }
+  const std::string& text(const std::string& key) const;
+  std::string text_or(const std::string& key, std::string_view fallback) const;
+  // From `lowest` to `highest`.
+  int64_t integer(const std::string& key, int64_t lowest = 0, int64_t highest = 1 << 24) const;
+  int64_t integer_or(const std::string& key, int64_t fallback) const { return has(key) ? integer(key) : fallback; }
+  // Separated by commas; none if the key is absent.
+  std::vector<int64_t> integers(const std::string& key, int64_t highest) const;
+  std::vector<float> numbers(const std::string& key) const;
+
+ private:
+  std::map<std::string, std::string> entries_;
+};
+
+// Graphs and files go by how their names end, since some runtimes put the model's name first.
+class GraphSource {
+ public:
+  GraphSource() = default;
+  GraphSource(const GraphSource&) = delete;
+  GraphSource& operator=(const GraphSource&) = delete;
+  virtual ~GraphSource() = default;
+
+  virtual bool has_graph(std::string_view ending) const = 0;
+  virtual std::unique_ptr<Session> load(std::string_view ending) const = 0;
+  virtual bool has_file(std::string_view ending) const = 0;
+  virtual Bytes file(std::string_view ending) const = 0;
+  // For the graphs that a loop builds itself.
+  virtual const Engine& engine() const = 0;
+};
+
+}  // namespace voxport

@@ -1,0 +1,14 @@
+// Every family, found by content.
+#pragma once
+
+#include "models/family.h"
+
+namespace voxport {
+
+const std::vector<Family>& families();
+
+// These throw if there is none, and list the families that there are.
+const Family& family_named(std::string_view name);
+const Family& family_of(const Checkpoint& checkpoint);
+
+}  // namespace voxport
