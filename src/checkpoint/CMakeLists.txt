@@ -1,0 +1,6 @@
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
+
+voxport_layer(checkpoint USES base LINKS yaml-cpp::yaml-cpp ZLIB::ZLIB)
+target_link_libraries(voxport_checkpoint PUBLIC nlohmann_json::nlohmann_json)

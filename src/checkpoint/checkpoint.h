@@ -14,7 +14,8 @@ namespace voxport {
 class Checkpoint {
  public:
   // `path` is a folder, a weights file (the files beside it count) or a .nemo archive. `base`, a folder or archive,
-  // supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which were taken.
+  // supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which were
+  // taken.
   static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
 
   // As given to `open`.

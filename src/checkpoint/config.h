@@ -40,8 +40,10 @@ class Config {
   std::vector<int64_t> integers() const;
   std::vector<Config> items() const;
   std::vector<std::string> keys() const;
+  // The way to walk a large object: operator[] searches the keys one by one.
+  std::vector<std::pair<std::string, Config>> entries() const;
 
-  // These give the fallback for an absent value, and throw on one of another type.
+  // These give the fallback for an absent or null value, and throw on one of another type.
   int64_t integer_or(int64_t fallback) const;
   int64_t size_or(int64_t fallback) const;
   double number_or(double fallback) const;
@@ -58,6 +60,9 @@ class Config {
   const nlohmann::ordered_json& json() const;
 
  private:
+  Config child(const nlohmann::ordered_json* node, std::string path) const;
+  void require_type(bool matches, std::string_view expected) const;
+
   std::shared_ptr<const nlohmann::ordered_json> node_;
   std::string origin_;
   std::string path_;

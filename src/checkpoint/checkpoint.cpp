@@ -1,0 +1,156 @@
+#include "checkpoint/checkpoint.h"
+
+#include <algorithm>
+
+#include "base/text_file.h"
+#include "checkpoint/choose_weights.h"
+#include "checkpoint/pickled_settings.h"
+#include "checkpoint/torch.h"
+#include "checkpoint/weights_file.h"
+
+namespace voxport {
+namespace {
+
+// The first set that has a file supplies it.
+using FileSets = std::vector<FileSet>;
+
+bool is_folder(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (status.type() == fs::file_type::not_found) {
+    fail("{} {}", path, fs::is_symlink(path, error) ? "is a link to a file that does not exist" : "does not exist");
+  }
+  require(!error, "cannot open {}: {}", path, error.message());
+  return fs::is_directory(status);
+}
+
+// The files that come with `path`: an archive's members stand in for the folder around it, unless that was asked for.
+FileSets files_with(const fs::path& path, const std::optional<std::string>& chosen, Monitor& monitor) {
+  const bool folder = is_folder(path);
+  const FileSet around = folder ? FileSet::of_folder(path) : FileSet::beside(path);
+  if (!chosen || format_of(around.read(*chosen)) != FileFormat::archive) return {around};
+  FileSets sets = {FileSet::of_archive(around.path_of(*chosen), monitor)};
+  if (folder) sets.push_back(around);
+  return sets;
+}
+
+std::set<std::string> names_in(const FileSets& sets) {
+  std::set<std::string> names;
+  for (const FileSet& files : sets) {
+    for (std::string& name : files.names()) names.insert(std::move(name));
+  }
+  return names;
+}
+
+}  // namespace
+
+struct Checkpoint::State {
+  fs::path path;
+  // The first holds the weights.
+  FileSets own;
+  FileSets base;
+  WeightsFile weights;
+
+  const FileSet* holder_of(std::string_view name) const {
+    for (const FileSets* sets : {&own, &base}) {
+      for (const FileSet& files : *sets) {
+        if (files.has(name)) return &files;
+      }
+    }
+    return nullptr;
+  }
+};
+
+Checkpoint Checkpoint::open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor) {
+  auto state = std::make_shared<State>();
+  state->path = path;
+  std::string name = is_folder(path) ? choose_weights(FileSet::of_folder(path), monitor) : path.filename().string();
+  state->own = files_with(path, name, monitor);
+  const FileSet& holder = state->own.front();
+  if (holder.is_archive()) name = choose_weights(holder, monitor);
+
+  state->weights = read_weights_file(holder, name);
+  require(!state->weights.is_adapter,
+          "{} is a PEFT (LoRA) adapter, not a whole model; merge it into its base model with merge_and_unload(), and "
+          "save that",
+          holder.label(name));
+  require(!state->weights.tensors.empty(), "{} holds no weights; expected a state dict of named tensors",
+          holder.label(name));
+
+  if (base) {
+    const auto chosen = is_folder(*base) ? sole_nemo(FileSet::of_folder(*base)) : base->filename().string();
+    state->base = files_with(*base, chosen, monitor);
+  }
+  Checkpoint checkpoint;
+  checkpoint.state_ = std::move(state);
+  return checkpoint;
+}
+
+const fs::path& Checkpoint::path() const { return state_->path; }
+
+std::vector<fs::path> Checkpoint::weights_files() const {
+  std::vector<fs::path> paths;
+  for (const std::string& name : state_->weights.names) paths.push_back(state_->own.front().path_of(name));
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
+  return paths;
+}
+
+std::string Checkpoint::weights_name() const { return state_->weights.names.front(); }
+
+std::string Checkpoint::fingerprint() const {
+  Hasher hasher;
+  for (const fs::path& file : weights_files()) stamp_file(hasher, file);
+  for (const FileSet& files : state_->own) files.stamp(hasher);
+  for (const FileSet& files : state_->base) files.stamp(hasher);
+  return hasher.finish();
+}
+
+std::vector<std::string> Checkpoint::file_names() const {
+  const std::set<std::string> own = names_in(state_->own);
+  std::vector<std::string> names(own.begin(), own.end());
+  std::ranges::set_difference(names_in(state_->base), own, std::back_inserter(names));
+  return names;
+}
+
+bool Checkpoint::has_file(std::string_view name) const { return state_->holder_of(name) != nullptr; }
+
+Bytes Checkpoint::file(std::string_view name) const {
+  const FileSet* holder = state_->holder_of(name);
+  if (holder == nullptr) {
+    fail("{} comes without {}{}; use --base to name the model that it was trained from", path(), name,
+         state_->base.empty() ? "" : fmt(", and so does {}", state_->base.back().location()));
+  }
+  const Bytes bytes = holder->read(name);
+  with_context(holder->label(name), [&] { refuse_lfs_pointer(bytes); });
+  return bytes;
+}
+
+Config Checkpoint::config(std::string_view name) const {
+  if (!has_file(name)) {
+    // Absent, but errors about its keys still name the file.
+    return Config::parse_json("null", fmt("{} (no such file)", name));
+  }
+  const Bytes bytes = file(name);
+  with_context(name, [&] { refuse_web_page(bytes); });
+  // All JSON is YAML too.
+  return (name.ends_with(".json") ? Config::parse_json : Config::parse_yaml)(bytes.view(), std::string(name));
+}
+
+const StoredTensors& Checkpoint::tensors() const { return state_->weights.tensors; }
+
+Config Checkpoint::pickled_settings() const {
+  const auto& pickles = state_->weights.pickles;
+  return pickles.empty() ? Config() : settings_in(pickles.front()->root(), weights_name());
+}
+
+std::vector<std::string> Checkpoint::inert_globals() const {
+  std::set<std::string> names;
+  for (const auto& pickle : state_->weights.pickles) {
+    for (const std::string& name : pickle->globals()) {
+      if (!is_interpreted_global(name)) names.insert(repair_utf8(name));
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace voxport

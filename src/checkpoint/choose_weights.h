@@ -1,0 +1,14 @@
+// Which of the files in a folder or archive holds the model.
+#pragma once
+
+#include "checkpoint/file_set.h"
+
+namespace voxport {
+
+// The name of a file of weights, an index of shards or an archive. Where there was a choice, `monitor` is told.
+std::string choose_weights(const FileSet& files, Monitor& monitor);
+
+// The folder's .nemo, if it has just one and that has not been unpacked beside itself.
+std::optional<std::string> sole_nemo(const FileSet& files);
+
+}  // namespace voxport

@@ -1,0 +1,44 @@
+// The files of a folder or the members of an archive, by name.
+#pragma once
+
+#include <optional>
+
+#include "base/hash.h"
+#include "checkpoint/tar.h"
+
+namespace voxport {
+
+class FileSet {
+ public:
+  static FileSet of_folder(const fs::path& folder);
+  // The folder that holds `file`, which may hold much else. Links are not resolved: a hub's snapshot is all links.
+  static FileSet beside(const fs::path& file);
+  // A .nemo or another tar archive, plain or gzipped.
+  static FileSet of_archive(const fs::path& file, Monitor& monitor);
+
+  bool is_archive() const { return members_.has_value(); }
+  // The folder or the archive.
+  const fs::path& location() const { return location_; }
+
+  // In order, without hidden files and those in subfolders.
+  std::vector<std::string> names() const;
+  // A name may lead into a subfolder, but not out of this one. A broken link counts, and fails to be read.
+  bool has(std::string_view name) const;
+  Bytes read(std::string_view name) const;
+  // Where it is on disk: for a member, its archive.
+  fs::path path_of(std::string_view name) const;
+  // What errors call it.
+  std::string label(std::string_view name) const;
+
+  // Adds what changes when a file does, without opening any.
+  void stamp(Hasher& hasher) const;
+
+ private:
+  fs::path location_;
+  std::optional<TarMembers> members_;
+  bool is_shared_ = false;
+};
+
+void stamp_file(Hasher& hasher, const fs::path& file);
+
+}  // namespace voxport

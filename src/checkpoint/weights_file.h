@@ -1,0 +1,35 @@
+// One file of weights, or an index and its shards, in whichever format its content shows.
+#pragma once
+
+#include "checkpoint/file_set.h"
+#include "checkpoint/pickle.h"
+#include "checkpoint/stored_tensor.h"
+
+namespace voxport {
+
+enum class FileFormat : uint8_t { safetensors, zip, legacy_torch, archive, json, other };
+
+FileFormat format_of(const Bytes& file);
+
+// Throws if the file is what a failed download leaves in place of the real one.
+void refuse_lfs_pointer(const Bytes& file);
+void refuse_web_page(const Bytes& file);
+
+struct WeightsFile {
+  // Without the prefixes that training adds.
+  StoredTensors tensors;
+  // The files that hold them.
+  std::vector<std::string> names;
+  std::vector<std::shared_ptr<const Pickle>> pickles;
+  // They only modify another model.
+  bool is_adapter = false;
+};
+
+// As in "model-00001-of-00002.safetensors".
+bool is_shard_name(std::string_view name);
+bool is_index_name(std::string_view name);
+
+// A shard stands for the whole of which it is a part.
+WeightsFile read_weights_file(const FileSet& files, const std::string& name);
+
+}  // namespace voxport
