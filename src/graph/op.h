@@ -88,6 +88,8 @@ struct Embedding {
 };
 struct Dequantize {
   int zero_point;
+  // The weights before rounding, if known, for a writer that rounds in its own way.
+  std::function<Tensor()> unrounded;
 };
 struct LayerNorm {
   float epsilon;

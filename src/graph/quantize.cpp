@@ -82,8 +82,10 @@ Value to_int8(const Value& weight) {
     if (!*scales) make_bytes();
     return *scales;
   };
-  return dequantize(constant(DType::i8, sizes, make_bytes, weight.name() + "_quantized"),
-                    constant(DType::f32, {sizes[0]}, make_scales, weight.name() + "_scale"));
+  const Value rounded = dequantize(constant(DType::i8, sizes, make_bytes, weight.name() + "_quantized"),
+                                   constant(DType::f32, {sizes[0]}, make_scales, weight.name() + "_scale"));
+  const op::Dequantize op{.unrounded = [weight] { return make_tensor(weight); }};
+  return {op, rounded.inputs(), rounded.dtype(), rounded.shape(), rounded.name()};
 }
 
 Value to_uint8(const Value& weight) {

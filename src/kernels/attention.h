@@ -42,7 +42,7 @@ struct Attention {
   Sequence v;
   bool half_kv = false;  // k and v are f16 instead of f32.
   // [batch], or null for all keys. Keys past a row's length are never read.
-  const int32_t* lengths = nullptr;
+  const int64_t* lengths = nullptr;
   // The queries are the last positions within the length, and each sees the keys up to its own.
   bool causal = false;
   float scale = 1;

@@ -25,12 +25,18 @@ constexpr int64_t kSlabRows = 96;
 constexpr hn::ScalableTag<uint8_t> kU8;
 constexpr hn::ScalableTag<int8_t> kI8;
 
-// Quantized rows, `stride` bytes apart.
+constexpr int64_t kTileGroupBytes = kTileRows * kGroupInputs;
+
+// Quantized rows, in the order that they are read.
 struct Rows {
-  uint8_t* levels;
+  uint8_t* levels;  // [tiles, groups, kTileRows, kGroupInputs]
   RowScale* scales;
-  int64_t stride;
+  int64_t groups;
   int64_t count;
+
+  uint8_t* start_of(int64_t row) const {
+    return levels + (row / kTileRows * groups * kTileGroupBytes) + (row % kTileRows * kGroupInputs);
+  }
 };
 
 using Sums = int32_t[kTileRows][kChunkOutputs];
@@ -52,8 +58,7 @@ HWY_INLINE Shorts multiply_add(Ints step, hn::Vec<decltype(kI8)> weights, Shorts
 }
 
 template <int64_t kRows, class Sum>
-HWY_INLINE void multiply_group(const uint8_t* levels, int64_t stride, const WeightGroup& group,
-                               Sum (&sums)[kRows][kPanelVectors]) {
+HWY_INLINE void multiply_group(const uint8_t* levels, const WeightGroup& group, Sum (&sums)[kRows][kPanelVectors]) {
 #pragma GCC unroll 16
   for (int64_t step = 0; step < kGroupSteps; ++step) {
     hn::Vec<decltype(kI8)> weights[kPanelVectors];
@@ -61,7 +66,7 @@ HWY_INLINE void multiply_group(const uint8_t* levels, int64_t stride, const Weig
     for (int64_t v = 0; v < kPanelVectors; ++v) weights[v] = hn::LoadU(kI8, group.weights[step][v * kLanes]);
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
-      const Ints inputs = broadcast_step(levels + (row * stride) + (4 * step));
+      const Ints inputs = broadcast_step(levels + (row * kGroupInputs) + (4 * step));
 #pragma GCC unroll 4
       for (int64_t v = 0; v < kPanelVectors; ++v) {
         sums[row][v] = multiply_add(inputs, weights[v], sums[row][v]);
@@ -81,9 +86,10 @@ HWY_INLINE void multiply_in_32_bits(const Rows& rows, const PanelHeader* panel, 
     const int64_t v = i % kPanelVectors;
     sums[row][v] = hn::Mul(hn::Set(kI32, -rows.scales[row].zero), hn::LoadU(kI32, panel->sums + (v * kLanes)));
   }
-  const WeightGroup* group = groups_of(panel);
-  for (int64_t first = 0; first < rows.stride; first += kGroupInputs, ++group) {
-    multiply_group(rows.levels + first, rows.stride, *group, sums);
+  const uint8_t* levels = rows.levels;
+  for (const WeightGroup& group : std::span(groups_of(panel), rows.groups)) {
+    multiply_group(levels, group, sums);
+    levels += kTileGroupBytes;
   }
 #pragma GCC unroll 32
   for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
@@ -97,17 +103,18 @@ HWY_INLINE void multiply_in_32_bits(const Rows& rows, const PanelHeader* panel, 
 template <int64_t kRows>
 HWY_INLINE void multiply_in_16_bits(const Rows& rows, const PanelHeader* panel, int32_t* result) {
   for (int64_t row = 0; row < kRows; ++row) hwy::ZeroBytes<4 * kPanelOutputs>(result + (row * kChunkOutputs));
-  const WeightGroup* group = groups_of(panel);
-  for (int64_t first = 0; first < rows.stride; first += kGroupInputs, ++group) {
+  const uint8_t* levels = rows.levels;
+  for (const WeightGroup& group : std::span(groups_of(panel), rows.groups)) {
     Shorts sums[kRows][kPanelVectors];
 #pragma GCC unroll 32
     for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
       const int64_t row = i / kPanelVectors;
       const int64_t v = i % kPanelVectors;
       const Shorts minus_zero = hn::BitCast(kI16, hn::Set(kI32, rows.scales[row].minus_zero_twice));
-      sums[row][v] = hn::Mul(minus_zero, hn::LoadU(kI16, group->sums[v * kLanes]));
+      sums[row][v] = hn::Mul(minus_zero, hn::LoadU(kI16, group.sums[v * kLanes]));
     }
-    multiply_group(rows.levels + first, rows.stride, *group, sums);
+    multiply_group(levels, group, sums);
+    levels += kTileGroupBytes;
 #pragma GCC unroll 32
     for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
       const int64_t row = i / kPanelVectors;
@@ -179,8 +186,7 @@ void multiply_chunk(const Linear& linear, const Rows& slab, int64_t first_row, i
 
   HWY_ALIGN Sums sums;
   for (int64_t row = 0; row < slab.count; row += kTileRows) {
-    const Rows tile{slab.levels + (row * slab.stride), slab.scales + row, slab.stride,
-                    std::min(kTileRows, slab.count - row)};
+    const Rows tile{slab.start_of(row), slab.scales + row, slab.groups, std::min(kTileRows, slab.count - row)};
     for (int64_t p = 0; p < panel_count; ++p) {
       if (row == 0) std::copy_n(panels[p]->scales, kPanelOutputs, chunk.scales + (p * kPanelOutputs));
       multiply_tile(tile, panels[p], &sums[0][p * kPanelOutputs]);
@@ -195,15 +201,16 @@ void multiply_chunk(const Linear& linear, const Rows& slab, int64_t first_row, i
 void run_slab(const Linear& linear, int64_t first_row, int64_t count, const ParallelFor& parallel_for) {
   thread_local hwy::AlignedVector<uint8_t> levels;
   thread_local hwy::AlignedVector<RowScale> scales;
-  const int64_t padded = parts(linear.weights.inputs, kGroupInputs) * kGroupInputs;
-  const Rows slab{at_least(levels, count * padded), at_least(scales, count), padded, count};
+  const int64_t groups = parts(linear.weights.inputs, kGroupInputs);
+  const int64_t padded = groups * kGroupInputs;
+  const Rows slab{at_least(levels, (count + kTileRows) * padded), at_least(scales, count), groups, count};
 
-  constexpr int64_t kRowsPerTask = 16;
+  constexpr int64_t kRowsPerTask = 12;
   parallel_for(parts(count, kRowsPerTask), [&](int64_t task) {
     thread_local hwy::AlignedVector<float> values;
     for (int64_t row = task * kRowsPerTask; row < std::min(count, (task + 1) * kRowsPerTask); ++row) {
       slab.scales[row] =
-          quantize_row(linear, first_row + row, padded, at_least(values, padded), slab.levels + (row * padded));
+          quantize_row(linear, first_row + row, padded, at_least(values, padded), slab.start_of(row), kTileGroupBytes);
     }
   });
   parallel_for(parts(linear.weights.outputs, kChunkOutputs),

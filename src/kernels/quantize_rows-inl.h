@@ -86,8 +86,9 @@ inline RowScale choose_scale(const float* row, int64_t padded) {
   return {scale, kSignedLevels ? zero - 128 : zero, static_cast<int32_t>(static_cast<uint16_t>(-zero) * 0x10001U)};
 }
 
-// `values` is working memory, and `levels` the result, of `padded` elements each.
-inline RowScale quantize_row(const Linear& linear, int64_t row, int64_t padded, float* values, uint8_t* levels) {
+// `values` is working memory for `padded` floats. The groups of the result are `group_stride` apart.
+inline RowScale quantize_row(const Linear& linear, int64_t row, int64_t padded, float* values, uint8_t* levels,
+                             int64_t group_stride) {
   gather_row(linear, row, values);
   std::fill(values + linear.weights.inputs, values + padded, 0.0F);
   if (linear.norm_weight != nullptr) normalize_row(linear, values);
@@ -106,7 +107,8 @@ inline RowScale quantize_row(const Linear& linear, int64_t row, int64_t padded, 
     }
     const auto bytes = hn::OrderedDemote2To(kLevels, hn::OrderedDemote2To(kI16, rounded[0], rounded[1]),
                                             hn::OrderedDemote2To(kI16, rounded[2], rounded[3]));
-    hn::StoreU(bytes, kLevels, reinterpret_cast<Level*>(levels + i));
+    hn::StoreU(bytes, kLevels,
+               reinterpret_cast<Level*>(levels + (i / kGroupInputs * group_stride) + (i % kGroupInputs)));
   }
   return result;
 }

@@ -91,7 +91,8 @@ class DepthwiseOp {
     kernels::Depthwise depthwise{x.sizes[0], x.sizes[2], window_.over(x.sizes[1]), static_cast<const float*>(x.data)};
     depthwise.weights = call.input(1).elements<float>(depthwise.window.taps * depthwise.channels, "the filters");
     depthwise.bias = call.input(2).elements<float>(depthwise.channels, "the bias");
-    depthwise.y = static_cast<float*>(call.output({depthwise.batch, depthwise.window.output_frames, depthwise.channels}));
+    depthwise.y =
+        static_cast<float*>(call.output({depthwise.batch, depthwise.window.output_frames, depthwise.channels}));
     kernels::run(depthwise, call.threads());
   }
 
@@ -102,8 +103,8 @@ class DepthwiseOp {
 // `width` columns of [batch, positions, any width], from `offset`.
 kernels::Sequence columns(const Argument& rows, int64_t batch, int64_t positions, int64_t offset, int64_t width) {
   require(rows.sizes[0] == batch && rows.sizes[1] == positions && offset + width <= rows.sizes[2],
-          "attention expected [{}, {}, {} or more], found [{}, {}, {}]", batch, positions, offset + width, rows.sizes[0],
-          rows.sizes[1], rows.sizes[2]);
+          "attention expected [{}, {}, {} or more], found [{}, {}, {}]", batch, positions, offset + width,
+          rows.sizes[0], rows.sizes[1], rows.sizes[2]);
   const char* first = static_cast<const char*>(rows.data) + (rows.count > 0 ? offset * (rows.type == kF16 ? 2 : 4) : 0);
   return {first, positions * rows.sizes[2], rows.sizes[2]};
 }
@@ -115,7 +116,8 @@ kernels::ScoreBias score_bias(const Argument& bias, const kernels::Attention& a)
               sizes[2] == a.queries && sizes[3] == a.keys,
           "a score bias must be [{} or 1, {} or 1, {}, {}]", a.batch, a.heads, a.queries, a.keys);
   const int64_t matrix = a.queries * a.keys;
-  return {static_cast<const float*>(bias.data), sizes[0] == 1 ? 0 : sizes[1] * matrix, sizes[1] == 1 ? 0 : matrix, a.keys};
+  return {static_cast<const float*>(bias.data), sizes[0] == 1 ? 0 : sizes[1] * matrix, sizes[1] == 1 ? 0 : matrix,
+          a.keys};
 }
 
 class AttentionOp {

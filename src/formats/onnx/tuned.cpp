@@ -35,9 +35,8 @@ Value packed_weights(const Value& weight, const std::function<Tensor()>& make) {
   const auto pack = [make, inputs, sizes, name = weight.name()] {
     const Tensor floats = make();
     Tensor packed = Tensor::uninitialized(DType::u8, sizes);
-    with_context(name, [&] {
-      kernels::pack_weights(floats.values<float>(), inputs, {packed.data(), packed.bytes().size()});
-    });
+    with_context(
+        name, [&] { kernels::pack_weights(floats.values<float>(), inputs, {packed.data(), packed.bytes().size()}); });
     return packed;
   };
   return constant(DType::u8, sizes, pack, weight.name() + "_packed");
@@ -125,7 +124,8 @@ Value tune_attention(const Value& value, const op::Attention& op) {
 
 Value tune_depthwise(const Value& value, const op::Conv1d& op) {
   const Value& weight = value.input(1);
-  op::Foreign fused{tuned::kDomain, tuned::kDepthwise, {{"window", window_attribute(op.window, weight.dim(2).fixed())}}};
+  op::Foreign fused{
+      tuned::kDomain, tuned::kDepthwise, {{"window", window_attribute(op.window, weight.dim(2).fixed())}}};
   return {std::move(fused),
           {value.input(0), transpose(squeeze(weight, 1)), value.input(2)},
           value.dtype(),
