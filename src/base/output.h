@@ -50,6 +50,9 @@ class StagedFolder {
   fs::path staging_;
 };
 
+// Throws if `folder` could not be made or written into, so that this shows before long work and not after it.
+inline void require_writable_folder(const fs::path& folder) { const StagedFolder probe(folder); }
+
 // An exclusive lock between processes, released even when its holder is killed.
 class FileLock {
  public:
