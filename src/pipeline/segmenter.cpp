@@ -58,7 +58,7 @@ std::vector<SpeechClip> Segmenter::finish() {
 double Segmenter::held_seconds() const { return static_cast<double>(kept_samples()) / kRecognizerSampleRate; }
 
 Segmenter::Frame Segmenter::make_frame(std::span<const float> samples) {
-  Frame frame{.start = position_, .length = std::min(kFrameSamples, std::ssize(samples)), .speech = true};
+  Frame frame{.start = position_, .length = std::min(kFrameSamples, std::ssize(samples))};
   std::ranges::copy(samples.first(frame.length), frame.samples.begin());
   for (const double sample : frame.samples) frame.energy += sample * sample;
   position_ += frame.length;
@@ -68,9 +68,8 @@ Segmenter::Frame Segmenter::make_frame(std::span<const float> samples) {
 void Segmenter::gate(Frame frame, float probability) {
   if (probability >= kSpeechStart) ++confident_frames_;
   if (probability < kSpeechEnd) confident_frames_ = 0;
-  frame.speech = confident_frames_ >= kMinConfidentFrames;
   frame.pause = probability < kSpeechStart;
-  frames_since_speech_ = frame.speech ? 0 : frames_since_speech_ + 1;
+  frames_since_speech_ = confident_frames_ >= kMinConfidentFrames ? 0 : frames_since_speech_ + 1;
 
   if (frames_since_speech_ <= kPadFrames) {
     for (; !lead_in_.empty(); lead_in_.pop_front()) keep(lead_in_.front());
@@ -157,8 +156,9 @@ void Segmenter::emit(int64_t cut) {
     }
     clip.pieces.back().length += frame.length;
     clip.samples.insert(clip.samples.end(), frame.samples.begin(), frame.samples.begin() + frame.length);
-    speech = speech || frame.speech;
+    speech = speech || !frame.pause;
   }
+  // A cut can leave nothing but padding.
   if (speech) clips_.push_back(std::move(clip));
 }
 

@@ -33,7 +33,6 @@ class Segmenter {
     int64_t start;  // In the recording, in samples.
     int64_t length;
     double energy;
-    bool speech;
     bool pause;
   };
 
