@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8)
+pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET GLOBAL libpcre2-8>=10.40)
 # Its pkg-config file would also link the trainer.
 find_library(SENTENCEPIECE_LIBRARY sentencepiece REQUIRED)
 

@@ -75,7 +75,9 @@ std::vector<std::string> first_tokens(const nlohmann::json& vocabulary, int64_t 
 
 // GPT-2's split into stretches across which nothing merges. `text` is valid UTF-8.
 std::vector<std::string_view> split_for_merging(std::string_view text) {
-  constexpr std::string_view kPattern = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+  // Not \s, which in PCRE2 alone also takes the Mongolian vowel separator.
+  constexpr std::string_view kPattern = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\p{WSpace}\p{L}\p{N}]+)"
+                                        R"(|\p{WSpace}+(?!\P{WSpace})|\p{WSpace}+)";
   int error = 0;
   size_t error_offset = 0;
   const std::unique_ptr<pcre2_code, void (*)(pcre2_code*)> pattern(

@@ -35,7 +35,7 @@ constexpr std::string_view kBritishStems =
     "programme=program,mould=mold,plough=plow,cancell=cancel,counsell=counsel,labell=label,marvell=marvel,"
     "travell=travel,apologis=apologiz,civilis=civiliz,criticis=criticiz,organis=organiz,realis=realiz,"
     "recognis=recogniz";
-constexpr std::string_view kInflections = ",s,e,es,ed,ing,er,ers,or,ous,able,ite,ful,less,hood,ation,ations";
+constexpr std::string_view kInflections = ",s,e,es,ed,ing,er,ers,or,ous,able,ite,ist,ful,less,hood,ation,ations";
 
 Replacements parse_table(std::string_view table) {
   Replacements replacements;
