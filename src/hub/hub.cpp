@@ -82,7 +82,7 @@ class Fetch {
     } catch (const std::runtime_error& error) {
       monitor_.throw_if_cancelled();
       if (!may_use_cache || !is_usable(*cached)) throw;
-      monitor_.note(fmt("Using what the cache has of {}, as {}.", model_.id, error.what()));
+      monitor_.note(fmt("Using what the cache has of {}, which cannot be checked: {}.", model_.id, error.what()));
       return snapshot(*cached);
     }
   }
@@ -158,7 +158,7 @@ class Fetch {
   bool must_download(const HubFile& file) const { return options_.force_download || !repository_.has_blob(file); }
 
   void report(uint64_t done) {
-    monitor_.progress("Downloading", static_cast<double>(done), static_cast<double>(total_), Monitor::Unit::bytes);
+    monitor_.progress("downloading", static_cast<double>(done), static_cast<double>(total_), Monitor::Unit::bytes);
   }
 
   void add_to_snapshot(HubClient& client, const std::string& commit, const HubFile& file) {

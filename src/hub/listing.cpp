@@ -15,7 +15,7 @@ using Json = nlohmann::json;
 // Well above the largest tokenizer; a text file beyond it is data.
 constexpr uint64_t kLargestSmallFile = 100'000'000;
 
-// These two take patterns with spaces between them; a pattern has one '*' at most.
+// Patterns have spaces between them, and each has one '*' at most.
 bool matches(std::string_view name, std::string_view patterns) {
   return std::ranges::any_of(split(patterns, ' '), [&](std::string_view pattern) {
     const size_t star = pattern.find('*');
@@ -48,6 +48,8 @@ constexpr auto kWeightsForms = std::to_array<WeightsForm>({
     {"pytorch_model.bin"},
     {"pytorch_model-0*.bin", "pytorch_model.bin.index.json"},
     {"model.pt"},
+    {"model.pt.best"},
+    {"model.pt.avg*"},
     {"*.pt *.pth *.ckpt pytorch_*.bin"},
     {"*.nemo"},
     kOnnx,

@@ -1,0 +1,168 @@
+"""A hub on loopback that answers as the real one does, and misbehaves on request."""
+
+import hashlib
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote, unquote, urlsplit
+
+LARGE_SUFFIXES = (".safetensors", ".bin", ".pt", ".onnx")
+PAGE_SIZE = 4
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict[str, str]
+
+
+@dataclass
+class Answer:
+    status: int = 200
+    body: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)
+    cut_after: int | None = None  # Closes the connection after this many bytes of the body.
+    stall: bool = False  # Before closing, waits for the server to stop.
+
+
+def git_id(content):
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def etag(path, content):
+    return hashlib.sha256(content).hexdigest() if path.endswith(LARGE_SUFFIXES) else git_id(content)
+
+
+def refusal(status, code):
+    return Answer(status, headers={"X-Error-Code": code})
+
+
+class Server:
+    """Records each request and answers it with `answer`, after `tamper` has had its way."""
+
+    def __init__(self, answer, tls=None):
+        self.requests = []
+        self.tamper = lambda request, answer: answer
+        self.stopping = threading.Event()
+        server = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def serve(self):
+                request = Request(self.command, self.path, {k.lower(): v for k, v in self.headers.items()})
+                server.requests.append(request)
+                reply = server.tamper(request, answer(request))
+                self.send_response(reply.status)
+                for name, value in {"Content-Length": str(len(reply.body)), **reply.headers}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                if self.command == "GET":
+                    self.wfile.write(reply.body[: reply.cut_after])
+                if reply.stall:
+                    server.stopping.wait()
+                self.close_connection = reply.cut_after is not None
+
+            do_GET = do_HEAD = serve
+
+            def log_message(self, *arguments):
+                pass
+
+        self.http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.http.handle_error = lambda *arguments: None  # Clients hang up on purpose.
+        if tls:
+            self.http.socket = tls.wrap_socket(self.http.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.http.server_port}"
+        threading.Thread(target=self.http.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop(self):
+        self.stopping.set()
+        self.http.shutdown()
+        self.http.server_close()
+
+
+class MockHub:
+    """`front` has the lists and the small files, and sends clients on to `store` for the large ones."""
+
+    def __init__(self, tls=None):
+        self.commits = {}  # (repository, commit) -> {path: content}
+        self.branches = {}  # (repository, branch) -> commit
+        self.gates = {}  # repository -> the token that opens it
+        self.blobs = {}
+        self.front = Server(self.answer, tls)
+        self.store = Server(lambda request: part_of(self.blobs[request.path[1:]], request))
+
+    def stop(self):
+        self.front.stop()
+        self.store.stop()
+
+    def publish(self, repository, files, branch="main"):
+        commit = git_id(repr(sorted(files.items())).encode())
+        self.commits[repository, commit] = files
+        self.branches[repository, branch] = commit
+        self.blobs |= {etag(path, content): content for path, content in files.items()}
+        return commit
+
+    def downloads(self):
+        """The names of the files whose content was asked for, by either way."""
+        names = {etag(path, content): path for files in self.commits.values() for path, content in files.items()}
+        small = [r.path.split("/", 5)[5] for r in self.front.requests if r.method == "GET" and "/resolve/" in r.path]
+        large = [names[r.path[1:]] for r in self.store.requests if r.method == "GET"]
+        return sorted([unquote(path) for path in small if not path.endswith(LARGE_SUFFIXES)] + large)
+
+    def forget_requests(self):
+        self.front.requests.clear()
+        self.store.requests.clear()
+
+    def answer(self, request):
+        url = urlsplit(request.path)
+        owner, name, *rest = url.path.removeprefix("/api/models").split("/")[1:]
+        route, revision, *path = rest or ["revision", "main"]
+        repository = f"{owner}/{name}"
+        if all(known != repository for known, _ in self.commits):
+            return refusal(404, "RepoNotFound") if "authorization" in request.headers else Answer(401)
+        commit = self.branches.get((repository, unquote(revision)), revision)
+        files = self.commits.get((repository, commit))
+        if files is None:
+            return refusal(404, "RevisionNotFound")
+        barred = repository in self.gates and request.headers.get("authorization") != f"Bearer {self.gates[repository]}"
+        if route == "revision":
+            siblings = [{"rfilename": path} for path in files]
+            return Answer(body=json.dumps({"id": repository, "sha": commit, "siblings": siblings}).encode())
+        if route == "tree":
+            return self.tree_page(url, files, barred)
+        return refusal(401, "GatedRepo") if barred else self.file(request, commit, files, unquote("/".join(path)))
+
+    def tree_page(self, url, files, barred):
+        start = int(url.query.partition("cursor=")[2] or 0)
+        entries = []
+        for path, content in list(files.items())[start : start + PAGE_SIZE]:
+            entries.append({"type": "file", "path": path, "size": len(content), "oid": git_id(content)})
+            if path.endswith(LARGE_SUFFIXES):
+                digest = "*" * 64 if barred else etag(path, content)
+                entries[-1]["lfs"] = {"oid": digest, "size": len(content), "pointerSize": 130}
+        following = f'<{self.front.url}{url.path}?cursor={start + PAGE_SIZE}>; rel="next"'
+        return Answer(200, json.dumps(entries).encode(), {"Link": following} if start + PAGE_SIZE < len(files) else {})
+
+    def file(self, request, commit, files, path):
+        if path not in files:
+            return refusal(404, "EntryNotFound")
+        digest = etag(path, files[path])
+        if path.endswith(LARGE_SUFFIXES):
+            answer = Answer(302, headers={"Location": f"{self.store.url}/{quote(digest)}"})
+            answer.headers |= {"X-Linked-Etag": f'"{digest}"', "X-Linked-Size": str(len(files[path]))}
+        else:
+            answer = part_of(files[path], request)
+            answer.headers["ETag"] = f'"{digest}"'
+        answer.headers["X-Repo-Commit"] = commit
+        return answer
+
+
+def part_of(content, request):
+    if "range" not in request.headers:
+        return Answer(body=content)
+    start = int(request.headers["range"].removeprefix("bytes=").removesuffix("-"))
+    return Answer(206, content[start:], {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"})
