@@ -1,0 +1,183 @@
+// The only file that includes CLI11, and it includes little else: it is slow to compile, and so is seldom compiled.
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/version.h"
+
+namespace voxport {
+namespace {
+
+constexpr const char* kModelHelp = "A short name, a hub id, a checkpoint (folder or file) or a bundle";
+
+class Parser {
+ public:
+  explicit Parser(std::string_view default_model) {
+    arguments_.model = default_model;
+    app_.set_version_flag("--version", fmt("voxport {}", version()), "Print the version");
+    app_.set_help_flag("-h,--help", "Print this help");
+    app_.footer("Exit status: 0 done, 1 an input or model failed, 2 usage, 3 verification failed, 130 interrupted.");
+    app_.require_subcommand(0, 1);
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    add_transcribe();
+    add_export();
+    add_eval();
+    add_inspect();
+    add_models();
+  }
+
+  Arguments parse(std::span<const char* const> words) {
+    try {
+      app_.parse(static_cast<int>(words.size()), words.data());
+    } catch (const CLI::CallForHelp&) {
+      return {.text = app_.help()};
+    } catch (const CLI::CallForVersion& version) {
+      return {.text = fmt("{}\n", version.what())};
+    } catch (const CLI::ExtrasError&) {
+      fail_usage("did not expect {}; see {} --help", join(app_.remaining(/*recurse=*/true), " "), typed_command());
+    } catch (const CLI::ParseError& error) {
+      fail_usage("{}; see {} --help", error.what(), typed_command());
+    }
+    if (arguments_.command == Command::print) fail_usage("name a command\n{}", trim(app_.help()));
+    return arguments_;
+  }
+
+ private:
+  std::string typed_command() const {
+    std::string words = "voxport";
+    for (auto next = app_.get_subcommands(); !next.empty(); next = next[0]->get_subcommands()) {
+      words += " " + next[0]->get_name();
+    }
+    return words;
+  }
+
+  CLI::App& add_command(CLI::App& parent, Command command, const char* name, const char* help) {
+    return *parent.add_subcommand(name, help)->callback([this, command] { arguments_.command = command; });
+  }
+
+  static CLI::Option* add_text(CLI::App& command, const char* names, const char* kind, std::string& text,
+                               const char* help) {
+    return command.add_option(names, text, help)->type_name(kind);
+  }
+
+  static CLI::Option* add_list(CLI::App& command, const char* names, std::vector<std::string>& list, const char* help) {
+    return command.add_option(names, CLI::callback_t(), help)
+        ->each([&list](const std::string& word) { list.push_back(word); })
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  }
+
+  void add_inputs(CLI::App& command, const char* name, const char* help) {
+    // With extra arguments allowed, CLI11 would take a folder called "[2024]" for a list.
+    add_list(command, name, arguments_.inputs, help)->expected(1, -1)->allow_extra_args(false)->required();
+  }
+
+  void add_cache_option(CLI::App& command) {
+    add_text(command, "--cache-dir", "DIR", arguments_.cache_dir, "The hub's cache [HF_HUB_CACHE]")->group("HUB");
+  }
+
+  void add_hub_options(CLI::App& command) {
+    add_text(command, "--revision", "NAME", arguments_.revision, "A branch, tag or commit [main]")->group("HUB");
+    add_text(command, "--token", "TOKEN", arguments_.token, "For private and gated models [HF_TOKEN]")->group("HUB");
+    add_cache_option(command);
+    command.add_flag("--offline", arguments_.offline, "Use only the cache [HF_HUB_OFFLINE]")->group("HUB");
+    command.add_flag("--force-download", arguments_.force_download, "Fetch every file again")->group("HUB");
+  }
+
+  void add_model_options(CLI::App& command) {
+    add_text(command, "--base", "MODEL", arguments_.base, "The model that has the files that a fine-tune lacks");
+    add_hub_options(command);
+  }
+
+  void add_threads(CLI::App& command) {
+    command.add_option("--threads", arguments_.threads, "Threads to compute with [one for each core]")
+        ->check(CLI::Range(0, 1024).description(""))
+        ->type_name("N");
+  }
+
+  void add_recognition_options(CLI::App& command) {
+    add_text(command, "-m,--model", "MODEL", arguments_.model, kModelHelp)->capture_default_str();
+    add_text(command, "-l,--language", "LANG", arguments_.language, "A code or an English name [auto]");
+    command.add_flag("--itn", arguments_.itn, "Write digits and punctuation (SenseVoice)");
+    command.add_flag("--translate", arguments_.translate, "Translate into English (Whisper)");
+    add_text(command, "--prompt", "TEXT", arguments_.prompt, "Text that sets the style and spelling (Whisper)");
+    command.add_flag("--no-vad", arguments_.no_vad, "Let silence reach the model too");
+    add_text(command, "--precision", "NAME", arguments_.precision,
+             "fp32, fp16, int8 or uint8 [int8, or the smallest in a bundle]");
+    add_text(command, "--engine", "NAME", arguments_.engine, "The runtime [onnxruntime]");
+    add_text(command, "--device", "NAME", arguments_.device, "The engine's device [cpu]");
+    add_threads(command);
+    add_model_options(command);
+  }
+
+  void add_json(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON"); }
+
+  void add_transcribe() {
+    CLI::App& command = add_command(app_, Command::transcribe, "transcribe", "Turn recordings into text or subtitles");
+    add_inputs(command, "FILE", "Audio or video files, folders of them, or - for standard input");
+    add_text(command, "-f,--format", "NAME", arguments_.format,
+             "txt, json, jsonl, srt, vtt or tsv [as -o ends, else txt]");
+    add_text(command, "-o,--output", "PATH", arguments_.output, "A file; for several inputs, a folder");
+    add_recognition_options(command);
+  }
+
+  void add_export() {
+    CLI::App& command = add_command(app_, Command::export_model, "export", "Convert a checkpoint for other runtimes");
+    add_text(command, "MODEL", "", arguments_.model, "A short name, a hub id or a checkpoint")->required();
+    add_text(command, "--to", "FORMAT", arguments_.format, "onnx")->required();
+    add_text(command, "-o,--output", "DIR", arguments_.output, "The folder to write into")->required();
+    add_list(command, "--precision", arguments_.precisions, "Any of fp32,fp16,int8,uint8 [fp32]")
+        ->delimiter(',')
+        ->type_name("LIST");
+    command.add_option_function<int>(
+               "--opset", [this](int opset) { arguments_.opset = opset; }, "From 13 [17]")
+        ->type_name("N");
+    add_text(command, "--layout", "NAME", arguments_.layout, "The runtime to write for [the family's usual one]");
+    command.add_flag("--no-verify", arguments_.no_verify, "Do not compare the written graphs with the fp32 one");
+    add_threads(command);
+    add_json(command);
+    add_model_options(command);
+  }
+
+  void add_eval() {
+    CLI::App& command = add_command(app_, Command::eval, "eval", "Measure error rates and speed");
+    add_list(command, "MANIFEST", arguments_.inputs, "JSON lines with audio_filepath and text")->required();
+    add_json(command);
+    add_recognition_options(command);
+  }
+
+  void add_inspect() {
+    CLI::App& command = add_command(app_, Command::inspect, "inspect", "Show what a model is, without running it");
+    add_text(command, "MODEL", "", arguments_.model, kModelHelp)->required();
+    command.add_flag("--tensors", arguments_.tensors, "List every tensor");
+    add_json(command);
+    add_model_options(command);
+  }
+
+  void add_models() {
+    CLI::App& models = *app_.add_subcommand("models", "Manage the cache of models from the hub");
+    CLI::App& list = add_command(models, Command::list, "list", "Show the cached models and the short names");
+    add_json(list);
+    add_cache_option(list);
+
+    CLI::App& pull = add_command(models, Command::pull, "pull", "Download or update models, and print their folders");
+    add_inputs(pull, "MODEL", "Short names or hub ids");
+    add_hub_options(pull);
+
+    CLI::App& remove = add_command(models, Command::remove, "remove", "Delete models from the cache");
+    add_inputs(remove, "MODEL", "Short names or hub ids");
+    add_text(remove, "--revision", "NAME", arguments_.revision, "Only this branch, tag or commit")->group("HUB");
+    add_cache_option(remove);
+  }
+
+  Arguments arguments_;
+  CLI::App app_{"Converts speech models and runs them.", "voxport"};
+};
+
+}  // namespace
+
+Arguments parse_arguments(std::span<const char* const> words, std::string_view default_model) {
+  return Parser(default_model).parse(words);
+}
+
+}  // namespace voxport

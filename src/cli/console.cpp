@@ -1,0 +1,153 @@
+#include "cli/console.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <ctime>
+#include <indicators/progress_bar.hpp>
+#include <sstream>
+
+#include "base/system.h"
+
+namespace voxport {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1B[K";
+
+// 0 until a signal comes.
+std::atomic<time_t> first_signal_time = 0;
+
+// A launcher may pass on a signal that this process got too, so only a later one means "do not wait".
+void on_signal(int number) {
+  const time_t now = time(nullptr);
+  time_t first = 0;
+  if (first_signal_time.compare_exchange_strong(first, now) || now - first < 2) return;
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+void handle_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    // Without SA_RESTART, so that a read from a silent pipe ends. What `nohup` ignores stays ignored.
+    struct sigaction action = {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = on_signal;
+    sigaction(number, &action, nullptr);
+  }
+  // These become errors of the write that caused them.
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+}
+
+// A file opened later would take the number of a closed stream, and be written to in its place.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+bool write_all(int stream, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(stream, text.data(), text.size());
+    if (written < 0 && (errno != EINTR || first_signal_time != 0)) return false;
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+std::string amount(double count, Monitor::Unit unit) {
+  const auto whole = static_cast<uint64_t>(std::max(count, 0.0));
+  if (unit == Monitor::Unit::bytes) return format_bytes(whole);
+  return unit == Monitor::Unit::seconds ? fmt("{}:{:02}", whole / 60, whole % 60) : std::to_string(whole);
+}
+
+}  // namespace
+
+std::string printable(std::string_view message) {
+  std::string text(message);
+  std::ranges::replace_if(text, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7F; }, '?');
+  return text;
+}
+
+class Console::Bar {
+ public:
+  explicit Bar(std::string_view task) : task_(task) {}
+
+  const std::string& task() const { return task_; }
+
+  // Nothing is drawn at first, so quick tasks do not flicker.
+  void update(double done, double total, Unit unit) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - drawn_ < std::chrono::milliseconds(100)) return;
+    drawn_ = now;
+    std::string line = fmt("{} {}", task_, amount(done, unit));
+    if (total > 0) {
+      bar_.set_option(indicators::option::PostfixText(fmt("{}/{}", amount(done, unit), amount(total, unit))));
+      bar_.set_progress(std::min(static_cast<size_t>(done / total * kSteps), kSteps - 1));
+      line = fmt("{} {}", task_, trim(std::exchange(drawing_, {}).str()));
+    }
+    // With wrapping off, a narrow terminal cuts the line and does not scroll.
+    write_all(STDERR_FILENO, fmt("{}\x1B[?7l{}\x1B[?7h", kEraseLine, printable(line)));
+  }
+
+ private:
+  static constexpr size_t kSteps = 10'000;
+
+  std::string task_;
+  std::chrono::steady_clock::time_point drawn_ = std::chrono::steady_clock::now();
+  std::ostringstream drawing_;
+  indicators::ProgressBar bar_{indicators::option::BarWidth(24), indicators::option::MaxProgress(kSteps),
+                               indicators::option::ShowPercentage(true), indicators::option::ShowRemainingTime(true),
+                               indicators::option::Stream(drawing_)};
+};
+
+Console::Console() : shows_bars_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {
+  occupy_closed_streams();
+  handle_signals();
+}
+
+Console::~Console() { erase_bar(); }
+
+void Console::erase_bar() {
+  if (bar_) write_all(STDERR_FILENO, kEraseLine);
+}
+
+void Console::print(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  erase_bar();
+  if (write_all(STDOUT_FILENO, text)) return;
+  if (errno == EPIPE) throw ReaderGone();
+  fail_with_errno("cannot write to standard output");
+}
+
+void Console::error(std::string_view message) {
+  had_errors_ = true;
+  note(fmt("voxport: {}", message));
+}
+
+void Console::note(std::string_view message) {
+  const std::scoped_lock lock(mutex_);
+  erase_bar();
+  write_all(STDERR_FILENO, printable(message) + '\n');
+}
+
+void Console::progress(std::string_view task, double done, double total, Unit unit) {
+  if (!shows_bars_) return;
+  const std::scoped_lock lock(mutex_);
+  if (total > 0 && done >= total) {
+    erase_bar();
+    bar_.reset();
+    return;
+  }
+  if (!bar_ || bar_->task() != task) bar_ = std::make_unique<Bar>(task);
+  bar_->update(done, total, unit);
+}
+
+bool Console::cancelled() const { return first_signal_time != 0; }
+
+}  // namespace voxport

@@ -1,0 +1,3 @@
+#include "cli/commands.h"
+
+int main(int count, char** words) { return voxport::run_program({words, words + count}); }

@@ -1,0 +1,184 @@
+#include "cli/reports.h"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "cli/console.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string table(const Rows& rows) {
+  std::map<size_t, size_t> widths;
+  for (const auto& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column) text += fmt("{:{}}", row[column], widths[column] + 2);
+    text += row.back() + '\n';
+  }
+  return printable(text);
+}
+
+std::string dump(const Json& tree) { return tree.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+void add_difference(const GraphEntry& graph, std::vector<std::string>& row) {
+  if (graph.differences.empty()) {
+    row.emplace_back("not verified");
+    return;
+  }
+  const OutputDifference& worst = *std::ranges::max_element(graph.differences, {}, &OutputDifference::max_difference);
+  row.push_back(fmt("max difference {:.2g}", worst.max_difference));
+  row.push_back(fmt("in {}, whose values reach {:.3g}", worst.output, worst.largest_value));
+}
+
+int64_t parameter_count(const Inspection& inspection) {
+  int64_t count = 0;
+  for (const auto& tensor : inspection.tensors) count += element_count(tensor.sizes);
+  return count;
+}
+
+std::string tensor_summary(const Inspection& inspection) {
+  std::map<DType, int64_t> counts;
+  for (const auto& tensor : inspection.tensors) ++counts[tensor.dtype];
+  std::vector<std::string> kinds;
+  kinds.reserve(counts.size());
+  for (const auto& [dtype, count] : counts) kinds.push_back(fmt("{} {}", count, name_of(dtype)));
+  return fmt("{}, with {} values", join(kinds), parameter_count(inspection));
+}
+
+Json object_of(const Facts& facts) {
+  Json object = Json::object();
+  for (const auto& [name, value] : facts) object[name] = value;
+  return object;
+}
+
+Json bundle_json(const Manifest& bundle) {
+  Json graphs = Json::array();
+  for (const GraphEntry& graph : bundle.graphs) {
+    graphs.push_back({{"name", graph.name},
+                      {"precision", name_of(graph.precision)},
+                      {"files", graph.files},
+                      {"verified", !graph.differences.empty()}});
+  }
+  return {{"format", bundle.format},     {"layout", bundle.layout},     {"source", bundle.source},
+          {"revision", bundle.revision}, {"producer", bundle.producer}, {"graphs", std::move(graphs)}};
+}
+
+}  // namespace
+
+std::string export_report(const Manifest& manifest, const fs::path& folder) {
+  Rows rows;
+  for (const GraphEntry& graph : manifest.graphs) {
+    uint64_t bytes = 0;
+    for (const std::string& file : graph.files) bytes += fs::file_size(folder / file);
+    rows.push_back({graph.files.front(), format_bytes(bytes)});
+    add_difference(graph, rows.back());
+  }
+  return table(rows);
+}
+
+std::string evaluation_report(const Evaluation& evaluation) {
+  return table({
+      {"WER", fmt("{:.2f}%", 100 * evaluation.wer)},
+      {"CER", fmt("{:.2f}%", 100 * evaluation.cer)},
+      {"Recordings", fmt("{} of {}", evaluation.items.size() - evaluation.failures, evaluation.items.size())},
+      {"Audio", fmt("{:.1f} s", evaluation.audio_seconds)},
+      {"Compute", fmt("{:.1f} s, {:.1f} times real time", evaluation.compute_seconds,
+                      evaluation.audio_seconds / evaluation.compute_seconds)},
+  });
+}
+
+std::string inspection_report(const Inspection& inspection, bool list_tensors) {
+  Rows rows;
+  const auto add = [&](const char* name, const std::string& value) {
+    if (!value.empty()) rows.push_back({name, value});
+  };
+  const auto add_section = [&](const char* title, const Facts& facts) {
+    if (!facts.empty()) rows.push_back({title});
+    for (const auto& [name, value] : facts) rows.push_back({"  " + name, value});
+  };
+  const ModelFacts& facts = inspection.facts;
+  add("Family", inspection.family.empty() ? "unknown" : inspection.family);
+  add("Weights", inspection.weights_name);
+  if (!inspection.tensors.empty()) add("Tensors", tensor_summary(inspection));
+  if (facts.vocabulary_size > 0) add("Vocabulary", fmt("{} tokens", facts.vocabulary_size));
+  add("Licence", facts.license);
+  add("Credit", facts.credit);
+  add("Pickled, not run", join(inspection.inert_globals));
+  add_section("Config", facts.config);
+  add_section("Front end", facts.front_end);
+
+  Rows details;
+  if (const auto& bundle = inspection.bundle) {
+    add("Format", bundle->format);
+    add("Layout", bundle->layout);
+    add("Source", bundle->source);
+    add("Revision", bundle->revision);
+    add("Made by", bundle->producer);
+    for (const GraphEntry& graph : bundle->graphs) {
+      details.push_back({graph.files.front(), std::string(name_of(graph.precision))});
+      add_difference(graph, details.back());
+    }
+  }
+  if (list_tensors) {
+    for (const auto& tensor : inspection.tensors) {
+      details.push_back({tensor.name, std::string(name_of(tensor.dtype)), to_string(tensor.sizes)});
+    }
+  }
+  return table(rows) + (details.empty() ? "" : '\n' + table(details));
+}
+
+std::string inspection_json(const Inspection& inspection) {
+  Json tensors = Json::array();
+  for (const auto& tensor : inspection.tensors) {
+    tensors.push_back({{"name", tensor.name}, {"dtype", name_of(tensor.dtype)}, {"shape", tensor.sizes}});
+  }
+  return dump({{"family", inspection.family.empty() ? Json() : Json(inspection.family)},
+               {"config", object_of(inspection.facts.config)},
+               {"front_end", object_of(inspection.facts.front_end)},
+               {"vocabulary_size", inspection.facts.vocabulary_size},
+               {"license", inspection.facts.license},
+               {"credit", inspection.facts.credit},
+               {"warnings", inspection.facts.warnings},
+               {"bundle", inspection.bundle ? bundle_json(*inspection.bundle) : Json()},
+               {"weights", inspection.weights_name},
+               {"inert_globals", inspection.inert_globals},
+               {"parameters", parameter_count(inspection)},
+               {"tensors", std::move(tensors)}});
+}
+
+std::string cache_report(std::span<const CachedModel> models) {
+  Rows cached = {{"IN THE CACHE", "SIZE", "REVISION"}};
+  for (const CachedModel& model : models) {
+    cached.push_back(
+        {model.id, format_bytes(model.bytes), model.revisions.empty() ? model.commit : join(model.revisions)});
+  }
+  Rows names = {{"SHORT NAME", "HUB ID"}};
+  for (const ShortName& entry : short_names()) {
+    names.push_back(
+        {std::string(entry.name), fmt("{}{}{}", entry.id, entry.revision.empty() ? "" : " at ", entry.revision)});
+  }
+  return table(names) + '\n' + (models.empty() ? "The cache is empty.\n" : table(cached));
+}
+
+std::string cache_json(std::span<const CachedModel> models) {
+  Json list = Json::array();
+  for (const CachedModel& model : models) {
+    list.push_back({{"id", model.id},
+                    {"revisions", model.revisions},
+                    {"commit", model.commit},
+                    {"bytes", model.bytes},
+                    {"folder", model.folder.string()}});
+  }
+  return dump(list);
+}
+
+}  // namespace voxport

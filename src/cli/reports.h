@@ -1,0 +1,21 @@
+// The library's results as text for people, and as JSON.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "api/voxport.h"
+
+namespace voxport {
+
+// One line for each graph, which ends in its largest difference if it was verified.
+std::string export_report(const Manifest& manifest, const fs::path& folder);
+std::string evaluation_report(const Evaluation& evaluation);
+
+std::string inspection_report(const Inspection& inspection, bool list_tensors);
+std::string inspection_json(const Inspection& inspection);
+
+std::string cache_report(std::span<const CachedModel> models);
+std::string cache_json(std::span<const CachedModel> models);
+
+}  // namespace voxport
