@@ -267,8 +267,8 @@ const PickleValue& PickleValue::argument(size_t index) const {
 }
 
 const PickleValue& PickleValue::operator[](std::string_view key) const {
-  for (const auto& [name, value] : entries()) {
-    if (name->kind == Kind::text && name->text == key) return *value;
+  for (size_t i = 0; has_keys && i < items.size(); i += 2) {
+    if (items[i]->kind == Kind::text && items[i]->text == key) return *items[i + 1];
   }
   return none();
 }

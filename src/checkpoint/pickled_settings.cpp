@@ -78,8 +78,7 @@ class Converter {
   }
 
   const PickleValue& attribute(const PickleValue& node, std::string_view name) {
-    if (node.state == nullptr || node.state->kind != Kind::dict) return node.item(SIZE_MAX);
-    tree_.spend(node.state->items.size());
+    if (node.state != nullptr) tree_.spend(node.state->items.size());
     return node.attribute(name);
   }
 
@@ -125,9 +124,9 @@ Config settings_in(const PickleValue& root, std::string origin) {
   tree.begin_object();
   uint64_t spent = 0;
   for (const auto& [key, value] : root.entries()) {
+    spent += key->text.size();
     if (spent > kMaxExpandedSettingsBytes) break;
     if (key->kind != Kind::text || is_training_state(key->text) || is_tensor(*value)) continue;
-    spent += key->text.size() + value->items.size();
     if (value->has_keys && is_tensor(value->item(1))) continue;
 
     // The list stands for the level that the entry will have, so that both trees agree on what is too deep.

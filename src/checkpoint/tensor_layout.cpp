@@ -34,8 +34,11 @@ Tensor gather(const TensorLayout& layout, const Bytes& bytes) {
   int64_t run = 1;
   while (axes > 0 && (layout.sizes[axes - 1] == 1 || layout.strides[axes - 1] == run)) run *= layout.sizes[--axes];
   if (axes == 0) return Tensor::view(layout.dtype, layout.sizes, bytes);
+  if (layout.sizes.size() == 2 && layout.strides == Sizes{1, layout.sizes[0]}) {
+    return Tensor::view(layout.dtype, {layout.sizes[1], layout.sizes[0]}, bytes).transposed();
+  }
 
-  const Tensor result = Tensor::uninitialized(layout.dtype, layout.sizes);
+  Tensor result = Tensor::uninitialized(layout.dtype, layout.sizes);
   const size_t width = size_of(layout.dtype);
   const int64_t count = result.count();
   Sizes index(axes);

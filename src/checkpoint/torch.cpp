@@ -81,12 +81,13 @@ StoredTensor tensor_of(const TensorCall& call, const Storages& storages) {
   }
   const PickleValue& id = arguments.item(0);
   const bool names_dtype = call.function.ends_with("v3");
-  const std::string_view type_name = names_dtype ? arguments.item(6).text : id.argument(1).text;
-  require(id.kind == Kind::persistent_id && !type_name.empty(), "it names no storage; the file is corrupt");
+  const PickleValue& type_name = names_dtype ? arguments.item(6) : id.argument(1);
+  require(id.kind == Kind::persistent_id && type_name.kind == Kind::global, "it names no storage; the file is corrupt");
   const Sizes sizes = sizes_in(arguments.item(2));
-  const ElementType* type = element_type(type_name);
-  if (type == nullptr || !type->dtype) return foreign_tensor(type != nullptr ? type->name : type_name, sizes);
-  if (arguments.item(names_dtype ? 7 : 6)["neg"].integer != 0) return foreign_tensor("lazily negated view", sizes);
+  const ElementType* type = element_type(type_name.text);
+  if (type == nullptr || !type->dtype) return foreign_tensor(type != nullptr ? type->name : type_name.text, sizes);
+  // PyTorch sets a flag in place of negating the elements.
+  if (arguments.item(names_dtype ? 7 : 6).item(0).text == "neg") return foreign_tensor("negated view", sizes);
 
   TensorLayout layout{*type->dtype, sizes, sizes_in(arguments.item(3)), integer_in(arguments.item(1))};
   if (id.argument(5).kind == Kind::list) {
