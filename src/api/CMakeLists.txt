@@ -1,0 +1,1 @@
+voxport_layer(api USES base hub text bundle pipeline convert)
