@@ -47,6 +47,8 @@ struct Attention {
   bool causal = false;
   float scale = 1;
   ScoreBias bias;
+  // Allows products of 16-bit integers, about as exact as f16, where they are faster.
+  bool rounded = false;
   float* y = nullptr;  // [batch, queries, heads * head size]
 
   int64_t visible_keys(int64_t row, int64_t query) const {

@@ -1,5 +1,5 @@
-// Attention for a few queries, as in a decoder's step. A task reads a span of keys and then of values front to back,
-// for all heads at once; the spans' results are merged afterwards.
+// Attention for a few queries, as in a decoder's step. A task reads a span of keys and then of values, whole rows
+// at a time for all heads; the spans' results are merged afterwards.
 #include <algorithm>
 #include <limits>
 
@@ -17,10 +17,8 @@ namespace voxport::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kSpanKeys = 256;
-// Rows read side by side.
-constexpr int64_t kRows = 4;
-constexpr int64_t kCacheLine = 64;
-constexpr int64_t kRowsAhead = 8;
+// A span is read as this many runs side by side, which memory serves nearly twice as fast as one run.
+constexpr int64_t kRuns = 4;
 constexpr float kLog2e = std::numbers::log2e_v<float>;
 constexpr float kLowest = std::numeric_limits<float>::lowest();
 
@@ -38,6 +36,7 @@ class SpanTask {
         query_(query),
         first_key_(first_key),
         keys_(std::min(kSpanKeys, attention.visible_keys(batch, query) - first_key)),
+        run_length_(parts(keys_, kRuns)),
         shares_(shares) {
     thread_local hwy::AlignedVector<float> memory;
     scores_ = at_least(memory, a_.heads * kSpanKeys);
@@ -45,44 +44,30 @@ class SpanTask {
 
   void run() {
     if (keys_ <= 0) return;
-    for (int64_t key = 0; key < keys_; key += kRows) score(key);
+    for (int64_t key = 0; key < run_length_; ++key) score(key);
     for (int64_t head = 0; head < a_.heads; ++head) soften(head);
-    for (int64_t key = 0; key < keys_; key += kRows) add_values(key);
+    for (int64_t key = 0; key < run_length_; ++key) add_values(key);
   }
 
  private:
-  using Rows = std::array<const Element*, kRows>;
+  using Rows = std::array<const Element*, kRuns>;
 
   // The last row stands in for those past the end, whose weight is zero.
   HWY_INLINE Rows rows_at(const Sequence& sequence, int64_t key) const {
     Rows rows;
 #pragma GCC unroll 4
-    for (int64_t row = 0; row < kRows; ++row) {
-      rows[row] = sequence.row<Element>(batch_, first_key_ + std::min(key + row, keys_ - 1));
+    for (int64_t row = 0; row < kRuns; ++row) {
+      rows[row] = sequence.row<Element>(batch_, first_key_ + std::min(key + (row * run_length_), keys_ - 1));
     }
     return rows;
   }
 
-  // Values follow keys.
-  HWY_INLINE Rows rows_ahead(const Sequence& sequence, int64_t key) const {
-    if (key + kRowsAhead < keys_) return rows_at(sequence, key + kRowsAhead);
-    return rows_at(a_.v, key + kRowsAhead - keys_);
-  }
-
-  HWY_INLINE static void prefetch(const Rows& rows, int64_t first, int64_t count) {
-    for (int64_t i = first; i < first + count; i += kCacheLine / sizeof(Element)) {
-#pragma GCC unroll 4
-      for (const Element* row : rows) hwy::Prefetch(row + i);
-    }
-  }
-
   // Calls visit(head, where its part of a row of keys or values starts).
   template <class Visit>
-  HWY_INLINE void for_each_head(const Rows& ahead, const Visit& visit) const {
+  HWY_INLINE void for_each_head(const Visit& visit) const {
     const int64_t size = a_.head_size;
     const int64_t sharing = a_.heads / a_.kv_heads;
     for (int64_t head = 0, offset = 0; head < a_.heads; offset += size) {
-      prefetch(ahead, offset, size);
       for (int64_t i = 0; i < sharing; ++i) visit(head++, offset);
     }
   }
@@ -91,12 +76,12 @@ class SpanTask {
     const int64_t size = a_.head_size;
     const Rows rows = rows_at(a_.k, key);
     const auto* query = a_.q.row<float>(batch_, query_);
-    for_each_head(rows_ahead(a_.k, key), [&](int64_t head, int64_t offset) HWY_ATTR {
-      Floats sums[kRows] = {splat(0), splat(0), splat(0), splat(0)};
+    for_each_head([&](int64_t head, int64_t offset) HWY_ATTR {
+      Floats sums[kRuns] = {splat(0), splat(0), splat(0), splat(0)};
       for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
         const Floats q = load(query + (head * size) + i, count);
 #pragma GCC unroll 4
-        for (int64_t row = 0; row < kRows; ++row)
+        for (int64_t row = 0; row < kRuns; ++row)
           sums[row] = hn::MulAdd(q, load(rows[row] + offset + i, count), sums[row]);
       });
       const Floats pairs[] = {add_neighbours(sums[0], sums[1]), add_neighbours(sums[2], sums[3])};
@@ -105,7 +90,10 @@ class SpanTask {
       const auto second = hn::BitCast(kPairs, pairs[1]);
       const Floats quads = hn::Add(hn::BitCast(kF32, hn::InterleaveLower(kPairs, first, second)),
                                    hn::BitCast(kF32, hn::InterleaveUpper(kPairs, first, second)));
-      hn::Store(sum_of_quads(quads), kQuad, scores_ + (head * kSpanKeys) + key);
+      HWY_ALIGN float scores[kRuns];
+      hn::Store(sum_of_quads(quads), kQuad, scores);
+#pragma GCC unroll 4
+      for (int64_t row = 0; row < kRuns; ++row) scores_[(head * kSpanKeys) + (row * run_length_) + key] = scores[row];
     });
   }
 
@@ -142,14 +130,15 @@ class SpanTask {
   void add_values(int64_t key) {
     const int64_t size = a_.head_size;
     const Rows rows = rows_at(a_.v, key);
-    for_each_head(rows_ahead(a_.v, key), [&](int64_t head, int64_t offset) HWY_ATTR {
+    for_each_head([&](int64_t head, int64_t offset) HWY_ATTR {
       const float* scores = scores_ + (head * kSpanKeys) + key;
-      const Floats weights[kRows] = {splat(scores[0]), splat(scores[1]), splat(scores[2]), splat(scores[3])};
+      const Floats weights[kRuns] = {splat(scores[0]), splat(scores[run_length_]), splat(scores[2 * run_length_]),
+                                     splat(scores[3 * run_length_])};
       float* sums = share(head);
       for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
         Floats sum = load(sums + i, count);
 #pragma GCC unroll 4
-        for (int64_t row = 0; row < kRows; ++row)
+        for (int64_t row = 0; row < kRuns; ++row)
           sum = hn::MulAdd(weights[row], load(rows[row] + offset + i, count), sum);
         store(sum, sums + i, count);
       });
@@ -161,6 +150,7 @@ class SpanTask {
   int64_t query_;
   int64_t first_key_;
   int64_t keys_;
+  int64_t run_length_;
   float* shares_;  // [heads] of them.
   float* scores_;  // [heads, kSpanKeys]
 };

@@ -1,6 +1,10 @@
 // Attention for many queries. Queries lie along the lanes of a vector, so keys and values are only ever broadcast and
 // need no transposing, the softmax needs no sum across lanes, and any head size works.
+//
+// With kPairs, the operands of both products are rounded to 16-bit integers, and the place of one float holds two that
+// are neighbours along the depth of the product.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/attention.h"
@@ -18,51 +22,80 @@ namespace {
 
 // A strip is two vectors of queries. The strips of a task share each block of keys.
 constexpr int64_t kStrip = 2 * kLanes;
-constexpr int64_t kTaskQueries = 256;
+constexpr int64_t kTaskQueries = 384;
 constexpr int64_t kBlockKeys = 192;
 constexpr int64_t kTileRows = 6;
+constexpr int64_t kLineFloats = 16;
+constexpr float kLowest = std::numeric_limits<float>::lowest();
 constexpr float kLog2e = std::numbers::log2e_v<float>;
 
-// A matrix whose elements are broadcast.
-struct Scalars {
-  const float* data;
-  int64_t row_stride;
-  int64_t depth_stride;
+// A block's sum of weights times values must fit 32 bits.
+constexpr float kLargestWeightLevel = 8191;
+constexpr float kLargestValueLevel = 1023;
+static_assert(kLargestWeightLevel * kLargestValueLevel * kBlockKeys < INT32_MAX);
+// Stands in for the largest of numbers that are all zero.
+constexpr float kTiny = 1e-15F;
+
+// For each query of a strip: result = product * gain + result * keep.
+struct Factors {
+  HWY_ALIGN float gain[kStrip];
+  HWY_ALIGN float keep[kStrip];
 };
 
-// result[row] = (kKeep ? result[row] * keep : 0) + sum over i of left[row, i] * right[i], all rows being strips.
-template <int64_t kRows, bool kKeep>
-HWY_INLINE void multiply_tile(Scalars left, const float* right, int64_t depth, const float* keep, float* result) {
-  Floats sums[2 * kRows];
+HWY_INLINE Floats multiply_add(Floats a, Floats b, Floats sum) { return hn::MulAdd(a, b, sum); }
+HWY_INLINE Ints multiply_add(Floats a, Floats b, Ints sum) {
+  Ints unused = hn::Zero(kI32);
+  sum = hn::ReorderWidenMulAccumulate(kI32, hn::BitCast(kI16, a), hn::BitCast(kI16, b), sum, unused);
+  return hn::RearrangeToOddPlusEven(sum, unused);
+}
+HWY_INLINE Floats to_floats(Floats sum) { return sum; }
+HWY_INLINE Floats to_floats(Ints sum) { return hn::ConvertTo(kF32, sum); }
+
+// The product of `left` and right [depth, kStrip]. Keys are [rows, stride] and overwrite `result`; values are
+// [depth, stride] and add to it.
+template <class Sum, bool kValues, int64_t kRows>
+HWY_NOINLINE void multiply_tile(const float* left, int64_t stride, const float* right, int64_t depth,
+                                const Factors& factors, float* result) {
+  Sum sums[2 * kRows];
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < 2 * kRows; ++i) {
-    sums[i] = kKeep ? hn::Mul(load(result + (i * kLanes)), load(keep + (i % 2 * kLanes))) : splat(0);
-  }
-#pragma GCC unroll 4
+  for (int64_t j = 0; j < 2 * kRows; ++j) sums[j] = hn::Zero(hn::DFromV<Sum>());
   for (int64_t i = 0; i < depth; ++i) {
-    const Floats first = load(right + (i * kStrip));
-    const Floats second = load(right + (i * kStrip) + kLanes);
-#pragma GCC unroll 8
-    for (int64_t row = 0; row < kRows; ++row) {
-      const Floats scalar = splat(left.data[(row * left.row_stride) + (i * left.depth_stride)]);
-      sums[2 * row] = hn::MulAdd(scalar, first, sums[2 * row]);
-      sums[(2 * row) + 1] = hn::MulAdd(scalar, second, sums[(2 * row) + 1]);
+    const Floats halves[] = {load(right + (i * kStrip)), load(right + (i * kStrip) + kLanes)};
+#pragma GCC unroll 16
+    for (int64_t j = 0; j < 2 * kRows; ++j) {
+      sums[j] =
+          multiply_add(splat(left[kValues ? (i * stride) + (j / 2) : (j / 2 * stride) + i]), halves[j % 2], sums[j]);
+      keep_in_register(sums[j]);
     }
   }
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < 2 * kRows; ++i) store(sums[i], result + (i * kLanes));
+  for (int64_t j = 0; j < 2 * kRows; ++j) {
+    Floats value = hn::Mul(to_floats(sums[j]), load(factors.gain + (j % 2 * kLanes)));
+    if constexpr (kValues)
+      value = hn::MulAdd(load(result + (j * kLanes)), load(factors.keep + (j % 2 * kLanes)), value);
+    store(value, result + (j * kLanes));
+  }
 }
 
-template <bool kKeep, int64_t kRows = kTileRows>
-HWY_INLINE void multiply(Scalars left, int64_t rows, const float* right, int64_t depth, const float* keep,
-                         float* result) {
-  for (; rows >= kRows; rows -= kRows, left.data += kRows * left.row_stride, result += kRows * kStrip) {
-    multiply_tile<kRows, kKeep>(left, right, depth, keep, result);
+template <class Sum, bool kValues, int64_t kRows = kTileRows>
+HWY_INLINE void multiply(const float* left, int64_t stride, int64_t rows, const float* right, int64_t depth,
+                         const Factors& factors, float* result) {
+  for (; rows >= kRows; rows -= kRows, left += kValues ? kRows : kRows * stride, result += kRows * kStrip) {
+    multiply_tile<Sum, kValues, kRows>(left, stride, right, depth, factors, result);
   }
-  if constexpr (kRows > 1) multiply<kKeep, kRows == kTileRows ? 4 : 1>(left, rows, right, depth, keep, result);
+  if constexpr (kRows > 1)
+    multiply<Sum, kValues, kRows == kTileRows ? 4 : 1>(left, stride, rows, right, depth, factors, result);
+}
+
+// first * factor and second * factor, rounded, as the two halves of each lane.
+HWY_INLINE Floats pair_up(Floats first, Floats second, Floats factor) {
+  const auto low = hn::BitCast(kI16, hn::MulAdd(first, factor, splat(kRounder)));
+  const auto high = hn::ShiftLeft<16>(hn::BitCast(kI32, hn::MulAdd(second, factor, splat(kRounder))));
+  return hn::BitCast(kF32, hn::OddEven(hn::BitCast(kI16, high), low));
 }
 
 // One head of some queries of one batch row.
+template <bool kPairs>
 class HeadTask {
  public:
   HeadTask(const Attention& attention, int64_t batch, int64_t head, int64_t first_query, int64_t queries)
@@ -74,24 +107,28 @@ class HeadTask {
         queries_(queries) {
     thread_local hwy::AlignedVector<float> memory;
     const int64_t padded = parts(queries, kStrip) * kStrip;
-    q_ = at_least(memory, (2 * padded * (size_ + 1)) + (kBlockKeys * (kStrip + (2 * size_))));
+    q_ = at_least(memory, (padded * ((2 * size_) + 3)) + (kBlockKeys * (kStrip + size_ + v_stride())));
     y_ = q_ + (padded * size_);
     totals_ = y_ + (padded * size_);
     peaks_ = totals_ + padded;
-    scores_ = peaks_ + padded;
+    q_scales_ = peaks_ + padded;
+    scores_ = q_scales_ + padded;
     k_ = scores_ + (kBlockKeys * kStrip);
     v_ = k_ + (kBlockKeys * size_);
     std::fill(q_, peaks_, 0.0F);
-    std::fill(peaks_, scores_, std::numeric_limits<float>::lowest());
+    std::fill(peaks_, q_scales_, kLowest);
+    std::fill(q_scales_, scores_, a_.scale * kLog2e);
   }
 
   void run() {
     read_queries();
+    if constexpr (kPairs) round_queries();
     const int64_t keys = visible_keys(queries_ - 1);
     for (int64_t first_key = 0; first_key < keys; first_key += kBlockKeys) {
       const int64_t count = std::min(kBlockKeys, keys - first_key);
-      read_block(a_.k, first_key, count, k_);
-      read_block(a_.v, first_key, count, v_);
+      const float largest_k = read_block(a_.k, first_key, count, k_, size_);
+      const float largest_v = read_block(a_.v, first_key, count, v_, v_stride());
+      if constexpr (kPairs) round_block(count, largest_k, largest_v);
       for (int64_t strip = 0; strip < queries_; strip += kStrip) {
         const int64_t seen = std::min(count, visible_keys(std::min(strip + kStrip, queries_) - 1) - first_key);
         if (seen > 0) attend(strip, first_key, seen);
@@ -101,42 +138,90 @@ class HeadTask {
   }
 
  private:
+  using Sum = std::conditional_t<kPairs, Ints, Floats>;
+  static int64_t depth(int64_t count) { return kPairs ? parts(count, 2) : count; }
+  // Values are read down their columns, which must spread over the sets of the cache.
+  int64_t v_stride() const { return size_ + kLineFloats; }
+  // Of queries and keys.
+  float largest_level() const { return std::floor(std::sqrt(INT32_MAX / static_cast<float>(size_))) - 1; }
+
   int64_t visible_keys(int64_t query) const { return a_.visible_keys(batch_, first_query_ + query); }
   // Where a query starts in q_ and y_; its elements are kStrip apart.
   int64_t column(int64_t query) const { return (query / kStrip * kStrip * size_) + (query % kStrip); }
 
-  // Scores are in powers of two from here on.
   void read_queries() {
-    const float scale = a_.scale * kLog2e;
     for (int64_t query = 0; query < queries_; ++query) {
       const float* from = a_.q.row<float>(batch_, first_query_ + query) + (head_ * size_);
       float* to = q_ + column(query);
-      for (int64_t i = 0; i < size_; ++i) to[i * kStrip] = from[i] * scale;
+      for (int64_t i = 0; i < size_; ++i) to[i * kStrip] = from[i];
     }
   }
 
-  // Rows far apart would share a few cache sets.
-  void read_block(const Sequence& sequence, int64_t first_key, int64_t count, float* to) const {
+  void round_queries() {
+    for (int64_t query = 0; query < queries_; query += kLanes) {
+      float* q = q_ + column(query);
+      Floats largest = splat(kTiny);
+      for (int64_t i = 0; i < size_; ++i) largest = hn::Max(largest, hn::Abs(load(q + (i * kStrip))));
+      const Floats factor = hn::Div(splat(largest_level()), largest);
+      for (int64_t i = 0; i < size_; i += 2) {
+        store(pair_up(load(q + (i * kStrip)), load(q + ((i + 1) * kStrip)), factor), q + (i / 2 * kStrip));
+      }
+      store(hn::Div(load(q_scales_ + query), factor), q_scales_ + query);
+    }
+  }
+
+  // Copies rows together, since far apart they would share a few cache sets. Returns the largest magnitude.
+  float read_block(const Sequence& sequence, int64_t first_key, int64_t count, float* to, int64_t stride) const {
     const int64_t size = size_;
     const int64_t offset = head_ / (a_.heads / a_.kv_heads) * size;
-    for (int64_t key = first_key; key < first_key + count; ++key, to += size) {
-      if (a_.half_kv) {
-        const uint16_t* from = sequence.row<uint16_t>(batch_, key) + offset;
-        for (int64_t i = 0; i < size; i += kLanes) store(load(from + i, size - i), to + i, size - i);
-      } else {
-        const float* from = sequence.row<float>(batch_, key) + offset;
-        for (int64_t i = 0; i < size; i += kLanes) store(load(from + i, size - i), to + i, size - i);
-      }
+    Floats largest = splat(kTiny);
+    constexpr int64_t kRowsAhead = 8;
+    const auto copy = [&](const auto* from) HWY_ATTR {
+      for (int64_t i = 0; i < size; i += kLineFloats)
+        hwy::Prefetch(from + (kRowsAhead * sequence.row_stride) + offset + i);
+      for_each_vector(size, [&](int64_t i, auto lanes) HWY_ATTR {
+        const Floats values = load(from + offset + i, lanes);
+        largest = hn::Max(largest, hn::Abs(values));
+        store(values, to + i, lanes);
+      });
+    };
+    for (int64_t key = first_key; key < first_key + count; ++key, to += stride) {
+      a_.half_kv ? copy(sequence.row<uint16_t>(batch_, key)) : copy(sequence.row<float>(batch_, key));
+    }
+    return hn::ReduceMax(kF32, largest);
+  }
+
+  void round_block(int64_t count, float largest_k, float largest_v) {
+    const int64_t size = size_;
+    k_scale_ = largest_k / largest_level();
+    const Floats k_factor = splat(1 / k_scale_);
+    for (int64_t i = 0; i < count * size; i += 2 * kLanes) {
+      const Floats first = load(k_ + i);
+      const Floats second = load(k_ + i + kLanes);
+      store(pair_up(hn::ConcatEven(kF32, second, first), hn::ConcatOdd(kF32, second, first), k_factor), k_ + (i / 2));
+    }
+    // An odd last value is paired with whatever follows, whose weight is zero.
+    const int64_t stride = v_stride();
+    v_scale_ = largest_v / kLargestValueLevel;
+    const Floats v_factor = splat(1 / v_scale_);
+    for (int64_t key = 0; key < count; key += 2) {
+      const float* from = v_ + (key * stride);
+      float* to = v_ + (key / 2 * stride);
+      for_each_vector(size, [&](int64_t i, auto lanes) HWY_ATTR {
+        store(pair_up(load(from + i, lanes), load(from + stride + i, lanes), v_factor), to + i, lanes);
+      });
     }
   }
 
   void attend(int64_t strip, int64_t first_key, int64_t keys) {
-    multiply<false>({k_, size_, 1}, keys, q_ + column(strip), size_, nullptr, scores_);
+    Factors factors;
+    for (int64_t i = 0; i < kStrip; i += kLanes)
+      store(hn::Mul(load(q_scales_ + strip + i), splat(k_scale_)), factors.gain + i);
+    multiply<Sum, false>(k_, depth(size_), keys, q_ + column(strip), depth(size_), factors, scores_);
     if (a_.bias.data != nullptr || a_.causal) bias_and_mask(strip, first_key, keys);
-    HWY_ALIGN float keep[kStrip];
-    for (int64_t lane = 0; lane < kStrip; lane += kLanes)
-      store(soften(strip + lane, scores_ + lane, keys), keep + lane);
-    multiply<true>({v_, 1, size_}, size_, scores_, keys, keep, y_ + column(strip));
+    if (keys % 2 != 0) std::fill_n(scores_ + (keys * kStrip), kStrip, -std::numeric_limits<float>::infinity());
+    for (int64_t lane = 0; lane < kStrip; lane += kLanes) soften(strip, lane, keys, factors);
+    multiply<Sum, true>(v_, v_stride(), size_, scores_, depth(keys), factors, y_ + column(strip));
   }
 
   void bias_and_mask(int64_t strip, int64_t first_key, int64_t keys) {
@@ -151,21 +236,34 @@ class HeadTask {
     }
   }
 
-  // Turns scores into weights relative to the highest score so far, and returns the factor for earlier sums.
-  Floats soften(int64_t query, float* scores, int64_t keys) {
-    const Floats before = load(peaks_ + query);
-    Floats peak = before;
-    for (int64_t key = 0; key < keys; ++key) peak = hn::Max(peak, load(scores + (key * kStrip)));
-    const Floats keep = exp2_of_negative(hn::Sub(before, peak));
-    Floats total = hn::Mul(load(totals_ + query), keep);
-    for (int64_t key = 0; key < keys; ++key) {
-      const Floats weight = exp2_of_negative(hn::Sub(load(scores + (key * kStrip)), peak));
-      store(weight, scores + (key * kStrip));
-      total = hn::Add(total, weight);
+  // Turns the scores of one vector of queries into weights, and finds how they join those of earlier blocks.
+  void soften(int64_t strip, int64_t lane, int64_t keys, Factors& factors) {
+    float* scores = scores_ + lane;
+    Floats top = splat(kLowest);
+    for (int64_t i = 0; i < keys * kStrip; i += 2 * kStrip)
+      top = hn::Max(top, hn::Max(load(scores + i), load(scores + i + kStrip)));
+    Sum sum = hn::Zero(hn::DFromV<Sum>());
+    for (int64_t i = 0; i < keys * kStrip; i += 2 * kStrip) {
+      const Floats first = exp2_of_negative(hn::Sub(load(scores + i), top));
+      const Floats second = exp2_of_negative(hn::Sub(load(scores + i + kStrip), top));
+      if constexpr (kPairs) {
+        const Floats pairs = pair_up(first, second, splat(kLargestWeightLevel));
+        store(pairs, scores + (i / 2));
+        sum = multiply_add(pairs, hn::BitCast(kF32, hn::Set(kI16, 1)), sum);
+      } else {
+        store(first, scores + i);
+        store(second, scores + i + kStrip);
+        sum = hn::Add(sum, hn::Add(first, second));
+      }
     }
+    const int64_t query = strip + lane;
+    const Floats peak = hn::Max(load(peaks_ + query), top);
+    const Floats keep = exp2_of_negative(hn::Sub(load(peaks_ + query), peak));
+    const Floats gain = exp2_of_negative(hn::Sub(top, peak));
     store(peak, peaks_ + query);
-    store(total, totals_ + query);
-    return keep;
+    store(hn::MulAdd(to_floats(sum), gain, hn::Mul(load(totals_ + query), keep)), totals_ + query);
+    store(keep, factors.keep + lane);
+    store(hn::Mul(gain, splat(v_scale_)), factors.gain + lane);
   }
 
   void write_results() const {
@@ -183,21 +281,28 @@ class HeadTask {
   int64_t head_;
   int64_t first_query_;
   int64_t queries_;
-  float* q_;       // [strips, size, kStrip]
-  float* y_;       // The same, not yet divided by the totals.
-  float* totals_;  // [queries]
-  float* peaks_;   // [queries]
-  float* scores_;  // [kBlockKeys, kStrip]
-  float* k_;       // [kBlockKeys, size]
-  float* v_;
+  float* q_;         // [strips, size, kStrip]
+  float* y_;         // The same, not yet divided by the totals.
+  float* totals_;    // [queries]
+  float* peaks_;     // [queries]
+  float* q_scales_;  // [queries]; they also turn scores into powers of two.
+  float* scores_;    // [kBlockKeys, kStrip]
+  float* k_;         // [kBlockKeys, size]
+  float* v_;         // [kBlockKeys, v_stride()]
+  float k_scale_ = 1;
+  float v_scale_ = 1;
 };
 
 void run_tiles(const Attention& a, const ParallelFor& parallel_for) {
+  constexpr bool kHasPairProduct = HWY_ARCH_X86;
+  const bool pairs = a.rounded && a.head_size % 2 == 0;
   const int64_t blocks = parts(a.queries, kTaskQueries);
   parallel_for(a.batch * a.heads * blocks, [&](int64_t task) {
     const int64_t first = task % blocks * kTaskQueries;
     const int64_t head = task / blocks;
-    HeadTask(a, head / a.heads, head % a.heads, first, std::min(kTaskQueries, a.queries - first)).run();
+    const int64_t count = std::min(kTaskQueries, a.queries - first);
+    pairs ? HeadTask<kHasPairProduct>(a, head / a.heads, head % a.heads, first, count).run()
+          : HeadTask<false>(a, head / a.heads, head % a.heads, first, count).run();
   });
 }
 

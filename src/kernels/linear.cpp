@@ -39,6 +39,12 @@ struct Rows {
   }
 };
 
+// Fetches the next chunk's weights a little at each step, so that memory works while this one is multiplied.
+struct Lookahead {
+  const char* next;
+  int64_t pace;
+};
+
 using Sums = int32_t[kTileRows][kChunkOutputs];
 
 HWY_INLINE Ints broadcast_step(const uint8_t* levels) {
@@ -58,9 +64,12 @@ HWY_INLINE Shorts multiply_add(Ints step, hn::Vec<decltype(kI8)> weights, Shorts
 }
 
 template <int64_t kRows, class Sum>
-HWY_INLINE void multiply_group(const uint8_t* levels, const WeightGroup& group, Sum (&sums)[kRows][kPanelVectors]) {
+HWY_INLINE void multiply_group(const uint8_t* levels, const WeightGroup& group, Lookahead& ahead,
+                               Sum (&sums)[kRows][kPanelVectors]) {
 #pragma GCC unroll 16
   for (int64_t step = 0; step < kGroupSteps; ++step) {
+    hwy::Prefetch(ahead.next);
+    ahead.next += ahead.pace;
     hn::Vec<decltype(kI8)> weights[kPanelVectors];
 #pragma GCC unroll 4
     for (int64_t v = 0; v < kPanelVectors; ++v) weights[v] = hn::LoadU(kI8, group.weights[step][v * kLanes]);
@@ -78,7 +87,7 @@ HWY_INLINE void multiply_group(const uint8_t* levels, const WeightGroup& group, 
 
 // These two write the sums of (level - zero) * weight for a tile and a panel, in rows of kChunkOutputs.
 template <int64_t kRows>
-HWY_INLINE void multiply_in_32_bits(const Rows& rows, const PanelHeader* panel, int32_t* result) {
+HWY_INLINE void multiply_in_32_bits(const Rows& rows, const PanelHeader* panel, Lookahead ahead, int32_t* result) {
   Ints sums[kRows][kPanelVectors];
 #pragma GCC unroll 32
   for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
@@ -88,7 +97,7 @@ HWY_INLINE void multiply_in_32_bits(const Rows& rows, const PanelHeader* panel, 
   }
   const uint8_t* levels = rows.levels;
   for (const WeightGroup& group : std::span(groups_of(panel), rows.groups)) {
-    multiply_group(levels, group, sums);
+    multiply_group(levels, group, ahead, sums);
     levels += kTileGroupBytes;
   }
 #pragma GCC unroll 32
@@ -101,7 +110,7 @@ HWY_INLINE void multiply_in_32_bits(const Rows& rows, const PanelHeader* panel, 
 
 // Widening once a group instead of once a step saves nearly half of the multiplications.
 template <int64_t kRows>
-HWY_INLINE void multiply_in_16_bits(const Rows& rows, const PanelHeader* panel, int32_t* result) {
+HWY_INLINE void multiply_in_16_bits(const Rows& rows, const PanelHeader* panel, Lookahead ahead, int32_t* result) {
   for (int64_t row = 0; row < kRows; ++row) hwy::ZeroBytes<4 * kPanelOutputs>(result + (row * kChunkOutputs));
   const uint8_t* levels = rows.levels;
   for (const WeightGroup& group : std::span(groups_of(panel), rows.groups)) {
@@ -113,7 +122,7 @@ HWY_INLINE void multiply_in_16_bits(const Rows& rows, const PanelHeader* panel, 
       const Shorts minus_zero = hn::BitCast(kI16, hn::Set(kI32, rows.scales[row].minus_zero_twice));
       sums[row][v] = hn::Mul(minus_zero, hn::LoadU(kI16, group.sums[v * kLanes]));
     }
-    multiply_group(levels, group, sums);
+    multiply_group(levels, group, ahead, sums);
     levels += kTileGroupBytes;
 #pragma GCC unroll 32
     for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
@@ -127,14 +136,14 @@ HWY_INLINE void multiply_in_16_bits(const Rows& rows, const PanelHeader* panel, 
 }
 
 template <int64_t kRows = kTileRows>
-HWY_NOINLINE void multiply_tile(const Rows& rows, const PanelHeader* panel, int32_t* result) {
+HWY_NOINLINE void multiply_tile(const Rows& rows, const PanelHeader* panel, Lookahead ahead, int32_t* result) {
   if constexpr (kRows > 1) {
-    if (rows.count < kRows) return multiply_tile<kRows - 1>(rows, panel, result);
+    if (rows.count < kRows) return multiply_tile<kRows - 1>(rows, panel, ahead, result);
   }
   if constexpr (kHasDotProduct) {
-    multiply_in_32_bits<kRows>(rows, panel, result);
+    multiply_in_32_bits<kRows>(rows, panel, ahead, result);
   } else {
-    multiply_in_16_bits<kRows>(rows, panel, result);
+    multiply_in_16_bits<kRows>(rows, panel, ahead, result);
   }
 }
 
@@ -177,6 +186,13 @@ void finish_row(const Linear& linear, const Chunk& chunk, int64_t row, float row
 constexpr std::array kFinishers = {finish_row<Activation::none>, finish_row<Activation::relu>,
                                    finish_row<Activation::gelu>, finish_row<Activation::silu>};
 
+// A tile's results are short pieces of rows far apart, which the hardware does not foresee.
+HWY_INLINE void prefetch_result(const Linear& linear, int64_t row, int64_t output) {
+  const int64_t place = (row * linear.weights.outputs) + output;
+  hwy::Prefetch(static_cast<const char*>(linear.y) + (place * (linear.half_output ? 2 : 4)));
+  if (linear.residual != nullptr) hwy::Prefetch(linear.residual + place);
+}
+
 void multiply_chunk(const Linear& linear, const Rows& slab, int64_t first_row, int64_t index) {
   Chunk chunk{index * kChunkOutputs, std::min(kChunkOutputs, linear.weights.outputs - (index * kChunkOutputs))};
   const int64_t panel_count = parts(chunk.outputs, kPanelOutputs);
@@ -184,12 +200,19 @@ void multiply_chunk(const Linear& linear, const Rows& slab, int64_t first_row, i
   for (int64_t p = 0; p < panel_count; ++p) panels[p] = linear.weights.panel((index * kChunkPanels) + p);
   if (linear.bias != nullptr) std::copy_n(linear.bias + chunk.first_output, chunk.outputs, chunk.bias);
 
+  const int64_t tiles = parts(slab.count, kTileRows);
+  // A prefetch past the end of the weights is harmless.
+  Lookahead ahead{reinterpret_cast<const char*>(linear.weights.panel((index + 1) * kChunkPanels)),
+                  parts(sizeof(WeightGroup) / kGroupSteps, tiles)};
   HWY_ALIGN Sums sums;
   for (int64_t row = 0; row < slab.count; row += kTileRows) {
     const Rows tile{slab.start_of(row), slab.scales + row, slab.groups, std::min(kTileRows, slab.count - row)};
     for (int64_t p = 0; p < panel_count; ++p) {
       if (row == 0) std::copy_n(panels[p]->scales, kPanelOutputs, chunk.scales + (p * kPanelOutputs));
-      multiply_tile(tile, panels[p], &sums[0][p * kPanelOutputs]);
+      for (int64_t i = 0; i < tile.count; ++i)
+        prefetch_result(linear, first_row + row + i, chunk.first_output + (p * kPanelOutputs));
+      multiply_tile(tile, panels[p], ahead, &sums[0][p * kPanelOutputs]);
+      ahead.next += ahead.pace * kGroupSteps * slab.groups;
     }
     for (int64_t i = 0; i < tile.count; ++i) {
       kFinishers[static_cast<int>(linear.activation)](linear, chunk, first_row + row + i, tile.scales[i].scale,

@@ -83,4 +83,14 @@ void pack_weights(std::span<const float> weights, int64_t inputs, std::span<char
   }
 }
 
+void unpack_row(const PackedWeights& weights, int64_t output, float* row) {
+  require(output >= 0 && output < weights.outputs, "there is no row {} in a table of {}", output, weights.outputs);
+  const PanelHeader* panel = weights.panel(output / kPanelOutputs);
+  const int64_t column = output % kPanelOutputs;
+  for (int64_t input = 0; input < weights.inputs; ++input) {
+    const WeightGroup& group = groups_of(panel)[input / kGroupInputs];
+    row[input] = panel->scales[column] * static_cast<float>(group.weights[input % kGroupInputs / 4][column][input % 4]);
+  }
+}
+
 }  // namespace voxport::kernels

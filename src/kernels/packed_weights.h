@@ -58,4 +58,7 @@ inline const WeightGroup* groups_of(const PanelHeader* panel) {
 // weights: [outputs, inputs]. Throws if one is not finite.
 void pack_weights(std::span<const float> weights, int64_t inputs, std::span<char> packed);
 
+// The weights of one output, as the product sees them.
+void unpack_row(const PackedWeights& weights, int64_t output, float* row);
+
 }  // namespace voxport::kernels

@@ -57,6 +57,7 @@ HWY_INLINE void store(Floats values, uint16_t* to, int64_t count = kLanes) {
 template <class Visit>
 HWY_INLINE void for_each_vector(int64_t size, const Visit& visit) {
   int64_t i = 0;
+#pragma GCC unroll 2
   for (; i + kLanes <= size; i += kLanes) visit(i, std::integral_constant<int64_t, kLanes>());
   if (i < size) visit(i, size - i);
 }

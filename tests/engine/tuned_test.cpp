@@ -90,6 +90,18 @@ TEST_F(Tuned, ARowDoesNotDependOnItsBatch) {
   EXPECT_EQ(session->run({batch})[0].rows(2, 1).bytes(), session->run({batch.rows(2, 1)})[0].bytes());
 }
 
+TEST_F(Tuned, ATiedTableIsPackedOnce) {
+  const Value table = weights({37, kWidth}, 1);
+  const Value ids = graph.input("ids", DType::i64, {Dim::named("count")});
+  graph.output("rows", embedding(ids, table, {.lowest = Precision::int8}));
+  graph.output("logits", linear(x, table));
+  const Graph tuned = tune_for_onnxruntime(quantize(graph, Precision::int8));
+  EXPECT_EQ(tuned.outputs()[0].value.input(1), tuned.outputs()[1].value.input(1));
+  EXPECT_LT(difference(Precision::int8, {Tensor::of(Sizes{36, 0, 17})}), kRoundingNoise);
+  const std::vector inputs = {random_tensor({1, 1, kWidth}, 1), Tensor::of(Sizes{37})};
+  EXPECT_THAT(error_of([&] { build(Precision::int8)->run(inputs); }), HasSubstr("no row 37 in a table of 37"));
+}
+
 TEST_F(Tuned, ConvolutionsAreIntegerOnlyWhereThatIsAllowed) {
   const op::Window window{.stride = 2, .pad_before = 3, .pad_after = 1, .dilation = 2};
   graph.output("y", gelu(conv1d(x, weights({20, kWidth, 3}, 1), weights({20}, 2), window)));

@@ -285,20 +285,22 @@ double attention_error(Attention a, const std::vector<int64_t>& lengths, bool bi
 
 TEST_P(Kernels, AttentionMatchesPlainLoops) {
   const std::vector<std::array<int64_t, 3>> sizes = {{1, 2, 1},   {1, 531, 64}, {3, 259, 13}, {8, 9, 48},
-                                                     {9, 7, 128}, {35, 401, 5}, {261, 263, 3}};
+                                                     {9, 7, 128}, {35, 401, 6}, {261, 263, 3}};
   for (const auto& [queries, keys, head_size] : sizes) {
     for (const unsigned options : {0b0000, 0b0001, 0b0110, 0b1011, 0b1100}) {
       const auto has = [&](unsigned bit) { return (options >> bit & 1U) != 0; };
-      const Attention a{.batch = 2,
-                        .queries = queries,
-                        .keys = keys,
-                        .heads = 4,
-                        .kv_heads = has(0) ? 2 : 4,
-                        .head_size = head_size,
-                        .half_kv = has(0),
-                        .causal = has(1)};
+      Attention a{.batch = 2,
+                  .queries = queries,
+                  .keys = keys,
+                  .heads = 4,
+                  .kv_heads = has(0) ? 2 : 4,
+                  .head_size = head_size,
+                  .half_kv = has(0),
+                  .causal = has(1)};
       const auto lengths = has(2) ? std::vector{keys - 1, keys / 3} : std::vector<int64_t>{};
       EXPECT_LT(attention_error(a, lengths, has(3)), 1e-5) << queries << " x " << keys << ", options " << options;
+      a.rounded = true;
+      EXPECT_LT(attention_error(a, lengths, has(3)), 2e-3) << queries << " x " << keys << ", options " << options;
     }
   }
 }

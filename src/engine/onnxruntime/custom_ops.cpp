@@ -81,6 +81,27 @@ class LinearOp {
   kernels::Linear fixed_;
 };
 
+class EmbeddingOp {
+ public:
+  explicit EmbeddingOp(const Attributes& attributes)
+      : rows_(attributes.integer("rows", 1)), width_(attributes.integer("width", 1)) {}
+
+  void operator()(const Call& call) const {
+    const Argument ids = call.input(0);
+    const kernels::PackedWeights table{
+        call.input(1).elements<char>(kernels::packed_bytes(rows_, width_), "the packed table"), rows_, width_};
+    Sizes sizes(ids.sizes.begin(), ids.sizes.end());
+    sizes.push_back(width_);
+    auto* y = static_cast<float*>(call.output(sizes));
+    for (int64_t i = 0; i < ids.count; ++i)
+      kernels::unpack_row(table, static_cast<const int64_t*>(ids.data)[i], y + (i * width_));
+  }
+
+ private:
+  int64_t rows_;
+  int64_t width_;
+};
+
 class DepthwiseOp {
  public:
   explicit DepthwiseOp(const Attributes& attributes) : window_(attributes) {}
@@ -128,7 +149,8 @@ class AttentionOp {
                .kv_heads = attributes.integer("kv_heads", 1),
                .head_size = attributes.integer("head_size", 1),
                .causal = attributes.integer("causal", 0, 1) == 1,
-               .scale = attributes.real("scale")} {
+               .scale = attributes.real("scale"),
+               .rounded = attributes.integer("rounded", 0, 1) == 1} {
     require(fixed_.heads % fixed_.kv_heads == 0, "{} heads cannot share {}", fixed_.heads, fixed_.kv_heads);
   }
 
@@ -167,6 +189,7 @@ OrtCustomOpDomain* make_domain() {
   static const std::array operators = {
       Operator::of<LinearOp<false>>({tuned::kLinear, {kF32, kU8, kF32, kF32, kF32, kF32}, 2, kF32}),
       Operator::of<LinearOp<true>>({tuned::kHalfLinear, {kF32, kU8, kF32, kF32, kF32, kF32}, 2, kF16}),
+      Operator::of<EmbeddingOp>({tuned::kEmbedding, {kI64, kU8}, 2, kF32}),
       Operator::of<AttentionOp>({tuned::kAttention, {kF32, kAny, kAny, kI64, kF32}, 3, kF32}),
       Operator::of<DepthwiseOp>({tuned::kDepthwise, {kF32, kF32, kF32}, 2, kF32}),
   };

@@ -106,7 +106,7 @@ struct Columns {
   int64_t offset = 0;
 };
 
-Value tune_attention(const Value& value, const op::Attention& op) {
+Value tune_attention(const Value& value, const op::Attention& op, bool rounded) {
   if (op.window != 0) return value;
   const Columns q(value.input(0));
   const Columns k(value.input(1));
@@ -118,6 +118,7 @@ Value tune_attention(const Value& value, const op::Attention& op) {
                      {"head_size", value.dim(2).fixed() / op.heads},
                      {"scale", op.scale},
                      {"causal", int64_t{op.causal ? 1 : 0}},
+                     {"rounded", int64_t{rounded ? 1 : 0}},
                      {"offsets", Sizes{q.offset, k.offset, v.offset}}}};
   return {std::move(fused), {q.rows, k.rows, v.rows, value.input(3), value.input(4)}, value.dtype(), value.shape()};
 }
@@ -139,9 +140,10 @@ class Tuner {
       : uses_(graph.use_counts()), int8_(std::ranges::any_of(graph.values(), is_int8_weight)) {}
 
   Value tune(const Value& value, const Value& original) {
-    if (const auto* op = value.as<op::Attention>()) return tune_attention(value, *op);
+    if (const auto* op = value.as<op::Attention>()) return tune_attention(value, *op, int8_);
     if (const auto* op = value.as<op::Conv1d>()) return tune_convolution(value, *op);
     if (value.as<op::Linear>() != nullptr && is_int8_weight(value.input(1))) return tune_linear(value, original);
+    if (value.as<op::Embedding>() != nullptr && is_int8_weight(value.input(1))) return tune_embedding(value);
     for (size_t side = 0; side < value.inputs().size(); ++side) {
       const auto found = linears_.find(value.input(side));
       if (found == linears_.end() || uses_.at(original.input(side)) != 1) continue;
@@ -153,11 +155,26 @@ class Tuner {
  private:
   Value add(const FusedLinear& fused) { return linears_.emplace(fused.node(), fused).first->first; }
 
+  // Tied weights stay tied.
+  Value packed(const Value& weight) {
+    Value& result = packed_[weight];
+    if (!result) result = packed_weights(weight, weight.as<op::Dequantize>()->unrounded);
+    return result;
+  }
+
+  Value tune_embedding(const Value& value) {
+    const Value& table = value.input(1);
+    op::Foreign fused{
+        tuned::kDomain, tuned::kEmbedding, {{"rows", table.dim(0).fixed()}, {"width", table.dim(1).fixed()}}};
+    return {std::move(fused),
+            {cast(value.input(0), DType::i64), packed(table)},
+            value.dtype(),
+            value.shape(),
+            value.name()};
+  }
+
   Value tune_linear(const Value& value, const Value& original) {
-    const Value& weight = value.input(1);
-    Value& packed = packed_[weight];
-    if (!packed) packed = packed_weights(weight, weight.as<op::Dequantize>()->unrounded);
-    FusedLinear fused{.layer = value, .x = value.input(0), .weights = packed};
+    FusedLinear fused{.layer = value, .x = value.input(0), .weights = packed(value.input(1))};
     if (fused.x.as<op::LayerNorm>() != nullptr && uses_.at(original.input(0)) == 1) {
       fused.norm = fused.x;
       fused.x = fused.norm.input(0);
@@ -181,7 +198,7 @@ class Tuner {
   }
 
   std::map<Value, int> uses_;
-  // Convolutions are still floats in a graph whose other layers are int8.
+  // Only linear layers show that the graph was quantized; convolutions and attention follow them.
   bool int8_;
   std::map<Value, FusedLinear> linears_;
   std::map<Value, Value> packed_;

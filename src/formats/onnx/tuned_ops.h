@@ -12,8 +12,12 @@ constexpr const char* kLinear = "Linear";
 // The same with an f16 result.
 constexpr const char* kHalfLinear = "HalfLinear";
 
+// i64 ids, packed weights: rows of a table that a linear layer may share. Attributes: rows, width.
+constexpr const char* kEmbedding = "Embedding";
+
 // q, k, v, [key lengths], [score bias]; see kernels/attention.h.
-// Attributes: heads, kv_heads, head_size, scale, causal, and the offsets at which q, k and v start in their rows.
+// Attributes: heads, kv_heads, head_size, scale, causal, rounded, and the offsets at which q, k and v start in their
+// rows.
 constexpr const char* kAttention = "Attention";
 
 // x, weights [taps, channels], [bias]; see kernels/depthwise.h. Attributes: window.
