@@ -60,7 +60,7 @@ bool is_program(const fs::path& file) {
 std::optional<fs::path> find_program(std::string_view name) {
   const std::string folders = environment("PATH").value_or("");
   for (const std::string_view folder : split(folders, ':')) {
-    const fs::path file = fs::path(folder) / name;
+    fs::path file = fs::path(folder) / name;
     if (!folder.empty() && is_program(file)) return file;
   }
   return std::nullopt;

@@ -20,6 +20,8 @@ constexpr int64_t frames_in(double seconds) {
 constexpr float kSpeechStart = 0.5F;
 constexpr float kSpeechEnd = 0.2F;
 constexpr int64_t kMinConfidentFrames = 2;
+// In a breath between two clauses the probability often falls no lower than 0.6.
+constexpr float kPause = 0.8F;
 constexpr int64_t kPadFrames = frames_in(kSpeechPadSeconds);
 constexpr int64_t kClipEndingPauseFrames = frames_in(2);
 // Read past a clip's limit before cutting it, to see the whole of a pause that lies across the limit.
@@ -40,11 +42,12 @@ std::vector<SpeechClip> Segmenter::push(std::span<const float> samples, std::spa
   require(probabilities.empty() || probabilities.size() == frames, "expected {} speech probabilities, found {}", frames,
           probabilities.size());
   for (size_t index = 0; index < frames; ++index) {
-    const Frame frame = make_frame(samples.subspan(index * kSpeechFrameSamples));
+    const Frame frame =
+        make_frame(samples.subspan(index * kSpeechFrameSamples), probabilities.empty() ? 1 : probabilities[index]);
     if (probabilities.empty()) {
       keep(frame);
     } else {
-      gate(frame, probabilities[index]);
+      gate(frame);
     }
   }
   return std::exchange(clips_, {});
@@ -57,18 +60,17 @@ std::vector<SpeechClip> Segmenter::finish() {
 
 double Segmenter::held_seconds() const { return static_cast<double>(kept_samples()) / kRecognizerSampleRate; }
 
-Segmenter::Frame Segmenter::make_frame(std::span<const float> samples) {
-  Frame frame{.start = position_, .length = std::min(kFrameSamples, std::ssize(samples))};
+Segmenter::Frame Segmenter::make_frame(std::span<const float> samples, float probability) {
+  Frame frame{.start = position_, .length = std::min(kFrameSamples, std::ssize(samples)), .probability = probability};
   std::ranges::copy(samples.first(frame.length), frame.samples.begin());
   for (const double sample : frame.samples) frame.energy += sample * sample;
   position_ += frame.length;
   return frame;
 }
 
-void Segmenter::gate(Frame frame, float probability) {
-  if (probability >= kSpeechStart) ++confident_frames_;
-  if (probability < kSpeechEnd) confident_frames_ = 0;
-  frame.pause = probability < kSpeechStart;
+void Segmenter::gate(const Frame& frame) {
+  if (frame.probability >= kSpeechStart) ++confident_frames_;
+  if (frame.probability < kSpeechEnd) confident_frames_ = 0;
   frames_since_speech_ = confident_frames_ >= kMinConfidentFrames ? 0 : frames_since_speech_ + 1;
 
   if (frames_since_speech_ <= kPadFrames) {
@@ -111,7 +113,7 @@ int64_t Segmenter::best_pause(int64_t earliest, int64_t latest) const {
   int64_t best = 0;
   double best_score = 0;
   for (int64_t begin = 0, end = 0; begin < latest; begin = end + 1) {
-    for (end = begin; end < std::ssize(kept_) && kept_[end].pause;) ++end;
+    for (end = begin; end < std::ssize(kept_) && kept_[end].probability < kPause;) ++end;
     const int64_t cut = std::min((begin + end) / 2, latest);
     const int64_t margin = cut - begin;
     if (cut < earliest || margin < kMinMarginFrames) continue;
@@ -156,7 +158,7 @@ void Segmenter::emit(int64_t cut) {
     }
     clip.pieces.back().length += frame.length;
     clip.samples.insert(clip.samples.end(), frame.samples.begin(), frame.samples.begin() + frame.length);
-    speech = speech || !frame.pause;
+    speech = speech || frame.probability >= kSpeechStart;
   }
   // A cut can leave nothing but padding.
   if (speech) clips_.push_back(std::move(clip));

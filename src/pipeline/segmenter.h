@@ -33,11 +33,11 @@ class Segmenter {
     int64_t start;  // In the recording, in samples.
     int64_t length;
     double energy;
-    bool pause;
+    float probability;
   };
 
-  Frame make_frame(std::span<const float> samples);
-  void gate(Frame frame, float probability);
+  Frame make_frame(std::span<const float> samples, float probability);
+  void gate(const Frame& frame);
   void keep(const Frame& frame);
   void end_clip();
   int64_t kept_samples() const;

@@ -72,8 +72,7 @@ std::vector<float> drain(AudioSource& source) {
   return samples;
 }
 
-class Audio : public testing::Test {
- protected:
+struct Audio : testing::Test {
   // Three seconds of the tone, as ffmpeg writes them with these options.
   std::string encoded(std::string_view options) {
     std::vector<std::string> arguments{"-y", "-i", folder.write("tone.wav", wav(tone(3))).string()};
@@ -95,11 +94,12 @@ class Audio : public testing::Test {
     return error_of([&] { read(content, name); });
   }
 
-  void SetUp() override { testing::internal::CaptureStderr(); }
-  void TearDown() override { EXPECT_EQ(testing::internal::GetCapturedStderr(), ""); }
-
   TemporaryFolder folder;
   RecordingMonitor monitor;
+
+ protected:
+  void SetUp() override { testing::internal::CaptureStderr(); }
+  void TearDown() override { EXPECT_EQ(testing::internal::GetCapturedStderr(), ""); }
 };
 
 TEST_F(Audio, KeepsSamplesAtTheWantedRate) {

@@ -82,6 +82,11 @@ TEST(Segmenter, CutsInALongLatePause) {
   EXPECT_THAT(lengths(longer.cut(kFixed)), ElementsAre(about(28.2), about(8.2)));
 }
 
+TEST(Segmenter, CutsWhereTheDetectorOnlyWavers) {
+  const Script script = Script().speech(12).add(0.35, 0.5F, 0.6F).speech(12);
+  EXPECT_THAT(lengths(script.cut(kVariable)), ElementsAre(about(12.2), about(12.2)));
+}
+
 TEST(Segmenter, CutsAtTheQuietestPointWhenThereIsNoPause) {
   const Script script = Script().speech(15).speech(kFrameSeconds, 0).speech(2).speech(0.3, 0.1F).speech(8);
   for (const bool vad : {true, false})

@@ -48,8 +48,7 @@ struct ProgressMonitor : RecordingMonitor {
   std::vector<std::pair<double, double>> reports;
 };
 
-class Pipeline : public testing::Test {
- protected:
+struct Pipeline : testing::Test {
   Recording steady(double seconds, float level) {
     storage.emplace_back(std::lround(seconds * kRate), level);
     return Recording::from_samples(fmt("level {}", level), storage.back(), kRate);
