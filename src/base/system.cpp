@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/version.h"
 
 namespace voxport {
 namespace {
@@ -78,6 +79,18 @@ fs::path voxport_cache_folder() {
 int usable_cores() {
   const int cores = cores_in_affinity_mask();
   return std::max(1, std::min(cores, cores_in_cgroup_quota().value_or(cores)));
+}
+
+std::string program_identity() {
+  static const char anchor = 0;
+  Dl_info info{};
+  const fs::path file = dladdr(&anchor, &info) != 0 ? info.dli_fname : "";
+  // Linux names a program as it was typed, which may be no path at all.
+  const bool is_program = file.extension() != ".so" && file.string().find(".so.") == std::string::npos;
+  const fs::path found = is_program && fs::exists("/proc/self/exe") ? "/proc/self/exe" : file;
+  std::error_code ignored;
+  return fmt("{} {} {}", version(), fs::file_size(found, ignored),
+             static_cast<int64_t>(fs::last_write_time(found, ignored).time_since_epoch().count()));
 }
 
 void* load_symbol(const std::string& library, const char* symbol) {

@@ -1,0 +1,3 @@
+find_package(nlohmann_json REQUIRED)
+
+voxport_layer(bundle USES base checkpoint graph formats engine models LINKS nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+voxport_layer(decode USES base graph engine)

@@ -28,6 +28,12 @@ struct ModelFacts {
 // The name of our own layout, which every family has: it is free to be whatever runs fastest.
 constexpr std::string_view kTunedLayout = "tuned";
 
+struct LayoutName {
+  std::string_view format;
+  // Usually that of the runtime which expects it.
+  std::string_view name;
+};
+
 struct LayoutRequest {
   // kTunedLayout, or one of the family's `layouts`.
   std::string layout;
@@ -55,10 +61,15 @@ class Model {
   virtual Layout layout(const LayoutRequest& request) const = 0;
 };
 
+template <class SomeModel>
+std::unique_ptr<Model> open_as(const Checkpoint& checkpoint) {
+  return std::make_unique<SomeModel>(checkpoint);
+}
+
 struct Family {
   std::string_view name;
-  // The runtimes whose ONNX layouts it can write, the usual one first.
-  std::vector<std::string_view> layouts;
+  // For each format, the usual one comes first.
+  std::vector<LayoutName> layouts;
 
   bool (*is_checkpoint)(const Checkpoint& checkpoint);
   std::unique_ptr<Model> (*open)(const Checkpoint& checkpoint);

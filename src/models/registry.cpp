@@ -15,8 +15,9 @@ std::string family_names() {
 
 // What the checkpoint calls itself, in the places where the usual toolkits say so.
 std::string stated_architecture(const Checkpoint& checkpoint) {
-  for (const Config& setting : {checkpoint.config("config.json")["model_type"], checkpoint.config("config.yaml")["model"],
-                                checkpoint.config("model_config.yaml")["target"]}) {
+  for (const Config& setting :
+       {checkpoint.config("config.json")["model_type"], checkpoint.config("config.yaml")["model"],
+        checkpoint.config("model_config.yaml")["target"]}) {
     if (setting.is_text()) return fmt("its architecture, '{}' ({}), is unknown", setting.text(), setting.where());
   }
   return "no config file says what its architecture is (--base MODEL supplies the files that a fine-tune lacks)";
@@ -44,7 +45,8 @@ const Family& family_of(const Checkpoint& checkpoint) {
   for (const Family& family : families()) {
     if (family.is_checkpoint(checkpoint)) return family;
   }
-  fail("cannot convert {}: {}. The families are {}", checkpoint.path(), stated_architecture(checkpoint), family_names());
+  fail("cannot convert {}: {}. The families are {}", checkpoint.path(), stated_architecture(checkpoint),
+       family_names());
 }
 
 }  // namespace voxport

@@ -1,0 +1,1 @@
+voxport_layer(nn USES base checkpoint graph)

@@ -3,8 +3,27 @@
 #include <optional>
 
 #include "formats/onnx/translate.h"
+#include "graph/quantize.h"
 
 namespace voxport {
+namespace {
+
+void check_options(const WriteOptions& options) {
+  const int opset = options.opset.value_or(kDefaultOpset);
+  if (opset < kLowestOpset || opset > kHighestOpset) {
+    fail_usage("opset {} is not supported; choose one from {} to {}", opset, kLowestOpset, kHighestOpset);
+  }
+}
+
+std::vector<std::string> write(const Graph& graph, const fs::path& folder, const WriteOptions& options,
+                               Monitor& monitor) {
+  return write_onnx(quantize(graph, options.precision), folder / (file_stem(graph.name(), options.precision) + ".onnx"),
+                    {.opset = options.opset.value_or(kDefaultOpset), .tuned = options.tuned}, monitor);
+}
+
+}  // namespace
+
+Format onnx_format() { return {"onnx", check_options, write}; }
 
 std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, const OnnxOptions& options,
                                     Monitor& monitor) {

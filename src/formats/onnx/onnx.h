@@ -4,10 +4,11 @@
 #include <map>
 #include <string>
 
-#include "base/monitor.h"
-#include "graph/graph.h"
+#include "formats/format.h"
 
 namespace voxport {
+
+Format onnx_format();
 
 constexpr int kLowestOpset = 13;
 constexpr int kDefaultOpset = 17;

@@ -231,9 +231,6 @@ class Translator {
 }  // namespace
 
 OnnxModel translate_to_onnx(const Graph& graph, const OnnxOptions& options) {
-  if (options.opset < kLowestOpset || options.opset > kHighestOpset) {
-    fail_usage("opset {} is not supported; choose one from {} to {}", options.opset, kLowestOpset, kHighestOpset);
-  }
   const auto keep = [&](const Value& value) {
     if (value.as<op::LayerNorm>() != nullptr) return options.fused && options.opset >= 17;
     return options.fused && (value.as<op::Linear>() != nullptr || value.as<op::Dequantize>() != nullptr);

@@ -1,0 +1,126 @@
+#include "bundle/bundle.h"
+
+#include <algorithm>
+#include <set>
+
+#include "formats/onnx/onnx.h"
+#include "models/registry.h"
+
+namespace voxport {
+namespace {
+
+bool is_graph_file(const fs::path& path) { return path.extension() == ".onnx"; }
+
+fs::path folder_of(const fs::path& path) {
+  if (fs::is_directory(path)) return path;
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+// In name order, without hidden ones such as the "._" twins that macOS leaves in archives.
+std::set<fs::path> file_names(const fs::path& folder) {
+  std::set<fs::path> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+      names.insert(entry.path().filename());
+  }
+  return names;
+}
+
+GraphEntry entry_for(const fs::path& file) {
+  const fs::path stem = file.stem();
+  const std::optional<Precision> precision =
+      stem.has_extension() ? find_precision(stem.extension().string().substr(1)) : std::nullopt;
+  return {(precision ? stem.stem() : stem).string(), precision.value_or(Precision::fp32), {file.filename().string()}};
+}
+
+Manifest describe_foreign(const fs::path& folder) {
+  Manifest manifest{.format = "onnx"};
+  for (const fs::path& name : file_names(folder)) {
+    if (!is_graph_file(name)) {
+      manifest.files.push_back(name.string());
+      continue;
+    }
+    manifest.graphs.push_back(entry_for(name));
+    if (!manifest.family.empty()) continue;
+    const Metadata metadata(read_onnx_metadata(folder / name));
+    const auto family = std::ranges::find_if(families(), [&](const Family& each) { return each.is_export(metadata); });
+    if (family != families().end()) manifest.family = family->name;
+  }
+  require(!manifest.family.empty(),
+          "the ONNX files in {} have no metadata that names a known family; export the model from its checkpoint",
+          folder);
+  return manifest;
+}
+
+bool has_ending(std::string_view name, std::string_view ending) {
+  if (!name.ends_with(ending)) return false;
+  name.remove_suffix(ending.size());
+  return name.empty() || name.ends_with('-') || name.ends_with('_');
+}
+
+std::optional<Precision> precision_named_by(const fs::path& path) {
+  return is_graph_file(path) ? std::optional(entry_for(path).precision) : std::nullopt;
+}
+
+}  // namespace
+
+bool is_bundle(const fs::path& path) {
+  if (!fs::is_directory(path)) return fs::exists(path) && (is_graph_file(path) || path.filename() == kManifestName);
+  const std::set<fs::path> names = file_names(path);
+  if (names.contains(kManifestName)) return true;
+  // Some publishers put ONNX files beside the checkpoint, and the checkpoint gives the faster build.
+  const std::set<fs::path> weights = {".safetensors", ".bin", ".pt", ".ckpt", ".nemo"};
+  return std::ranges::any_of(names, is_graph_file) &&
+         std::ranges::none_of(names, [&](const fs::path& name) { return weights.contains(name.extension()); });
+}
+
+Manifest describe_bundle(const fs::path& path) {
+  const fs::path folder = folder_of(path);
+  return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
+}
+
+Bundle::Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine)
+    : Bundle(folder_of(path), describe_bundle(path), precision ? precision : precision_named_by(path), engine) {}
+
+Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine)
+    : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
+  std::set<std::string_view> present;
+  for (const GraphEntry& graph : manifest_.graphs) present.insert(name_of(graph.precision));
+  if (precision && !present.contains(name_of(*precision))) {
+    fail("it has no {} files, only {}; choose among those, or export it again", name_of(*precision), join(present));
+  }
+}
+
+const GraphEntry* Bundle::find_graph(std::string_view ending) const {
+  const GraphEntry* best = nullptr;
+  const auto rank = [&](const GraphEntry& graph) {
+    return std::tuple(graph.name == ending, !precision_ || graph.precision <= *precision_, graph.precision);
+  };
+  for (const GraphEntry& graph : manifest_.graphs) {
+    if (has_ending(graph.name, ending) && (best == nullptr || rank(graph) > rank(*best))) best = &graph;
+  }
+  return best;
+}
+
+std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
+  const GraphEntry* graph = find_graph(ending);
+  require(graph != nullptr, "it has no graph named {}", ending);
+  for (const std::string& name : graph->files) require(fs::exists(folder_ / name), "{} is missing", name);
+  return engine_.load(folder_ / graph->files[0]);
+}
+
+const std::string* Bundle::find_file(std::string_view ending) const {
+  const std::vector<std::string>& names = manifest_.files;
+  auto found = std::ranges::find(names, ending);
+  if (found == names.end())
+    found = std::ranges::find_if(names, [&](const std::string& name) { return has_ending(name, ending); });
+  return found == names.end() ? nullptr : &*found;
+}
+
+Bytes Bundle::file(std::string_view ending) const {
+  const std::string* name = find_file(ending);
+  require(name != nullptr, "{} is missing", ending);
+  return Bytes::map(folder_ / *name);
+}
+
+}  // namespace voxport

@@ -1,0 +1,44 @@
+// A folder of converted graphs, ours or another tool's, as a family's loop sees it.
+#pragma once
+
+#include <optional>
+
+#include "bundle/manifest.h"
+#include "models/graph_source.h"
+
+namespace voxport {
+
+// Whether `path` is a bundle or a file of one, not a checkpoint.
+bool is_bundle(const fs::path& path);
+
+// Its voxport.json. For another tool's ONNX files, what their names and metadata say.
+Manifest describe_bundle(const fs::path& path);
+
+class Bundle : public GraphSource {
+ public:
+  // Each graph is taken at `precision`, by default the smallest, or at that of the file which `path` names. A graph
+  // that lacks that precision is taken at the next higher one.
+  Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine);
+  Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine);
+
+  const Manifest& manifest() const { return manifest_; }
+
+  bool has_graph(std::string_view ending) const override { return find_graph(ending) != nullptr; }
+  std::unique_ptr<Session> load(std::string_view ending) const override;
+  bool has_file(std::string_view ending) const override { return find_file(ending) != nullptr; }
+  Bytes file(std::string_view ending) const override;
+  const Engine& engine() const override { return engine_; }
+
+  // Null if there is none.
+  const GraphEntry* find_graph(std::string_view ending) const;
+
+ private:
+  const std::string* find_file(std::string_view ending) const;
+
+  fs::path folder_;
+  Manifest manifest_;
+  std::optional<Precision> precision_;
+  const Engine& engine_;
+};
+
+}  // namespace voxport

@@ -1,0 +1,92 @@
+#include "bundle/manifest.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/bytes.h"
+#include "base/output.h"
+#include "checkpoint/config.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A bundle names only its own entries, so that opening or replacing it touches nothing else.
+std::vector<std::string> read_file_names(const Config& list) {
+  std::vector<std::string> names;
+  for (const Config& item : list.items()) {
+    const std::string& name = names.emplace_back(item.text());
+    const bool plain = !name.empty() && name != "." && name != ".." &&
+                       name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
+    require(plain, "{}: '{}' is not a plain file name", item.where(), name);
+  }
+  return names;
+}
+
+GraphEntry read_graph(const Config& graph) {
+  const std::optional<Precision> precision = find_precision(graph["precision"].text());
+  require(precision.has_value(), "{} is unknown to this release", graph["precision"].where());
+  GraphEntry entry{graph["name"].text(), *precision, read_file_names(graph["files"])};
+  require(!entry.files.empty(), "{} is empty", graph["files"].where());
+  if (!graph["differences"]) return entry;
+  for (const Config& output : graph["differences"].items()) {
+    entry.differences.push_back(
+        {output["output"].text(), output["max_difference"].number(), output["largest_value"].number()});
+  }
+  return entry;
+}
+
+Json to_json(const GraphEntry& graph) {
+  Json json = {{"name", graph.name}, {"precision", name_of(graph.precision)}, {"files", graph.files}};
+  for (const auto& [output, difference, largest] : graph.differences) {
+    json["differences"].push_back({{"output", output}, {"max_difference", difference}, {"largest_value", largest}});
+  }
+  return json;
+}
+
+}  // namespace
+
+std::vector<std::string> Manifest::all_files() const {
+  std::vector<std::string> names;
+  for (const GraphEntry& graph : graphs) names.insert(names.end(), graph.files.begin(), graph.files.end());
+  names.insert(names.end(), files.begin(), files.end());
+  return names;
+}
+
+Manifest Manifest::read(const fs::path& folder) {
+  const fs::path file = folder / kManifestName;
+  const Config json = Config::parse_json(Bytes::map(file).view(), file.string());
+  const int64_t version = json["format_version"].size();
+  require(version <= kFormatVersion, "{} has format version {}, and this release reads up to {}; update voxport", file,
+          version, kFormatVersion);
+  Manifest manifest{.producer = json["producer"].text_or(""),
+                    .family = json["family"].text(),
+                    .format = json["format"].text(),
+                    .layout = json["layout"].text(),
+                    .source = json["source"].text_or(""),
+                    .revision = json["revision"].text_or(""),
+                    .license = json["license"].text_or(""),
+                    .credit = json["credit"].text_or(""),
+                    .files = read_file_names(json["files"])};
+  for (const Config& graph : json["graphs"].items()) manifest.graphs.push_back(read_graph(graph));
+  require(!manifest.graphs.empty(), "{} is empty", json["graphs"].where());
+  return manifest;
+}
+
+void Manifest::write(const fs::path& folder) const {
+  Json json = {{"format_version", kFormatVersion},
+               {"producer", producer},
+               {"family", family},
+               {"format", format},
+               {"layout", layout},
+               {"source", source},
+               {"revision", revision},
+               {"license", license},
+               {"credit", credit},
+               {"graphs", Json::array()},
+               {"files", files}};
+  for (const GraphEntry& graph : graphs) json["graphs"].push_back(to_json(graph));
+  write_file(folder / kManifestName, json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace voxport

@@ -1,0 +1,51 @@
+#include "bundle/tuned_cache.h"
+
+#include "base/hash.h"
+#include "base/output.h"
+#include "base/system.h"
+#include "bundle/write.h"
+
+namespace voxport {
+namespace {
+
+std::string short_hash(std::string_view text) { return Hasher().add(text).finish().substr(0, 16); }
+
+void build(const SourceModel& model, Precision precision, const fs::path& folder, Monitor& monitor) {
+  const Layout layout = model.layout({.layout = std::string(kTunedLayout), .precision = precision});
+  monitor.note(fmt("Making a tuned build of {}; this happens once.", short_name(model.source())));
+  // What else is here is stale, or was left by a process that was killed.
+  fs::remove_all(folder.parent_path());
+  fs::create_directories(folder.parent_path());
+  StagedFolder staged(folder);
+  const WriteOptions options{.precision = precision, .tuned = true};
+  write_bundle(model, layout, kTunedLayout, format_named("onnx"), {options}, staged.path(), monitor)
+      .write(staged.path());
+  staged.commit();
+}
+
+}  // namespace
+
+void with_tuned_build(const ModelSource& source, Precision precision, Monitor& monitor,
+                      const std::function<void(const fs::path& folder)>& load) {
+  const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
+  // A model has one place for each precision, so that a changed checkpoint or a new voxport replaces the old build.
+  const std::string origin = fs::absolute(source.path).lexically_normal().string();
+  const fs::path place =
+      voxport_cache_folder() / "tuned" / fmt("{}-{}-{}", short_name(source), name_of(precision), short_hash(origin));
+  const fs::path folder = place / short_hash(checkpoint.fingerprint() + " " + program_identity());
+
+  const FileLock lock = with_context("cannot use the cache (VOXPORT_CACHE can name another folder)",
+                                     [&] { return FileLock(place.string() + ".lock", monitor); });
+  if (fs::exists(folder)) {
+    try {
+      return load(folder);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::failed) throw;
+      monitor.note(fmt("The tuned build in the cache is damaged: {}", error.what()));
+    }
+  }
+  build(SourceModel(source, checkpoint), precision, folder, monitor);
+  load(folder);
+}
+
+}  // namespace voxport

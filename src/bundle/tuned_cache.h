@@ -1,0 +1,17 @@
+// The cache of tuned builds. It can always be thrown away, and processes may share it.
+#pragma once
+
+#include <functional>
+
+#include "base/monitor.h"
+#include "bundle/source.h"
+#include "graph/precision.h"
+
+namespace voxport {
+
+// Calls `load` with the folder of the checkpoint's tuned build, which is made first if it is missing or stale, and
+// again if `load` throws on one that was there. The folder may be replaced once `load` returns.
+void with_tuned_build(const ModelSource& source, Precision precision, Monitor& monitor,
+                      const std::function<void(const fs::path& folder)>& load);
+
+}  // namespace voxport

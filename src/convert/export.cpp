@@ -1,0 +1,79 @@
+#include "convert/export.h"
+
+#include <algorithm>
+
+#include "base/output.h"
+#include "bundle/bundle.h"
+#include "bundle/write.h"
+#include "convert/check.h"
+
+namespace voxport {
+namespace {
+
+std::vector<WriteOptions> variants_of(const ExportOptions& options) {
+  std::vector<WriteOptions> variants;
+  for (const Precision precision : options.precisions) {
+    if (std::ranges::count(variants, precision, &WriteOptions::precision) == 0)
+      variants.push_back({precision, options.opset});
+  }
+  return variants;
+}
+
+std::string choose_layout(const Family& family, const Format& format, std::string_view wanted) {
+  std::vector<std::string_view> names;
+  for (const LayoutName& layout : family.layouts) {
+    if (layout.format != format.name) continue;
+    if (wanted.empty() || layout.name == ascii_lower(wanted)) return std::string(layout.name);
+    names.push_back(layout.name);
+  }
+  if (names.empty())
+    fail_usage("{} cannot be written as {}; use --to {}", family.name, format.name, family.layouts.at(0).format);
+  fail_usage("{} has no {} layout named '{}'; choose from: {}", family.name, format.name, wanted, join(names));
+}
+
+// Those of an earlier export that this one does not replace. Left there, they would pass for the new model's.
+std::vector<std::string> stale_files(const fs::path& folder, const Manifest& manifest) {
+  std::vector<std::string> names;
+  try {
+    names = Manifest::read(folder).all_files();
+  } catch (const Error&) {
+    return {};
+  }
+  const std::vector<std::string> current = manifest.all_files();
+  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(current, name) > 0; });
+  return names;
+}
+
+}  // namespace
+
+void check_export_options(const ExportOptions& options) {
+  if (options.precisions.empty()) fail_usage("no precision was given");
+  for (const WriteOptions& variant : variants_of(options)) format_named(options.format).check(variant);
+}
+
+Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options,
+                      Monitor& monitor) {
+  check_export_options(options);
+  require(!is_bundle(source.path), "{} is already converted; export from its checkpoint", source.path);
+  const SourceModel model(source, Checkpoint::open(source.path, source.base, monitor));
+  const Format& format = format_named(options.format);
+  const std::string layout_name = choose_layout(model.family(), format, options.layout);
+  const Layout layout = model.layout({.layout = layout_name});
+
+  std::error_code absent;
+  if (fs::equivalent(folder, model.checkpoint().weights_files().at(0).parent_path(), absent)) {
+    fail_usage("{} holds the checkpoint, whose files a bundle could overwrite; choose another folder", folder);
+  }
+  StagedFolder staged(folder);
+  Manifest manifest = write_bundle(model, layout, layout_name, format, variants_of(options), staged.path(), monitor);
+  if (options.verify) check_bundle(layout, staged.path(), manifest, options.threads, monitor);
+  manifest.write(staged.path());
+
+  monitor.throw_if_cancelled();
+  const std::vector<std::string> stale = stale_files(folder, manifest);
+  staged.commit(kManifestName);
+  for (const std::string& name : stale) fs::remove_all(folder / name, absent);
+  return manifest;
+}
+
+}  // namespace voxport

@@ -1,0 +1,34 @@
+// The file formats that a graph can be written in. A writer knows no family.
+#pragma once
+
+#include <optional>
+
+#include "base/monitor.h"
+#include "graph/graph.h"
+
+namespace voxport {
+
+struct WriteOptions {
+  Precision precision = Precision::fp32;
+  // ONNX only.
+  std::optional<int> opset;
+  // For this machine's cache, not for other runtimes.
+  bool tuned = false;
+};
+
+struct Format {
+  std::string_view name;
+  // Throws a usage error, with what to use instead, for options that the format cannot express.
+  void (*check)(const WriteOptions& options);
+  // Quantizes an fp32 graph and writes it into `folder`. Returns the names of the new entries, the one to open first.
+  std::vector<std::string> (*write)(const Graph& graph, const fs::path& folder, const WriteOptions& options,
+                                    Monitor& monitor);
+};
+
+// Throws a usage error that lists the formats.
+const Format& format_named(std::string_view name);
+
+// "model" for fp32, else as in "model.int8".
+std::string file_stem(std::string_view graph_name, Precision precision);
+
+}  // namespace voxport

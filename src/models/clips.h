@@ -1,0 +1,28 @@
+// The first and last steps of a recognizer's loop: clips to a padded batch, and timed tokens to text.
+#pragma once
+
+#include "base/tensor.h"
+#include "decode/emission.h"
+#include "models/recognizer.h"
+#include "text/vocabulary.h"
+
+namespace voxport {
+
+// audio f32 [clips, samples] and lengths i64 [clips]. A clip below `shortest` is lengthened with silence.
+std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest);
+
+// One phrase that spans the clip, or none if nothing was said.
+std::vector<Phrase> phrases_of(const std::vector<Emission>& emissions, const Vocabulary& vocabulary,
+                               double frame_seconds, const Clip& clip);
+
+// Which of the RecognitionOptions a model can honour.
+struct Abilities {
+  // Empty for a model that cannot be told its language, and takes any.
+  std::vector<std::string> languages;
+  bool translate = false;
+  bool itn = false;
+  bool prompt = false;
+};
+void check_options(const RecognitionOptions& options, std::string_view model, const Abilities& abilities);
+
+}  // namespace voxport

@@ -1,0 +1,91 @@
+#include "models/sensevoice/recognizer.h"
+
+#include "decode/ctc.h"
+#include "decode/scores.h"
+#include "graph/graph.h"
+#include "models/clips.h"
+#include "models/sensevoice/network.h"
+
+namespace voxport::sensevoice {
+namespace {
+
+FrontEnd read_front_end(const Metadata& metadata) {
+  FrontEnd front_end{.stacked = metadata.integer("lfr_window_size", 1),
+                     .skipped = metadata.integer("lfr_window_shift", 1),
+                     .shift = metadata.numbers("neg_mean"),
+                     .scale = metadata.numbers("inv_stddev")};
+  require(metadata.integer("normalize_samples") == 0, "a SenseVoice graph with normalize_samples set is not supported");
+  return front_end;
+}
+
+Graph front_end_graph(const FrontEnd& front_end) {
+  Graph graph("front_end");
+  const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
+  const Features result = features(audio, graph.input("audio_length", DType::i64, {audio.dim(0)}), front_end);
+  graph.output("x", result.values);
+  graph.output("x_length", result.lengths);
+  return graph;
+}
+
+class SenseVoice : public Recognizer {
+ public:
+  explicit SenseVoice(const GraphSource& graphs)
+      : network_(graphs.load("model")),
+        metadata_(network_->metadata()),
+        front_end_(graphs.engine().compile(front_end_graph(read_front_end(metadata_)))),
+        vocabulary_(Vocabulary::from_token_list(graphs.file("tokens.txt").view())) {
+    require(vocabulary_.size() == metadata_.integer("vocab_size"), "tokens.txt has {} tokens, but the graph has {}",
+            vocabulary_.size(), metadata_.integer("vocab_size"));
+  }
+
+  RecognizerLimits limits() const override { return {.clip_seconds = 30, .batch_clips = 16, .batch_seconds = 30}; }
+
+  void check(const RecognitionOptions& options) const override {
+    check_options(options, "SenseVoice", {.languages = {"zh", "en", "yue", "ja", "ko"}, .itn = true});
+  }
+
+  std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
+    std::vector<int64_t> languages;
+    std::vector<int64_t> text_norms;
+    for (const Clip& clip : clips) {
+      const RecognitionOptions& options = clip.recording->options;
+      languages.push_back(metadata_.integer("lang_" + (options.language.empty() ? "auto" : options.language)));
+      text_norms.push_back(metadata_.integer(options.itn ? "with_itn" : "without_itn"));
+    }
+    const std::vector<Tensor> features = front_end_->run(pad_clips(clips, kFrameSamples));
+    const Tensor logits =
+        network_->run({features[0], features[1], Tensor::of(languages), Tensor::of(text_norms)}).at(0);
+
+    std::vector<Recognition> results;
+    for (int64_t row = 0; row < std::ssize(clips); ++row) {
+      results.push_back(decode(logits.row(row), features[1].values<int64_t>()[row], clips[row]));
+    }
+    return results;
+  }
+
+ private:
+  Recognition decode(const Tensor& logits, int64_t frames, const Clip& clip) const {
+    const auto tag = [&](int64_t frame) {
+      const std::string& piece = vocabulary_.piece(best_index(logits.row(frame).values<float>()));
+      return piece.starts_with("<|") && piece.ends_with("|>") ? piece.substr(2, piece.size() - 4) : "";
+    };
+    const auto frame_samples = static_cast<double>(kHopSamples * metadata_.integer("lfr_window_shift"));
+    const std::vector<Emission> emissions =
+        greedy_ctc(logits.rows(kQueryFrames, frames), metadata_.integer_or("blank_id", 0));
+    return {.phrases = phrases_of(emissions, vocabulary_, frame_samples / kRecognizerSampleRate, clip),
+            .language = tag(0),
+            .emotion = tag(1),
+            .event = tag(2)};
+  }
+
+  std::unique_ptr<Session> network_;
+  Metadata metadata_;
+  std::unique_ptr<Session> front_end_;
+  Vocabulary vocabulary_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs) { return std::make_unique<SenseVoice>(graphs); }
+
+}  // namespace voxport::sensevoice

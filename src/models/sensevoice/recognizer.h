@@ -1,0 +1,10 @@
+#pragma once
+
+#include "models/graph_source.h"
+#include "models/recognizer.h"
+
+namespace voxport::sensevoice {
+
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs);
+
+}  // namespace voxport::sensevoice

@@ -1,0 +1,90 @@
+#include "models/sensevoice/sensevoice.h"
+
+#include "models/sensevoice/network.h"
+#include "models/sensevoice/recognizer.h"
+
+namespace voxport::sensevoice {
+namespace {
+
+constexpr std::string_view kModelType = "sense_voice_ctc";
+
+class SenseVoiceModel : public Model {
+ public:
+  explicit SenseVoiceModel(const Checkpoint& checkpoint) : checkpoint_(checkpoint), settings_(checkpoint) {}
+
+  ModelFacts facts() const override {
+    const Settings& c = settings_;
+    return {.config = {{"width", fmt("{}", c.width)},
+                       {"heads", fmt("{}", c.heads)},
+                       {"feed-forward", fmt("{}", c.hidden)},
+                       {"blocks", fmt("{} + {}", c.blocks, c.tp_blocks)},
+                       {"memory kernel", fmt("{}", c.kernel)}},
+            .front_end = {{"kind", "Kaldi filter bank, 16 kHz, 25 ms every 10 ms"},
+                          {"mels", fmt("{}", c.front_end.mels())},
+                          {"stacking", fmt("{} frames every {}", c.front_end.stacked, c.front_end.skipped)}},
+            .vocabulary_size = c.vocabulary.size(),
+            .license = "FunASR Model Open Source License 1.1",
+            .credit =
+                "SenseVoiceSmall, by FunAudioLLM (Alibaba Group): https://huggingface.co/FunAudioLLM/SenseVoiceSmall"};
+  }
+
+  // sherpa-onnx's signature serves as the tuned one too.
+  Layout layout(const LayoutRequest& /*request*/) const override {
+    Graph graph("model");
+    const Dim batch = Dim::named("N");
+    const Value x = graph.input("x", DType::f32, {batch, Dim::named("T"), settings_.front_end.width()});
+    const Value lengths = graph.input("x_length", DType::i32, {batch});
+    const Value language = graph.input("language", DType::i32, {batch});
+    const Value text_norm = graph.input("text_norm", DType::i32, {batch});
+    const Weights weights(checkpoint_);
+    graph.output("logits", logits({x, lengths}, language, text_norm, weights, settings_));
+    weights.check_all_used();
+    graph.metadata() = metadata();
+    return {{graph}, {{"tokens.txt", settings_.vocabulary.token_list()}}};
+  }
+
+ private:
+  std::map<std::string, std::string> metadata() const {
+    const FrontEnd& front_end = settings_.front_end;
+    std::map<std::string, std::string> entries = {
+        {"model_type", std::string(kModelType)},
+        {"version", "2"},
+        {"model_author", "iic"},
+        {"maintainer", "voxport"},
+        {"comment", "iic/SenseVoiceSmall"},
+        {"url", "https://huggingface.co/FunAudioLLM/SenseVoiceSmall"},
+        {"vocab_size", fmt("{}", settings_.vocabulary.size())},
+        {"blank_id", "0"},
+        {"lfr_window_size", fmt("{}", front_end.stacked)},
+        {"lfr_window_shift", fmt("{}", front_end.skipped)},
+        {"normalize_samples", "0"},
+        {"neg_mean", join(front_end.shift, ",")},
+        {"inv_stddev", join(front_end.scale, ",")},
+        {"with_itn", fmt("{}", kWithItn)},
+        {"without_itn", fmt("{}", kWithoutItn)},
+    };
+    for (const auto& [code, row] : kLanguageQueries) entries[fmt("lang_{}", code)] = fmt("{}", row);
+    return entries;
+  }
+
+  Checkpoint checkpoint_;
+  Settings settings_;
+};
+
+bool is_checkpoint(const Checkpoint& checkpoint) {
+  const Config model = main_config(checkpoint)["model"];
+  return model.is_text() && model.text() == "SenseVoiceSmall";
+}
+
+}  // namespace
+
+Family family() {
+  return {.name = "sensevoice",
+          .layouts = {{"onnx", "sherpa-onnx"}},
+          .is_checkpoint = is_checkpoint,
+          .open = open_as<SenseVoiceModel>,
+          .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },
+          .load = load_recognizer};
+}
+
+}  // namespace voxport::sensevoice

@@ -1,0 +1,25 @@
+#include "models/transformers_files.h"
+
+namespace voxport {
+
+bool has_model_type(const Checkpoint& checkpoint, std::string_view model_type) {
+  const Config stated = checkpoint.config("config.json")["model_type"];
+  return stated.is_text() && stated.text() == model_type;
+}
+
+Config feature_extractor_config(const Checkpoint& checkpoint) {
+  const Config nested = checkpoint.config("processor_config.json")["feature_extractor"];
+  return nested ? nested : checkpoint.config("preprocessor_config.json");
+}
+
+std::map<std::string, int64_t> added_tokens(const Checkpoint& checkpoint) {
+  std::map<std::string, int64_t> ids;
+  if (const Config added = checkpoint.config("added_tokens.json")) {
+    for (const std::string& token : added.keys()) ids[token] = added[token].integer();
+  } else if (const Config listed = checkpoint.config("tokenizer.json")["added_tokens"]) {
+    for (const Config& token : listed.items()) ids[token["content"].text()] = token["id"].integer();
+  }
+  return ids;
+}
+
+}  // namespace voxport

@@ -1,0 +1,99 @@
+#include "models/wav2vec2/config.h"
+
+#include "models/transformers_files.h"
+
+namespace voxport::wav2vec2 {
+namespace {
+
+// tokenizer_config.json has a special token as text, or as an object that holds it.
+std::string special_token(const Config& tokenizer, std::string_view key, std::string_view usual) {
+  return (tokenizer[key].is_object() ? tokenizer[key]["content"] : tokenizer[key]).text_or(usual);
+}
+
+Vocabulary read_vocabulary(const Checkpoint& checkpoint) {
+  const Config config = checkpoint.config("config.json");
+  const Config tokenizer = checkpoint.config("tokenizer_config.json");
+  const std::string delimiter = special_token(tokenizer, "word_delimiter_token", "|");
+  const std::string unknown = special_token(tokenizer, "unk_token", "<unk>");
+  const bool lower_case = tokenizer["do_lower_case"].boolean_or(false);
+
+  std::map<std::string, int64_t> ids = added_tokens(checkpoint);
+  const Config listed = Config::parse_json(checkpoint.file("vocab.json").view(), "vocab.json");
+  for (const std::string& token : listed.keys()) ids[token] = listed[token].integer();
+
+  // The head may have outputs that no token names, and added tokens may lie past the head.
+  std::vector<std::string> pieces(config["vocab_size"].size());
+  for (size_t id = 0; id < pieces.size(); ++id) pieces[id] = fmt("<|unused_{}|>", id);
+  for (const auto& [token, id] : ids) {
+    if (id < 0 || id >= std::ssize(pieces)) continue;
+    pieces[id] = lower_case ? ascii_lower(token) : token;
+    if (token == delimiter) pieces[id] = "\u2581";
+    if (token == unknown) pieces[id] = "<unk>";
+  }
+  const int64_t blank = config["pad_token_id"].integer();
+  require(blank >= 0 && blank < std::ssize(pieces), "{} lies outside the vocabulary", config["pad_token_id"].where());
+  pieces[blank] = "<blk>";
+  return Vocabulary(std::move(pieces));
+}
+
+std::vector<ConvLayer> read_convolutions(const Config& config) {
+  const std::vector<Config> channels = config["conv_dim"].items();
+  const std::vector<Config> kernels = config["conv_kernel"].items();
+  const std::vector<Config> strides = config["conv_stride"].items();
+  require(!channels.empty() && kernels.size() == channels.size() && strides.size() == channels.size(),
+          "config.json: conv_dim, conv_kernel and conv_stride differ in length");
+  std::vector<ConvLayer> layers;
+  int64_t hop = 1;
+  for (size_t i = 0; i < channels.size(); ++i) {
+    layers.push_back({channels[i].size(), kernels[i].size(), strides[i].size()});
+    hop *= layers.back().stride;
+    require(hop <= 16000, "config.json: conv_stride leaves less than a frame for each second");
+  }
+  return layers;
+}
+
+}  // namespace
+
+Settings::Settings(const Checkpoint& checkpoint) : vocabulary(read_vocabulary(checkpoint)) {
+  const Config front_end = feature_extractor_config(checkpoint);
+  require(
+      static_cast<bool>(front_end),
+      "preprocessor_config.json is missing, so it is unknown whether audio is normalised; --base MODEL can supply it");
+  front_end["sampling_rate"].expect({"16000"});
+  normalize_audio = front_end["do_normalize"].boolean_or(true);
+
+  const Config config = checkpoint.config("config.json");
+  config["feat_extract_norm"].expect({"group", "layer"});
+  config["feat_extract_activation"].expect({"gelu"});
+  config["hidden_act"].expect({"gelu"});
+  config["add_adapter"].expect({"false"});
+  config["adapter_attn_dim"].expect({});
+  convolutions = read_convolutions(config);
+  conv_bias = config["conv_bias"].boolean_or(false);
+  conv_layer_norm = config["feat_extract_norm"].text_or("group") == "layer";
+  width = config["hidden_size"].size();
+  heads = config["num_attention_heads"].size();
+  hidden = config["intermediate_size"].size();
+  layers = config["num_hidden_layers"].size();
+  norm_first = config["do_stable_layer_norm"].boolean_or(false);
+  epsilon = static_cast<float>(config["layer_norm_eps"].number_or(1e-5));
+  position_kernel = config["num_conv_pos_embeddings"].size();
+  position_groups = config["num_conv_pos_embedding_groups"].size();
+  blank = config["pad_token_id"].integer();
+}
+
+int64_t Settings::hop() const {
+  int64_t samples = 1;
+  for (const ConvLayer& layer : convolutions) samples *= layer.stride;
+  return samples;
+}
+
+int64_t Settings::receptive_field() const {
+  int64_t samples = 1;
+  for (auto layer = convolutions.rbegin(); layer != convolutions.rend(); ++layer) {
+    samples = ((samples - 1) * layer->stride) + layer->kernel;
+  }
+  return samples;
+}
+
+}  // namespace voxport::wav2vec2

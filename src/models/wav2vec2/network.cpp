@@ -1,0 +1,101 @@
+#include "models/wav2vec2/network.h"
+
+#include <cmath>
+
+#include "nn/projections.h"
+
+namespace voxport::wav2vec2 {
+namespace {
+
+// Zero mean and unit variance over time, for each channel, then times `gain`.
+Value standardize(const Value& x, const Mask& mask, double epsilon, const Operand& gain = 1) {
+  const Value centred = x - mask.mean(x);
+  return centred * (gain / sqrt(mask.mean(centred * centred) + epsilon));
+}
+
+// One convolution of the feature encoder; `mask` is that of its result.
+Value feature_layer(Value x, const Mask& mask, size_t index, const Weights& w, const Settings& c) {
+  const auto [channels, kernel, stride] = c.convolutions[index];
+  const Tolerance tolerance = index == 0 ? kExact : Tolerance{};
+  x = conv1d(x, w["conv"], channels, kernel,
+             {.window = {.stride = stride}, .bias = c.conv_bias, .tolerance = tolerance});
+  if (c.conv_layer_norm) {
+    x = layer_norm(x, w["layer_norm"]);
+  } else if (index == 0) {
+    x = standardize(x, mask, 1e-5, w.tensor("layer_norm.weight", {channels})) + w.tensor("layer_norm.bias", {channels});
+  }
+  return gelu(x);
+}
+
+// g v / |v|, with one norm for each tap of the kernel.
+Value normed_weight(const Weights& w, const Sizes& sizes) {
+  const bool parametrized = w.has("parametrizations");
+  if (!parametrized && !w.has("weight_g")) return w.tensor("weight", sizes);
+  const int64_t taps = sizes[2];
+  const Value gain = w.tensor(parametrized ? "parametrizations.weight.original0" : "weight_g", {1, 1, taps});
+  const Value direction = w.tensor(parametrized ? "parametrizations.weight.original1" : "weight_v", sizes);
+  const auto make = [gain, direction, sizes, taps] {
+    const Tensor gains = make_tensor(gain);
+    const Tensor directions = make_tensor(direction);
+    const std::span<const float> v = directions.values<float>();
+    std::vector<double> factors(taps);
+    for (size_t i = 0; i < v.size(); ++i) factors[i % taps] += static_cast<double>(v[i]) * v[i];
+    for (int64_t tap = 0; tap < taps; ++tap) factors[tap] = gains.values<float>()[tap] / std::sqrt(factors[tap]);
+    Tensor weight = Tensor::uninitialized(DType::f32, sizes);
+    const std::span<float> result = weight.values<float>();
+    for (size_t i = 0; i < v.size(); ++i) result[i] = static_cast<float>(v[i] * factors[i % taps]);
+    return weight;
+  };
+  return constant(DType::f32, sizes, make, direction.name());
+}
+
+Value position_convolution(const Value& x, const Weights& w, const Settings& c) {
+  const Value weight = normed_weight(w, {c.width, c.width / c.position_groups, c.position_kernel});
+  const op::Window window{.pad_before = c.position_kernel / 2, .pad_after = (c.position_kernel - 1) / 2};
+  return gelu(conv1d(x, weight, w.tensor("bias", {c.width}), window, c.position_groups));
+}
+
+Value self_attention(const Value& x, const Mask& mask, const Weights& w, const Settings& c) {
+  const std::vector<Value> qkv = project(x, {{w["q_proj"], c.width}, {w["k_proj"], c.width}, {w["v_proj"], c.width}});
+  return linear(attention(qkv[0], qkv[1], qkv[2], {.heads = c.heads, .key_lengths = mask.lengths}), w["out_proj"],
+                c.width);
+}
+
+Value feed_forward(const Value& x, const Weights& w, const Settings& c) {
+  return linear(gelu(linear(x, w["intermediate_dense"], c.hidden)), w["output_dense"], c.width);
+}
+
+Value transformer_layer(Value x, const Mask& mask, const Weights& w, const Settings& c) {
+  if (c.norm_first) {
+    x = x + self_attention(layer_norm(x, w["layer_norm"], c.epsilon), mask, w["attention"], c);
+    return x + feed_forward(layer_norm(x, w["final_layer_norm"], c.epsilon), w["feed_forward"], c);
+  }
+  x = layer_norm(x + self_attention(x, mask, w["attention"], c), w["layer_norm"], c.epsilon);
+  return layer_norm(x + feed_forward(x, w["feed_forward"], c), w["final_layer_norm"], c.epsilon);
+}
+
+Value encoder(Value x, const Mask& mask, const Weights& w, const Settings& c) {
+  x = mask.apply(x);
+  x = x + position_convolution(x, w["pos_conv_embed.conv"], c);
+  if (!c.norm_first) x = layer_norm(x, w["layer_norm"], c.epsilon);
+  for (int64_t i = 0; i < c.layers; ++i) x = transformer_layer(x, mask, w["layers"][i], c);
+  return c.norm_first ? layer_norm(x, w["layer_norm"], c.epsilon) : x;
+}
+
+}  // namespace
+
+Logits logits(const Value& audio, const Value& lengths, const Weights& weights, const Settings& c) {
+  const Weights w = weights["wav2vec2"];
+  w.ignore("masked_spec_embed");
+  Mask mask(lengths, audio.dim(1));
+  Value x = unsqueeze(audio, -1);
+  if (c.normalize_audio) x = standardize(x, mask, 1e-7);
+  for (size_t i = 0; i < c.convolutions.size(); ++i) {
+    mask = mask.after({.stride = c.convolutions[i].stride}, c.convolutions[i].kernel);
+    x = feature_layer(x, mask, i, w["feature_extractor.conv_layers"][static_cast<int64_t>(i)], c);
+  }
+  x = linear(layer_norm(x, w["feature_projection.layer_norm"], c.epsilon), w["feature_projection.projection"], c.width);
+  return {linear(encoder(x, mask, w["encoder"], c), weights["lm_head"], c.vocabulary.size()), mask.lengths};
+}
+
+}  // namespace voxport::wav2vec2

@@ -1,0 +1,46 @@
+#include "models/wav2vec2/recognizer.h"
+
+#include "decode/ctc.h"
+#include "models/clips.h"
+
+namespace voxport::wav2vec2 {
+namespace {
+
+class Wav2Vec2 : public Recognizer {
+ public:
+  explicit Wav2Vec2(const GraphSource& graphs)
+      : network_(graphs.load("model")),
+        metadata_(network_->metadata()),
+        vocabulary_(Vocabulary::from_token_list(graphs.file("vocab.txt").view())) {
+    require(vocabulary_.size() == metadata_.integer("vocab_size"), "vocab.txt has {} tokens, but the graph has {}",
+            vocabulary_.size(), metadata_.integer("vocab_size"));
+  }
+
+  // The first convolutions hold 7 MB for each second, and 50 frames a second fill the matrix products soon enough.
+  RecognizerLimits limits() const override { return {.clip_seconds = 30, .batch_clips = 4, .batch_seconds = 8}; }
+
+  void check(const RecognitionOptions& options) const override { check_options(options, "wav2vec2", {}); }
+
+  std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
+    const std::vector<Tensor> outputs = network_->run(pad_clips(clips, metadata_.integer("receptive_field")));
+    const double frame_seconds = static_cast<double>(metadata_.integer("subsampling_factor")) / kRecognizerSampleRate;
+    std::vector<Recognition> results;
+    for (int64_t row = 0; row < std::ssize(clips); ++row) {
+      const Tensor scores = outputs.at(0).row(row).rows(0, outputs.at(1).row(row).to(DType::i64).values<int64_t>()[0]);
+      results.push_back(
+          {phrases_of(greedy_ctc(scores, metadata_.integer("blank_id")), vocabulary_, frame_seconds, clips[row])});
+    }
+    return results;
+  }
+
+ private:
+  std::unique_ptr<Session> network_;
+  Metadata metadata_;
+  Vocabulary vocabulary_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs) { return std::make_unique<Wav2Vec2>(graphs); }
+
+}  // namespace voxport::wav2vec2

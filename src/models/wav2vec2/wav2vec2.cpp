@@ -1,0 +1,74 @@
+#include "models/wav2vec2/wav2vec2.h"
+
+#include "models/transformers_files.h"
+#include "models/wav2vec2/network.h"
+#include "models/wav2vec2/recognizer.h"
+
+namespace voxport::wav2vec2 {
+namespace {
+
+constexpr std::string_view kModelType = "wav2vec2-ctc";
+
+class Wav2Vec2Model : public Model {
+ public:
+  explicit Wav2Vec2Model(const Checkpoint& checkpoint)
+      : checkpoint_(with_ctc_head(checkpoint)), settings_(checkpoint) {}
+
+  ModelFacts facts() const override {
+    const Settings& c = settings_;
+    return {.config = {{"width", fmt("{}", c.width)},
+                       {"heads", fmt("{}", c.heads)},
+                       {"feed-forward", fmt("{}", c.hidden)},
+                       {"layers", fmt("{}", c.layers)},
+                       {"norms", c.norm_first ? "before each block" : "after each block"}},
+            .front_end = {{"kind", c.normalize_audio ? "normalised samples, 16 kHz" : "samples, 16 kHz"},
+                          {"convolutions",
+                           fmt("{}, with {} norm", c.convolutions.size(), c.conv_layer_norm ? "layer" : "group")},
+                          {"hop", fmt("{} samples", c.hop())}},
+            .vocabulary_size = c.vocabulary.size(),
+            .license = "Apache-2.0",
+            .credit = "wav2vec 2.0, by Meta AI"};
+  }
+
+  // onnx-asr's signature serves as the tuned one too.
+  Layout layout(const LayoutRequest& /*request*/) const override {
+    Graph graph("model");
+    const Value audio = graph.input("input_values", DType::f32, {Dim::named("N"), Dim::named("S")});
+    const Weights weights(checkpoint_);
+    const Logits result = logits(audio, graph.input("input_lengths", DType::i64, {audio.dim(0)}), weights, settings_);
+    weights.check_all_used();
+    graph.output("logprobs", log_softmax(result.values));
+    graph.output("output_lengths", result.lengths);
+    graph.metadata() = {{"model_type", std::string(kModelType)},
+                        {"vocab_size", fmt("{}", settings_.vocabulary.size())},
+                        {"blank_id", fmt("{}", settings_.blank)},
+                        {"subsampling_factor", fmt("{}", settings_.hop())},
+                        {"receptive_field", fmt("{}", settings_.receptive_field())}};
+    const std::string config = fmt("{{\"model_type\": \"wav2vec2\", \"subsampling_factor\": {}}}\n", settings_.hop());
+    return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}, {"config.json", config}}};
+  }
+
+ private:
+  static const Checkpoint& with_ctc_head(const Checkpoint& checkpoint) {
+    require(checkpoint.tensors().contains("lm_head.weight"),
+            "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
+            checkpoint.weights_name());
+    return checkpoint;
+  }
+
+  Checkpoint checkpoint_;
+  Settings settings_;
+};
+
+}  // namespace
+
+Family family() {
+  return {.name = "wav2vec2",
+          .layouts = {{"onnx", "onnx-asr"}},
+          .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "wav2vec2"); },
+          .open = open_as<Wav2Vec2Model>,
+          .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },
+          .load = load_recognizer};
+}
+
+}  // namespace voxport::wav2vec2

@@ -1,0 +1,10 @@
+// wav2vec 2.0 (Baevski et al., 2020) with a CTC head, as transformers saves it.
+#pragma once
+
+#include "models/family.h"
+
+namespace voxport::wav2vec2 {
+
+Family family();
+
+}  // namespace voxport::wav2vec2

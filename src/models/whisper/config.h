@@ -1,0 +1,30 @@
+// What transformers' config says about a Whisper network.
+#pragma once
+
+#include "checkpoint/checkpoint.h"
+
+namespace voxport::whisper {
+
+constexpr int64_t kHopSamples = 160;
+// The encoder halves the rate of the mel frames.
+constexpr int64_t kPositionSamples = 2 * kHopSamples;
+
+struct Stack {
+  int64_t layers;
+  int64_t heads;
+  int64_t hidden;
+  int64_t positions;
+};
+
+struct Settings {
+  explicit Settings(const Checkpoint& checkpoint);
+
+  int64_t mels;
+  int64_t width;
+  int64_t vocabulary;
+  bool tied_output;
+  Stack encoder;
+  Stack decoder;
+};
+
+}  // namespace voxport::whisper

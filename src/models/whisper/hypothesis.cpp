@@ -1,0 +1,72 @@
+#include "models/whisper/hypothesis.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "decode/scores.h"
+
+namespace voxport::whisper {
+
+void Hypothesis::apply_rules(std::span<float> logits) const {
+  const auto forbid = [&](int64_t from, int64_t to) {
+    to = std::min<int64_t>(to, std::ssize(logits));
+    if (from < to) std::fill(logits.begin() + from, logits.begin() + to, -std::numeric_limits<float>::infinity());
+  };
+  const int64_t end = special_->end;
+  const int64_t first_timestamp = special_->first_timestamp();
+  for (const int64_t token : special_->suppressed) forbid(token, token + 1);
+  forbid(end + 1, first_timestamp);
+  if (tokens_.empty()) {
+    forbid(0, first_timestamp);
+    forbid(first_timestamp + special_->latest_first_timestamp + 1, std::ssize(logits));
+    return;
+  }
+
+  // A timestamp that opens a span is followed by text; one that closes it, by the next opening or the end.
+  const bool after_timestamp = is_timestamp(tokens_.back());
+  const bool after_closing = after_timestamp && tokens_.size() >= 2 && !is_timestamp(tokens_[tokens_.size() - 2]);
+  if (after_closing) forbid(0, end);
+  if (after_timestamp && !after_closing) forbid(first_timestamp, std::ssize(logits));
+  const int64_t latest =
+      *std::find_if(tokens_.rbegin(), tokens_.rend(), [&](int64_t token) { return is_timestamp(token); });
+  forbid(first_timestamp, after_closing ? latest : latest + 1);
+
+  // The chance of a timestamp is spread over many tokens, so they compete as one.
+  const std::span<const float> text = logits.first(first_timestamp);
+  if (log_sum_exp(logits.subspan(first_timestamp)) > text[best_index(text)]) forbid(0, first_timestamp);
+}
+
+void Hypothesis::advance(std::span<float> logits) {
+  apply_rules(logits);
+  const int64_t token = sample_index(logits, temperature_, random_);
+  log_probability_ += logits[token] - log_sum_exp(logits);
+  ended_ = token == special_->end;
+  if (!ended_) tokens_.push_back(token);
+}
+
+Hypothesis::Reading Hypothesis::read(int64_t window_steps) const {
+  Reading reading;
+  Span span{};
+  bool open = false;
+  for (const int64_t token : tokens_) {
+    if (!is_timestamp(token)) {
+      span.text.push_back(token);
+      continue;
+    }
+    const int64_t step = std::min(token - special_->first_timestamp(), window_steps);
+    if (open) reading.spans.push_back({span.start, step, std::exchange(span.text, {})});
+    span.start = step;
+    open = !open;
+  }
+  // A span that is left open was cut off by the window, or by the limit on tokens. The next window starts with it,
+  // unless that would get no further.
+  if ((open || !ended_) && !reading.spans.empty() && reading.spans.back().end > 0) {
+    reading.resume_at = reading.spans.back().end;
+    if (*reading.resume_at < window_steps) return reading;
+    reading.resume_at.reset();
+  }
+  if (!span.text.empty()) reading.spans.push_back({span.start, window_steps, std::move(span.text)});
+  return reading;
+}
+
+}  // namespace voxport::whisper

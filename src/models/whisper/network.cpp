@@ -1,0 +1,110 @@
+#include "models/whisper/network.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "nn/projections.h"
+#include "nn/spectrum.h"
+
+namespace voxport::whisper {
+namespace {
+
+// A few frames carry activations many times larger than the rest.
+constexpr Tolerance kOutliers{.outliers = true};
+
+Value dense(const Value& x, const Weights& w, int64_t outputs) {
+  return linear(x, w, outputs, {.tolerance = kOutliers});
+}
+
+std::vector<Value> query_key_value(const Value& x, const Weights& w, int64_t width) {
+  return project(x, {{w["q_proj"], width}, {w["k_proj"], width, /*bias=*/false}, {w["v_proj"], width}}, kOutliers);
+}
+
+Value feed_forward(const Value& x, const Weights& w, const Stack& stack) {
+  return dense(gelu(dense(layer_norm(x, w["final_layer_norm"]), w["fc1"], stack.hidden)), w["fc2"], x.dim(-1).fixed());
+}
+
+Value encoder_layer(Value x, const Weights& w, const Settings& c) {
+  const std::vector<Value> qkv = query_key_value(layer_norm(x, w["self_attn_layer_norm"]), w["self_attn"], c.width);
+  x = x + dense(attention(qkv[0], qkv[1], qkv[2], {.heads = c.encoder.heads}), w["self_attn.out_proj"], c.width);
+  return x + feed_forward(x, w, c.encoder);
+}
+
+// Where the tokens of one run lie: [batch or 1, tokens], and how many there are with them [batch or 1].
+struct Places {
+  Value positions;
+  Value lengths;
+};
+
+Value decoder_layer(Value x, const Places& places, Memory& cache, const Memory& audio, const Weights& w,
+                    const Settings& c) {
+  const int64_t heads = c.decoder.heads;
+  const std::vector<Value> qkv = query_key_value(layer_norm(x, w["self_attn_layer_norm"]), w["self_attn"], c.width);
+  cache = {scatter(cache.keys, places.positions, qkv[1]), scatter(cache.values, places.positions, qkv[2])};
+  const Value past =
+      attention(qkv[0], cache.keys, cache.values, {.heads = heads, .key_lengths = places.lengths, .causal = true});
+  x = x + dense(past, w["self_attn.out_proj"], c.width);
+
+  const Value query = dense(layer_norm(x, w["encoder_attn_layer_norm"]), w["encoder_attn.q_proj"], c.width);
+  x = x + dense(attention(query, audio.keys, audio.values, {.heads = heads}), w["encoder_attn.out_proj"], c.width);
+  return x + feed_forward(x, w, c.decoder);
+}
+
+Value token_table(const Weights& w, const Settings& c) {
+  return w.tensor("model.decoder.embed_tokens.weight", {c.vocabulary, c.width});
+}
+
+}  // namespace
+
+Value log_mel(const Value& audio, int64_t mels) {
+  constexpr int64_t kFftSize = 400;
+  const Value centred = pad(audio, 1, kFftSize / 2, kFftSize / 2, op::PadMode::reflect);
+  // Without its last sample, the last frame is dropped.
+  const Value power =
+      power_spectrum(slice(centred, 1, 0, centred.dim(1) - 1),
+                     {.window = hann_window(kFftSize, /*periodic=*/true), .fft_size = kFftSize, .hop = kHopSamples});
+  const Value filters = mel_filters({.bands = mels, .fft_size = kFftSize, .equal_areas = true});
+  const Value bels = log(maximum(linear(power, filters, {}, kExact), 1e-10)) / std::numbers::ln10;
+  return transpose((maximum(bels, max(max(bels, 2), 1) - 8) + 4) / 4);
+}
+
+Value encoder(const Value& mel, const Weights& w, const Settings& c) {
+  const Weights scope = w["model.encoder"];
+  Value x = gelu(conv1d(transpose(mel), scope["conv1"], c.width, 3,
+                        {.window = {.pad_before = 1, .pad_after = 1}, .tolerance = {.lowest = Precision::fp16}}));
+  x = gelu(conv1d(x, scope["conv2"], c.width, 3,
+                  {.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kOutliers}));
+  x = x + slice(scope.tensor("embed_positions.weight", {c.encoder.positions, c.width}), 0, 0, x.dim(1));
+  for (int64_t i = 0; i < c.encoder.layers; ++i) x = encoder_layer(x, scope["layers"][i], c);
+  return layer_norm(x, scope["layer_norm"]);
+}
+
+std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c) {
+  std::vector<Memory> memory;
+  for (int64_t i = 0; i < c.decoder.layers; ++i) {
+    const Weights scope = w["model.decoder.layers"][i]["encoder_attn"];
+    memory.push_back({linear(encoded, scope["k_proj"], c.width, {.bias = false, .tolerance = kOutliers}),
+                      dense(encoded, scope["v_proj"], c.width)});
+  }
+  return memory;
+}
+
+Decoded decoder(const Value& tokens, const Value& offset, std::vector<Memory> cache, const std::vector<Memory>& audio,
+                const Weights& w, const Settings& c) {
+  const Weights scope = w["model.decoder"];
+  const Places places{unsqueeze(offset, 1) + range(tokens.dim(1)), offset + range(1, tokens.dim(1))};
+  Value x = embedding(tokens, token_table(w, c), {.lowest = c.tied_output ? Precision::int8 : Precision::fp16}) +
+            embedding(places.positions, scope.tensor("embed_positions.weight", {c.decoder.positions, c.width}));
+  for (int64_t i = 0; i < c.decoder.layers; ++i)
+    x = decoder_layer(x, places, cache.at(i), audio.at(i), scope["layers"][i], c);
+  return {layer_norm(x, scope["layer_norm"]), std::move(cache)};
+}
+
+Value logits(const Value& hidden, const Weights& w, const Settings& c) {
+  // A pickle lists a tied matrix under both of its names.
+  if (c.tied_output) w.ignore("proj_out.weight");
+  return linear(hidden, c.tied_output ? token_table(w, c) : w.tensor("proj_out.weight", {c.vocabulary, c.width}), {},
+                kOutliers);
+}
+
+}  // namespace voxport::whisper

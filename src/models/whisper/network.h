@@ -1,0 +1,35 @@
+// `w` is the checkpoint's root scope throughout.
+#pragma once
+
+#include "models/whisper/config.h"
+#include "nn/layers.h"
+
+namespace voxport::whisper {
+
+// audio [batch, samples] to [batch, mels, samples / 160].
+Value log_mel(const Value& audio, int64_t mels);
+
+// mel [batch, mels, frames] to [batch, ceil(frames / 2), width].
+Value encoder(const Value& mel, const Weights& w, const Settings& c);
+
+// What one attention layer looks at: each [batch, positions, width].
+struct Memory {
+  Value keys;
+  Value values;
+};
+
+// For each layer of the decoder, from the encoder's output.
+std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);
+
+struct Decoded {
+  Value hidden;  // [batch, tokens, width]
+  std::vector<Memory> cache;
+};
+
+// tokens [batch, tokens] follow the `offset` [batch or 1] positions that `cache` holds.
+Decoded decoder(const Value& tokens, const Value& offset, std::vector<Memory> cache, const std::vector<Memory>& audio,
+                const Weights& w, const Settings& c);
+
+Value logits(const Value& hidden, const Weights& w, const Settings& c);
+
+}  // namespace voxport::whisper

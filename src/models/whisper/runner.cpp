@@ -1,0 +1,65 @@
+#include "models/whisper/runner.h"
+
+#include <algorithm>
+
+#include "models/whisper/layouts.h"
+#include "models/whisper/network.h"
+
+namespace voxport::whisper {
+namespace {
+
+constexpr int64_t kMaxPositions = 15000;
+
+Graph front_end_graph(int64_t samples, int64_t mels) {
+  Graph graph("front_end");
+  graph.output("mel", log_mel(graph.input("audio", DType::f32, {1, samples}), mels));
+  return graph;
+}
+
+}  // namespace
+
+Runner::Runner(const GraphSource& graphs)
+    : encoder_(graphs.load("encoder")),
+      decoder_(graphs.load("decoder")),
+      metadata_(encoder_->metadata()),
+      window_samples_(kPositionSamples *
+                      (metadata_.has("n_audio_ctx") ? metadata_.integer("n_audio_ctx", 1, kMaxPositions) : 1500)),
+      front_end_(graphs.engine().compile(front_end_graph(window_samples_, metadata_.integer("n_mels", 1)))),
+      declared_states_(Stream::declared_states(*decoder_)) {}
+
+int Runner::batch_size() const {
+  // sherpa-onnx's decoder copies every cache at every step, and has one offset for all rows.
+  if (declared_states_.empty()) return 1;
+  // Rows share each read of the weights, but each holds keys and values of its own.
+  constexpr double kMemoryBudget = 500e6;
+  double row_bytes = 1;
+  for (const Port& port : encoder_->outputs())
+    row_bytes += static_cast<double>(element_count(port.sizes) * size_of(port.dtype));
+  return static_cast<int>(std::clamp(kMemoryBudget / row_bytes, 4.0, 16.0));
+}
+
+Stream Runner::listen(const std::vector<std::span<const float>>& windows, const Monitor& monitor) const {
+  Stream stream(*decoder_, declared_states_.empty() ? sherpa_states() : declared_states_, std::ssize(windows));
+  // One window fills the encoder's products; more would only take memory.
+  for (int64_t row = 0; row < std::ssize(windows); ++row) {
+    monitor.throw_if_cancelled();
+    const Tensor audio = Tensor::zeros(DType::f32, {1, window_samples_});
+    std::copy_n(windows[row].begin(), std::min<int64_t>(std::ssize(windows[row]), window_samples_),
+                audio.values<float>().begin());
+    stream.set(row, encoder_->run(front_end_->run({audio})));
+  }
+  return stream;
+}
+
+std::vector<Tensor> Runner::next_logits(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) {
+  const int64_t count = std::ssize(tokens.at(0));
+  std::vector<int64_t> flat;
+  for (const std::vector<int64_t>& row : tokens) flat.insert(flat.end(), row.begin(), row.end());
+  const Tensor logits = stream.run({Tensor::of<int64_t>(flat, {stream.rows(), count})}, count).at(0);
+  std::vector<Tensor> rows;
+  rows.reserve(stream.rows());
+  for (int64_t row = 0; row < stream.rows(); ++row) rows.push_back(logits.row(row).row(logits.size(1) - 1));
+  return rows;
+}
+
+}  // namespace voxport::whisper

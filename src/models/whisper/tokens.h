@@ -1,0 +1,40 @@
+// The special tokens that steer Whisper's decoder. They follow the text tokens, and the timestamps follow them.
+#pragma once
+
+#include <map>
+
+#include "checkpoint/checkpoint.h"
+#include "models/graph_source.h"
+
+namespace voxport::whisper {
+
+struct SpecialTokens {
+  static SpecialTokens from_checkpoint(const Checkpoint& checkpoint);
+  static SpecialTokens from_metadata(const Metadata& metadata);
+  // In sherpa-onnx's keys, and a few more.
+  std::map<std::string, std::string> metadata() const;
+
+  bool multilingual() const { return !languages.empty(); }
+  // These five stand before `no_timestamps` in every vocabulary.
+  int64_t translate() const { return no_timestamps - 5; }
+  int64_t transcribe() const { return no_timestamps - 4; }
+  int64_t start_of_lm() const { return no_timestamps - 3; }
+  int64_t previous() const { return no_timestamps - 2; }
+  int64_t no_speech() const { return no_timestamps - 1; }
+  int64_t first_timestamp() const { return no_timestamps + 1; }
+
+  int64_t count = 0;
+  int64_t end = 0;
+  int64_t start = 0;
+  int64_t no_timestamps = 0;
+  int64_t space = 0;
+  // Codes and their tokens, in the order of the tokens; none in an English-only model.
+  std::vector<std::pair<std::string, int64_t>> languages;
+  // The one that a fine-tune was made for; empty if it is to be detected.
+  std::string default_language;
+  // Symbols that are not speech, such as brackets and musical notes.
+  std::vector<int64_t> suppressed;
+  int64_t latest_first_timestamp = 50;
+};
+
+}  // namespace voxport::whisper

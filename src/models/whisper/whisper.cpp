@@ -1,0 +1,86 @@
+#include "models/whisper/whisper.h"
+
+#include "models/transformers_files.h"
+#include "models/whisper/layouts.h"
+#include "models/whisper/recognizer.h"
+#include "models/whisper/tokens.h"
+#include "text/byte_bpe.h"
+
+namespace voxport::whisper {
+namespace {
+
+class WhisperModel : public Model {
+ public:
+  explicit WhisperModel(const Checkpoint& checkpoint)
+      : checkpoint_(checkpoint), settings_(checkpoint), tokens_(SpecialTokens::from_checkpoint(checkpoint)) {}
+
+  ModelFacts facts() const override {
+    const Settings& c = settings_;
+    const auto describe = [](const Stack& stack) {
+      return fmt("{} layers, {} heads, feed-forward {}, {} positions", stack.layers, stack.heads, stack.hidden,
+                 stack.positions);
+    };
+    return {.config = {{"width", fmt("{}", c.width)},
+                       {"encoder", describe(c.encoder)},
+                       {"decoder", describe(c.decoder)},
+                       {"languages", tokens_.multilingual() ? fmt("{}", tokens_.languages.size()) : "English only"}},
+            .front_end = {{"kind", "log-mel spectrogram, 16 kHz, 25 ms every 10 ms"}, {"mels", fmt("{}", c.mels)}},
+            .vocabulary_size = c.vocabulary,
+            .license = "MIT",
+            .credit = "Whisper, by OpenAI"};
+  }
+
+  Layout layout(const LayoutRequest& request) const override {
+    const bool tuned = request.layout == kTunedLayout;
+    // sherpa-onnx's own files are "base-encoder.onnx" and so on.
+    std::string name = request.model_name;
+    if (name.starts_with("whisper-") && name != "whisper-") name.erase(0, name.find('-') + 1);
+    const std::string prefix = tuned ? "" : name + "-";
+
+    const Weights weights(checkpoint_);
+    const DType memory_type = request.precision == Precision::fp32 ? DType::f32 : DType::f16;
+    std::vector<Graph> graphs =
+        tuned ? tuned_graphs(memory_type, weights, settings_) : sherpa_graphs(prefix, weights, settings_);
+    weights.check_all_used();
+    graphs[0].metadata() = metadata(name);
+    return {std::move(graphs),
+            {{prefix + "tokens.txt", ByteBpe::from_checkpoint(checkpoint_, tokens_.end).token_list()}}};
+  }
+
+ private:
+  std::map<std::string, std::string> metadata(const std::string& name) const {
+    const Settings& c = settings_;
+    std::map<std::string, std::string> entries = tokens_.metadata();
+    entries.insert({{"model_type", "whisper-" + name},
+                    {"version", "1"},
+                    {"maintainer", "voxport"},
+                    {"n_mels", fmt("{}", c.mels)},
+                    {"n_audio_ctx", fmt("{}", c.encoder.positions)},
+                    {"n_audio_state", fmt("{}", c.width)},
+                    {"n_audio_head", fmt("{}", c.encoder.heads)},
+                    {"n_audio_layer", fmt("{}", c.encoder.layers)},
+                    {"n_text_ctx", fmt("{}", c.decoder.positions)},
+                    {"n_text_state", fmt("{}", c.width)},
+                    {"n_text_head", fmt("{}", c.decoder.heads)},
+                    {"n_text_layer", fmt("{}", c.decoder.layers)}});
+    return entries;
+  }
+
+  Checkpoint checkpoint_;
+  Settings settings_;
+  SpecialTokens tokens_;
+};
+
+}  // namespace
+
+Family family() {
+  return {
+      .name = "whisper",
+      .layouts = {{"onnx", "sherpa-onnx"}},
+      .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "whisper"); },
+      .open = open_as<WhisperModel>,
+      .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
+      .load = load_recognizer};
+}
+
+}  // namespace voxport::whisper
