@@ -18,10 +18,12 @@ namespace {
 struct Tap {
   const float* x;
   const float* weights;
+  float mask;
 };
 
 template <int64_t kVectors>
-HWY_INLINE void filter(const std::vector<Tap>& taps, const float* bias, int64_t first, int64_t lanes, float* y) {
+HWY_INLINE void filter(const std::vector<Tap>& taps, const float* bias, float mask, int64_t first, int64_t lanes,
+                       float* y) {
   Floats sums[kVectors];
 #pragma GCC unroll 8
   for (int64_t v = 0; v < kVectors; ++v)
@@ -30,11 +32,11 @@ HWY_INLINE void filter(const std::vector<Tap>& taps, const float* bias, int64_t 
 #pragma GCC unroll 8
     for (int64_t v = 0; v < kVectors; ++v) {
       const int64_t i = first + (v * kLanes);
-      sums[v] = hn::MulAdd(load(tap.x + i, lanes), load(tap.weights + i, lanes), sums[v]);
+      sums[v] = hn::MulAdd(hn::Mul(load(tap.x + i, lanes), splat(tap.mask)), load(tap.weights + i, lanes), sums[v]);
     }
   }
 #pragma GCC unroll 8
-  for (int64_t v = 0; v < kVectors; ++v) store(sums[v], y + first + (v * kLanes), lanes);
+  for (int64_t v = 0; v < kVectors; ++v) store(hn::Mul(sums[v], splat(mask)), y + first + (v * kLanes), lanes);
 }
 
 void filter_rows(const Depthwise& d, int64_t first_row, int64_t end_row) {
@@ -44,12 +46,16 @@ void filter_rows(const Depthwise& d, int64_t first_row, int64_t end_row) {
     taps.clear();
     for (int64_t tap = 0; tap < d.window.taps; ++tap) {
       const int64_t source = d.window.source(row, tap);
-      if (source >= 0) taps.push_back({d.x + (source * d.channels), d.weights + (tap * d.channels)});
+      if (source < 0) continue;
+      taps.push_back(
+          {d.x + (source * d.x_stride), d.weights + (tap * d.channels), d.x_mask != nullptr ? d.x_mask[source] : 1});
     }
+    const float mask = d.y_mask != nullptr ? d.y_mask[row] : 1;
     float* y = d.y + (row * d.channels);
     int64_t i = 0;
-    for (; i + (kVectors * kLanes) <= d.channels; i += kVectors * kLanes) filter<kVectors>(taps, d.bias, i, kLanes, y);
-    for (; i < d.channels; i += kLanes) filter<1>(taps, d.bias, i, d.channels - i, y);
+    for (; i + (kVectors * kLanes) <= d.channels; i += kVectors * kLanes)
+      filter<kVectors>(taps, d.bias, mask, i, kLanes, y);
+    for (; i < d.channels; i += kLanes) filter<1>(taps, d.bias, mask, i, d.channels - i, y);
   }
 }
 

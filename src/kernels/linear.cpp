@@ -163,34 +163,36 @@ HWY_INLINE Floats activate(Floats x) {
   return x;
 }
 
-template <Activation kActivation>
-void finish_row(const Linear& linear, const Chunk& chunk, int64_t row, float row_scale, const int32_t* sums) {
-  const int64_t start = (row * linear.weights.outputs) + chunk.first_output;
-  const int64_t count = chunk.outputs;
+template <Activation kActivation, class Result>
+void finish_tile(const Linear& linear, const Chunk& chunk, const Rows& tile, int64_t first_row, const Sums& sums) {
+  static constexpr std::array<float, kChunkOutputs> kZeros{};
   const Floats scale = splat(linear.scale);
-  const float* residual = linear.residual;
-  const bool half_output = linear.half_output;
-  void* y = linear.y;
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats product = hn::Mul(hn::ConvertTo(kF32, hn::Load(kI32, sums + i)), splat(row_scale));
-    Floats value = activate<kActivation>(hn::MulAdd(product, load(chunk.scales + i), load(chunk.bias + i)));
-    value = hn::MulAdd(value, scale, residual != nullptr ? load(residual + start + i, count - i) : splat(0));
-    if (half_output) {
-      store(value, static_cast<uint16_t*>(y) + start + i, count - i);
-    } else {
-      store(value, static_cast<float*>(y) + start + i, count - i);
-    }
+  for (int64_t row = 0; row < tile.count; ++row) {
+    const int64_t start = ((first_row + row) * linear.weights.outputs) + chunk.first_output;
+    const float* residual = linear.residual != nullptr ? linear.residual + start : kZeros.data();
+    Result* y = static_cast<Result*>(linear.y) + start;
+    const Floats row_scale = splat(tile.scales[row].scale);
+    for_each_vector(chunk.outputs, [&](int64_t i, auto count) HWY_ATTR {
+      const Floats product = hn::Mul(hn::ConvertTo(kF32, hn::Load(kI32, sums[row] + i)), row_scale);
+      const Floats value = activate<kActivation>(hn::MulAdd(product, load(chunk.scales + i), load(chunk.bias + i)));
+      store(hn::MulAdd(value, scale, load(residual + i, count)), y + i, count);
+    });
   }
 }
 
-constexpr std::array kFinishers = {finish_row<Activation::none>, finish_row<Activation::relu>,
-                                   finish_row<Activation::gelu>, finish_row<Activation::silu>};
+// In the order of Activation.
+template <class Result>
+constexpr std::array kFinishers = {finish_tile<Activation::none, Result>, finish_tile<Activation::relu, Result>,
+                                   finish_tile<Activation::gelu, Result>, finish_tile<Activation::silu, Result>};
 
 // A tile's results are short pieces of rows far apart, which the hardware does not foresee.
-HWY_INLINE void prefetch_result(const Linear& linear, int64_t row, int64_t output) {
-  const int64_t place = (row * linear.weights.outputs) + output;
-  hwy::Prefetch(static_cast<const char*>(linear.y) + (place * (linear.half_output ? 2 : 4)));
-  if (linear.residual != nullptr) hwy::Prefetch(linear.residual + place);
+HWY_INLINE void prefetch_results(const Linear& linear, int64_t first_row, int64_t rows, int64_t output) {
+  const int64_t stride = linear.weights.outputs;
+  const int64_t bytes = linear.half_output ? 2 : 4;
+  for (int64_t row = 0, place = (first_row * stride) + output; row < rows; ++row, place += stride) {
+    hwy::Prefetch(static_cast<const char*>(linear.y) + (place * bytes));
+    if (linear.residual != nullptr) hwy::Prefetch(linear.residual + place);
+  }
 }
 
 void multiply_chunk(const Linear& linear, const Rows& slab, int64_t first_row, int64_t index) {
@@ -204,20 +206,18 @@ void multiply_chunk(const Linear& linear, const Rows& slab, int64_t first_row, i
   // A prefetch past the end of the weights is harmless.
   Lookahead ahead{reinterpret_cast<const char*>(linear.weights.panel((index + 1) * kChunkPanels)),
                   parts(sizeof(WeightGroup) / kGroupSteps, tiles)};
+  const auto finish =
+      (linear.half_output ? kFinishers<uint16_t> : kFinishers<float>)[static_cast<int>(linear.activation)];
   HWY_ALIGN Sums sums;
   for (int64_t row = 0; row < slab.count; row += kTileRows) {
     const Rows tile{slab.start_of(row), slab.scales + row, slab.groups, std::min(kTileRows, slab.count - row)};
     for (int64_t p = 0; p < panel_count; ++p) {
       if (row == 0) std::copy_n(panels[p]->scales, kPanelOutputs, chunk.scales + (p * kPanelOutputs));
-      for (int64_t i = 0; i < tile.count; ++i)
-        prefetch_result(linear, first_row + row + i, chunk.first_output + (p * kPanelOutputs));
+      prefetch_results(linear, first_row + row, tile.count, chunk.first_output + (p * kPanelOutputs));
       multiply_tile(tile, panels[p], ahead, &sums[0][p * kPanelOutputs]);
       ahead.next += ahead.pace * kGroupSteps * slab.groups;
     }
-    for (int64_t i = 0; i < tile.count; ++i) {
-      kFinishers[static_cast<int>(linear.activation)](linear, chunk, first_row + row + i, tile.scales[i].scale,
-                                                      sums[i]);
-    }
+    finish(linear, chunk, tile, first_row + row, sums);
   }
 }
 
@@ -241,12 +241,13 @@ void run_slab(const Linear& linear, int64_t first_row, int64_t count, const Para
 }
 
 void run_linear(const Linear& linear, const ParallelFor& parallel_for) {
-  // Threads share out the outputs until there are slabs enough for each to have its own.
-  constexpr int64_t kFewestSlabs = 8;
-  if (linear.rows < kFewestSlabs * kSlabRows) return run_slab(linear, 0, linear.rows, parallel_for);
-  parallel_for(parts(linear.rows, kSlabRows), [&](int64_t slab) {
-    run_slab(linear, slab * kSlabRows, std::min(kSlabRows, linear.rows - (slab * kSlabRows)), serial_for);
-  });
+  // Threads share out the outputs until there are rows enough for each to have slabs of its own.
+  constexpr int64_t kSlabMultiple = 16;
+  if (linear.rows < kSlabMultiple * kSlabRows / 2) return run_slab(linear, 0, linear.rows, parallel_for);
+  const int64_t slabs = parts(linear.rows, kSlabMultiple * kSlabRows) * kSlabMultiple;
+  const int64_t tiles = parts(linear.rows, kTileRows);
+  const auto start = [&](int64_t slab) { return std::min(linear.rows, slab * tiles / slabs * kTileRows); };
+  parallel_for(slabs, [&](int64_t slab) { run_slab(linear, start(slab), start(slab + 1) - start(slab), serial_for); });
 }
 
 }  // namespace

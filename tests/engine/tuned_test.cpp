@@ -120,6 +120,16 @@ TEST_F(Tuned, DepthwiseConvolutionIsExact) {
   EXPECT_LT(difference(Precision::fp32, {}, 1), 1e-5);
 }
 
+TEST_F(Tuned, DepthwiseConvolutionTakesInMasksAndAShortcut) {
+  const Value mask = graph.input("mask", DType::f32, x.shape_with(2, 1));
+  const Value real = slice(x, 2, 9, 20) * mask;
+  graph.output("y", (real + conv1d(real, weights({20, 1, 5}, 1), {}, {1, 3, 1}, 20)) * mask);
+  EXPECT_THAT(operations(Precision::fp32), ElementsAre("Depthwise"));
+  graph.output("dilated", real + conv1d(real, weights({20, 1, 3}, 2), {}, {1, 1, 3, 2}, 20));
+  graph.output("masked_first", real + conv1d(real, weights({20, 1, 3}, 3), {}, {1, 1, 1}, 20) * mask);
+  EXPECT_LT(difference(Precision::fp32, {random_tensor({2, 23, 1}, 2)}), 1e-5);
+}
+
 TEST_F(Tuned, AttentionReadsSlicesInPlace) {
   const std::vector<Value> qkv = split(x, -1, 3);
   const Value lengths = graph.input("lengths", DType::i64, {x.dim(0)});

@@ -215,8 +215,13 @@ TEST_P(Kernels, DepthwiseMatchesPlainLoops) {
     const Tensor x = random_tensor({2, 41, channels}, 1);
     const Tensor weights = random_tensor({3, channels}, 2);
     const Tensor bias = random_tensor({channels}, 3);
+    const Tensor x_mask = random_tensor({2, 41}, 4);
+    const Tensor y_mask = random_tensor({44}, 5);
     const Tensor y = Tensor::zeros(DType::f32, {44, channels});
-    run(Depthwise{2, channels, kWindow, floats(x), floats(weights), floats(bias), floats(y)}, two_threads);
+    run(Depthwise{2, channels, kWindow, floats(x), channels, floats(x_mask), floats(weights), floats(bias),
+                  floats(y_mask), floats(y)},
+        two_threads);
+    for (int64_t i = 0; i < x.count(); ++i) floats(x)[i] *= floats(x_mask)[i / channels];
 
     const Tensor windows = unfolded(x, kWindow);
     const Tensor expected = Tensor::zeros(DType::f32, {44, channels});
@@ -225,6 +230,7 @@ TEST_P(Kernels, DepthwiseMatchesPlainLoops) {
       const float* window = floats(windows.row(row));
       std::copy_n(floats(bias), channels, sums);
       for (int64_t i = 0; i < 3 * channels; ++i) sums[i % channels] += window[i] * floats(weights)[i];
+      for (int64_t i = 0; i < channels; ++i) sums[i] *= floats(y_mask)[row];
     }
     EXPECT_LT(relative_difference(y, expected), 1e-6) << channels;
   }

@@ -1,7 +1,8 @@
 #include "formats/onnx/tuned.h"
 
 #include <algorithm>
-#include <optional>
+#include <utility>
+#include <variant>
 
 #include "base/error.h"
 #include "formats/onnx/tuned_ops.h"
@@ -123,16 +124,60 @@ Value tune_attention(const Value& value, const op::Attention& op, bool rounded) 
   return {std::move(fused), {q.rows, k.rows, v.rows, value.input(3), value.input(4)}, value.dtype(), value.shape()};
 }
 
-Value tune_depthwise(const Value& value, const op::Conv1d& op) {
-  const Value& weight = value.input(1);
-  op::Foreign fused{
-      tuned::kDomain, tuned::kDepthwise, {{"window", window_attribute(op.window, weight.dim(2).fixed())}}};
-  return {std::move(fused),
-          {value.input(0), transpose(squeeze(weight, 1)), value.input(2)},
-          value.dtype(),
-          value.shape(),
-          value.name()};
+// Whether `value` multiplies each frame of its input `side` by a number of its own.
+bool masks(const Value& value, size_t side) {
+  return is(value, op::Binary::multiply) && value.input(side).shape() == value.shape() &&
+         value.input(1 - side).shape() == value.shape_with(-1, 1);
 }
+
+// A depthwise convolution, with the masks around it and the shortcut past it.
+struct FusedDepthwise {
+  Value layer;
+  bool shortcut = false;
+  Value y_mask;
+
+  // [taps, channels]. A shortcut is 1 more on the tap that lies over the frame being made.
+  Value filters() const {
+    Value plain = transpose(squeeze(layer.input(1), 1));
+    if (!shortcut) return plain;
+    const auto make = [plain, tap = layer.as<op::Conv1d>()->window.pad_before] {
+      const Tensor source = make_tensor(plain);
+      Tensor sum = Tensor::of<float>(source.values<float>(), source.sizes());
+      const Tensor centre = sum.row(tap);
+      for (float& weight : centre.values<float>()) weight += 1;
+      return sum;
+    };
+    return constant(DType::f32, fixed_sizes(plain.shape()), make, plain.name());
+  }
+
+  Value node() const {
+    const Value& input = layer.input(0);
+    const bool masked = masks(input, 0);
+    const Columns x(masked ? input.input(0) : input);
+    op::Foreign op{tuned::kDomain,
+                   tuned::kDepthwise,
+                   {{"window", window_attribute(layer.as<op::Conv1d>()->window, layer.input(1).dim(2).fixed())},
+                    {"channels", layer.dim(2).fixed()},
+                    {"offset", x.offset}}};
+    const Value x_mask = masked ? input.input(1) : Value();
+    return {
+        std::move(op), {x.rows, filters(), layer.input(2), x_mask, y_mask}, layer.dtype(), layer.shape(), layer.name()};
+  }
+
+  bool absorb(const Value& next, size_t side) {
+    if (y_mask) return false;
+    if (masks(next, side)) {
+      y_mask = next.input(1 - side);
+      return true;
+    }
+    const op::Window& window = layer.as<op::Conv1d>()->window;
+    return is(next, op::Binary::add) && next.input(1 - side) == layer.input(0) &&
+           layer.input(0).shape() == layer.shape() && window.stride == 1 && window.dilation == 1 &&
+           layer.input(1).as<op::Constant>() != nullptr && !std::exchange(shortcut, true);
+  }
+};
+
+using Fused = std::variant<FusedLinear, FusedDepthwise>;
 
 class Tuner {
  public:
@@ -145,15 +190,18 @@ class Tuner {
     if (value.as<op::Linear>() != nullptr && is_int8_weight(value.input(1))) return tune_linear(value, original);
     if (value.as<op::Embedding>() != nullptr && is_int8_weight(value.input(1))) return tune_embedding(value);
     for (size_t side = 0; side < value.inputs().size(); ++side) {
-      const auto found = linears_.find(value.input(side));
-      if (found == linears_.end() || uses_.at(original.input(side)) != 1) continue;
-      if (FusedLinear fused = found->second; fused.absorb(value, side)) return add(fused);
+      const auto found = fused_.find(value.input(side));
+      if (found == fused_.end() || uses_.at(original.input(side)) != 1) continue;
+      Fused grown = found->second;
+      if (std::visit([&](auto& fused) { return fused.absorb(value, side); }, grown)) return add(grown);
     }
     return value;
   }
 
  private:
-  Value add(const FusedLinear& fused) { return linears_.emplace(fused.node(), fused).first->first; }
+  Value add(const Fused& fused) {
+    return fused_.emplace(std::visit([](const auto& layer) { return layer.node(); }, fused), fused).first->first;
+  }
 
   // Tied weights stay tied.
   Value packed(const Value& weight) {
@@ -184,23 +232,23 @@ class Tuner {
 
   Value tune_convolution(const Value& value, const op::Conv1d& op) {
     const Value& weight = value.input(1);
-    if (weight.dim(1) == 1 && weight.dim(0) == op.groups) return tune_depthwise(value, op);
+    if (weight.dim(1) == 1 && weight.dim(0) == op.groups) return add(FusedDepthwise{value});
     const int64_t taps = weight.dim(2).fixed();
     // A short window, as over raw audio, costs little in floats and has too few terms to average out the rounding.
     const bool worthwhile = op.groups == 1 && taps * weight.dim(1).fixed() >= kernels::kGroupInputs;
     if (!int8_ || op.tolerance.lowest < Precision::int8 || weight.as<op::Constant>() == nullptr || !worthwhile) {
       return value;
     }
-    return add({.layer = value,
-                .x = value.input(0),
-                .weights = packed_weights(weight, [weight] { return make_tensor(weight).transposed(); }),
-                .window = window_attribute(op.window, taps)});
+    return add(FusedLinear{.layer = value,
+                           .x = value.input(0),
+                           .weights = packed_weights(weight, [weight] { return make_tensor(weight).transposed(); }),
+                           .window = window_attribute(op.window, taps)});
   }
 
   std::map<Value, int> uses_;
   // Only linear layers show that the graph was quantized; convolutions and attention follow them.
   bool int8_;
-  std::map<Value, FusedLinear> linears_;
+  std::map<Value, Fused> fused_;
   std::map<Value, Value> packed_;
 };
 

@@ -20,7 +20,8 @@ constexpr const char* kEmbedding = "Embedding";
 // rows.
 constexpr const char* kAttention = "Attention";
 
-// x, weights [taps, channels], [bias]; see kernels/depthwise.h. Attributes: window.
+// x, weights [taps, channels], [bias], [x mask], [y mask]; see kernels/depthwise.h.
+// Attributes: window, channels, and the offset at which they start in the rows of x.
 constexpr const char* kDepthwise = "Depthwise";
 
 // A window is the list: taps, stride, dilation, padding before, padding after.
