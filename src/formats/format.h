@@ -14,6 +14,10 @@ struct WriteOptions {
   std::optional<int> opset;
   // For this machine's cache, not for other runtimes.
   bool tuned = false;
+  // For int4: how many inputs of an output channel share a scale.
+  std::optional<int64_t> group_size;
+  // Another precision of the same graphs was written into the folder first.
+  bool additional = false;
 };
 
 struct Format {

@@ -29,14 +29,11 @@ Value keys_by_head(const op::Attention& op, const Value& keys) {
 }
 
 Value define(const op::Attention& op, const Value& node) {
-  const Value query = split_heads(node.input(0), op.heads) * op.scale;
-  const Value key = keys_by_head(op, node.input(1));
-  Value scores = matmul(query, transpose(key));
+  const auto [query, key, value, mask] = head_operands(node);
+  Value scores = matmul(query * op.scale, transpose(key));
   if (const Value& bias = node.input(4)) scores = scores + bias;
-  if (const Value visible = visible_keys(op, query.dim(2), key.dim(2), node.input(3))) {
-    scores = scores + where(visible, scalar(0, DType::f32), kMaskedScore);
-  }
-  return merge_heads(matmul(softmax(scores), keys_by_head(op, node.input(2))));
+  if (mask) scores = scores + mask;
+  return merge_heads(matmul(softmax(scores), value));
 }
 
 Value define(const op::Linear& /*op*/, const Value& node) {
@@ -82,6 +79,8 @@ Value define(const op::Gelu& /*op*/, const Value& node) {
 }
 
 Value define(const op::Silu& /*op*/, const Value& node) { return node.input(0) * sigmoid(node.input(0)); }
+
+Value define(const op::Once& /*op*/, const Value& node) { return node.input(0); }
 
 template <class Simple>
 Value define(const Simple& /*op*/, const Value& /*node*/) {
@@ -133,6 +132,7 @@ Value layer_norm(const Value& x, const Value& gain, const Value& bias, float eps
 
 Value gelu(const Value& x) { return {op::Gelu{}, {x}, x.dtype(), x.shape()}; }
 Value silu(const Value& x) { return {op::Silu{}, {x}, x.dtype(), x.shape()}; }
+Value once(const Value& x) { return {op::Once{}, {x}, x.dtype(), x.shape()}; }
 
 Value attention(const Value& query, const Value& key, const Value& value, const AttentionOptions& options) {
   const int64_t heads = options.heads;
@@ -158,6 +158,14 @@ Value attention(const Value& query, const Value& key, const Value& value, const 
           {query, key, value, lengths, options.bias},
           query.dtype(),
           query.shape()};
+}
+
+HeadOperands head_operands(const Value& attention) {
+  const auto& op = std::get<op::Attention>(attention.op());
+  const Value visible = visible_keys(op, attention.dim(1), attention.input(1).dim(1), attention.input(3));
+  return {split_heads(attention.input(0), op.heads), keys_by_head(op, attention.input(1)),
+          keys_by_head(op, attention.input(2)),
+          visible ? where(visible, scalar(0, DType::f32), kMaskedScore) : Value()};
 }
 
 Value split_heads(const Value& x, int64_t heads) {

@@ -24,6 +24,10 @@ Value layer_norm(const Value& x, const Value& gain, const Value& bias, float eps
 Value gelu(const Value& x);
 Value silu(const Value& x);
 
+// x [rows, ...], with the promise that it stays the same from one reset of the graph's states to the next. A format
+// with variables computes it in the first run only.
+Value once(const Value& x);
+
 struct AttentionOptions {
   int64_t heads = 1;
   int64_t kv_heads = 0;        // 0 is as many as `heads`.
@@ -37,6 +41,13 @@ struct AttentionOptions {
 // query [batch, queries, heads * size]; key and value [batch, keys, kv_heads * size], f32 or f16.
 // The node's inputs are query, key, value, key_lengths and bias.
 Value attention(const Value& query, const Value& key, const Value& value, const AttentionOptions& options);
+
+// The operands of an attention node, for a writer that has a fused form.
+struct HeadOperands {
+  Value query, key, value;  // f32 [batch, heads, queries or keys, size].
+  Value mask;  // Added to the scores, besides the bias: [batch or 1, 1, queries or 1, keys]. None if all are visible.
+};
+HeadOperands head_operands(const Value& attention);
 
 // [batch, frames, heads * size] to [batch, heads, frames, size], and back.
 Value split_heads(const Value& x, int64_t heads);

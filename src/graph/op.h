@@ -18,6 +18,9 @@ struct Constant {
 struct Range {
   Dim start;
 };
+struct Uniform {
+  int64_t seed;
+};
 enum class Unary : uint8_t { abs, cos, erf, exp, log, relu, sigmoid, sin, softplus, sqrt, square, tanh };
 enum class Binary : uint8_t { add, subtract, multiply, divide, maximum, minimum, less, logical_and };
 struct Where {};
@@ -96,6 +99,7 @@ struct LayerNorm {
 };
 struct Gelu {};
 struct Silu {};
+struct Once {};
 struct Attention {
   int64_t heads;
   int64_t kv_heads;
@@ -114,8 +118,8 @@ struct Foreign {
   Attributes attributes;
 };
 
-using Any = std::variant<Input, Constant, Range, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast, Transpose,
-                         Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Linear, Conv1d, Embedding,
-                         Dequantize, LayerNorm, Gelu, Silu, Attention, Foreign>;
+using Any = std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast,
+                         Transpose, Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Linear, Conv1d,
+                         Embedding, Dequantize, LayerNorm, Gelu, Silu, Once, Attention, Foreign>;
 
 }  // namespace voxport::op

@@ -55,6 +55,8 @@ Value cast(const Value& x, DType dtype) {
 
 Value range(const Dim& count, const Dim& start) { return {op::Range{start}, {}, DType::i64, {count}}; }
 
+Value uniform(const Shape& shape, int64_t seed) { return {op::Uniform{seed}, {}, DType::f32, shape}; }
+
 Value matmul(const Value& left, const Value& right) {
   check(left.dtype() == right.dtype() && left.rank() >= 2 && right.rank() >= 2 && left.dim(-1) == right.dim(-2),
         "matmul needs [..., m, k] and [..., k, n]", {left, right});

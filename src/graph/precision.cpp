@@ -8,7 +8,7 @@
 namespace voxport {
 namespace {
 
-constexpr std::array<std::string_view, 4> kNames = {"fp32", "fp16", "uint8", "int8"};
+constexpr std::array<std::string_view, 5> kNames = {"fp32", "fp16", "uint8", "int8", "int4"};
 
 }  // namespace
 

@@ -12,7 +12,8 @@ enum class Precision : uint8_t {
   fp32,
   fp16,   // Stored weights only; arithmetic stays fp32.
   uint8,  // Unsigned weights with one scale and zero point for each tensor: the usual dynamic recipe.
-  int8,   // Signed weights of 7 bits with a scale for each output channel.
+  int8,   // Signed weights of 7 bits with a scale for each output channel. In OpenVINO, 8 bits and a zero point.
+  int4,   // Unsigned weights with a scale and a zero point for each group of inputs of an output channel.
 };
 
 std::string_view name_of(Precision precision);
@@ -22,7 +23,7 @@ Precision parse_precision(std::string_view name);
 
 // What a layer declares about being quantized.
 struct Tolerance {
-  Precision lowest = Precision::int8;
+  Precision lowest = Precision::int4;
   // Some input frames are far larger than the rest, so the frames cannot share one scale.
   bool outliers = false;
 };

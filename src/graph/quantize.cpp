@@ -108,6 +108,33 @@ Value to_uint8(const Value& weight) {
                     zero_point);
 }
 
+struct Grid {
+  float step;
+  int zero_point;
+};
+
+// Spans zero and every value in `levels` steps.
+Grid grid_for(std::span<const float> values, int levels, const Value& weight) {
+  largest_magnitude(values, weight);
+  std::array<float, kBlock> lows{};
+  std::array<float, kBlock> highs{};
+  const auto take = [&](size_t start, size_t lane) {
+    lows[lane] = values[start + lane] < lows[lane] ? values[start + lane] : lows[lane];
+    highs[lane] = values[start + lane] > highs[lane] ? values[start + lane] : highs[lane];
+  };
+  size_t start = 0;
+  for (; start + kBlock <= values.size(); start += kBlock) {
+    for (size_t lane = 0; lane < kBlock; ++lane) take(start, lane);
+  }
+  for (size_t lane = 0; start + lane < values.size(); ++lane) take(start, lane);
+  const float below = -std::ranges::min(lows);
+  const float above = std::ranges::max(highs);
+  // A hair more than the range needs keeps both ends less than half a step outside.
+  const float step = step_size((below + above) * 1.0001F, levels);
+  const float slack = (static_cast<float>(levels) - ((below + above) / step)) / 2;
+  return {step, static_cast<int>(std::lrint((below / step) + slack))};
+}
+
 // The precision of the operation's second input; fp32 if that is no weight.
 Precision precision_for(const Value& value, Precision wanted) {
   const Precision for_convolution = wanted == Precision::fp16 ? wanted : Precision::fp32;
@@ -128,10 +155,48 @@ Value quantize_weight(const Value& weight, Precision precision) {
       return to_uint8(weight);
     case Precision::int8:
       return to_int8(weight);
+    case Precision::int4:
+      fail("int4 weights come in groups, which this format lacks");
     case Precision::fp32:
       break;
   }
   return weight;
+}
+
+GroupedWeight quantize_groups(const Value& weight, int bits, int64_t group_size) {
+  const Sizes sizes = {weight.dim(0).fixed(), weight.dim(1).fixed() / group_size, group_size};
+  const Sizes per_group = {sizes[0], sizes[1], 1};
+  // The zero points and scales fall out of making the steps, and are small enough to keep.
+  struct Grids {
+    Tensor zero_points, scales;
+  };
+  auto grids = std::make_shared<Grids>();
+  const auto make_steps = [=] {
+    const Tensor source = make_tensor(weight);
+    const Tensor steps = Tensor::uninitialized(DType::u8, sizes);
+    const Grids made{Tensor::uninitialized(DType::u8, per_group), Tensor::uninitialized(DType::f32, per_group)};
+    const std::span<const float> values = source.values<float>();
+    const std::span<uint8_t> zero_points = made.zero_points.values<uint8_t>();
+    const std::span<float> scales = made.scales.values<float>();
+    for (size_t group = 0; group < scales.size(); ++group) {
+      const std::span<const float> part = values.subspan(group * group_size, group_size);
+      const Grid grid = grid_for(part, (1 << bits) - 1, weight);
+      round_to_bytes(part, 1 / grid.step, grid.zero_point, steps.data() + (group * group_size));
+      zero_points[group] = static_cast<uint8_t>(grid.zero_point);
+      scales[group] = grid.step;
+    }
+    *grids = made;
+    return steps;
+  };
+  const auto maker = [&](Tensor Grids::* part) {
+    return [=] {
+      if (!grids->scales) make_steps();
+      return *grids.*part;
+    };
+  };
+  return {constant(DType::u8, sizes, make_steps, weight.name()),
+          constant(DType::u8, per_group, maker(&Grids::zero_points), weight.name() + "_zero_point"),
+          constant(DType::f32, per_group, maker(&Grids::scales), weight.name() + "_scale")};
 }
 
 Graph quantize(const Graph& graph, Precision precision) {

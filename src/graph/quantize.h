@@ -17,4 +17,17 @@ Graph quantize(const Graph& graph, Precision precision);
 // One constant f32 weight [out, ...] in its stored form.
 Value quantize_weight(const Value& weight, Precision precision);
 
+constexpr int64_t kDefaultGroupSize = 128;
+
+// Constants for which a weight is (steps - zero_points) * scales.
+struct GroupedWeight {
+  Value steps;        // u8 [out, groups, group size].
+  Value zero_points;  // u8 [out, groups, 1].
+  Value scales;       // f32 [out, groups, 1].
+};
+
+// Rounds a constant f32 weight [out, in] to `bits` bits, for formats whose kernels widen weights before they multiply.
+// `group_size` divides `in`.
+GroupedWeight quantize_groups(const Value& weight, int bits, int64_t group_size);
+
 }  // namespace voxport

@@ -9,6 +9,7 @@ namespace voxport {
 namespace {
 
 void check_options(const WriteOptions& options) {
+  if (options.precision == Precision::int4) fail_usage("ONNX files cannot be written at int4; use int8, or OpenVINO");
   const int opset = options.opset.value_or(kDefaultOpset);
   if (opset < kLowestOpset || opset > kHighestOpset) {
     fail_usage("opset {} is not supported; choose one from {} to {}", opset, kLowestOpset, kHighestOpset);

@@ -73,6 +73,11 @@ class Translator {
     return onnx_.node("Range", {bound(op.start), bound(op.start + value.dim(0)), bound(1)});
   }
 
+  std::string emit(const op::Uniform& op, const Value& value) {
+    const std::string zeros = onnx_.node("ConstantOfShape", {onnx_.sizes(value.shape())});
+    return onnx_.node("RandomUniformLike", {zeros}, {{"seed", static_cast<float>(op.seed)}});
+  }
+
   std::string emit(op::Unary op, const Value& value) {
     constexpr std::array kTypes = {"Abs",     "Cos", "Erf",      "Exp",  "Log", "Relu",
                                    "Sigmoid", "Sin", "Softplus", "Sqrt", "Pow", "Tanh"};
