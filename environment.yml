@@ -25,6 +25,7 @@ dependencies:
   - libutf8proc
   - nlohmann_json
   - yaml-cpp
+  - pugixml
   - zlib
   - libcurl
   - openssl

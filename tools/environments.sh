@@ -37,17 +37,35 @@ install_silero_vad() (
   cp "$scratch"/silero_vad/data/silero_vad_16k_sequence.onnx "$scratch"/silero_vad-*.dist-info/licenses/LICENSE "$2"
 )
 
+# Not conda-forge's OpenVINO, which ffmpeg brings into .env/lib: that is another release, and has no headers.
+install_openvino() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  rm -rf "$2"
+  mkdir -p "$2"
+  if "$prefix/bin/uv" pip install --quiet --python "$prefix/bin/python" --no-deps --target "$scratch" -r "$1"; then
+    cp -R "$scratch"/openvino/{cmake,include,libs} "$scratch"/openvino-*.dist-info/licenses "$2"
+  else
+    note "going on without the OpenVINO engine; remove .env/share/openvino to try again"
+  fi
+)
+
+# ensure_wheel NAME INSTALLER: fills .env/share/NAME from tools/requirements/NAME.txt.
+ensure_wheel() {
+  local list=$root/tools/requirements/$1.txt folder=$prefix/share/$1
+  cmp -s "$list" "$folder/requirements.txt" && return
+  "$2" "$list" "$folder" >&2
+  cp "$list" "$folder/requirements.txt"
+}
+
 ensure_environment() {
   if ! cmp -s "$root/environment.yml" "$prefix/environment.yml"; then
     note "installing environment.yml into .env"
     install_packages >&2
     cp "$root/environment.yml" "$prefix/environment.yml"
   fi
-  local list=$root/tools/requirements/silero-vad.txt folder=$prefix/share/silero-vad
-  if ! cmp -s "$list" "$folder/requirements.txt"; then
-    install_silero_vad "$list" "$folder" >&2
-    cp "$list" "$folder/requirements.txt"
-  fi
+  ensure_wheel silero-vad install_silero_vad
+  ensure_wheel openvino install_openvino
 }
 
 # Makes .venvs/NAME from NAME.txt and then, without their dependencies, the packages of NAME-nodeps.txt.
