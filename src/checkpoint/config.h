@@ -51,7 +51,8 @@ class Config {
   std::string text_or(std::string_view fallback) const;
 
   // Refuses, by name, a setting that is present and not one of `supported`. Values are compared as written in JSON
-  // without quotes: "true", "16000", "hamming", "[-1,-1]". With an empty list the setting must be absent or null.
+  // without quotes: "true", "16000", "hamming", "[-1,-1]". Null counts as absent, and with an empty list only those
+  // pass.
   void expect(std::initializer_list<std::string_view> supported) const;
 
   // As in "config.yaml: encoder_conf.kernel_size".

@@ -41,8 +41,8 @@ TorchFile read_by_content(const Bytes& file) {
 }
 
 void add_file(WeightsFile& weights, const FileSet& files, const std::string& name) {
-  // Reading the index touches pages all over the file.
   const Bytes bytes = files.read(name);
+  // Indexing touches pages all over the file; this releases them on return.
   const Bytes touched = bytes.transient();
   TorchFile file = with_context(files.label(name), [&] { return read_by_content(bytes); });
   label_errors(file.tensors, files.label(name));

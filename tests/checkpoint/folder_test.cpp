@@ -6,8 +6,7 @@ namespace {
 using testing::AllOf;
 using testing::IsEmpty;
 
-class Folder : public testing::Test {
- protected:
+struct Folder : testing::Test {
   void add_weights(std::initializer_list<const char*> names) const {
     for (const char* name : names) folder.write(name, content_of("training/funasr.pt"));
   }

@@ -20,8 +20,7 @@ using testing::Key;
 using testing::Not;
 using namespace std::string_literals;
 
-class Formats : public testing::Test {
- protected:
+struct Formats : testing::Test {
   std::string error_for(std::string_view content) const { return opening_error(folder.write("weights", content)); }
 
   TemporaryFolder folder;

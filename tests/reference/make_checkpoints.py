@@ -159,7 +159,9 @@ def write_training(folder: Path) -> None:
     model(torch.ones(2)).sum().backward()
     optimizer.step()
     (folder / "optimizer.pt").write_bytes(saved(optimizer.state_dict()))
-    (folder / "rng_state.pth").write_bytes(saved({"python": (3, (1, 2), None), "cpu": torch.get_rng_state()[:8].clone()}))
+    (folder / "rng_state.pth").write_bytes(
+        saved({"python": (3, (1, 2), None), "cpu": torch.get_rng_state()[:8].clone()})
+    )
     (folder / "training_args.bin").write_bytes(saved(argparse.Namespace(epochs=3)))
 
     def prefixed(prefix: str) -> dict[str, Tensor]:
@@ -228,8 +230,8 @@ def main() -> None:
     write_odd(out / "odd")
 
     table = np.arange(24, dtype=np.int32).reshape(2, 3, 4)
-    arrays = {"c": table, "fortran": np.asfortranarray(table), "half": np.float16(1.5), "words": np.array(["a"])}
-    np.savez_compressed(out / "compressed.npz", **arrays)
+    fortran = np.asfortranarray(table)
+    np.savez_compressed(out / "compressed.npz", c=table, fortran=fortran, half=np.float16(1.5), words=np.array(["a"]))
 
     (out / "settings.yaml").write_text(SETTINGS.lstrip(), encoding="utf-8")
     settings = OmegaConf.to_container(OmegaConf.load(out / "settings.yaml"), resolve=True)
