@@ -1,0 +1,61 @@
+#include "decode/transducer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace voxport {
+namespace {
+
+struct Walk {
+  int64_t frame = 0;
+  int64_t on_frame = 0;  // Tokens emitted since the frame last moved.
+  std::vector<Emission> emissions;
+
+  void take(const Transducer::Choice& choice, const TransducerRule& rule) {
+    const int64_t index = choice.duration_index;
+    require(index == 0 || (index > 0 && index < std::ssize(rule.durations)),
+            "the joint chose duration {}, but the model has {}", index, rule.durations.size());
+    int64_t advance = rule.durations.empty() ? 0 : rule.durations[index];
+    if (choice.token != rule.blank) emissions.push_back({choice.token, frame});
+    if (choice.token == rule.blank || ++on_frame >= rule.max_symbols) advance = std::max<int64_t>(advance, 1);
+    if (advance > 0) on_frame = 0;
+    frame += advance;
+  }
+};
+
+}  // namespace
+
+std::vector<std::vector<Emission>> greedy_transducer(Transducer& model, std::span<const int64_t> lengths,
+                                                     const TransducerRule& rule, const Monitor& monitor) {
+  std::vector<Walk> walks(lengths.size());
+  // The rows that have frames left and a token for their predictor, which starts from a blank.
+  std::vector<int64_t> ready;
+  for (int64_t row = 0; row < std::ssize(lengths); ++row) {
+    if (lengths[row] > 0) ready.push_back(row);
+  }
+  std::vector<int64_t> tokens(ready.size(), rule.blank);
+  while (!ready.empty()) {
+    model.predict(ready, std::exchange(tokens, {}));
+    std::vector<int64_t> searching = std::exchange(ready, {});
+    while (!searching.empty()) {
+      monitor.throw_if_cancelled();
+      const std::vector<int64_t> rows = std::exchange(searching, {});
+      std::vector<int64_t> frames(rows.size());
+      std::ranges::transform(rows, frames.begin(), [&](int64_t row) { return walks[row].frame; });
+      const std::vector<Transducer::Choice> choices = model.join(rows, frames);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        walks[rows[i]].take(choices.at(i), rule);
+        if (walks[rows[i]].frame >= lengths[rows[i]]) continue;
+        (choices[i].token == rule.blank ? searching : ready).push_back(rows[i]);
+        if (choices[i].token != rule.blank) tokens.push_back(choices[i].token);
+      }
+    }
+  }
+  std::vector<std::vector<Emission>> results(walks.size());
+  std::ranges::transform(walks, results.begin(), &Walk::emissions);
+  return results;
+}
+
+}  // namespace voxport

@@ -1,0 +1,236 @@
+#include "models/conformer/nemo_config.h"
+
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <cmath>
+
+#include "base/error.h"
+#include "checkpoint/tar.h"
+
+namespace voxport::conformer {
+namespace {
+
+constexpr int64_t kSampleRate = 16000;
+constexpr int64_t kMaxDuration = 1000;
+
+void expect_class(const Config& section, std::initializer_list<std::string_view> supported) {
+  if (std::ranges::find(supported, class_name(section)) != supported.end()) return;
+  fail("{} is {}, which is not supported; expected {}", section["_target_"].where(), section["_target_"].text(),
+       join(supported, " or "));
+}
+
+// NeMo takes a length in samples or in seconds.
+int64_t samples_of(const Config& front, const std::string& key, double default_seconds) {
+  if (const Config count = front["n_" + key]) return count.size();
+  const double seconds = front[key].number_or(default_seconds);
+  require(seconds * kSampleRate >= 1 && seconds <= 1, "{} is {}; expected up to a second", front[key].where(), seconds);
+  return static_cast<int64_t>(seconds * kSampleRate);
+}
+
+double log_guard(const Config& setting) {
+  if (setting.is_text()) {
+    setting.expect({"tiny", "eps"});
+    return setting.text() == "tiny" ? FLT_MIN : FLT_EPSILON;
+  }
+  const double guard = setting.number_or(0x1p-24);
+  require(guard > 0 && guard < FLT_MAX, "{} is {}; expected a small positive number", setting.where(), guard);
+  return guard;
+}
+
+void check_front_end(const Config& front, MelExtractor extractor) {
+  expect_class(front, {"AudioToMelSpectrogramPreprocessor"});
+  expect_keys(front,
+              "_target_ sample_rate window_size window_stride n_window_size n_window_stride window normalize n_fft "
+              "preemph features lowfreq highfreq log log_zero_guard_type log_zero_guard_value frame_splicing exact_pad "
+              "pad_value mag_power mel_norm mel_scale use_torchaudio stft_exact_pad stft_conv "
+              // These act only in training.
+              "dither pad_to rng nb_augmentation_prob nb_max_freq");
+  front["sample_rate"].expect({"16000"});
+  front["window"].expect({"hann", "hamming"});
+  require(front["window"] || !front.has("window"), "{} is null; expected hann or hamming", front["window"].where());
+  front["normalize"].expect({"per_feature", "NA"});
+  front["log"].expect({"true"});
+  front["log_zero_guard_type"].expect({"add", "clamp"});
+  front["frame_splicing"].expect({"1"});
+  front["pad_value"].expect({"0"});
+  front["mag_power"].expect({"2"});
+  front["mel_norm"].expect({"slaney"});
+  front["mel_scale"].expect({"slaney", "htk"});
+  for (const char* key : {"exact_pad", "stft_exact_pad", "stft_conv"}) front[key].expect({"false"});
+  if (extractor == MelExtractor::nemo) front["use_torchaudio"].expect({"false"});
+}
+
+FrontEnd read_front_end(const Config& front, MelExtractor extractor) {
+  check_front_end(front, extractor);
+  const bool torchaudio = extractor == MelExtractor::torchaudio;
+  // A key that is absent has NeMo's default, and one that is null turns its step off.
+  const auto is_on = [&](std::string_view key) { return !front.has(key) || front[key]; };
+  const int64_t window = samples_of(front, "window_size", 0.02);
+  const int64_t fft_size = front["n_fft"].size_or(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(window))));
+  const bool htk = front["mel_scale"].text_or(torchaudio ? "htk" : "slaney") == "htk";
+  const MelOptions mels{.bands = front["features"].size_or(64),
+                        .fft_size = fft_size,
+                        .low = front["lowfreq"].number_or(0),
+                        .high = front["highfreq"].number_or(kSampleRate / 2.0),
+                        .scale = htk ? MelOptions::Scale::htk : MelOptions::Scale::slaney,
+                        .equal_areas = is_on("mel_norm")};
+  const bool clamp = front["log_zero_guard_type"].text_or("add") == "clamp";
+  const double guard = log_guard(front["log_zero_guard_value"]);
+  const auto make_window = front["window"].text_or("hann") == "hann" ? hann_window : hamming_window;
+  return {.window = make_window(window, /*periodic=*/torchaudio),
+          .fft_size = fft_size,
+          .hop = samples_of(front, "window_stride", 0.01),
+          .filters = mel_filter_tensor(mels),
+          .padding = torchaudio ? FrontEnd::Padding::reflect : FrontEnd::Padding::zeros,
+          .preemphasis = is_on("preemph") ? front["preemph"].number_or(0.97) : 0,
+          .guard = clamp ? 0 : guard,
+          .floor = clamp ? guard : 0,
+          .normalize = is_on("normalize") && front["normalize"].text_or("") != "NA"};
+}
+
+ConformerConfig read_encoder(const Config& encoder) {
+  expect_class(encoder, {"ConformerEncoder"});
+  expect_keys(encoder,
+              "_target_ feat_in feat_out n_layers d_model n_heads ff_expansion_factor conv_kernel_size conv_norm_type "
+              "subsampling subsampling_factor subsampling_conv_channels causal_downsampling self_attention_model "
+              "att_context_size att_context_style xscaling use_bias global_tokens "
+              // These do not change what is computed, unless with an option that is refused.
+              "untie_biases pos_emb_max_len subsampling_conv_chunking_factor reduction_position reduction_factor "
+              "att_context_probs global_tokens_spacing global_attn_separate use_pytorch_sdpa use_pytorch_sdpa_backends "
+              "sync_max_audio_length dropout dropout_pre_encoder dropout_emb dropout_att stochastic_depth_drop_prob "
+              "stochastic_depth_mode stochastic_depth_start_layer");
+  encoder["subsampling"].expect({"dw_striding", "striding"});
+  encoder["causal_downsampling"].expect({"false"});
+  encoder["self_attention_model"].expect({"rel_pos"});
+  encoder["att_context_style"].expect({"regular"});
+  encoder["att_context_size"].expect({"[-1,-1]"});
+  encoder["global_tokens"].expect({"0"});
+  ConformerConfig c = read_encoder_sizes(encoder, /*default_heads=*/4);
+  encoder["feat_out"].expect({"-1", fmt("{}", c.width)});
+  if (encoder["subsampling"].text_or("") == "dw_striding") c.subsampling.kind = SubsamplingConfig::Kind::separable;
+  const Config channels = encoder["subsampling_conv_channels"];
+  if (channels.integer_or(-1) != -1) c.subsampling.channels = channels.size();
+  c.scale_input = encoder["xscaling"].boolean_or(true);
+  c.bias = encoder["use_bias"].boolean_or(true);
+  return c;
+}
+
+KdaConfig read_kda(const Config& prednet) {
+  require(prednet["kda_expand_v"].number() == 1, "{} is {}, which is not supported; expected 1",
+          prednet["kda_expand_v"].where(), prednet["kda_expand_v"].number());
+  const int64_t taps = prednet["kda_conv_size"].size();
+  require(taps > 1, "{} is 1, which is not supported", prednet["kda_conv_size"].where());
+  return {.heads = prednet["kda_num_heads"].size(),
+          .head_size = prednet["kda_head_dim"].size(),
+          .taps = taps,
+          .final_norm = prednet["kda_final_norm"].boolean()};
+}
+
+std::vector<int64_t> read_durations(const Config& config) {
+  const Config extra = config["joint"]["num_extra_outputs"];
+  if (extra.integer_or(0) == 0) return {};
+  config["decoding"]["big_blank_durations"].expect({"[]"});
+  for (const Config& list : {config["decoding"]["durations"], config["loss"]["tdt_kwargs"]["durations"],
+                             config["model_defaults"]["tdt_durations"]}) {
+    if (!list || list.items().empty()) continue;
+    std::vector<int64_t> durations = list.integers();
+    require(std::ssize(durations) == extra.integer(), "{} has {} entries, but {} is {}", list.where(), durations.size(),
+            extra.where(), extra.integer());
+    require(std::ranges::min(durations) >= 0 && std::ranges::max(durations) <= kMaxDuration,
+            "{} is [{}]; expected frames from 0 to {}", list.where(), join(durations), kMaxDuration);
+    return durations;
+  }
+  fail("{} is {}, but decoding.durations is missing; a TDT is supported, a multi-blank transducer is not",
+       extra.where(), extra.integer());
+}
+
+TransducerConfig read_transducer(const Config& config) {
+  const Config decoder = config["decoder"];
+  const Config prednet = decoder["prednet"];
+  const Config jointnet = config["joint"]["jointnet"];
+  expect_class(decoder, {"RNNTDecoder", "KDATransducerDecoder"});
+  expect_class(config["joint"], {"RNNTJoint"});
+  const bool is_kda = class_name(decoder) != "RNNTDecoder";
+  expect_keys(prednet, fmt("pred_hidden pred_rnn_layers rnn_hidden_size t_max dropout forget_gate_bias "
+                           "weights_init_scale hidden_hidden_bias_scale{}",
+                           is_kda ? " kda_num_heads kda_head_dim kda_expand_v kda_conv_size kda_final_norm" : ""));
+  expect_keys(jointnet, "joint_hidden encoder_hidden pred_hidden activation dropout");
+  decoder["normalization_mode"].expect({});
+  decoder["blank_as_pad"].expect({"true"});
+  prednet["rnn_hidden_size"].expect({"-1"});
+  jointnet["activation"].expect({"relu"});
+
+  const Config greedy = config["decoding"]["greedy"];
+  const Config limit = greedy["max_symbols"] ? greedy["max_symbols"] : greedy["max_symbols_per_step"];
+  return {.width = prednet["pred_hidden"].size(),
+          .layers = prednet["pred_rnn_layers"].size(),
+          .joint_width = jointnet["joint_hidden"].size(),
+          .kda = is_kda ? std::optional(read_kda(prednet)) : std::nullopt,
+          .durations = read_durations(config),
+          .max_symbols = read_max_symbols(limit)};
+}
+
+// An archive puts a random prefix before each file's name. GigaAM v1 has the tokenizer's folder as a tar of its own.
+Vocabulary read_tokenizer(const Config& tokenizer, const Checkpoint& checkpoint) {
+  constexpr std::string_view kUsualName = "tokenizer.model";
+  tokenizer["type"].expect({"bpe"});
+  const std::string path = tokenizer["model_path"].text_or(kUsualName);
+  const std::string stated = path.substr(path.find_last_of(":/\\") + 1);
+  const std::vector<std::string> names = checkpoint.file_names();
+  if (!checkpoint.has_file(stated)) {
+    for (const std::string& name : names) {
+      if (name.ends_with(kUsualName)) return pieces_and_blank(checkpoint.file(name), name);
+      if (!name.starts_with("tokenizer") || !name.ends_with(".tar")) continue;
+      Monitor silent;
+      for (const auto& [member, bytes] : with_context(name, [&] { return index_tar(checkpoint.file(name), silent); })) {
+        if (fs::path(member).filename() == kUsualName) return pieces_and_blank(bytes, name);
+      }
+    }
+  }
+  return pieces_and_blank(checkpoint.file(stated), stated);
+}
+
+Vocabulary read_vocabulary(const Config& config, const Checkpoint& checkpoint) {
+  if (config["tokenizer"]) return read_tokenizer(config["tokenizer"], checkpoint);
+  for (const Config& labels : {config["joint"]["vocabulary"], config["decoder"]["vocabulary"]}) {
+    if (labels) return labels_and_blank(labels);
+  }
+  return labels_and_blank(config["labels"]);
+}
+
+}  // namespace
+
+Settings read_nemo_settings(const Config& config, const Checkpoint& checkpoint, MelExtractor extractor) {
+  const Weights w(checkpoint);
+  const bool has_transducer = w.has("joint");
+  const std::string ctc = has_transducer ? "ctc_decoder" : "decoder";
+  require(has_transducer || w.has("decoder.decoder_layers"),
+          "{} has neither a CTC nor a transducer head; only models that were trained to recognise speech with one of "
+          "those are supported",
+          checkpoint.weights_name());
+  if (!has_transducer) expect_class(config["decoder"], {"ConvASRDecoder"});
+  Settings c{.front_end = read_front_end(config["preprocessor"], extractor),
+             .encoder = read_encoder(config["encoder"]),
+             .vocabulary = read_vocabulary(config, checkpoint),
+             .scopes = {.encoder = "encoder", .ctc = w.has(ctc) ? ctc : "", .unused = {"preprocessor"}}};
+  config["encoder"]["feat_in"].expect({fmt("{}", c.front_end.mels())});
+  take_stored_buffers(c.front_end, checkpoint, "preprocessor.");
+  if (has_transducer) {
+    c.transducer = read_transducer(config);
+    c.scopes.embedding = "decoder.prediction.embed";
+    c.scopes.recurrence = c.transducer->kda ? "decoder.prediction.dec_rnn" : "decoder.prediction.dec_rnn.lstm";
+    c.scopes.joint = "joint";
+  }
+  if (const Config strategy = config["decoding"]["strategy"]; !strategy.text_or("greedy").starts_with("greedy")) {
+    c.warnings.push_back(fmt("{} is {}, but voxport decodes greedily.", strategy.where(), strategy.text()));
+  }
+  return c;
+}
+
+Config nemo_config(const Checkpoint& checkpoint, std::string_view file_name) {
+  const Config config = checkpoint.config(file_name);
+  return config["model"]["encoder"] ? config["model"] : config;
+}
+
+}  // namespace voxport::conformer

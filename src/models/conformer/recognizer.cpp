@@ -1,0 +1,132 @@
+#include "models/conformer/recognizer.h"
+
+#include <numeric>
+#include <optional>
+
+#include "decode/ctc.h"
+#include "graph/graph.h"
+#include "models/clips.h"
+#include "models/conformer/front_end.h"
+#include "models/conformer/transducer_graphs.h"
+
+namespace voxport::conformer {
+namespace {
+
+using Emissions = std::vector<std::vector<Emission>>;
+
+// The name of a transducer's encoder; empty in the layout of a CTC model.
+std::string_view encoder_name(const GraphSource& graphs) {
+  for (const std::string_view name : {"encoder", "encoder-model"}) {
+    if (graphs.has_graph(name)) return name;
+  }
+  return {};
+}
+
+std::unique_ptr<Session> load_encoder(const GraphSource& graphs) {
+  if (const std::string_view name = encoder_name(graphs); !name.empty()) return graphs.load(name);
+  return graphs.load(graphs.has_graph("ctc") ? "ctc" : "model");
+}
+
+Vocabulary load_vocabulary(const GraphSource& graphs) {
+  const bool is_onnx_asr = !graphs.has_file("tokens.txt") && graphs.has_file("vocab.txt");
+  return Vocabulary::from_token_list(graphs.file(is_onnx_asr ? "vocab.txt" : "tokens.txt").view());
+}
+
+int64_t mels_of(const Session& encoder) {
+  const std::vector<Port>& inputs = encoder.inputs();
+  require(inputs.size() == 2 && inputs[0].sizes.size() == 3 && inputs[0].sizes[1] > 0,
+          "its encoder does not take features [batch, mels, frames] and their lengths; streaming models are not "
+          "supported");
+  return inputs[0].sizes[1];
+}
+
+Graph front_end_graph(const FrontEnd& front_end) {
+  Graph graph("preprocessor");
+  const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
+  const Frames features = log_mels(audio, graph.input("audio_length", DType::i64, {audio.dim(0)}), front_end);
+  graph.output("features", transpose(features.values));
+  graph.output("feature_length", features.lengths);
+  return graph;
+}
+
+class ConformerRecognizer : public Recognizer {
+ public:
+  ConformerRecognizer(const GraphSource& graphs, std::string name, double clip_seconds)
+      : name_(std::move(name)),
+        clip_seconds_(clip_seconds),
+        encoder_(load_encoder(graphs)),
+        metadata_(encoder_->metadata()),
+        subsampling_(metadata_.integer("subsampling_factor", 1)),
+        front_end_(from_metadata(metadata_, mels_of(*encoder_))),
+        preprocessor_(graphs.engine().compile(front_end_graph(front_end_))),
+        vocabulary_(load_vocabulary(graphs)),
+        rule_{.blank = vocabulary_.size() - 1} {
+    if (encoder_name(graphs).empty()) return;
+    require(metadata_.integer("vocab_size") == rule_.blank,
+            "the list of tokens has {}, but the graph has {} and a blank", vocabulary_.size(),
+            metadata_.integer("vocab_size"));
+    transducer_.emplace(graphs, vocabulary_.size());
+    if (metadata_.has("max_symbols")) rule_.max_symbols = metadata_.integer("max_symbols", 1, kMaxSymbolsLimit);
+    rule_.durations = metadata_.integers("durations", 1 << 24);
+    if (rule_.durations.empty()) {
+      rule_.durations.resize(transducer_->duration_count());
+      std::iota(rule_.durations.begin(), rule_.durations.end(), 0);
+    }
+  }
+
+  // Other tools' graphs let padding leak into a row, and some take only one.
+  RecognizerLimits limits() const override {
+    return {.clip_seconds = clip_seconds_, .batch_clips = has_front_end(metadata_) ? 16 : 1, .batch_seconds = 30};
+  }
+
+  void check(const RecognitionOptions& options) const override { check_options(options, name_, {}); }
+
+  std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {
+    const std::vector<Tensor> features = preprocessor_->run(pad_clips(clips, front_end_.shortest_clip()));
+    const Tensor output = encoder_->run(features).at(0);
+    std::vector<int64_t> lengths;
+    for (const int64_t frames : features[1].values<int64_t>()) {
+      lengths.push_back(std::min((frames + subsampling_ - 1) / subsampling_, output.size(transducer_ ? 2 : 1)));
+    }
+    const Emissions emissions =
+        transducer_ ? greedy_transducer(*transducer_->start(output), lengths, rule_, monitor) : ctc(output, lengths);
+
+    const double frame_seconds = static_cast<double>(subsampling_ * front_end_.hop) / kRecognizerSampleRate;
+    std::vector<Recognition> results;
+    results.reserve(clips.size());
+    for (size_t row = 0; row < clips.size(); ++row) {
+      results.push_back({phrases_of(emissions[row], vocabulary_, frame_seconds, clips[row])});
+    }
+    return results;
+  }
+
+ private:
+  Emissions ctc(const Tensor& scores, const std::vector<int64_t>& lengths) const {
+    require(scores.size(2) == vocabulary_.size(), "the list of tokens has {}, but the graph has {}", vocabulary_.size(),
+            scores.size(2));
+    Emissions emissions;
+    for (int64_t row = 0; row < std::ssize(lengths); ++row) {
+      emissions.push_back(greedy_ctc(scores.row(row).rows(0, lengths[row]), rule_.blank));
+    }
+    return emissions;
+  }
+
+  std::string name_;
+  double clip_seconds_;
+  std::unique_ptr<Session> encoder_;  // With the head, for CTC.
+  Metadata metadata_;
+  int64_t subsampling_;
+  FrontEnd front_end_;
+  std::unique_ptr<Session> preprocessor_;
+  Vocabulary vocabulary_;
+  TransducerRule rule_;
+  std::optional<TransducerGraphs> transducer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs, std::string name, double clip_seconds) {
+  return std::make_unique<ConformerRecognizer>(graphs, std::move(name), clip_seconds);
+}
+
+}  // namespace voxport::conformer

@@ -1,0 +1,12 @@
+// The loop for every layout of GigaAM, Parakeet and Haas, and for the folders that sherpa-onnx's scripts write.
+#pragma once
+
+#include "models/graph_source.h"
+#include "models/recognizer.h"
+
+namespace voxport::conformer {
+
+// `name` is for errors; `clip_seconds` is the longest audio that the model was trained on.
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs, std::string name, double clip_seconds);
+
+}  // namespace voxport::conformer

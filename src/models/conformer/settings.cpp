@@ -1,0 +1,73 @@
+#include "models/conformer/settings.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/error.h"
+#include "decode/transducer.h"
+
+namespace voxport::conformer {
+namespace {
+
+Vocabulary with_blank(std::vector<std::string> pieces) {
+  pieces.emplace_back("<blk>");
+  return Vocabulary(std::move(pieces));
+}
+
+}  // namespace
+
+void expect_keys(const Config& section, std::string_view known) {
+  const std::vector<std::string_view> keys = split(known, ' ');
+  for (const auto& [key, value] : section.entries()) {
+    if (std::ranges::find(keys, key) == keys.end()) value.expect({});
+  }
+}
+
+std::string class_name(const Config& section) {
+  const std::string target = section["_target_"].is_text() ? section["_target_"].text() : "";
+  return target.substr(target.rfind('.') + 1);
+}
+
+int64_t odd_size_or(const Config& setting, int64_t fallback) {
+  const int64_t size = setting.size_or(fallback);
+  require(size % 2 == 1, "{} is {}; expected an odd number", setting.where(), size);
+  return size;
+}
+
+int64_t read_max_symbols(const Config& setting) {
+  const int64_t count = setting.size_or(TransducerRule().max_symbols);
+  require(count <= kMaxSymbolsLimit, "{} is {}, above the limit of {}", setting.where(), count, kMaxSymbolsLimit);
+  return count;
+}
+
+ConformerConfig read_encoder_sizes(const Config& encoder, int64_t default_heads) {
+  encoder["subsampling_factor"].expect({"2", "4", "8", "16"});
+  encoder["conv_norm_type"].expect({"batch_norm", "layer_norm"});
+  const auto factor = static_cast<uint64_t>(encoder["subsampling_factor"].size_or(4));
+  const int64_t width = encoder["d_model"].size();
+  const int64_t heads = encoder["n_heads"].size_or(default_heads);
+  require(width % heads == 0 && width % 2 == 0, "{} is {}; expected an even number that {} heads divide",
+          encoder["d_model"].where(), width, heads);
+  return {.subsampling = {.stages = std::countr_zero(factor), .channels = width},
+          .layers = encoder["n_layers"].size(),
+          .width = width,
+          .heads = heads,
+          .hidden = width * encoder["ff_expansion_factor"].size_or(4),
+          .kernel = odd_size_or(encoder["conv_kernel_size"], 31),
+          .conv_layer_norm = encoder["conv_norm_type"].text_or("") == "layer_norm"};
+}
+
+Vocabulary labels_and_blank(const Config& labels) {
+  std::vector<std::string> pieces;
+  // YAML reads a bare digit as a number.
+  for (const Config& label : labels.items())
+    pieces.push_back(label.is_text() ? label.text() : fmt("{}", label.integer()));
+  return with_blank(std::move(pieces));
+}
+
+Vocabulary pieces_and_blank(const Bytes& sentencepiece_model, std::string_view file_name) {
+  return with_context(file_name,
+                      [&] { return with_blank(Vocabulary::from_sentencepiece(sentencepiece_model).pieces()); });
+}
+
+}  // namespace voxport::conformer

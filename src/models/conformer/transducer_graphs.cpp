@@ -1,0 +1,179 @@
+#include "models/conformer/transducer_graphs.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "decode/scores.h"
+#include "engine/stream.h"
+
+namespace voxport::conformer {
+namespace {
+
+using Rows = std::vector<int64_t>;
+
+constexpr std::string_view kFusedGraph = "decoder_joint-model";
+
+Tensor take_rows(const Tensor& all, const Rows& rows, int axis) {
+  Sizes sizes = all.sizes();
+  sizes.at(axis) = std::ssize(rows);
+  Tensor taken = Tensor::uninitialized(all.dtype(), sizes);
+  for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(all, rows[i], taken, i, axis);
+  return taken;
+}
+
+void put_rows(const Tensor& all, const Rows& rows, int axis, const Tensor& some) {
+  for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(some, i, all, rows[i], axis);
+}
+
+// Layouts differ in the axes of size 1 that follow [rows] or [rows, width].
+Tensor matrix(const Tensor& tensor) { return tensor.reshaped({tensor.size(0), tensor.count() / tensor.size(0)}); }
+
+std::vector<Tensor> run_padding_axes(const Session& session, std::vector<Tensor> inputs) {
+  for (size_t i = 0; i < std::min(inputs.size(), session.inputs().size()); ++i) {
+    Sizes sizes = inputs[i].sizes();
+    sizes.resize(std::max(sizes.size(), session.inputs()[i].sizes.size()), 1);
+    inputs[i] = inputs[i].reshaped(sizes);
+  }
+  return session.run(std::move(inputs));
+}
+
+// The two states [layers, rows, width] of a predictor, which are the last inputs and outputs of its graph.
+class States {
+ public:
+  States(const Session& session, int64_t rows) {
+    const std::vector<Port>& ports = session.inputs();
+    require(ports.size() >= 3 && session.outputs().size() >= 3, "the decoder graph does not take and give two states");
+    for (const Port& port : std::span(ports).last(2)) {
+      require(port.sizes.size() == 3 && port.sizes[0] > 0 && port.sizes[2] > 0,
+              "the decoder's state {} has the shape {}; expected [layers, batch, width]", port.name,
+              to_string(port.sizes));
+      values_.push_back(Tensor::zeros(DType::f32, {port.sizes[0], rows, port.sizes[2]}));
+    }
+  }
+
+  // `inputs`, followed by the states of these rows.
+  std::vector<Tensor> appended_to(std::vector<Tensor> inputs, const Rows& rows) const {
+    for (const Tensor& value : values_) inputs.push_back(take_rows(value, rows, 1));
+    return inputs;
+  }
+  void store(const Rows& rows, const std::vector<Tensor>& outputs) {
+    for (const size_t i : {0, 1}) put_rows(values_[i], rows, 1, outputs[outputs.size() - 2 + i]);
+  }
+
+ private:
+  std::vector<Tensor> values_;
+};
+
+// What the joint reads, and what its logits mean.
+struct JointSide {
+  Tensor frames;  // [rows, frames, width]
+  int64_t vocabulary_size;
+
+  Tensor frames_at(const Rows& rows, const Rows& times) const {
+    Tensor taken = Tensor::uninitialized(DType::f32, {std::ssize(rows), frames.size(2)});
+    for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(frames.row(rows[i]), times[i], taken, i, 0);
+    return taken;
+  }
+
+  std::vector<Transducer::Choice> choices(const Tensor& logits) const {
+    const Tensor rows = matrix(logits);
+    require(rows.size(1) >= vocabulary_size, "the joint gave {} logits for {} tokens", rows.size(1), vocabulary_size);
+    std::vector<Transducer::Choice> best;
+    for (int64_t row = 0; row < rows.size(0); ++row) {
+      const std::span<const float> scores = rows.row(row).values<float>();
+      const std::span<const float> durations = scores.subspan(vocabulary_size);
+      best.push_back({best_index(scores.first(vocabulary_size)), durations.empty() ? 0 : best_index(durations)});
+    }
+    return best;
+  }
+};
+
+Tensor ones(const Rows& rows) { return Tensor::of(Rows(rows.size(), 1)); }
+
+// decoder: token, [length], states -> prediction, [length], states; joint: frame, prediction -> logits.
+class SeparateGraphs : public Transducer {
+ public:
+  SeparateGraphs(const Session& decoder, const Session& joint, JointSide side)
+      : decoder_(decoder), joint_(joint), side_(std::move(side)), states_(decoder, side_.frames.size(0)) {}
+
+  void predict(const Rows& rows, const Rows& tokens) override {
+    std::vector<Tensor> inputs = {Tensor::of(tokens)};
+    if (decoder_.inputs().size() == 4) inputs.push_back(ones(rows));
+    const std::vector<Tensor> outputs = run_padding_axes(decoder_, states_.appended_to(inputs, rows));
+    states_.store(rows, outputs);
+    const Tensor predicted = matrix(outputs[0]);
+    if (!predictions_) predictions_ = Tensor::zeros(DType::f32, {side_.frames.size(0), predicted.size(1)});
+    put_rows(predictions_, rows, 0, predicted);
+  }
+
+  std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
+    return side_.choices(
+        run_padding_axes(joint_, {side_.frames_at(rows, frames), take_rows(predictions_, rows, 0)}).at(0));
+  }
+
+ private:
+  const Session& decoder_;
+  const Session& joint_;
+  JointSide side_;
+  States states_;
+  Tensor predictions_;
+};
+
+// frame, token, length, states -> logits, length, states. Every call repeats the step for the last token, so its states
+// count only once another token follows.
+class FusedGraph : public Transducer {
+ public:
+  FusedGraph(const Session& graph, JointSide side)
+      : graph_(graph),
+        side_(std::move(side)),
+        before_(graph, side_.frames.size(0)),
+        after_(graph, side_.frames.size(0)),
+        tokens_(Tensor::zeros(DType::i64, {side_.frames.size(0)})) {}
+
+  void predict(const Rows& rows, const Rows& tokens) override {
+    before_.store(rows, after_.appended_to({}, rows));
+    put_rows(tokens_, rows, 0, Tensor::of(tokens));
+  }
+
+  std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
+    const std::vector<Tensor> outputs = run_padding_axes(
+        graph_, before_.appended_to({side_.frames_at(rows, frames), take_rows(tokens_, rows, 0), ones(rows)}, rows));
+    after_.store(rows, outputs);
+    return side_.choices(outputs[0]);
+  }
+
+ private:
+  const Session& graph_;
+  JointSide side_;
+  States before_;
+  States after_;
+  Tensor tokens_;
+};
+
+}  // namespace
+
+TransducerGraphs::TransducerGraphs(const GraphSource& graphs, int64_t vocabulary_size)
+    : vocabulary_size_(vocabulary_size) {
+  if (graphs.has_graph(kFusedGraph)) {
+    joint_ = graphs.load(kFusedGraph);
+    return;
+  }
+  if (graphs.has_graph("joint_enc")) joint_enc_ = graphs.load("joint_enc");
+  decoder_ = graphs.load("decoder");
+  joint_ = graphs.load(graphs.has_graph("joint") ? "joint" : "joiner");
+}
+
+int64_t TransducerGraphs::duration_count() const {
+  const Sizes& logits = joint_->outputs().at(0).sizes;
+  require(!logits.empty() && logits.back() >= vocabulary_size_, "the joint gives logits {} for {} tokens",
+          to_string(logits), vocabulary_size_);
+  return logits.back() - vocabulary_size_;
+}
+
+std::unique_ptr<Transducer> TransducerGraphs::start(const Tensor& encoded) const {
+  JointSide side{joint_enc_ ? joint_enc_->run({encoded}).at(0) : encoded.transposed(), vocabulary_size_};
+  if (decoder_) return std::make_unique<SeparateGraphs>(*decoder_, *joint_, std::move(side));
+  return std::make_unique<FusedGraph>(*joint_, std::move(side));
+}
+
+}  // namespace voxport::conformer

@@ -1,0 +1,26 @@
+// Fits the predictor and joint graphs of each layout to the one decoding loop.
+#pragma once
+
+#include "decode/transducer.h"
+#include "models/graph_source.h"
+
+namespace voxport::conformer {
+
+class TransducerGraphs {
+ public:
+  // `vocabulary_size` counts the blank.
+  TransducerGraphs(const GraphSource& graphs, int64_t vocabulary_size);
+
+  // How many logits follow those of the tokens.
+  int64_t duration_count() const;
+  // For the encoder's frames [rows, width, frames]. This object must outlive the result.
+  std::unique_ptr<Transducer> start(const Tensor& encoded) const;
+
+ private:
+  int64_t vocabulary_size_;
+  std::unique_ptr<Session> joint_enc_;  // Null if the joint projects each frame itself.
+  std::unique_ptr<Session> decoder_;    // Null if the joint runs the predictor too.
+  std::unique_ptr<Session> joint_;
+};
+
+}  // namespace voxport::conformer

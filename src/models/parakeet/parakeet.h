@@ -1,0 +1,13 @@
+// NeMo's Conformers, from a .nemo archive or its unpacked folder.
+#pragma once
+
+#include "models/family.h"
+
+namespace voxport::parakeet {
+
+// Parakeet and its kin, with a CTC, RNN-T or TDT head, or a hybrid of them.
+Family family();
+// Haas: a TDT whose predictor is Kimi Delta Attention.
+Family haas_family();
+
+}  // namespace voxport::parakeet

@@ -1,0 +1,162 @@
+#include "nn/conformer.h"
+
+#include <cmath>
+
+#include "nn/projections.h"
+
+namespace voxport {
+namespace {
+
+// What the blocks share. It is computed in the graph, so no table limits the length.
+struct Positions {
+  Value distances;  // Relative: [2 frames, width], sines and cosines in turn, from frames - 1 down to -frames.
+  Value cosines;    // Rotary: [frames, width].
+  Value sines;      // Negated in the first half of each head.
+};
+
+Value column(const Value& integers) { return unsqueeze(cast(integers, DType::f32), 1); }
+
+Positions relative_positions(const Dim& frames, int64_t width) {
+  const Value rates = table(1, width / 2, [width](int64_t, int64_t pair) {
+    return -std::pow(10000.0, -2 * static_cast<double>(pair) / static_cast<double>(width));
+  });
+  const Value angles = column(range(frames * 2, 1 - frames)) * rates;
+  return {.distances = reshape(stack({sin(angles), cos(angles)}, -1), {frames * 2, width})};
+}
+
+Positions rotary_positions(const Dim& frames, const ConformerConfig& c) {
+  const int64_t half = c.width / c.heads / 2;
+  const Value rates = table(1, c.width, [half, base = static_cast<double>(c.rotary_base)](int64_t, int64_t channel) {
+    const double rate = std::pow(base, -static_cast<double>(channel % half) / static_cast<double>(half));
+    return (channel / half) % 2 == 0 ? -rate : rate;
+  });
+  const Value angles = column(range(frames)) * rates;
+  return {.cosines = cos(angles), .sines = sin(angles)};
+}
+
+// [batch, heads, frames, 2 frames] by distance, to [batch, heads, frames, frames] by key. Each query's keys start one
+// place earlier than the last one's, so rows that are read one element shorter line them up.
+Value by_key(const Value& scores) {
+  const Dim& frames = scores.dim(2);
+  const Value flat = reshape(scores, {scores.dim(0), scores.dim(1), frames * frames * 2});
+  const Value shifted = slice(flat, -1, frames - 1, frames * (frames * 2 - 1));
+  return slice(reshape(shifted, scores.shape_with(3, frames * 2 - 1)), -1, 0, frames);
+}
+
+Value relative_attention(const Value& x, const Mask& mask, const Positions& positions, const Weights& w,
+                         const ConformerConfig& c) {
+  const int64_t size = c.width / c.heads;
+  const std::vector<Value> qkv = project(
+      x, {{w["linear_q"], c.width, c.bias}, {w["linear_k"], c.width, c.bias}, {w["linear_v"], c.width, c.bias}});
+  const auto query = [&](std::string_view bias) {
+    return qkv[0] + reshape(w.tensor(bias, {c.heads, size}), {c.width});
+  };
+  const Value distances = linear(unsqueeze(positions.distances, 0), w["linear_pos"], c.width, {.bias = false});
+  const Value scaled = query("pos_bias_v") * (1 / std::sqrt(static_cast<double>(size)));
+  const Value scores = matmul(split_heads(scaled, c.heads), transpose(split_heads(distances, c.heads)));
+  return attention(query("pos_bias_u"), qkv[1], qkv[2],
+                   {.heads = c.heads, .key_lengths = mask.lengths, .bias = by_key(scores)});
+}
+
+// GigaAM turns the input of the projections, not the queries and keys that come out of them.
+Value rotary_attention(const Value& x, const Mask& mask, const Positions& positions, const Weights& w,
+                       const ConformerConfig& c) {
+  const Value halves = reshape(x, {x.dim(0), x.dim(1), c.heads, 2, c.width / c.heads / 2});
+  const Value swapped = reshape(gather(halves, 3, constant(Tensor::of(Sizes{1, 0}))), x.shape());
+  const std::vector<Value> qk = project(x * positions.cosines + swapped * positions.sines,
+                                        {{w["linear_q"], c.width, c.bias}, {w["linear_k"], c.width, c.bias}});
+  return attention(qk[0], qk[1], linear(x, w["linear_v"], c.width, {.bias = c.bias}),
+                   {.heads = c.heads, .key_lengths = mask.lengths});
+}
+
+Value self_attention(const Value& x, const Mask& mask, const Positions& positions, const Weights& w,
+                     const ConformerConfig& c) {
+  const Value attended = (c.rotary_base > 0 ? rotary_attention : relative_attention)(x, mask, positions, w, c);
+  return linear(attended, w["linear_out"], c.width, {.bias = c.bias});
+}
+
+// Batch norm's running statistics and gain, as constants of the convolution before it.
+class BatchNorm {
+ public:
+  BatchNorm(const Weights& w, int64_t channels)
+      : gain_(w.tensor("weight", {channels})),
+        shift_(w.tensor("bias", {channels})),
+        mean_(w.tensor("running_mean", {channels})),
+        variance_(w.tensor("running_var", {channels})) {
+    w.ignore("num_batches_tracked");
+  }
+
+  Value weight(const Value& before) const { return folded(before, /*is_bias=*/false); }
+  Value bias(const Value& before) const { return folded(before, /*is_bias=*/true); }
+
+ private:
+  Value folded(const Value& before, bool is_bias) const {
+    const auto make = [*this, before, is_bias] {
+      const std::vector<Tensor> parts = {make_tensor(gain_), make_tensor(shift_), make_tensor(mean_),
+                                         make_tensor(variance_)};
+      const Tensor source = make_tensor(before);
+      Tensor result = Tensor::uninitialized(DType::f32, source.sizes());
+      const std::span<const float> values = source.values<float>();
+      const size_t taps = values.size() / source.size(0);
+      float* next = result.values<float>().data();
+      for (int64_t channel = 0; channel < source.size(0); ++channel) {
+        const auto at = [&](size_t part) -> double { return parts[part].values<float>()[channel]; };
+        const double scale = at(0) / std::sqrt(at(3) + 1e-5);
+        const double offset = is_bias ? at(1) - (at(2) * scale) : 0;
+        for (const float value : values.subspan(channel * taps, taps)) {
+          *next++ = static_cast<float>((value * scale) + offset);
+        }
+      }
+      return result;
+    };
+    return constant(DType::f32, fixed_sizes(before.shape()), make, before.name());
+  }
+
+  Value gain_;
+  Value shift_;
+  Value mean_;
+  Value variance_;
+};
+
+// The norm's tensors are named `batch_norm` whatever its kind.
+Value normalized_depthwise(const Value& x, const Weights& w, const ConformerConfig& c) {
+  const op::Window window{.pad_before = c.kernel / 2, .pad_after = c.kernel / 2};
+  const Value weight = w.tensor("depthwise_conv.weight", {c.width, 1, c.kernel});
+  const Value bias =
+      c.bias ? w.tensor("depthwise_conv.bias", {c.width}) : constant(Tensor::zeros(DType::f32, {c.width}));
+  if (c.conv_layer_norm) return layer_norm(conv1d(x, weight, bias, window, c.width), w["batch_norm"]);
+  const BatchNorm norm(w["batch_norm"], c.width);
+  return conv1d(x, norm.weight(weight), norm.bias(bias), window, c.width);
+}
+
+Value convolution(const Value& x, const Mask& mask, const Weights& w, const ConformerConfig& c) {
+  const std::vector<Value> halves = split(conv1d(x, w["pointwise_conv1"], 2 * c.width, 1, {.bias = c.bias}), -1, 2);
+  const Value filtered = normalized_depthwise(mask.apply(halves[0] * sigmoid(halves[1])), w, c);
+  return conv1d(silu(filtered), w["pointwise_conv2"], c.width, 1, {.bias = c.bias});
+}
+
+Value feed_forward(const Value& x, const Weights& w, const ConformerConfig& c) {
+  return linear(silu(linear(x, w["linear1"], c.hidden, {.bias = c.bias})), w["linear2"], c.width, {.bias = c.bias});
+}
+
+Value block(Value x, const Mask& mask, const Positions& positions, const Weights& w, const ConformerConfig& c) {
+  x = x + 0.5 * feed_forward(layer_norm(x, w["norm_feed_forward1"]), w["feed_forward1"], c);
+  x = x + self_attention(layer_norm(x, w["norm_self_att"]), mask, positions, w["self_attn"], c);
+  x = x + convolution(layer_norm(x, w["norm_conv"]), mask, w["conv"], c);
+  x = x + 0.5 * feed_forward(layer_norm(x, w["norm_feed_forward2"]), w["feed_forward2"], c);
+  return layer_norm(x, w["norm_out"]);
+}
+
+}  // namespace
+
+Frames conformer_encoder(const Frames& features, const Weights& w, const ConformerConfig& c) {
+  auto [x, lengths] = subsample(features, w["pre_encode"], c.subsampling, c.width);
+  if (c.scale_input) x = x * std::sqrt(static_cast<double>(c.width));
+  const Mask mask(lengths, x.dim(1));
+  const Positions positions = c.rotary_base > 0 ? rotary_positions(x.dim(1), c) : relative_positions(x.dim(1), c.width);
+  w.ignore("pos_enc");
+  for (int64_t i = 0; i < c.layers; ++i) x = block(x, mask, positions, w["layers"][i], c);
+  return {x, lengths};
+}
+
+}  // namespace voxport
