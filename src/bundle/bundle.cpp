@@ -86,6 +86,13 @@ Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> prec
     : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
   std::set<std::string_view> present;
   for (const GraphEntry& graph : manifest_.graphs) present.insert(name_of(graph.precision));
+  // A graph that stays fp32 at every precision does not make the bundle an fp32 one.
+  const auto has_fp32 = [&](const GraphEntry& graph) {
+    return std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& other) {
+      return other.name == graph.name && other.precision == Precision::fp32;
+    });
+  };
+  if (!std::ranges::all_of(manifest_.graphs, has_fp32)) present.erase(name_of(Precision::fp32));
   if (precision && !present.contains(name_of(*precision))) {
     fail("it has no {} files, only {}; choose among those, or export it again", name_of(*precision), join(present));
   }

@@ -65,6 +65,7 @@ Manifest Manifest::read(const fs::path& folder) {
                     .layout = json["layout"].text(),
                     .source = json["source"].text_or(""),
                     .revision = json["revision"].text_or(""),
+                    .source_digest = json["source_digest"].text_or(""),
                     .license = json["license"].text_or(""),
                     .credit = json["credit"].text_or(""),
                     .files = read_file_names(json["files"])};
@@ -81,6 +82,7 @@ void Manifest::write(const fs::path& folder) const {
                {"layout", layout},
                {"source", source},
                {"revision", revision},
+               {"source_digest", source_digest},
                {"license", license},
                {"credit", credit},
                {"graphs", Json::array()},

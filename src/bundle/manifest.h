@@ -37,6 +37,8 @@ struct Manifest {
   // A hub id with its commit, or the name of a local checkpoint.
   std::string source;
   std::string revision;
+  // Tells sets of weights apart, wherever and under whatever name they are kept.
+  std::string source_digest;
   std::string license;
   std::string credit;
   std::vector<GraphEntry> graphs;

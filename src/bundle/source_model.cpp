@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/hash.h"
 #include "base/text_file.h"
 #include "models/registry.h"
 
@@ -36,6 +37,14 @@ ModelFacts SourceModel::facts() const {
   ModelFacts facts = model_->facts();
   if (std::string stated = license_on_card(checkpoint_); !stated.empty()) facts.license = std::move(stated);
   return facts;
+}
+
+std::string SourceModel::digest() const {
+  Hasher hasher;
+  for (const auto& [name, tensor] : checkpoint_.tensors()) {
+    hasher.add(name).add(to_string(tensor.sizes)).add(tensor.load().bytes().substr(0, 4096));
+  }
+  return hasher.finish();
 }
 
 Layout SourceModel::layout(LayoutRequest request) const {

@@ -15,6 +15,8 @@ class SourceModel {
   const ModelSource& source() const { return source_; }
   // The family's facts, with the licence that the model card names.
   ModelFacts facts() const;
+  // Of every tensor's name, shape and first bytes: enough to tell a fine-tune from its base without reading either.
+  std::string digest() const;
   // Fills in the request's model name.
   Layout layout(LayoutRequest request) const;
 

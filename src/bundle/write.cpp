@@ -35,6 +35,7 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .layout = std::string(layout_name),
                     .source = model.source().hub_id.empty() ? short_name(model.source()) : model.source().hub_id,
                     .revision = model.source().revision,
+                    .source_digest = model.digest(),
                     .license = facts.license,
                     .credit = facts.credit};
   for (const WriteOptions& options : variants) {

@@ -31,17 +31,32 @@ std::string choose_layout(const Family& family, const Format& format, std::strin
   fail_usage("{} has no {} layout named '{}'; choose from: {}", family.name, format.name, wanted, join(names));
 }
 
-// Those of an earlier export that this one does not replace. Left there, they would pass for the new model's.
-std::vector<std::string> stale_files(const fs::path& folder, const Manifest& manifest) {
-  std::vector<std::string> names;
+// Keeps the other precisions of an earlier export of the same weights. Returns the files of that export which no longer
+// belong: left there, they would pass for the new model's.
+std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& manifest) {
+  Manifest earlier;
   try {
-    names = Manifest::read(folder).all_files();
+    earlier = Manifest::read(folder);
   } catch (const Error&) {
     return {};
   }
+  const Manifest written = manifest;
+  const std::vector<std::string> written_files = written.all_files();
+  const auto is_untouched = [&](const std::string& name) {
+    return std::ranges::count(written_files, name) == 0 && fs::exists(folder / name);
+  };
+  const auto identity = [](const Manifest& each) { return std::tie(each.source_digest, each.format, each.layout); };
+  for (const GraphEntry& graph : earlier.graphs) {
+    if (identity(earlier) == identity(written) && std::ranges::all_of(graph.files, is_untouched) &&
+        std::ranges::count(written.graphs, graph.name, &GraphEntry::name) > 0 &&
+        std::ranges::count(written.graphs, graph.precision, &GraphEntry::precision) == 0) {
+      manifest.graphs.push_back(graph);
+    }
+  }
   const std::vector<std::string> current = manifest.all_files();
-  std::erase_if(names, [&](const std::string& name) { return std::ranges::count(current, name) > 0; });
-  return names;
+  std::vector<std::string> stale = earlier.all_files();
+  std::erase_if(stale, [&](const std::string& name) { return std::ranges::count(current, name) > 0; });
+  return stale;
 }
 
 }  // namespace
@@ -67,12 +82,13 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
   StagedFolder staged(folder);
   Manifest manifest = write_bundle(model, layout, layout_name, format, variants_of(options), staged.path(), monitor);
   if (options.verify) check_bundle(layout, staged.path(), manifest, options.threads, monitor);
+  const std::vector<std::string> stale = merge_earlier_export(folder, manifest);
   manifest.write(staged.path());
 
   monitor.throw_if_cancelled();
-  const std::vector<std::string> stale = stale_files(folder, manifest);
   staged.commit(kManifestName);
   for (const std::string& name : stale) fs::remove_all(folder / name, absent);
+  if (!stale.empty()) monitor.note(fmt("Removed what was left of the bundle that this one replaces: {}.", join(stale)));
   return manifest;
 }
 

@@ -96,6 +96,12 @@ Manifest write_reference(const Layout& layout, const fs::path& folder, Monitor& 
   return manifest;
 }
 
+void feed(const Graph& feeder, std::vector<float> samples, const Session& session, const Engine& engine) {
+  const Sizes sizes = fixed_sizes(feeder.inputs().at(0).shape());
+  samples.resize(element_count(sizes));
+  session.run(engine.compile(feeder)->run({Tensor::of<float>(samples, sizes)}));
+}
+
 }  // namespace
 
 std::map<std::string, Call> reference_calls(const Layout& layout, std::string_view family, const fs::path& scratch,
@@ -105,6 +111,10 @@ std::map<std::string, Call> reference_calls(const Layout& layout, std::string_vi
 
   Recording recording(layout.graphs.size(), monitor);
   const RecordedBundle bundle(scratch, write_reference(layout, scratch, monitor), engine, recording);
+  if (layout.feeder) {
+    feed(*layout.feeder, samples, *bundle.load(layout.graphs.at(0).name()), engine);
+    return recording.calls();
+  }
   const std::unique_ptr<Recognizer> recognizer = family_named(family).load(bundle);
   const auto longest = static_cast<size_t>(recognizer->limits().clip_seconds * kRecognizerSampleRate);
   RecordingContext context;

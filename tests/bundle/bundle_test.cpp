@@ -1,0 +1,118 @@
+#include "bundle/bundle.h"
+
+#include "audio/source.h"
+#include "base/output.h"
+#include "base/text_file.h"
+#include "bundle/open.h"
+#include "convert/export.h"
+#include "support/support.h"
+
+namespace voxport {
+namespace {
+
+using testing::IsEmpty;
+
+class Bundles : public testing::Test {
+ protected:
+  std::string transcribe(const fs::path& model, std::optional<Precision> precision = {}) {
+    monitor.notes.clear();
+    const std::vector<float> samples = read_audio(source_path("samples/hello.flac"), kRecognizerSampleRate);
+    RecordingContext recording;
+    const std::unique_ptr<Recognizer> recognizer = open_recognizer({.path = model}, precision, *engine, monitor);
+    return recognizer->recognize(std::array{Clip{samples, &recording}}, monitor).at(0).phrases.at(0).text;
+  }
+
+  fs::path copy_of(const std::string& fixture_folder) const {
+    fs::copy(source_path("tests/fixtures") / fixture_folder, folder / "copy");
+    return folder / "copy";
+  }
+
+  std::vector<fs::path> files_named(std::string_view ending) const {
+    std::vector<fs::path> found;
+    for (const fs::path& path : fs::recursive_directory_iterator(folder.path())) {
+      if (path.string().ends_with(ending)) found.push_back(path);
+    }
+    return found;
+  }
+
+  const TemporaryFolder folder;
+  const ScopedVariable cache{"VOXPORT_CACHE", (folder / "cache").string()};
+  const std::shared_ptr<Engine> engine = Engine::open();
+  const fs::path checkpoint = source_path("tests/fixtures/wav2vec2-group/checkpoint");
+  RecordingMonitor monitor;
+};
+
+// The sample was written by the first release, with `voxport export` from `checkpoint`. It is never made again.
+TEST_F(Bundles, FormatVersion1StillOpensWhole) {
+  const fs::path sample = source_path("tests/fixtures/bundles/format-1");
+  const Manifest manifest = Manifest::read(sample);
+  EXPECT_EQ(manifest.family, "wav2vec2");
+  EXPECT_EQ(manifest.license, "Apache-2.0");
+  EXPECT_EQ(manifest.graphs.at(0).precision, Precision::fp32);
+  EXPECT_EQ(manifest.graphs.at(0).differences.at(0).output, "logprobs");
+  EXPECT_EQ(transcribe(sample), transcribe(checkpoint, Precision::fp32));
+}
+
+TEST_F(Bundles, ADamagedOneIsRefusedByItsCause) {
+  const fs::path bundle = copy_of("bundles/format-1");
+  const auto error = [&](const std::string& file, std::string_view from, std::string_view to) {
+    const std::string original = read_text(bundle / file);
+    write_file(bundle / file, replace_all(original, from, to));
+    std::string message = error_of([&] { transcribe(bundle); });
+    write_file(bundle / file, original);
+    return message;
+  };
+  EXPECT_THAT(error("voxport.json", "\"format_version\": 1", "\"format_version\": 2"), HasSubstr("update voxport"));
+  EXPECT_THAT(error("voxport.json", "\"vocab.txt\"", "\"../vocab.txt\""), HasSubstr("not a plain file name"));
+  EXPECT_THAT(error("voxport.json", "\"model.onnx\"", "\"gone.onnx\""), HasSubstr("gone.onnx is missing"));
+  EXPECT_THAT(error("voxport.json", "\"wav2vec2\"", "\"other\""), HasSubstr("'other' is unknown"));
+  EXPECT_THAT(error_of([&] { transcribe(bundle, Precision::int8); }), HasSubstr("no int8 files, only fp32"));
+}
+
+TEST_F(Bundles, PrecisionPicksAmongTheFiles) {
+  const fs::path foreign = source_path("tests/fixtures/bundles/sensevoice");
+  const auto picked = [&](const fs::path& path, std::optional<Precision> precision) {
+    return Bundle(path, precision, *engine).find_graph("model")->files[0];
+  };
+  EXPECT_EQ(picked(foreign, {}), "model.int8.onnx");
+  EXPECT_EQ(picked(foreign, Precision::fp32), "model.onnx");
+  EXPECT_EQ(picked(foreign / "model.onnx", {}), "model.onnx");
+}
+
+TEST_F(Bundles, ATunedBuildIsMadeOnceAndAgainWhenStaleOrDamaged) {
+  const fs::path model = copy_of("wav2vec2-group/checkpoint");
+  const std::string text = transcribe(model);
+  EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("Making a tuned build")));
+  EXPECT_EQ(transcribe(model), text);
+  EXPECT_THAT(monitor.notes, IsEmpty());
+
+  fs::resize_file(files_named(".onnx.data").at(0), 5000);
+  EXPECT_EQ(transcribe(model), text);
+  EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("damaged"), HasSubstr("Making a tuned build")));
+
+  write_file(model / "vocab.json", replace_all(read_text(model / "vocab.json"), fmt("\"{}\"", text[0]), "\"#\""));
+  EXPECT_EQ(transcribe(model), replace_all(text, text.substr(0, 1), "#"));
+  EXPECT_EQ(files_named(".onnx.data").size(), 1);
+}
+
+TEST_F(Bundles, ExportingAgainAddsAPrecisionOrReplacesAnotherModel) {
+  const fs::path out = folder / "out";
+  export_model({.path = checkpoint}, out, {.verify = false}, monitor);
+  write_file(out / "mine.onnx", "kept");
+  export_model({.path = checkpoint}, out, {.precisions = {Precision::int8}}, monitor);
+  EXPECT_EQ(transcribe(out, Precision::fp32), transcribe(checkpoint, Precision::fp32));
+
+  const fs::path other = source_path("tests/fixtures/wav2vec2-layer/checkpoint");
+  export_model({.path = other}, out, {.precisions = {Precision::fp16}}, monitor);
+  EXPECT_THAT(monitor.notes.back(), HasSubstr("model.int8.onnx, model.onnx"));
+  EXPECT_FALSE(fs::exists(out / "model.onnx"));
+  EXPECT_EQ(read_text(out / "mine.onnx"), "kept");
+}
+
+TEST_F(Bundles, ExportNeverWritesOverItsCheckpoint) {
+  const fs::path model = copy_of("wav2vec2-group/checkpoint");
+  EXPECT_THAT(error_of([&] { export_model({.path = model}, model, {}, monitor); }), HasSubstr("holds the checkpoint"));
+}
+
+}  // namespace
+}  // namespace voxport

@@ -1,0 +1,1 @@
+target_link_libraries(bundle_tests PRIVATE voxport_audio voxport_convert)

@@ -1,0 +1,1 @@
+target_link_libraries(models_tests PRIVATE voxport_audio voxport_bundle)

@@ -1,0 +1,59 @@
+// Comparing a family with what its makers' code computed: a fixture is a checkpoint and its expected.npz.
+#pragma once
+
+#include "bundle/source_model.h"
+#include "engine/engine.h"
+#include "support/support.h"
+
+namespace voxport {
+
+// The bars: of the largest expected value, and absolute for features.
+constexpr double kParity = 1e-4;
+constexpr double kFeatureParity = 1e-3;
+
+// samples/hello.flac as f32 [1, samples], and its length as i64 [1].
+const Tensor& sample_audio();
+Tensor sample_length();
+
+const Engine& test_engine();
+
+class Oracle {
+ public:
+  explicit Oracle(std::string fixture_name);
+
+  const fs::path& path() const { return path_; }
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+  bool has(const std::string& key) const { return expected_.contains(key); }
+  Tensor operator[](const std::string& key) const { return expected_.at(key).load(); }
+  std::string text(const std::string& key) const { return std::string((*this)[key].bytes()); }
+  std::vector<int64_t> ids(const std::string& key) const;
+
+  // These print the measured difference too.
+  void expect_close(const Tensor& actual, const Tensor& expected, std::string_view what, double bar = kParity) const;
+  void expect_features(const Tensor& actual, const Tensor& expected) const;
+
+  Layout layout(std::string_view name) const;
+  // Goes through a file, so that a full-size graph is no different from a tiny one.
+  std::unique_ptr<Session> compile(const Graph& graph) const;
+  // As `transcribe` would run the checkpoint, in a cache of its own.
+  std::unique_ptr<Recognizer> tuned(Precision precision) const;
+
+ private:
+  std::string name_;
+  fs::path path_;
+  Checkpoint checkpoint_;
+  StoredTensors expected_;
+  TemporaryFolder scratch_;
+};
+
+Recognition recognize(const Recognizer& recognizer, std::span<const float> samples,
+                      const RecognitionOptions& options = {});
+std::string text_of(const Recognition& recognition);
+
+// A copy of a fixture's checkpoint in which one text file has `from` replaced by `to`.
+fs::path edited_checkpoint(const TemporaryFolder& folder, const std::string& fixture_name, const std::string& file,
+                           std::string_view from, std::string_view to);
+// The error that building the checkpoint's graphs gives.
+std::string conversion_error(const fs::path& checkpoint);
+
+}  // namespace voxport

@@ -1,0 +1,59 @@
+#include "models/parity.h"
+#include "models/wav2vec2/network.h"
+
+namespace voxport {
+namespace {
+
+std::unique_ptr<Session> network_of(const Oracle& oracle) {
+  Graph graph("network");
+  const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
+  const Value lengths = graph.input("lengths", DType::i64, {audio.dim(0)});
+  const wav2vec2::Logits logits =
+      wav2vec2::logits(audio, lengths, Weights(oracle.checkpoint()), wav2vec2::Settings(oracle.checkpoint()));
+  graph.output("logits", logits.values);
+  graph.output("logit_lengths", logits.lengths);
+  return oracle.compile(graph);
+}
+
+class Wav2Vec2 : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Norms, Wav2Vec2, testing::Values("wav2vec2-group", "wav2vec2-layer"));
+
+TEST_P(Wav2Vec2, LogitsMatchTransformersAloneAndInABatch) {
+  const Oracle oracle(GetParam());
+  const std::unique_ptr<Session> network = network_of(oracle);
+  const Tensor expected = oracle["audio_logits"];
+  oracle.expect_close(network->run({sample_audio(), sample_length()})[0], expected, "logits");
+
+  const Tensor batch = random_tensor({2, 70001}, 1, 0.1F);
+  std::ranges::copy(sample_audio().bytes(), batch.row(1).data());
+  const std::vector<Tensor> outputs =
+      network->run({batch, Tensor::of(std::vector{batch.size(1), sample_audio().size(1)})});
+  EXPECT_EQ(outputs[1].values<int64_t>()[1], expected.size(1));
+  oracle.expect_close(outputs[0].row(1).rows(0, expected.size(1)), expected.row(0), "logits of a padded row");
+}
+
+TEST_P(Wav2Vec2, TunedBuildGivesTransformersText) {
+  const Oracle oracle(GetParam());
+  const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
+  EXPECT_EQ(text_of(recognize(*recognizer, sample_audio().values<float>())), oracle.text("audio_text"));
+  EXPECT_NO_THROW(recognize(*recognizer, sample_audio().values<float>().first(1)));
+}
+
+TEST(Wav2Vec2Batch, MatchesTransformersWithAnAttentionMask) {
+  const Oracle oracle("wav2vec2-layer");
+  const Tensor logits = network_of(oracle)->run({oracle["batch_audio"], oracle["batch_lengths"]})[0];
+  for (const int64_t row : {0, 1}) {
+    const int64_t frames = oracle.ids("batch_logit_lengths")[row];
+    oracle.expect_close(logits.row(row).rows(0, frames), oracle["batch_logits"].row(row).rows(0, frames), "batch");
+  }
+}
+
+TEST(Wav2Vec2Config, RefusesWhatIsNotImplemented) {
+  const TemporaryFolder folder;
+  const fs::path edited =
+      edited_checkpoint(folder, "wav2vec2-layer", "config.json", "\"add_adapter\": false", "\"add_adapter\": true");
+  EXPECT_THAT(conversion_error(edited), HasSubstr("add_adapter"));
+}
+
+}  // namespace
+}  // namespace voxport
