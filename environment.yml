@@ -27,6 +27,7 @@ dependencies:
   - yaml-cpp
   - pugixml
   - zlib
+  - libdeflate
   - libcurl
   - openssl
   - cli11

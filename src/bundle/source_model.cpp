@@ -42,7 +42,8 @@ ModelFacts SourceModel::facts() const {
 std::string SourceModel::digest() const {
   Hasher hasher;
   for (const auto& [name, tensor] : checkpoint_.tensors()) {
-    hasher.add(name).add(to_string(tensor.sizes)).add(tensor.load().bytes().substr(0, 4096));
+    hasher.add(name).add(to_string(tensor.sizes));
+    if (tensor.foreign_type.empty()) hasher.add(tensor.load().bytes().substr(0, 4096));
   }
   return hasher.finish();
 }

@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -126,11 +127,12 @@ std::string gunzip_start(const Bytes& file, size_t count) {
   return start;
 }
 
+// With libdeflate: zlib's checksum is several times slower, and would take a good part of an export's time.
 uint32_t crc32_of(const Bytes& bytes) {
-  uLong sum = 0;
+  uint32_t sum = 0;
   for (uint64_t offset = 0; offset < bytes.size(); offset += kInputStep) {
     const Bytes step = step_at(bytes, offset);
-    sum = crc32(sum, reinterpret_cast<const Bytef*>(step.data()), step.size());
+    sum = libdeflate_crc32(sum, step.data(), step.size());
   }
   return sum;
 }

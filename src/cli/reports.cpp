@@ -39,6 +39,14 @@ void add_difference(const GraphEntry& graph, std::vector<std::string>& row) {
   row.push_back(fmt("in {}, whose values reach {:.3g}", worst.output, worst.largest_value));
 }
 
+// A Core ML package is a folder.
+uint64_t size_on_disk(const fs::path& path) {
+  if (!fs::is_directory(path)) return fs::file_size(path);
+  uint64_t bytes = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) bytes += size_on_disk(entry.path());
+  return bytes;
+}
+
 int64_t parameter_count(const Inspection& inspection) {
   int64_t count = 0;
   for (const auto& tensor : inspection.tensors) count += element_count(tensor.sizes);
@@ -46,11 +54,11 @@ int64_t parameter_count(const Inspection& inspection) {
 }
 
 std::string tensor_summary(const Inspection& inspection) {
-  std::map<DType, int64_t> counts;
+  std::map<std::string, int64_t> counts;
   for (const auto& tensor : inspection.tensors) ++counts[tensor.dtype];
   std::vector<std::string> kinds;
   kinds.reserve(counts.size());
-  for (const auto& [dtype, count] : counts) kinds.push_back(fmt("{} {}", count, name_of(dtype)));
+  for (const auto& [dtype, count] : counts) kinds.push_back(fmt("{} {}", count, dtype));
   return fmt("{}, with {} values", join(kinds), parameter_count(inspection));
 }
 
@@ -78,7 +86,7 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
   Rows rows;
   for (const GraphEntry& graph : manifest.graphs) {
     uint64_t bytes = 0;
-    for (const std::string& file : graph.files) bytes += fs::file_size(folder / file);
+    for (const std::string& file : graph.files) bytes += size_on_disk(folder / file);
     rows.push_back({graph.files.front(), format_bytes(bytes)});
     add_difference(graph, rows.back());
   }
@@ -130,7 +138,7 @@ std::string inspection_report(const Inspection& inspection, bool list_tensors) {
   }
   if (list_tensors) {
     for (const auto& tensor : inspection.tensors) {
-      details.push_back({tensor.name, std::string(name_of(tensor.dtype)), to_string(tensor.sizes)});
+      details.push_back({tensor.name, tensor.dtype, to_string(tensor.sizes)});
     }
   }
   return table(rows) + (details.empty() ? "" : '\n' + table(details));
@@ -139,7 +147,7 @@ std::string inspection_report(const Inspection& inspection, bool list_tensors) {
 std::string inspection_json(const Inspection& inspection) {
   Json tensors = Json::array();
   for (const auto& tensor : inspection.tensors) {
-    tensors.push_back({{"name", tensor.name}, {"dtype", name_of(tensor.dtype)}, {"shape", tensor.sizes}});
+    tensors.push_back({{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.sizes}});
   }
   return dump({{"family", inspection.family.empty() ? Json() : Json(inspection.family)},
                {"config", object_of(inspection.facts.config)},

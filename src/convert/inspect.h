@@ -14,7 +14,7 @@ namespace voxport {
 struct Inspection {
   struct TensorFacts {
     std::string name;
-    DType dtype;
+    std::string dtype;
     Sizes sizes;
   };
 

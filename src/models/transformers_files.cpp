@@ -15,7 +15,7 @@ Config feature_extractor_config(const Checkpoint& checkpoint) {
 std::map<std::string, int64_t> added_tokens(const Checkpoint& checkpoint) {
   std::map<std::string, int64_t> ids;
   if (const Config added = checkpoint.config("added_tokens.json")) {
-    for (const std::string& token : added.keys()) ids[token] = added[token].integer();
+    for (const auto& [token, id] : added.entries()) ids[token] = id.integer();
   } else if (const Config listed = checkpoint.config("tokenizer.json")["added_tokens"]) {
     for (const Config& token : listed.items()) ids[token["content"].text()] = token["id"].integer();
   }

@@ -19,7 +19,7 @@ Vocabulary read_vocabulary(const Checkpoint& checkpoint) {
 
   std::map<std::string, int64_t> ids = added_tokens(checkpoint);
   const Config listed = Config::parse_json(checkpoint.file("vocab.json").view(), "vocab.json");
-  for (const std::string& token : listed.keys()) ids[token] = listed[token].integer();
+  for (const auto& [token, id] : listed.entries()) ids[token] = id.integer();
 
   // The head may have outputs that no token names, and added tokens may lie past the head.
   std::vector<std::string> pieces(config["vocab_size"].size());

@@ -19,7 +19,7 @@ std::map<std::string, int64_t> named_tokens(const Checkpoint& checkpoint, const 
   const Config languages = generation["lang_to_id"];
   if (!languages || !generation["no_timestamps_token_id"]) return added_tokens(checkpoint);
   std::map<std::string, int64_t> ids = {{"<|notimestamps|>", generation["no_timestamps_token_id"].integer()}};
-  for (const std::string& token : languages.keys()) ids[token] = languages[token].integer();
+  for (const auto& [token, id] : languages.entries()) ids[token] = id.integer();
   return ids;
 }
 
