@@ -83,6 +83,7 @@ def sensevoice_metadata(model):
     languages = dict(auto=0, zh=3, en=4, yue=7, ja=11, ko=12, nospeech=13)
     return dict(
         model_type="sense_voice_ctc",
+        version=2,
         vocab_size=model.oracle["logits"].shape[2],
         lfr_window_size=7,
         lfr_window_shift=6,
@@ -138,7 +139,7 @@ WHISPER = Layout(
     sherpa=("from_whisper", ["encoder", "decoder"]),
 )
 WAV2VEC2 = Layout(
-    {"model": "input_values f32[?,?] input_lengths i64[?] -> logprobs f32[?,?,_]"},
+    {"model": "input_values f32[?,?] input_lengths i64[?] -> logprobs f32[?,?,_] output_lengths i64[?]"},
     vocabulary="vocab.txt",
     run=graphs.wav2vec2,
     other_files=["config.json"],

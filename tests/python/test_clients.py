@@ -1,6 +1,7 @@
 """Exports in the hands of their users: the ONNX checker, old and new onnxruntime, and sherpa-onnx."""
 
 import base64
+import functools
 import re
 import subprocess
 
@@ -20,6 +21,13 @@ TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 0.2, "uint8": 0.2}
 TYPES = {onnx.TensorProto.FLOAT: "f32", onnx.TensorProto.INT32: "i32", onnx.TensorProto.INT64: "i64"}
 
 
+@functools.cache
+def without_weights(path):
+    proto = onnx.load(path, load_external_data=False)
+    proto.graph.ClearField("initializer")
+    return onnx.load_from_string(proto.SerializeToString())  # A copy, as clearing frees no memory.
+
+
 def signature(graph):
     def describe(value):
         tensor = value.type.tensor_type
@@ -31,7 +39,7 @@ def signature(graph):
 
 def metadata(folder, model, precision="fp32"):
     path = graph_file(folder, next(iter(model.layout.signatures)), precision)
-    return {entry.key: entry.value for entry in onnx.load(path, load_external_data=False).metadata_props}
+    return {entry.key: entry.value for entry in without_weights(path).metadata_props}
 
 
 def vocabulary_file(folder, model):
@@ -45,7 +53,7 @@ def check_graphs(folder, model, opset):
         for precision in PRECISIONS:
             path = graph_file(folder, graph, precision)
             onnx.checker.check_model(path, full_check=True)
-            proto = onnx.load(path, load_external_data=False)
+            proto = without_weights(path)
             assert re.fullmatch(pattern, signature(proto.graph)), f"{path.name}: {signature(proto.graph)}"
             assert [(each.domain, each.version) for each in proto.opset_import] == [("", opset)]
             assert proto.ir_version == onnx.helper.find_min_ir_version_for(proto.opset_import)
@@ -124,13 +132,11 @@ def test_sherpa_onnx_gives_sensevoice_tags(bundle, model):
 
 
 @for_each([model for model in ALL if model.layout is SENSEVOICE])
-def test_sensevoice_metadata_has_the_statistics_and_the_version(bundle, model):
+def test_sensevoice_metadata_has_the_feature_statistics(bundle, model):
     rows = re.findall(r"<LearnRateCoef> 0 \[(.*)\]", (model.source / "am.mvn").read_text())
     found = metadata(bundle, model)
     for key, row in zip(["neg_mean", "inv_stddev"], rows, strict=True):
         np.testing.assert_allclose(np.float32(found[key].split(",")), np.float32(row.split()), rtol=1e-6)
-    versions = {precision: metadata(bundle, model, precision)["version"] for precision in ("fp32", "int8", "uint8")}
-    assert versions == {"fp32": "2", "int8": "1", "uint8": "2"}
 
 
 @for_each([model for model in ALL if model.layout is WHISPER])
