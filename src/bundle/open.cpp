@@ -5,14 +5,25 @@
 #include "models/registry.h"
 
 namespace voxport {
+namespace {
 
-std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
-                                            const Engine& engine, Monitor& monitor) {
-  std::unique_ptr<Recognizer> recognizer;
+template <class Loop>
+using Loader = std::unique_ptr<Loop> (*)(const GraphSource& graphs);
+
+template <class Loop>
+std::unique_ptr<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource& source,
+                                std::optional<Precision> precision, const Engine& engine, Monitor& monitor) {
+  std::unique_ptr<Loop> loop;
   const auto load = [&](const fs::path& path) {
     with_context(fmt("cannot run {}", path), [&] {
       const Bundle bundle(path, precision, engine);
-      recognizer = family_named(bundle.manifest().family).load(bundle);
+      const Family& family = family_named(bundle.manifest().family);
+      if (family.*loader == nullptr) {
+        fail_usage("it is a {} model, which {}", family.name,
+                   family.load != nullptr ? "recognizes speech and cannot speak; use it with transcribe"
+                                          : "speaks and cannot recognize speech; use it with speak");
+      }
+      loop = (family.*loader)(bundle);
     });
   };
   if (is_bundle(source.path)) {
@@ -20,7 +31,19 @@ std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::opti
   } else {
     with_tuned_build(source, precision.value_or(Precision::int8), monitor, load);
   }
-  return recognizer;
+  return loop;
+}
+
+}  // namespace
+
+std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
+                                            const Engine& engine, Monitor& monitor) {
+  return open_loop(&Family::load, source, precision, engine, monitor);
+}
+
+std::unique_ptr<Synthesizer> open_synthesizer(const ModelSource& source, std::optional<Precision> precision,
+                                              const Engine& engine, Monitor& monitor) {
+  return open_loop(&Family::load_synthesizer, source, precision, engine, monitor);
 }
 
 }  // namespace voxport

@@ -7,6 +7,7 @@
 #include "engine/engine.h"
 #include "graph/precision.h"
 #include "models/recognizer.h"
+#include "models/synthesizer.h"
 
 namespace voxport {
 
@@ -14,5 +15,7 @@ namespace voxport {
 // build at that precision (by default int8), which is made on first use and kept in the cache.
 std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
                                             const Engine& engine, Monitor& monitor);
+std::unique_ptr<Synthesizer> open_synthesizer(const ModelSource& source, std::optional<Precision> precision,
+                                              const Engine& engine, Monitor& monitor);
 
 }  // namespace voxport

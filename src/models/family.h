@@ -8,6 +8,7 @@
 #include "graph/graph.h"
 #include "models/graph_source.h"
 #include "models/recognizer.h"
+#include "models/synthesizer.h"
 
 namespace voxport {
 
@@ -76,7 +77,9 @@ struct Family {
 
   // By the metadata of one graph, in a folder that another tool wrote.
   bool (*is_export)(const Metadata& metadata);
-  std::unique_ptr<Recognizer> (*load)(const GraphSource& graphs);
+  // A family has one of these two.
+  std::unique_ptr<Recognizer> (*load)(const GraphSource& graphs) = nullptr;
+  std::unique_ptr<Synthesizer> (*load_synthesizer)(const GraphSource& graphs) = nullptr;
 };
 
 }  // namespace voxport
