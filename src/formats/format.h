@@ -16,8 +16,8 @@ struct WriteOptions {
   bool tuned = false;
   // For int4: how many inputs of an output channel share a scale.
   std::optional<int64_t> group_size;
-  // Another precision of the same graphs was written into the folder first.
-  bool additional = false;
+  // The bundle has no other precision that a file's name must tell from this one.
+  bool only_precision = false;
 };
 
 struct Format {
@@ -27,6 +27,8 @@ struct Format {
   // Quantizes an fp32 graph and writes it into `folder`. Returns the names of the new entries, the one to open first.
   std::vector<std::string> (*write)(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                     Monitor& monitor);
+  // Its graphs take a window of audio of one length.
+  bool fixed_shapes = false;
 };
 
 // Throws a usage error that lists the formats.

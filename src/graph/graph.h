@@ -25,6 +25,10 @@ class Graph {
   // Declares that `input` is state. Appended and carried states add an output, which holds the `next` value.
   void state(State::Kind kind, const Value& input, const Output& next = {}, int row_axis = 0);
 
+  // A small or sensitive graph can stay fp32 whatever precision its bundle is written in.
+  void keep_fp32() { keeps_fp32_ = true; }
+  bool keeps_fp32() const { return keeps_fp32_; }
+
   const std::string& name() const { return name_; }
   const std::vector<Value>& inputs() const { return inputs_; }
   const std::vector<Output>& outputs() const { return outputs_; }
@@ -48,6 +52,7 @@ class Graph {
   std::vector<Output> outputs_;
   std::vector<State> states_;
   std::map<std::string, std::string> metadata_;
+  bool keeps_fp32_ = false;
 };
 
 // Replaces each compound operation that the writer does not `keep` by its definition.

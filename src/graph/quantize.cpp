@@ -61,32 +61,8 @@ Value to_fp16(const Value& weight) {
   return {op::Cast{}, {stored}, DType::f32, weight.shape()};
 }
 
-Value to_int8(const Value& weight) {
-  const Sizes sizes = fixed_sizes(weight.shape());
-  // The scales fall out of making the bytes, and are small enough to keep.
-  auto scales = std::make_shared<Tensor>();
-  const auto make_bytes = [weight, scales] {
-    const Tensor source = make_tensor(weight);
-    const std::span<const float> values = source.values<float>();
-    const int64_t width = source.count() / source.size(0);
-    Tensor bytes = Tensor::uninitialized(DType::i8, source.sizes());
-    std::vector<float> steps;
-    for (size_t start = 0; start < values.size(); start += width) {
-      steps.push_back(step_size(largest_magnitude(values.subspan(start, width), weight), kMaxInt8Weight));
-      round_to_bytes(values.subspan(start, width), 1 / steps.back(), 0, bytes.data() + start);
-    }
-    *scales = Tensor::of(steps);
-    return bytes;
-  };
-  const auto make_scales = [make_bytes, scales] {
-    if (!*scales) make_bytes();
-    return *scales;
-  };
-  const Value rounded = dequantize(constant(DType::i8, sizes, make_bytes, weight.name() + "_quantized"),
-                                   constant(DType::f32, {sizes[0]}, make_scales, weight.name() + "_scale"));
-  const op::Dequantize op{.unrounded = [weight] { return make_tensor(weight); }};
-  return {op, rounded.inputs(), rounded.dtype(), rounded.shape(), rounded.name()};
-}
+// The next f16 up, so that the largest weight still fits.
+float half_step(float step) { return static_cast<float>(Float16((step * (1 + 0x1p-10F)) + 0x1p-24F)); }
 
 Value to_uint8(const Value& weight) {
   const Tensor source = make_tensor(weight);
@@ -147,6 +123,34 @@ Precision precision_for(const Value& value, Precision wanted) {
 
 }  // namespace
 
+Value round_to_int8(const Value& weight, int largest, DType scale_type) {
+  const Sizes sizes = fixed_sizes(weight.shape());
+  // The scales fall out of making the bytes, and are small enough to keep.
+  auto scales = std::make_shared<Tensor>();
+  const auto make_bytes = [weight, largest, scale_type, scales] {
+    const Tensor source = make_tensor(weight);
+    const std::span<const float> values = source.values<float>();
+    const int64_t width = source.count() / source.size(0);
+    Tensor bytes = Tensor::uninitialized(DType::i8, source.sizes());
+    std::vector<float> steps;
+    for (size_t start = 0; start < values.size(); start += width) {
+      steps.push_back(step_size(largest_magnitude(values.subspan(start, width), weight), largest));
+      if (scale_type == DType::f16) steps.back() = half_step(steps.back());
+      round_to_bytes(values.subspan(start, width), 1 / steps.back(), 0, bytes.data() + start);
+    }
+    *scales = Tensor::of(steps);
+    return bytes;
+  };
+  const auto make_scales = [make_bytes, scales] {
+    if (!*scales) make_bytes();
+    return *scales;
+  };
+  const Value rounded = dequantize(constant(DType::i8, sizes, make_bytes, weight.name() + "_quantized"),
+                                   constant(DType::f32, {sizes[0]}, make_scales, weight.name() + "_scale"));
+  const op::Dequantize op{.unrounded = [weight] { return make_tensor(weight); }};
+  return {op, rounded.inputs(), rounded.dtype(), rounded.shape(), rounded.name()};
+}
+
 Value quantize_weight(const Value& weight, Precision precision) {
   switch (precision) {
     case Precision::fp16:
@@ -154,7 +158,7 @@ Value quantize_weight(const Value& weight, Precision precision) {
     case Precision::uint8:
       return to_uint8(weight);
     case Precision::int8:
-      return to_int8(weight);
+      return round_to_int8(weight, kMaxInt8Weight, DType::f32);
     case Precision::int4:
       fail("int4 weights come in groups, which this format lacks");
     case Precision::fp32:

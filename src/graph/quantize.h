@@ -16,6 +16,8 @@ Graph quantize(const Graph& graph, Precision precision);
 
 // One constant f32 weight [out, ...] in its stored form.
 Value quantize_weight(const Value& weight, Precision precision);
+// The same as a Dequantize of integers up to `largest`, whose f32 scales `scale_type` can hold exactly.
+Value round_to_int8(const Value& weight, int largest, DType scale_type);
 
 constexpr int64_t kDefaultGroupSize = 128;
 

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "engine/onnxruntime/api.h"
 #include "engine/onnxruntime/custom_ops.h"
+#include "formats/coreml/coreml.h"
 #include "formats/onnx/model.h"
 #include "formats/onnx/onnx.h"
 
@@ -133,6 +134,16 @@ class OnnxRuntimeSession : public Session {
   std::map<std::string, std::string> metadata_;
 };
 
+constexpr int64_t kMostConstantsInMemory = 16'000'000;
+
+int64_t constant_count(const Graph& graph) {
+  int64_t count = 0;
+  for (const Value& value : graph.values()) {
+    if (value.as<op::Constant>() != nullptr) count += element_count(fixed_sizes(value.shape()));
+  }
+  return count;
+}
+
 class OnnxRuntimeEngine : public Engine {
  public:
   explicit OnnxRuntimeEngine(const Environment& environment)
@@ -145,6 +156,7 @@ class OnnxRuntimeEngine : public Engine {
   }
 
   std::unique_ptr<Session> load(const fs::path& file) const override {
+    if (file.extension() == kPackageExtension) return compile(read_coreml(file));
     return with_context(fmt("cannot load {}", file), [&] { return create(api().CreateSession, file.c_str()); });
   }
 
@@ -153,7 +165,17 @@ class OnnxRuntimeEngine : public Engine {
   }
 
   std::unique_ptr<Session> compile(const Graph& graph) const override {
-    return with_context(fmt("cannot compile {}", graph.name()), [&] { return load_bytes(onnx_bytes(graph)); });
+    return with_context(fmt("cannot compile {}", graph.name()), [&] {
+      if (constant_count(graph) <= kMostConstantsInMemory) return load_bytes(onnx_bytes(graph));
+      // The runtime maps a file's weights, so they are not held twice, and no limit on a message's size applies. The
+      // cache is on a disk; the temporary folder may be memory.
+      fs::create_directories(voxport_cache_folder());
+      const StagedFolder scratch(voxport_cache_folder());
+      const fs::path file = scratch.path() / "graph.onnx";
+      Monitor silent;
+      write_onnx(graph, file, {.max_inline_bytes = 0}, silent);
+      return create(api().CreateSession, file.c_str());
+    });
   }
 
  private:

@@ -1,0 +1,121 @@
+#include "formats/coreml/bounds.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "base/error.h"
+
+namespace voxport::coreml {
+namespace {
+
+constexpr double kUnknown = std::numeric_limits<double>::infinity();
+
+template <class... Ops>
+bool is_any(const Value& value) {
+  return (... || (value.as<Ops>() != nullptr));
+}
+
+double largest_magnitude(const Tensor& tensor) {
+  float largest = 0;
+  for (const float element : tensor.values<float>()) {
+    if (std::isnan(element)) return kUnknown;
+    largest = std::max(largest, std::fabs(element));
+  }
+  return largest;
+}
+
+// The largest of `reach(row)` over the rows of weight [out, ...].
+template <class Reach>
+double over_rows(const Tensor& weight, const Reach& reach) {
+  double largest = 0;
+  for (int64_t row = 0; row < weight.size(0); ++row) {
+    largest = std::max<double>(largest, reach(weight.row(row).values<const float>()));
+  }
+  return largest;
+}
+
+float sum_of_magnitudes(std::span<const float> row) {
+  return std::transform_reduce(row.begin(), row.end(), 0.0F, std::plus(), [](float each) { return std::fabs(each); });
+}
+
+// Before its gain and bias, a normalised frame is a vector no longer than the root of its width.
+double product_with_norm(const Tensor& weight, const Value& norm) {
+  const Tensor gain = make_tensor(norm.input(1));
+  const Tensor bias = make_tensor(norm.input(2));
+  const float* gains = gain.values<float>().data();
+  const float* biases = bias.values<float>().data();
+  return over_rows(weight, [&](std::span<const float> row) {
+    const auto square = [](float w, float g) { return w * g * w * g; };
+    const auto magnitude = [](float w, float b) { return std::fabs(w * b); };
+    const float squares = std::transform_reduce(row.begin(), row.end(), gains, 0.0F, std::plus(), square);
+    return std::sqrt(squares * static_cast<double>(row.size())) +
+           std::transform_reduce(row.begin(), row.end(), biases, 0.0F, std::plus(), magnitude);
+  });
+}
+
+double of_unary(op::Unary kind, double x) {
+  using enum op::Unary;
+  if (kind == abs || kind == relu) return x;
+  return kind == cos || kind == erf || kind == sigmoid || kind == sin || kind == tanh ? 1 : kUnknown;
+}
+
+}  // namespace
+
+double Bounds::of(const Value& value) {
+  if (!known_.contains(value)) {
+    const double bound = work_out(value);
+    known_[value] = std::isnan(bound) ? kUnknown : bound;
+  }
+  return known_.at(value);
+}
+
+double Bounds::work_out(const Value& value) {
+  if (!is_float(value.dtype())) return value.dtype() == DType::boolean ? 1 : kUnknown;
+  if (is_any<op::Constant>(value)) return largest_magnitude(make_tensor(value).to(DType::f32));
+  if (is_any<op::Linear, op::Conv>(value)) return of_layer(value);
+  if (is_any<op::Cast, op::Reshape, op::Broadcast, op::Transpose, op::Slice, op::Pad, op::Gather, op::Gelu, op::Silu>(
+          value)) {
+    return of(value.input(0));
+  }
+  if (is_any<op::Concat, op::Where, op::Embedding, op::Scatter>(value)) {
+    double largest = 0;
+    for (const Value& input : value.inputs()) largest = std::max(largest, is_float(input.dtype()) ? of(input) : 0);
+    return largest;
+  }
+  if (is_any<op::LayerNorm>(value)) {
+    return (std::sqrt(static_cast<double>(value.dim(-1).fixed())) * of(value.input(1))) + of(value.input(2));
+  }
+  if (is_any<op::MatMul>(value)) {
+    const Value& left = value.input(0);
+    // Probabilities add up to one.
+    const double terms = is_any<op::Softmax>(left) ? 1 : static_cast<double>(left.dim(-1).fixed());
+    return terms * of(left) * of(value.input(1));
+  }
+  if (const auto* op = value.as<op::Softmax>()) return op->log ? kUnknown : 1;
+  if (const auto* kind = value.as<op::Unary>()) return of_unary(*kind, of(value.input(0)));
+  if (const auto* kind = value.as<op::Binary>()) return of_binary(*kind, value);
+  return kUnknown;
+}
+
+double Bounds::of_binary(op::Binary kind, const Value& value) {
+  using enum op::Binary;
+  const double left = of(value.input(0));
+  const double right = of(value.input(1));
+  if (kind == add || kind == subtract) return left + right;
+  if (kind == maximum || kind == minimum) return std::max(left, right);
+  return kind == multiply ? left * right : kUnknown;
+}
+
+double Bounds::of_layer(const Value& layer) {
+  const Value& x = layer.input(0);
+  if (!is_any<op::Constant>(layer.input(1)) || of(x) == kUnknown) return kUnknown;
+  const Tensor weight = make_tensor(layer.input(1));
+  known_[layer.input(1)] = largest_magnitude(weight);
+  const bool after_norm = is_any<op::Linear>(layer) && is_any<op::LayerNorm>(x);
+  const double product = after_norm ? product_with_norm(weight, x) : over_rows(weight, sum_of_magnitudes) * of(x);
+  return product + (layer.input(2) ? of(layer.input(2)) : 0);
+}
+
+}  // namespace voxport::coreml
