@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "checkpoint/checkpoint.h"
 #include "graph/graph.h"
@@ -29,6 +30,9 @@ struct ModelFacts {
 // The name of our own layout, which every family has: it is free to be whatever runs fastest.
 constexpr std::string_view kTunedLayout = "tuned";
 
+// The layout for formats with fixed shapes: one row of one length, and the front end among the graphs.
+constexpr std::string_view kWindowLayout = "fixed-window";
+
 struct LayoutName {
   std::string_view format;
   // Usually that of the runtime which expects it.
@@ -42,12 +46,17 @@ struct LayoutRequest {
   std::string model_name;
   // What the graphs will be quantized to. Only the tuned layout may depend on it.
   Precision precision = Precision::fp32;
+  // The samples in a fixed window, if the user chose a length.
+  std::optional<int64_t> window;
 };
 
 // Graphs with the names, types and metadata that some runtime expects, and the files that go with them.
 struct Layout {
   std::vector<Graph> graphs;
   std::map<std::string, std::string> files;
+  // For one graph that is only part of a model, which no loop can run: makes its inputs from audio [1, samples], so
+  // that it can be checked. It is not written.
+  std::optional<Graph> feeder;
 };
 
 class Model {

@@ -5,6 +5,7 @@
 #include "graph/graph.h"
 #include "models/clips.h"
 #include "models/sensevoice/network.h"
+#include "models/window.h"
 
 namespace voxport::sensevoice {
 namespace {
@@ -32,13 +33,17 @@ class SenseVoice : public Recognizer {
   explicit SenseVoice(const GraphSource& graphs)
       : network_(graphs.load("model")),
         metadata_(network_->metadata()),
-        front_end_(graphs.engine().compile(front_end_graph(read_front_end(metadata_)))),
+        front_end_(graphs.has_graph("preprocessor")
+                       ? graphs.load("preprocessor")
+                       : graphs.engine().compile(front_end_graph(read_front_end(metadata_)))),
         vocabulary_(Vocabulary::from_token_list(graphs.file("tokens.txt").view())) {
     require(vocabulary_.size() == metadata_.integer("vocab_size"), "tokens.txt has {} tokens, but the graph has {}",
             vocabulary_.size(), metadata_.integer("vocab_size"));
   }
 
-  RecognizerLimits limits() const override { return {.clip_seconds = 30, .batch_clips = 16, .batch_seconds = 30}; }
+  RecognizerLimits limits() const override {
+    return within_window({.clip_seconds = 30, .batch_clips = 16, .batch_seconds = 30}, *front_end_);
+  }
 
   void check(const RecognitionOptions& options) const override {
     check_options(options, "SenseVoice", {.languages = {"zh", "en", "yue", "ja", "ko"}, .itn = true});
@@ -52,13 +57,14 @@ class SenseVoice : public Recognizer {
       languages.push_back(metadata_.integer("lang_" + (options.language.empty() ? "auto" : options.language)));
       text_norms.push_back(metadata_.integer(options.itn ? "with_itn" : "without_itn"));
     }
-    const std::vector<Tensor> features = front_end_->run(pad_clips(clips, kFrameSamples));
+    const std::vector<Tensor> features = front_end_->run(audio_inputs(clips, kFrameSamples, *front_end_));
+    const Tensor frames = features.at(1).to(DType::i64);
     const Tensor logits =
         network_->run({features[0], features[1], Tensor::of(languages), Tensor::of(text_norms)}).at(0);
 
     std::vector<Recognition> results;
     for (int64_t row = 0; row < std::ssize(clips); ++row) {
-      results.push_back(decode(logits.row(row), features[1].values<int64_t>()[row], clips[row]));
+      results.push_back(decode(logits.row(row), frames.values<int64_t>()[row], clips[row]));
     }
     return results;
   }

@@ -2,6 +2,8 @@
 
 #include "models/sensevoice/network.h"
 #include "models/sensevoice/recognizer.h"
+#include "models/sensevoice/window_layout.h"
+#include "models/window.h"
 
 namespace voxport::sensevoice {
 namespace {
@@ -28,22 +30,28 @@ class SenseVoiceModel : public Model {
                 "SenseVoiceSmall, by FunAudioLLM (Alibaba Group): https://huggingface.co/FunAudioLLM/SenseVoiceSmall"};
   }
 
+  Layout layout(const LayoutRequest& request) const override {
+    const Weights weights(checkpoint_);
+    std::vector<Graph> graphs = request.layout == kWindowLayout ? window_graphs(window_of(request), weights, settings_)
+                                                                : std::vector{sherpa_graph(weights)};
+    weights.check_all_used();
+    graphs.back().metadata() = metadata();
+    return {std::move(graphs), {{"tokens.txt", settings_.vocabulary.token_list()}}};
+  }
+
+ private:
   // sherpa-onnx's signature serves as the tuned one too.
-  Layout layout(const LayoutRequest& /*request*/) const override {
+  Graph sherpa_graph(const Weights& weights) const {
     Graph graph("model");
     const Dim batch = Dim::named("N");
     const Value x = graph.input("x", DType::f32, {batch, Dim::named("T"), settings_.front_end.width()});
     const Value lengths = graph.input("x_length", DType::i32, {batch});
     const Value language = graph.input("language", DType::i32, {batch});
     const Value text_norm = graph.input("text_norm", DType::i32, {batch});
-    const Weights weights(checkpoint_);
     graph.output("logits", logits({x, lengths}, language, text_norm, weights, settings_));
-    weights.check_all_used();
-    graph.metadata() = metadata();
-    return {{graph}, {{"tokens.txt", settings_.vocabulary.token_list()}}};
+    return graph;
   }
 
- private:
   std::map<std::string, std::string> metadata() const {
     const FrontEnd& front_end = settings_.front_end;
     std::map<std::string, std::string> entries = {
@@ -80,7 +88,7 @@ bool is_checkpoint(const Checkpoint& checkpoint) {
 
 Family family() {
   return {.name = "sensevoice",
-          .layouts = {{"onnx", "sherpa-onnx"}},
+          .layouts = {{"onnx", "sherpa-onnx"}, {"coreml", kWindowLayout}},
           .is_checkpoint = is_checkpoint,
           .open = open_as<SenseVoiceModel>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },

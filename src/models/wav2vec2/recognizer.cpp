@@ -2,6 +2,7 @@
 
 #include "decode/ctc.h"
 #include "models/clips.h"
+#include "models/window.h"
 
 namespace voxport::wav2vec2 {
 namespace {
@@ -17,12 +18,15 @@ class Wav2Vec2 : public Recognizer {
   }
 
   // The first convolutions hold 7 MB for each second, and 50 frames a second fill the matrix products soon enough.
-  RecognizerLimits limits() const override { return {.clip_seconds = 30, .batch_clips = 4, .batch_seconds = 8}; }
+  RecognizerLimits limits() const override {
+    return within_window({.clip_seconds = 30, .batch_clips = 4, .batch_seconds = 8}, *network_);
+  }
 
   void check(const RecognitionOptions& options) const override { check_options(options, "wav2vec2", {}); }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
-    const std::vector<Tensor> outputs = network_->run(pad_clips(clips, metadata_.integer("receptive_field")));
+    const std::vector<Tensor> outputs =
+        network_->run(audio_inputs(clips, metadata_.integer("receptive_field"), *network_));
     const double frame_seconds = static_cast<double>(metadata_.integer("subsampling_factor")) / kRecognizerSampleRate;
     std::vector<Recognition> results;
     for (int64_t row = 0; row < std::ssize(clips); ++row) {

@@ -3,6 +3,7 @@
 #include "models/transformers_files.h"
 #include "models/wav2vec2/network.h"
 #include "models/wav2vec2/recognizer.h"
+#include "models/window.h"
 
 namespace voxport::wav2vec2 {
 namespace {
@@ -30,25 +31,42 @@ class Wav2Vec2Model : public Model {
             .credit = "wav2vec 2.0, by Meta AI"};
   }
 
-  // onnx-asr's signature serves as the tuned one too.
-  Layout layout(const LayoutRequest& /*request*/) const override {
-    Graph graph("model");
-    const Value audio = graph.input("input_values", DType::f32, {Dim::named("N"), Dim::named("S")});
+  Layout layout(const LayoutRequest& request) const override {
+    const bool windowed = request.layout == kWindowLayout;
     const Weights weights(checkpoint_);
-    const Logits result = logits(audio, graph.input("input_lengths", DType::i64, {audio.dim(0)}), weights, settings_);
+    Graph graph = windowed ? window_graph(window_of(request), weights) : onnx_asr_graph(weights);
     weights.check_all_used();
-    graph.output("logprobs", log_softmax(result.values));
-    graph.output("output_lengths", result.lengths);
     graph.metadata() = {{"model_type", std::string(kModelType)},
                         {"vocab_size", fmt("{}", settings_.vocabulary.size())},
                         {"blank_id", fmt("{}", settings_.blank)},
                         {"subsampling_factor", fmt("{}", settings_.hop())},
                         {"receptive_field", fmt("{}", settings_.receptive_field())}};
+    if (windowed) return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}}};
     const std::string config = fmt("{{\"model_type\": \"wav2vec2\", \"subsampling_factor\": {}}}\n", settings_.hop());
     return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}, {"config.json", config}}};
   }
 
  private:
+  // onnx-asr's signature serves as the tuned one too.
+  Graph onnx_asr_graph(const Weights& weights) const {
+    Graph graph("model");
+    const Value audio = graph.input("input_values", DType::f32, {Dim::named("N"), Dim::named("S")});
+    const Logits result = logits(audio, graph.input("input_lengths", DType::i64, {audio.dim(0)}), weights, settings_);
+    graph.output("logprobs", log_softmax(result.values));
+    graph.output("output_lengths", result.lengths);
+    return graph;
+  }
+
+  // The network starts from the samples, so it needs no preprocessor.
+  Graph window_graph(int64_t window, const Weights& weights) const {
+    Graph graph("model");
+    const auto [audio, length] = window_inputs(graph, window);
+    const Logits result = logits(audio, length, weights, settings_);
+    graph.output("logprobs", log_softmax(result.values));
+    graph.output("encoded_length", cast(result.lengths, DType::i32));
+    return graph;
+  }
+
   static const Checkpoint& with_ctc_head(const Checkpoint& checkpoint) {
     require(checkpoint.tensors().contains("lm_head.weight"),
             "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
@@ -64,7 +82,7 @@ class Wav2Vec2Model : public Model {
 
 Family family() {
   return {.name = "wav2vec2",
-          .layouts = {{"onnx", "onnx-asr"}},
+          .layouts = {{"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "wav2vec2"); },
           .open = open_as<Wav2Vec2Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },

@@ -92,4 +92,20 @@ std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Setti
   return {first, second};
 }
 
+Layout whisper_cpp_layout(std::optional<int64_t> window, const Weights& w, const Settings& c) {
+  const int64_t samples = kPositionSamples * c.encoder.positions;
+  if (window.value_or(samples) != samples) {
+    fail_usage("whisper.cpp always gives this encoder {} s; leave out --window",
+               static_cast<double>(samples) / kRecognizerSampleRate);
+  }
+  Graph graph("encoder");
+  graph.output("output", encoder(graph.input("logmel_data", DType::f32, {1, c.mels, 2 * c.encoder.positions}), w, c));
+  for (const std::string_view scope : {"model.decoder", "proj_out"}) w.ignore(scope);
+  w.check_all_used();
+
+  Graph feeder("front_end");
+  feeder.output("mel", log_mel(feeder.input("audio", DType::f32, {1, samples}), c.mels));
+  return {.graphs = {graph}, .feeder = feeder};
+}
+
 }  // namespace voxport::whisper

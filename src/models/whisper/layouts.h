@@ -1,7 +1,7 @@
 // Whisper's graphs as runtimes want them. In each, the encoder gives what the decoder's cross-attention looks at.
 #pragma once
 
-#include "graph/graph.h"
+#include "models/family.h"
 #include "models/whisper/config.h"
 #include "nn/weights.h"
 
@@ -15,5 +15,9 @@ std::vector<State> sherpa_states();
 // A cache for each layer, grown in place, and logits for the last token only. `memory_type` is that of the
 // cross-attention's keys and values, which every step reads whole.
 std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Settings& c);
+
+// The encoder alone, which whisper.cpp runs in place of its own. `window` may only be the model's.
+constexpr std::string_view kWhisperCppLayout = "whisper.cpp";
+Layout whisper_cpp_layout(std::optional<int64_t> window, const Weights& w, const Settings& c);
 
 }  // namespace voxport::whisper

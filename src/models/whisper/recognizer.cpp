@@ -211,6 +211,12 @@ class Whisper : public Recognizer {
 
 }  // namespace
 
-std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs) { return std::make_unique<Whisper>(graphs); }
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs) {
+  require(
+      graphs.has_graph("decoder"),
+      "it has no decoder, as a Core ML bundle is only the encoder for whisper.cpp; transcribe with the checkpoint or "
+      "an ONNX export");
+  return std::make_unique<Whisper>(graphs);
+}
 
 }  // namespace voxport::whisper

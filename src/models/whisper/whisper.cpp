@@ -31,6 +31,7 @@ class WhisperModel : public Model {
   }
 
   Layout layout(const LayoutRequest& request) const override {
+    if (request.layout == kWhisperCppLayout) return whisper_cpp_layout(request.window, Weights(checkpoint_), settings_);
     const bool tuned = request.layout == kTunedLayout;
     // sherpa-onnx's own files are "base-encoder.onnx" and so on.
     std::string name = request.model_name;
@@ -76,7 +77,7 @@ class WhisperModel : public Model {
 Family family() {
   return {
       .name = "whisper",
-      .layouts = {{"onnx", "sherpa-onnx"}},
+      .layouts = {{"onnx", "sherpa-onnx"}, {"coreml", kWhisperCppLayout}},
       .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "whisper"); },
       .open = open_as<WhisperModel>,
       .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
