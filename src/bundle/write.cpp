@@ -38,8 +38,12 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .source_digest = model.digest(),
                     .license = facts.license,
                     .credit = facts.credit};
-  for (const WriteOptions& options : variants) {
+  for (const WriteOptions& variant : variants) {
     for (const Graph& graph : layout.graphs) {
+      if (graph.keeps_fp32() && &variant != &variants.front()) continue;
+      WriteOptions options = variant;
+      options.only_precision = variants.size() == 1;
+      if (graph.keeps_fp32()) options.precision = Precision::fp32;
       manifest.graphs.push_back({graph.name(), options.precision, format.write(graph, folder, options, monitor)});
     }
   }

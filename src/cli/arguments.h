@@ -44,6 +44,7 @@ struct Arguments {
   std::vector<std::string> precisions;
   std::string layout;
   std::optional<int> opset;
+  std::optional<double> window;
   bool no_verify = false;
 };
 

@@ -119,6 +119,7 @@ void export_bundle(const Arguments& arguments, Console& console) {
   ExportOptions options{.format = ascii_lower(arguments.format),
                         .layout = arguments.layout,
                         .opset = arguments.opset,
+                        .window_seconds = arguments.window,
                         .verify = !arguments.no_verify,
                         .threads = arguments.threads};
   if (!arguments.precisions.empty()) options.precisions.clear();

@@ -1,6 +1,7 @@
 #include "convert/export.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/output.h"
 #include "bundle/bundle.h"
@@ -17,6 +18,21 @@ std::vector<WriteOptions> variants_of(const ExportOptions& options) {
       variants.push_back({precision, options.opset});
   }
   return variants;
+}
+
+std::optional<int64_t> window_of(const ExportOptions& options) {
+  // Attention's scores grow with the square of the window: at the longest, wav2vec2's take 2 GB.
+  constexpr double kShortest = 1;
+  constexpr double kLongest = 120;
+  if (!options.window_seconds) return std::nullopt;
+  if (!format_named(options.format).fixed_shapes) {
+    fail_usage("--window is for coreml; leave it out, as {} takes audio of any length", options.format);
+  }
+  const double seconds = *options.window_seconds;
+  if (std::isnan(seconds) || seconds < kShortest || seconds > kLongest) {
+    fail_usage("cannot make a window of {} s; choose from {} to {}", seconds, kShortest, kLongest);
+  }
+  return std::llround(seconds * kRecognizerSampleRate);
 }
 
 std::string choose_layout(const Family& family, const Format& format, std::string_view wanted) {
@@ -64,6 +80,7 @@ std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& 
 void check_export_options(const ExportOptions& options) {
   if (options.precisions.empty()) fail_usage("no precision was given");
   for (const WriteOptions& variant : variants_of(options)) format_named(options.format).check(variant);
+  window_of(options);
 }
 
 Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options,
@@ -73,7 +90,7 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
   const SourceModel model(source, Checkpoint::open(source.path, source.base, monitor));
   const Format& format = format_named(options.format);
   const std::string layout_name = choose_layout(model.family(), format, options.layout);
-  const Layout layout = model.layout({.layout = layout_name});
+  const Layout layout = model.layout({.layout = layout_name, .window = window_of(options)});
 
   std::error_code absent;
   if (fs::equivalent(folder, model.checkpoint().weights_files().at(0).parent_path(), absent)) {

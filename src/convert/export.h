@@ -15,6 +15,8 @@ struct ExportOptions {
   // The runtime whose file names and signatures to use; empty for the family's usual one.
   std::string layout;
   std::optional<int> opset;
+  // For formats with fixed shapes: the audio that the graphs take at once.
+  std::optional<double> window_seconds;
   // Run each written graph beside the fp32 one.
   bool verify = true;
   int threads = 0;
