@@ -62,8 +62,10 @@ std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& 
     return std::ranges::count(written_files, name) == 0 && fs::exists(folder / name);
   };
   const auto identity = [](const Manifest& each) { return std::tie(each.source_digest, each.format, each.layout); };
+  // With fixed shapes, the earlier graphs may be for another window.
+  const bool compatible = identity(earlier) == identity(written) && !format_named(written.format).fixed_shapes;
   for (const GraphEntry& graph : earlier.graphs) {
-    if (identity(earlier) == identity(written) && std::ranges::all_of(graph.files, is_untouched) &&
+    if (compatible && std::ranges::all_of(graph.files, is_untouched) &&
         std::ranges::count(written.graphs, graph.name, &GraphEntry::name) > 0 &&
         std::ranges::count(written.graphs, graph.precision, &GraphEntry::precision) == 0) {
       manifest.graphs.push_back(graph);

@@ -24,23 +24,6 @@ Graph sherpa_decoder(const Network& network) {
   return graph;
 }
 
-Graph joint_enc_graph(const Network& network) {
-  Graph graph("joint_enc");
-  const Shape shape = {Dim::named("N"), network.settings().encoder.width, Dim::named("T")};
-  graph.output("f", network.joint_enc(transpose(graph.input("encoded", DType::f32, shape))));
-  return graph;
-}
-
-Graph tuned_decoder(const Network& network) {
-  Graph graph("decoder");
-  const Value tokens = graph.input("token", DType::i32, {Dim::named("N")});
-  const std::array<std::string, 2> names = network.state_names();
-  const RecurrentStep step = network.predict(tokens, state_inputs(graph, network, tokens.dim(0), names));
-  graph.output("g", network.joint_pred(step.output));
-  for (const size_t i : {0, 1}) graph.output(names[i] + "_out", step.states[i]);
-  return graph;
-}
-
 Graph tuned_joint(const Network& network) {
   Graph graph("joint");
   const Value f = graph.input("f", DType::f32, {Dim::named("N"), network.transducer().joint_width});
@@ -75,6 +58,22 @@ RecurrentStates state_inputs(Graph& graph, const Network& network, const Dim& ba
   return {graph.input(names[0], DType::f32, shape), graph.input(names[1], DType::f32, shape)};
 }
 
+Graph joint_enc_graph(const Network& network, const Shape& encoded) {
+  Graph graph("joint_enc");
+  graph.output("f", network.joint_enc(transpose(graph.input("encoded", DType::f32, encoded))));
+  return graph;
+}
+
+Graph decoder_graph(const Network& network, const Dim& batch) {
+  Graph graph("decoder");
+  const Value tokens = graph.input("token", DType::i32, {batch});
+  const std::array<std::string, 2> names = network.state_names();
+  const RecurrentStep step = network.predict(tokens, state_inputs(graph, network, batch, names));
+  graph.output("g", network.joint_pred(step.output));
+  for (const size_t i : {0, 1}) graph.output(names[i] + "_out", step.states[i]);
+  return graph;
+}
+
 Value whole_joint(const Network& network, const Value& frame, const Value& predicted) {
   const Value logits = network.joint(network.joint_enc(squeeze(frame, 2)), network.joint_pred(predicted));
   return reshape(logits, {logits.dim(0), 1, 1, logits.dim(1)});
@@ -107,7 +106,9 @@ Layout sherpa_layout(const Network& network) {
 
 Layout tuned_layout(const Network& network) {
   if (network.head() == Head::ctc) return sherpa_layout(network);
-  return with_tokens({encoder_graph(network), joint_enc_graph(network), tuned_decoder(network), tuned_joint(network)},
+  const Shape encoded = {Dim::named("N"), network.settings().encoder.width, Dim::named("T")};
+  return with_tokens({encoder_graph(network), joint_enc_graph(network, encoded), decoder_graph(network, encoded[0]),
+                      tuned_joint(network)},
                      network);
 }
 

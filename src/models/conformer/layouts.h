@@ -27,6 +27,9 @@ Graph encoder_graph(const Network& network, const EncoderNames& names = {});
 // Declares the two states as the graph's next inputs.
 RecurrentStates state_inputs(Graph& graph, const Network& network, const Dim& batch,
                              const std::array<std::string, 2>& names);
+// "joint_enc" takes `encoded` [batch, width, frames]; "decoder" takes a token and the states, and ends in joint.pred.
+Graph joint_enc_graph(const Network& network, const Shape& encoded);
+Graph decoder_graph(const Network& network, const Dim& batch);
 // NeMo's form of the joint: a frame [N, width, 1] and a prediction [N, predictor width] to logits [N, 1, 1, classes].
 Value whole_joint(const Network& network, const Value& frame, const Value& predicted);
 // That as a graph, whose prediction is [N, predictor width, 1]. `ports` are its two inputs and its output.

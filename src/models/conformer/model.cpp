@@ -1,5 +1,8 @@
 #include "models/conformer/model.h"
 
+#include "models/conformer/window_layout.h"
+#include "models/window.h"
+
 namespace voxport::conformer {
 namespace {
 
@@ -51,9 +54,10 @@ class ConformerModel : public Model {
     const std::string& name = request.layout;
     const Network network(checkpoint_, settings_,
                           settings_.transducer && !name.ends_with("-ctc") ? Head::transducer : Head::ctc);
-    Layout layout = name == kTunedLayout           ? tuned_layout(network)
-                    : name.starts_with("onnx-asr") ? release_.onnx_asr_layout(network)
-                                                   : sherpa_layout(network);
+    Layout layout = name == kTunedLayout              ? tuned_layout(network)
+                    : name.starts_with(kWindowLayout) ? window_layout(network, window_of(request))
+                    : name.starts_with("onnx-asr")    ? release_.onnx_asr_layout(network)
+                                                      : sherpa_layout(network);
     network.check_all_used();
     layout.graphs.front().metadata() = metadata(network);
     return layout;

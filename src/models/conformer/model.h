@@ -14,8 +14,8 @@ struct Release {
   std::function<Layout(const Network&)> onnx_asr_layout;
 };
 
-// Its layouts are the tuned one, "sherpa-onnx" and "onnx-asr". Those take a hybrid's transducer, and with "-ctc" after
-// their names its CTC head.
+// Its layouts are the tuned one, "sherpa-onnx", "onnx-asr" and the fixed window. Those take a hybrid's transducer, and
+// with "-ctc" after their names its CTC head.
 std::unique_ptr<Model> make_model(const Checkpoint& checkpoint, Settings settings, Release release);
 
 }  // namespace voxport::conformer

@@ -8,6 +8,7 @@
 #include "models/clips.h"
 #include "models/conformer/front_end.h"
 #include "models/conformer/transducer_graphs.h"
+#include "models/window.h"
 
 namespace voxport::conformer {
 namespace {
@@ -58,7 +59,8 @@ class ConformerRecognizer : public Recognizer {
         metadata_(encoder_->metadata()),
         subsampling_(metadata_.integer("subsampling_factor", 1)),
         front_end_(from_metadata(metadata_, mels_of(*encoder_))),
-        preprocessor_(graphs.engine().compile(front_end_graph(front_end_))),
+        preprocessor_(graphs.has_graph("preprocessor") ? graphs.load("preprocessor")
+                                                       : graphs.engine().compile(front_end_graph(front_end_))),
         vocabulary_(load_vocabulary(graphs)),
         rule_{.blank = vocabulary_.size() - 1} {
     if (encoder_name(graphs).empty()) return;
@@ -76,16 +78,19 @@ class ConformerRecognizer : public Recognizer {
 
   // Other tools' graphs let padding leak into a row, and some take only one.
   RecognizerLimits limits() const override {
-    return {.clip_seconds = clip_seconds_, .batch_clips = has_front_end(metadata_) ? 16 : 1, .batch_seconds = 30};
+    const int clips = has_front_end(metadata_) ? 16 : 1;
+    return within_window({.clip_seconds = clip_seconds_, .batch_clips = clips, .batch_seconds = 30}, *preprocessor_);
   }
 
   void check(const RecognitionOptions& options) const override { check_options(options, name_, {}); }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {
-    const std::vector<Tensor> features = preprocessor_->run(pad_clips(clips, front_end_.shortest_clip()));
+    const std::vector<Tensor> features =
+        preprocessor_->run(audio_inputs(clips, front_end_.shortest_clip(), *preprocessor_));
     const Tensor output = encoder_->run(features).at(0);
     std::vector<int64_t> lengths;
-    for (const int64_t frames : features[1].values<int64_t>()) {
+    const Tensor feature_lengths = features.at(1).to(DType::i64);
+    for (const int64_t frames : feature_lengths.values<int64_t>()) {
       lengths.push_back(std::min((frames + subsampling_ - 1) / subsampling_, output.size(transducer_ ? 2 : 1)));
     }
     const Emissions emissions =

@@ -75,8 +75,13 @@ struct JointSide {
     return taken;
   }
 
-  std::vector<Transducer::Choice> choices(const Tensor& logits) const {
-    const Tensor rows = matrix(logits);
+  // From logits; or, for one row, from the ids of its best token and duration.
+  std::vector<Transducer::Choice> choices(const std::vector<Tensor>& outputs) const {
+    if (!is_float(outputs.at(0).dtype())) {
+      const auto id = [&](size_t i) { return i < outputs.size() ? outputs[i].values<int32_t>()[0] : 0; };
+      return {{id(0), id(1)}};
+    }
+    const Tensor rows = matrix(outputs[0]);
     require(rows.size(1) >= vocabulary_size, "the joint gave {} logits for {} tokens", rows.size(1), vocabulary_size);
     std::vector<Transducer::Choice> best;
     for (int64_t row = 0; row < rows.size(0); ++row) {
@@ -107,8 +112,7 @@ class SeparateGraphs : public Transducer {
   }
 
   std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
-    return side_.choices(
-        run_padding_axes(joint_, {side_.frames_at(rows, frames), take_rows(predictions_, rows, 0)}).at(0));
+    return side_.choices(run_padding_axes(joint_, {side_.frames_at(rows, frames), take_rows(predictions_, rows, 0)}));
   }
 
  private:
@@ -139,7 +143,7 @@ class FusedGraph : public Transducer {
     const std::vector<Tensor> outputs = run_padding_axes(
         graph_, before_.appended_to({side_.frames_at(rows, frames), take_rows(tokens_, rows, 0), ones(rows)}, rows));
     after_.store(rows, outputs);
-    return side_.choices(outputs[0]);
+    return side_.choices(outputs);
   }
 
  private:
@@ -164,7 +168,8 @@ TransducerGraphs::TransducerGraphs(const GraphSource& graphs, int64_t vocabulary
 }
 
 int64_t TransducerGraphs::duration_count() const {
-  const Sizes& logits = joint_->outputs().at(0).sizes;
+  if (!is_float(joint_->outputs().at(0).dtype)) return 0;
+  const Sizes& logits = joint_->outputs()[0].sizes;
   require(!logits.empty() && logits.back() >= vocabulary_size_, "the joint gives logits {} for {} tokens",
           to_string(logits), vocabulary_size_);
   return logits.back() - vocabulary_size_;

@@ -11,7 +11,7 @@ class TransducerGraphs {
   // `vocabulary_size` counts the blank.
   TransducerGraphs(const GraphSource& graphs, int64_t vocabulary_size);
 
-  // How many logits follow those of the tokens.
+  // How many logits follow those of the tokens; none if the joint gives ids.
   int64_t duration_count() const;
   // For the encoder's frames [rows, width, frames]. This object must outlive the result.
   std::unique_ptr<Transducer> start(const Tensor& encoded) const;

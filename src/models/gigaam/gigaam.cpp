@@ -78,7 +78,7 @@ std::unique_ptr<Model> open(const Checkpoint& checkpoint) {
 
 Family family() {
   return {.name = "gigaam",
-          .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}},
+          .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
           .is_checkpoint = is_checkpoint,
           .open = open,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("is_giga_am", "") == "1"; },

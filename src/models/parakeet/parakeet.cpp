@@ -91,7 +91,12 @@ bool is_haas_export(const Metadata& metadata) {
 Family family() {
   return {
       .name = "parakeet",
-      .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}, {"onnx", "sherpa-onnx-ctc"}, {"onnx", "onnx-asr-ctc"}},
+      .layouts = {{"onnx", "sherpa-onnx"},
+                  {"onnx", "onnx-asr"},
+                  {"onnx", "sherpa-onnx-ctc"},
+                  {"onnx", "onnx-asr-ctc"},
+                  {"coreml", kWindowLayout},
+                  {"coreml", "fixed-window-ctc"}},
       .is_checkpoint = is_parakeet,
       .open = open_parakeet,
       .is_export = [](const Metadata& metadata) { return is_nemo_export(metadata) && !is_haas_export(metadata); },
@@ -100,7 +105,7 @@ Family family() {
 
 Family haas_family() {
   return {.name = "haas",
-          .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}},
+          .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
           .is_checkpoint = is_haas,
           .open = open_haas,
           .is_export = is_haas_export,
