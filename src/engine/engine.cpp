@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/onnxruntime/onnxruntime.h"
+#include "engine/openvino/openvino.h"
 
 namespace voxport {
 
@@ -18,13 +19,20 @@ std::vector<Tensor> Session::run(std::vector<Tensor> inputs, std::vector<Tensor>
   return into;
 }
 
+std::unique_ptr<Session> Engine::load_compressed(const fs::path& file, Precision precision) const {
+  fail("this engine cannot load {} at {}; use --engine openvino", file, name_of(precision));
+}
+
 std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
   constexpr int kMaxThreads = 1024;
   if (options.threads < 0 || options.threads > kMaxThreads) {
     fail_usage("cannot run on {} threads; choose up to {}", options.threads, kMaxThreads);
   }
-  if (ascii_lower(options.name) != "onnxruntime")
-    fail_usage("unknown engine '{}'; choose from: onnxruntime", options.name);
+  const std::string name = ascii_lower(options.name);
+  if (name == "openvino") return open_openvino(options);
+  if (!name.empty() && name != "onnxruntime")
+    fail_usage("unknown engine '{}'; choose from: onnxruntime, openvino", options.name);
+  if (!options.properties.empty()) fail_usage("engine options are OpenVINO's; add --engine openvino");
   return open_onnxruntime(options);
 }
 

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/tensor.h"
+#include "graph/precision.h"
+#include "graph/state.h"
 
 namespace voxport {
 
@@ -17,6 +19,21 @@ struct Port {
   std::string name;
   DType dtype;
   Sizes sizes;  // -1 on a dynamic axis.
+};
+
+// The states of one stream that an engine keeps to itself, whether or not the graph declares them. Stream uses it.
+class Variables {
+ public:
+  Variables() = default;
+  Variables(const Variables&) = delete;
+  Variables& operator=(const Variables&) = delete;
+  virtual ~Variables() = default;
+
+  virtual bool holds(const State& state) const = 0;
+  // As Session::run, with no tensor at the ports of the states that it holds.
+  virtual std::vector<Tensor> run(const std::vector<Tensor>& inputs) = 0;
+  virtual void select_rows(const std::vector<int64_t>& rows) = 0;
+  virtual void reset() = 0;
 };
 
 // A loaded graph. Several threads may run it at once.
@@ -34,16 +51,32 @@ class Session {
   // Tensors go by position; an input is converted if its port has another element type. An output for which `into`
   // holds a tensor is written there, which may be an input's memory.
   std::vector<Tensor> run(std::vector<Tensor> inputs, std::vector<Tensor> into = {}) const;
+  // Null if every state is an input. The session must outlive the result.
+  virtual std::unique_ptr<Variables> variables(int64_t /*rows*/) const { return nullptr; }
 
  private:
   virtual void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const = 0;
 };
 
+// When a loaded graph is compiled for its device.
+enum class Compilation : uint8_t {
+  from_files,  // At once, without keeping the graph, or even reading it if the cache has the result.
+  now,         // At once, keeping the graph so that compiling it again needs no file.
+  later,       // When it is first run, or by Engine::compile_sessions.
+};
+
 struct EngineOptions {
-  std::string name = "onnxruntime";
+  // "onnxruntime" or "openvino". Empty is the one that a bundle needs, else the first.
+  std::string name;
   std::string device = "cpu";
   // 0 is one for each usable core. All engines of a process share one pool, which the first to open sizes.
   int threads = 0;
+
+  // The rest is for OpenVINO.
+  std::map<std::string, std::string> properties;
+  Compilation compilation = Compilation::from_files;
+  // Of weights that become int4 on their way to the engine.
+  std::optional<int64_t> group_size;
 };
 
 class Engine {
@@ -55,11 +88,21 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
+  // The one that it runs best, in which its tuned builds are written.
+  virtual std::string_view format() const { return "onnx"; }
+
   virtual std::unique_ptr<Session> load(const fs::path& file) const = 0;
+  // With its float weights stored at `precision`. Only OpenVINO does this, for its own format.
+  virtual std::unique_ptr<Session> load_compressed(const fs::path& file, Precision precision) const;
   // From the content of a self-contained ONNX file.
   virtual std::unique_ptr<Session> load_bytes(std::string_view onnx) const = 0;
   // For graphs that are never files, such as front ends.
   virtual std::unique_ptr<Session> compile(const Graph& graph) const = 0;
+
+  // These compile all the sessions that it made, and free what was compiled. A session that is not compiled compiles
+  // itself when it is run. In ONNX Runtime loading is compiling, and they do nothing.
+  virtual void compile_sessions() const {}
+  virtual void release_sessions() const {}
 };
 
 }  // namespace voxport

@@ -1,6 +1,7 @@
 #include "engine/stream.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
@@ -14,6 +15,8 @@ Sizes sizes_with(Sizes sizes, int axis, int64_t size) {
   return sizes;
 }
 
+}  // namespace
+
 Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
   // Dropping finished rows, the common case, only moves the others up.
   const bool in_place = axis == 0 && std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
@@ -24,8 +27,6 @@ Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& row
   }
   return taken;
 }
-
-}  // namespace
 
 void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis) {
   if (from.dtype() != to.dtype() || sizes_with(from.sizes(), axis, 1) != sizes_with(to.sizes(), axis, 1) ||
@@ -41,7 +42,12 @@ void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to
 }
 
 Stream::Stream(const Session& session, std::vector<State> states, int64_t rows)
-    : session_(session), states_(std::move(states)), values_(session.inputs().size()), lengths_(rows) {
+    : session_(session),
+      variables_(session.variables(rows)),
+      states_(std::move(states)),
+      is_state_(session.inputs().size()),
+      values_(session.inputs().size()),
+      lengths_(rows) {
   for (const State& state : states_) {
     const bool changes = state.kind == State::Kind::appended || state.kind == State::Kind::carried;
     const bool has_ports = state.input >= 0 && state.input < std::ssize(values_) && changes == (state.output >= 0) &&
@@ -50,7 +56,9 @@ Stream::Stream(const Session& session, std::vector<State> states, int64_t rows)
     if (state.row_axis < 0 || state.row_axis >= rank || (state.kind == State::Kind::appended && rank != 3)) {
       fail("the graph's inputs and outputs do not fit the state {}", to_string(std::vector{state}));
     }
+    is_state_[state.input] = true;
   }
+  std::erase_if(states_, [&](const State& state) { return variables_ && variables_->holds(state); });
 }
 
 std::vector<State> Stream::declared_states(const Session& session) {
@@ -96,8 +104,9 @@ void Stream::prepare(const State& state, int64_t positions) {
 }
 
 std::vector<Tensor> Stream::run(std::vector<Tensor> inputs, int64_t positions) {
-  require(rows() > 0 && inputs.size() + states_.size() == values_.size(),
-          "expected a graph with {} inputs, found one with {}", inputs.size() + states_.size(), values_.size());
+  const size_t input_count = inputs.size() + std::ranges::count(is_state_, true);
+  require(rows() > 0 && input_count == values_.size(), "expected a graph with {} inputs, found one with {}",
+          input_count, values_.size());
   std::vector<Tensor> into(session_.outputs().size());
   for (const State& state : states_) {
     prepare(state, positions);
@@ -106,10 +115,10 @@ std::vector<Tensor> Stream::run(std::vector<Tensor> inputs, int64_t positions) {
   }
   std::vector<Tensor> all = values_;
   for (size_t i = 0, next = 0; i < all.size() && next < inputs.size(); ++i) {
-    if (!all[i]) all[i] = std::move(inputs[next++]);
+    if (!is_state_[i]) all[i] = std::move(inputs[next++]);
   }
 
-  std::vector<Tensor> outputs = session_.run(std::move(all), std::move(into));
+  std::vector<Tensor> outputs = variables_ ? variables_->run(all) : session_.run(std::move(all), std::move(into));
   for (const State& state : states_) {
     if (state.output >= 0) values_[state.input] = std::exchange(outputs[state.output], {});
   }
@@ -123,6 +132,7 @@ void Stream::select_rows(const std::vector<int64_t>& rows) {
   lengths.reserve(rows.size());
   for (const int64_t row : rows) lengths.push_back(lengths_.at(row));
   lengths_ = std::move(lengths);
+  if (variables_) variables_->select_rows(rows);
   for (const State& state : states_) {
     Tensor& value = values_[state.input];
     if (value && state.kind != State::Kind::lengths) value = take_rows(value, state.row_axis, rows);
@@ -131,6 +141,7 @@ void Stream::select_rows(const std::vector<int64_t>& rows) {
 
 void Stream::reset() {
   std::ranges::fill(lengths_, 0);
+  if (variables_) variables_->reset();
   for (const State& state : states_) {
     if (state.kind == State::Kind::carried) values_[state.input] = {};
   }

@@ -28,10 +28,15 @@ class Stream {
   void prepare(const State& state, int64_t positions);
 
   const Session& session_;
-  std::vector<State> states_;
+  std::unique_ptr<Variables> variables_;
+  std::vector<State> states_;   // Without those that are variables.
+  std::vector<bool> is_state_;  // By input.
   std::vector<Tensor> values_;  // By input.
   std::vector<int64_t> lengths_;
 };
+
+// Those indices of `axis`, in that order. It may reuse the tensor's memory.
+Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows);
 
 // Copies one index of `axis` between tensors that are alike on the other axes.
 void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis);

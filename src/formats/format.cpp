@@ -1,12 +1,16 @@
 #include "formats/format.h"
 
+#include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
+#include "formats/openvino/openvino.h"
 
 namespace voxport {
 
 const Format& format_named(std::string_view name) {
   static const std::vector<Format> formats = {
       onnx_format(),
+      openvino_format(),
+      coreml_format(),
   };
   std::vector<std::string_view> names;
   for (const Format& format : formats) {

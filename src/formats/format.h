@@ -29,6 +29,8 @@ struct Format {
                                     Monitor& monitor);
   // Its graphs take a window of audio of one length.
   bool fixed_shapes = false;
+  // The files, if any, that its clients expect once in a folder written with these options.
+  std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
 };
 
 // Throws a usage error that lists the formats.

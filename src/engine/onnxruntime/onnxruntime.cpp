@@ -193,7 +193,7 @@ class OnnxRuntimeEngine : public Engine {
 
 std::shared_ptr<Engine> open_onnxruntime(const EngineOptions& options) {
   if (ascii_lower(options.device) != "cpu")
-    fail_usage("unknown device '{}'; ONNX Runtime runs on: cpu", options.device);
+    fail_usage("unknown device '{}'; ONNX Runtime runs on: cpu (--engine openvino has others)", options.device);
   static const Environment environment(options.threads);
   return std::make_shared<OnnxRuntimeEngine>(environment);
 }

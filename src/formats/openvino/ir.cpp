@@ -1,0 +1,287 @@
+#include "formats/openvino/ir.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace voxport {
+namespace {
+
+constexpr int kIrVersion = 11;
+
+std::string port_precision(std::string_view element) {
+  if (element == "boolean") return "BOOL";
+  std::string name = element.starts_with('f') ? fmt("fp{}", element.substr(1)) : std::string(element);
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  return name;
+}
+
+pugi::xml_node child_made(pugi::xml_node parent, const char* name) {
+  return parent.child(name).empty() ? parent.append_child(name) : parent.child(name);
+}
+
+// Those inside the bodies of loops and branches too, in the order of the file.
+std::vector<Ir::Layer> constant_layers(pugi::xml_node net) {
+  struct Walker : pugi::xml_tree_walker {
+    bool for_each(pugi::xml_node& node) override {
+      if (std::string_view(node.name()) == "layer" && Ir::type_of(node) == "Const") found.push_back(node);
+      return true;
+    }
+    std::vector<Ir::Layer> found;
+  } walker;
+  net.traverse(walker);
+  return std::move(walker.found);
+}
+
+uint64_t byte_size(const Value& constant) {
+  return element_count(fixed_sizes(constant.shape())) * size_of(constant.dtype());
+}
+
+Value stored_constant(Ir::Layer layer, const Bytes& bytes) {
+  Sizes sizes;
+  for (const std::string_view size : split(Ir::attribute(layer, "shape"), ','))
+    sizes.push_back(parse_integer(trim(size)).value_or(-1));
+  const std::optional<DType> known = find_ir_element(Ir::attribute(layer, "element_type"));
+  const std::string name = layer.attribute("name").value();
+  require(!known || element_count(sizes) * size_of(*known) == bytes.size(), "{} has the shape {} but {} bytes", name,
+          to_string(sizes), bytes.size());
+  if (!known) sizes = {static_cast<int64_t>(bytes.size())};
+  const DType dtype = known.value_or(DType::u8);
+  return constant(dtype, sizes, [=] { return Tensor::view(dtype, sizes, bytes.transient()); }, name);
+}
+
+void require_content(const Bytes& bytes, const fs::path& file) {
+  require(!bytes.view().starts_with("version https://git-lfs"),
+          "{} is a Git LFS pointer, not the model; fetch it with 'git lfs pull'", file);
+}
+
+}  // namespace
+
+std::string_view ir_element(DType dtype) { return dtype == DType::boolean ? "boolean" : name_of(dtype); }
+
+std::optional<DType> find_ir_element(std::string_view element) {
+  for (int index = 0; index <= static_cast<int>(DType::boolean); ++index) {
+    if (ir_element(static_cast<DType>(index)) == element) return static_cast<DType>(index);
+  }
+  return std::nullopt;
+}
+
+std::string ir_shape(const Sizes& sizes) { return replace_all(join(sizes, ","), "-1", "?"); }
+
+Ir::Type ir_type(const Value& value) {
+  Ir::Type type{ir_element(value.dtype())};
+  for (const Dim& dim : value.shape()) type.sizes.push_back(dim.is_fixed() ? dim.fixed() : -1);
+  return type;
+}
+
+Ir::Ir(const std::string& name) {
+  pugi::xml_node root = document_->append_child("net");
+  root.append_attribute("name") = name;
+  root.append_attribute("version") = kIrVersion;
+  for (const char* part : {"layers", "edges", "rt_info"}) root.append_child(part);
+}
+
+Ir Ir::read(const fs::path& file) {
+  const Bytes text = Bytes::map(file);
+  require_content(text, file);
+  Ir ir;
+  const pugi::xml_parse_result parsed = ir.document_->load_buffer(text.data(), text.size());
+  require(static_cast<bool>(parsed), "{} is truncated or corrupt: {} at byte {}", file,
+          ascii_lower(parsed.description()), parsed.offset);
+  require(!ir.net().child("layers").empty(), "{} is XML, but not an OpenVINO model", file);
+  with_context(fmt("{} is corrupt", file), [&] { ir.read_edges(); });
+  ir.read_constants(fs::path(file).replace_extension(".bin"));
+  return ir;
+}
+
+void Ir::read_edges() {
+  using Address = std::pair<std::string_view, std::string_view>;
+  std::map<Address, pugi::xml_node> inputs;
+  std::map<Address, Port> outputs;
+  for (const Layer layer : layers()) {
+    names_.insert(layer.attribute("name").value());
+    const std::string_view id = layer.attribute("id").value();
+    for (const auto port : layer.child("input").children("port")) inputs[{id, port.attribute("id").value()}] = port;
+    for (const auto port : layer.child("output").children("port")) outputs[{id, port.attribute("id").value()}] = port;
+  }
+  for (const pugi::xml_node edge : net().child("edges").children("edge")) {
+    const Address from(edge.attribute("from-layer").value(), edge.attribute("from-port").value());
+    const Address to(edge.attribute("to-layer").value(), edge.attribute("to-port").value());
+    require(outputs.contains(from) && inputs.contains(to), "the edge from layer {} to layer {} lacks an end",
+            from.first, to.first);
+    sources_[inputs[to]] = outputs[from];
+  }
+  for (const auto& [address, port] : inputs)
+    require(sources_.contains(port), "nothing feeds port {} of layer {}", address.second, address.first);
+}
+
+void Ir::read_constants(const fs::path& file) {
+  const std::vector<Layer> constants = constant_layers(net());
+  if (constants.empty()) return;
+  require(fs::exists(file), "{} is missing; it holds the weights, and belongs beside the .xml", file);
+  const Bytes bytes = Bytes::map(file);
+  require_content(bytes, file);
+  // Layers that share their bytes go on sharing them.
+  std::map<std::string, Value> shared;
+  for (const Layer layer : constants) {
+    const uint64_t offset = layer.child("data").attribute("offset").as_ullong();
+    const uint64_t size = layer.child("data").attribute("size").as_ullong();
+    Value& value =
+        shared[fmt("{} {} {} {}", offset, size, attribute(layer, "element_type"), attribute(layer, "shape"))];
+    if (!value) {
+      value = with_context(fmt("cannot read the weights in {}", file),
+                           [&] { return stored_constant(layer, bytes.slice(offset, size)); });
+    }
+    contents_[layer] = value;
+  }
+}
+
+Ir::Port Ir::add(const Operation& operation, const std::vector<Type>& results, const std::string& scope) {
+  // Other tools show an input or a weight by its layer's name.
+  const bool is_named = operation.type == "Parameter" || operation.type == "Const";
+  std::string name = is_named ? scope : fmt("{}/{}", scope, operation.type);
+  while (!names_.insert(name).second) name += fmt("_{}", names_.size());
+
+  Layer layer = net().child("layers").append_child("layer");
+  layer.append_attribute("id");
+  layer.append_attribute("name") = name;
+  layer.append_attribute("type") = operation.type;
+  layer.append_attribute("version") = fmt("opset{}", operation.opset);
+  for (const auto& [key, value] : operation.attributes) child_made(layer, "data").append_attribute(key) = value;
+  int port_id = 0;
+  for (const Port from : operation.inputs) {
+    pugi::xml_node port = child_made(layer, "input").append_child("port");
+    port.append_attribute("id") = port_id++;
+    port.append_attribute("precision") = from.attribute("precision").value();
+    for (const pugi::xml_node dim : from.children("dim")) port.append_copy(dim);
+    sources_[port] = from;
+  }
+  for (const Type& type : results) {
+    Port port = child_made(layer, "output").append_child("port");
+    port.append_attribute("id") = port_id++;
+    port.append_attribute("precision") = port_precision(type.element);
+    for (const int64_t size : type.sizes) port.append_child("dim").text() = size;
+  }
+  return layer.child("output").child("port");
+}
+
+Ir::Port Ir::add_constant(const Value& content, const Type& type, const std::string& scope) {
+  const Attributes attributes = {
+      {"element_type", std::string(type.element)}, {"shape", ir_shape(type.sizes)}, {"offset", ""}, {"size", ""}};
+  const Port port = add({.type = "Const", .attributes = attributes}, {type}, scope);
+  contents_[layer_of(port)] = content;
+  return port;
+}
+
+void Ir::set_metadata(const std::map<std::string, std::string>& entries) {
+  for (const auto& [key, value] : entries) {
+    const bool is_tag = !key.empty() && std::isalpha(static_cast<unsigned char>(key[0])) != 0 &&
+                        std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    pugi::xml_node entry = child_made(net(), "rt_info").append_child(is_tag ? key : "info");
+    if (!is_tag) entry.append_attribute("name") = key;
+    entry.append_attribute("value") = value;
+  }
+}
+
+std::map<std::string, std::string> Ir::metadata() const {
+  std::map<std::string, std::string> entries;
+  for (const pugi::xml_node entry : net().child("rt_info").children()) {
+    if (entry.attribute("value").empty()) continue;
+    entries[entry.attribute("name").as_string(entry.name())] = entry.attribute("value").value();
+  }
+  return entries;
+}
+
+void Ir::replace(Port port, Port replacement) {
+  for (auto& [reader, from] : sources_) {
+    if (from == port) from = replacement;
+  }
+}
+
+std::vector<Ir::Layer> Ir::layers() const {
+  const auto children = net().child("layers").children("layer");
+  return {children.begin(), children.end()};
+}
+
+Ir::Port Ir::source(Layer layer, size_t input) const {
+  for (const pugi::xml_node port : layer.child("input").children("port")) {
+    if (input-- == 0) return sources_.at(port);
+  }
+  return {};
+}
+
+Value Ir::content(Layer layer) const { return contents_.contains(layer) ? contents_.at(layer) : Value(); }
+
+void Ir::drop_unused_layers() {
+  std::vector<Layer> pending = layers();
+  std::erase_if(pending, [](Layer layer) {
+    return type_of(layer) != "Parameter" && type_of(layer) != "Result" && type_of(layer) != "Assign";
+  });
+  std::set<Layer> used(pending.begin(), pending.end());
+  while (!pending.empty()) {
+    const Layer layer = pending.back();
+    pending.pop_back();
+    for (const pugi::xml_node port : layer.child("input").children("port")) {
+      if (const Layer from = layer_of(sources_.at(port)); used.insert(from).second) pending.push_back(from);
+    }
+  }
+  for (const Layer layer : layers()) {
+    if (used.contains(layer)) continue;
+    for (const pugi::xml_node port : layer.child("input").children("port")) sources_.erase(port);
+    contents_.erase(layer);
+    layer.parent().remove_child(layer);
+  }
+}
+
+void Ir::write_edges() {
+  int id = 0;
+  for (const Layer layer : layers()) layer.attribute("id") = id++;
+  pugi::xml_node edges = child_made(net(), "edges");
+  edges.remove_children();
+  for (const Layer layer : layers()) {
+    for (const pugi::xml_node port : layer.child("input").children("port")) {
+      pugi::xml_node edge = edges.append_child("edge");
+      edge.append_attribute("from-layer") = layer_of(sources_.at(port)).attribute("id").value();
+      edge.append_attribute("from-port") = sources_.at(port).attribute("id").value();
+      edge.append_attribute("to-layer") = layer.attribute("id").value();
+      edge.append_attribute("to-port") = port.attribute("id").value();
+    }
+  }
+}
+
+std::string Ir::encode(const std::function<void(std::string_view)>& write, std::string_view task, Monitor& monitor) {
+  drop_unused_layers();
+  write_edges();
+
+  std::vector<std::pair<Value, uint64_t>> order;
+  std::map<Value, uint64_t> offsets;
+  uint64_t total = 0;
+  for (const Layer layer : constant_layers(net())) {
+    const Value& value = contents_.at(layer);
+    const uint64_t size = byte_size(value);
+    if (!offsets.contains(value)) {
+      // The file is mapped, and kernels read weights where they lie.
+      const uint64_t alignment = size >= 64 ? 64 : 8;
+      offsets[value] = order.emplace_back(value, (total + alignment - 1) / alignment * alignment).second;
+      total = offsets[value] + size;
+    }
+    layer.child("data").attribute("offset") = offsets[value];
+    layer.child("data").attribute("size") = size;
+  }
+  uint64_t done = 0;
+  for (const auto& [value, offset] : order) {
+    monitor.throw_if_cancelled();
+    if (offset > done) write(std::string(offset - done, '\0'));
+    write(make_tensor(value).bytes());
+    done = offset + byte_size(value);
+    monitor.progress(task, static_cast<double>(done), static_cast<double>(total), Monitor::Unit::bytes);
+  }
+
+  struct Text : pugi::xml_writer {
+    void write(const void* data, size_t size) override { content.append(static_cast<const char*>(data), size); }
+    std::string content;
+  } text;
+  document_->save(text);
+  return std::move(text.content);
+}
+
+}  // namespace voxport

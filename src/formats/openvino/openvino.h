@@ -1,0 +1,58 @@
+// Graphs as OpenVINO IR: a .xml and its .bin. Nothing here needs OpenVINO itself.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "formats/format.h"
+
+namespace voxport {
+
+Format openvino_format();
+
+constexpr std::string_view kOpenVinoFormat = "openvino";
+// The record of compression that optimum-intel keeps beside its files.
+constexpr const char* kOpenVinoConfigName = "openvino_config.json";
+constexpr int64_t kSmallestGroupSize = 16;
+// i32 [rows], the last input of a graph with variables: the row of the previous run that each row continues.
+constexpr const char* kRowOrderInput = "beam_idx";
+
+// A declared state whose input and output the file lacks. The variable that holds it has the input's name.
+struct HiddenState {
+  State state;
+  std::string input;
+  std::string output;
+  DType dtype;
+  Sizes sizes;
+  int64_t heads = 1;  // An appended state's variable is [rows, heads, positions, size].
+
+  std::pair<std::string, std::string> metadata() const;
+};
+
+// What running an IR model takes, besides its ports.
+struct IrFacts {
+  Precision precision = Precision::fp32;
+  std::map<std::string, std::string> metadata;
+  std::vector<HiddenState> hidden_states;
+  bool has_variables = false;
+  // The variables that beam_idx does not reorder. Their rows are on the first axis.
+  std::vector<std::string> unordered_variables;
+};
+
+// Of any IR file. Reads no weights, but fails if the .bin is missing or too short.
+IrFacts read_ir_facts(const fs::path& file);
+
+// The content of the two files.
+struct IrBytes {
+  Bytes xml;
+  Bytes bin;
+  IrFacts facts;
+};
+IrBytes ir_bytes(const Graph& graph);
+// Any IR file with its float weights stored at the options' precision, just as if it had been exported so.
+IrBytes compressed_ir_bytes(const fs::path& file, const WriteOptions& options);
+// The same, written into `folder` as the graph `name`. Returns the names of the files.
+std::vector<std::string> rewrite_ir(const fs::path& file, std::string_view name, const fs::path& folder,
+                                    const WriteOptions& options, Monitor& monitor);
+
+}  // namespace voxport
