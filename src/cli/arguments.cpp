@@ -11,6 +11,17 @@ namespace {
 
 constexpr const char* kModelHelp = "A short name, a hub id, a checkpoint (folder or file) or a bundle";
 
+// Last word first, without the program's name. CLI11 would take a folder called "[2024]" for a list.
+std::vector<std::string> for_cli11(std::span<const char* const> words) {
+  std::vector<std::string> reversed(words.rbegin(), words.rend());
+  if (!reversed.empty()) reversed.pop_back();
+  std::error_code unreadable;
+  for (std::string& word : reversed) {
+    if (word.starts_with('[') && word.ends_with(']') && fs::exists(word, unreadable)) word.insert(0, "./");
+  }
+  return reversed;
+}
+
 class Parser {
  public:
   explicit Parser(std::string_view default_model) {
@@ -29,7 +40,7 @@ class Parser {
 
   Arguments parse(std::span<const char* const> words) {
     try {
-      app_.parse(static_cast<int>(words.size()), words.data());
+      app_.parse(for_cli11(words));
     } catch (const CLI::CallForHelp&) {
       return {.text = app_.help()};
     } catch (const CLI::CallForVersion& version) {
@@ -68,8 +79,7 @@ class Parser {
   }
 
   void add_inputs(CLI::App& command, const char* name, const char* help) {
-    // With extra arguments allowed, CLI11 would take a folder called "[2024]" for a list.
-    add_list(command, name, arguments_.inputs, help)->expected(1, -1)->allow_extra_args(false)->required();
+    add_list(command, name, arguments_.inputs, help)->expected(1, -1)->required();
   }
 
   void add_cache_option(CLI::App& command) {
@@ -132,6 +142,11 @@ class Parser {
     command.add_option_function<int>(
                "--opset", [this](int opset) { arguments_.opset = opset; }, "From 13 [17]")
         ->type_name("N");
+    command
+        .add_option_function<double>(
+            "--window", [this](double seconds) { arguments_.window = seconds; },
+            "For coreml: the audio taken at once [15]")
+        ->type_name("SECONDS");
     add_text(command, "--layout", "NAME", arguments_.layout, "The runtime to write for [the family's usual one]");
     command.add_flag("--no-verify", arguments_.no_verify, "Do not compare the written graphs with the fp32 one");
     add_threads(command);

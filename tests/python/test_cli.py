@@ -112,15 +112,14 @@ def test_formats(transcribe, words):
 
 def test_options_reach_the_model(transcribe):
     def heard(model, *flags):
-        return json.loads(transcribe(SAMPLE, "-f", "json", *flags, model=model).stdout)
+        return json.loads(transcribe(SAMPLE, "-f", "json", "--threads", "1", *flags, model=model).stdout)
 
-    assert heard(WHISPER, "-l", "GERMAN")["language"] == "de"
-    assert heard(WHISPER, "-l", "auto") == heard(
-        WHISPER, "--threads", "1", "--engine", "onnxruntime", "--device", "cpu"
-    )
-    assert heard(WHISPER, "--prompt", "Hello, sky")["text"] != heard(WHISPER)["text"]
-    assert heard(WHISPER, "--translate")["text"] != heard(WHISPER)["text"]
-    assert heard(SENSEVOICE, "--itn") != heard(SENSEVOICE)
+    plain = heard(WHISPER, "-l", "GERMAN")
+    assert plain["language"] == "de"
+    assert heard(WHISPER, "-l", "de", "--prompt", "Hello, sky")["text"] != plain["text"]
+    assert heard(WHISPER, "-l", "de", "--translate")["text"] != plain["text"]
+    assert heard(SENSEVOICE) == heard(SENSEVOICE, "-l", "auto", "--engine", "onnxruntime", "--device", "cpu")
+    assert heard(SENSEVOICE) != heard(SENSEVOICE, "--itn")
 
 
 def test_standard_input(transcribe, words):
@@ -146,6 +145,13 @@ def test_no_two_inputs_share_an_output(transcribe, words, tmp_path):
     assert outputs == dict.fromkeys(["a.flac.txt", "A.wav.txt", "день 2/a.txt", "b.flac.txt", "b.flac.2.txt"], words)
 
 
+def test_names_that_look_like_something_else(transcribe, words, tmp_path):
+    names = ["[a,b]", "eval", "x,y.flac"]
+    for name in names:
+        shutil.copy(SAMPLE, tmp_path / name)
+    assert transcribe(*names, cwd=tmp_path).stdout == words * 3
+
+
 def test_an_input_is_never_overwritten(transcribe, tmp_path):
     recording = shutil.copy(SAMPLE, tmp_path / "talk.flac")
     assert "also an input" in transcribe(recording, "-o", "talk.flac", cwd=tmp_path, status=2).stderr
@@ -166,12 +172,13 @@ def test_one_bad_file_does_not_stop_the_others(transcribe, words, tmp_path):
 
 
 def test_eval(voxport, words, tmp_path):
-    heard = len(words.split())
+    heard = re.findall(r"\w+", words)
     lines = [dict(audio_filepath=str(SAMPLE), text=words + extra, lang="fi") for extra in ("", " yksi kaksi")]
     manifest = tmp_path / "test.jsonl"
     manifest.write_text("\n".join(map(json.dumps, lines)))
     result = json.loads(voxport("eval", manifest, "-m", MODEL, "--json").stdout)
-    assert 0 < result["cer"] < result["wer"] <= 2 / (2 * heard + 2)
+    assert result["wer"] == pytest.approx(2 / (2 * len(heard) + 2))
+    assert result["cer"] == pytest.approx(11 / (2 * len(" ".join(heard)) + 11))
     assert result["audio_seconds"] == pytest.approx(2 * soundfile.info(SAMPLE).duration, abs=0.01)
     assert result["compute_seconds"] > 0
     manifest.write_text("\n".join(map(json.dumps, [*lines, dict(audio_filepath="absent.wav", text="a")])))
