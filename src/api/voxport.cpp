@@ -64,6 +64,14 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
   return source;
 }
 
+// An engine, device or option that is refused shows before anything is downloaded.
+ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options, Monitor& monitor) {
+  const EngineOptions& engine = options.engine;
+  if (engine.group_size && options.precision != Precision::int4) fail_usage("--group-size is for --precision int4");
+  if (!engine.name.empty() || ascii_lower(engine.device) != "cpu" || !engine.properties.empty()) Engine::open(engine);
+  return locate(request, monitor);
+}
+
 HubModel named_on_hub(const ModelRequest& request) {
   std::optional<HubModel> model = hub_model(request.name, request.revision);
   if (!model) fail_usage("\"{}\" is not a model on the hub; {}", request.name, naming_advice(request.name));
@@ -81,8 +89,11 @@ std::string parse_language(std::string_view code_or_name) {
 }
 
 SpeechToText::SpeechToText(const ModelRequest& model, const RunOptions& options, Monitor& monitor)
-    : engine_(Engine::open(options.engine)),
-      recognizer_(open_recognizer(locate(model, monitor), options.precision, *engine_, monitor)),
+    : SpeechToText(monitor, locate_to_run(model, options, monitor), options) {}
+
+SpeechToText::SpeechToText(Monitor& monitor, const ModelSource& source, const RunOptions& options)
+    : engine_(open_engine_for(source, options.engine)),
+      recognizer_(open_recognizer(source, options.precision, *engine_, monitor)),
       transcriber_(*recognizer_, *engine_) {}
 
 void SpeechToText::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,

@@ -49,7 +49,13 @@ class SpeechToText {
                   const std::function<void(TranscribeResult)>& finished) const;
   Evaluation evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options, Monitor& monitor) const;
 
+  // See EngineOptions::compilation and Engine::compile_sessions.
+  void compile() const { engine_->compile_sessions(); }
+  void release() const { engine_->release_sessions(); }
+
  private:
+  SpeechToText(Monitor& monitor, const ModelSource& source, const RunOptions& options);
+
   std::shared_ptr<Engine> engine_;
   std::unique_ptr<Recognizer> recognizer_;
   Transcriber transcriber_;

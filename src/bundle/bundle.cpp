@@ -3,18 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include "bundle/foreign_ir.h"
 #include "formats/onnx/onnx.h"
+#include "formats/openvino/openvino.h"
 #include "models/registry.h"
 
 namespace voxport {
 namespace {
 
 bool is_graph_file(const fs::path& path) { return path.extension() == ".onnx"; }
-
-fs::path folder_of(const fs::path& path) {
-  if (fs::is_directory(path)) return path;
-  return path.has_parent_path() ? path.parent_path() : ".";
-}
 
 // In name order, without hidden ones such as the "._" twins that macOS leaves in archives.
 std::set<fs::path> file_names(const fs::path& folder) {
@@ -33,7 +30,12 @@ GraphEntry entry_for(const fs::path& file) {
   return {(precision ? stem.stem() : stem).string(), precision.value_or(Precision::fp32), {file.filename().string()}};
 }
 
+bool has_ir(const std::set<fs::path>& names) {
+  return std::ranges::any_of(names, [&](const fs::path& name) { return is_ir_graph(name, names); });
+}
+
 Manifest describe_foreign(const fs::path& folder) {
+  if (const std::set<fs::path> names = file_names(folder); has_ir(names)) return describe_foreign_ir(folder, names);
   Manifest manifest{.format = "onnx"};
   for (const fs::path& name : file_names(folder)) {
     if (!is_graph_file(name)) {
@@ -59,31 +61,68 @@ bool has_ending(std::string_view name, std::string_view ending) {
 }
 
 std::optional<Precision> precision_named_by(const fs::path& path) {
+  if (path.extension() == ".xml") {
+    for (const GraphEntry& graph : describe_bundle(path).graphs) {
+      if (graph.files[0] == path.filename()) return graph.precision;
+    }
+  }
   return is_graph_file(path) ? std::optional(entry_for(path).precision) : std::nullopt;
 }
 
 }  // namespace
 
+fs::path bundle_folder(const fs::path& path) {
+  if (fs::is_directory(path)) return path;
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
 bool is_bundle(const fs::path& path) {
-  if (!fs::is_directory(path)) return fs::exists(path) && (is_graph_file(path) || path.filename() == kManifestName);
+  if (!fs::is_directory(path))
+    return fs::exists(path) && (is_graph_file(path) || path.extension() == ".xml" || path.filename() == kManifestName);
   const std::set<fs::path> names = file_names(path);
   if (names.contains(kManifestName)) return true;
   // Some publishers put ONNX files beside the checkpoint, and the checkpoint gives the faster build.
   const std::set<fs::path> weights = {".safetensors", ".bin", ".pt", ".ckpt", ".nemo"};
-  return std::ranges::any_of(names, is_graph_file) &&
-         std::ranges::none_of(names, [&](const fs::path& name) { return weights.contains(name.extension()); });
+  const auto is_checkpoint = [&](const fs::path& name) {
+    return weights.contains(name.extension()) && !names.contains(fs::path(name).replace_extension(".xml"));
+  };
+  return (std::ranges::any_of(names, is_graph_file) || has_ir(names)) && std::ranges::none_of(names, is_checkpoint);
 }
 
 Manifest describe_bundle(const fs::path& path) {
-  const fs::path folder = folder_of(path);
+  const fs::path folder = bundle_folder(path);
   return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
 }
 
+std::vector<GraphEntry> graphs_to_compress(const Manifest& manifest, Precision precision) {
+  const auto rank = [&](const GraphEntry& graph) { return std::pair(graph.precision != precision, graph.precision); };
+  std::vector<GraphEntry> chosen;
+  for (const GraphEntry& graph : manifest.graphs) {
+    const auto known = std::ranges::find(chosen, graph.name, &GraphEntry::name);
+    if (known == chosen.end()) {
+      chosen.push_back(graph);
+    } else if (rank(graph) < rank(*known)) {
+      *known = graph;
+    }
+  }
+  for (const GraphEntry& graph : chosen) {
+    require(graph.precision == precision || graph.precision <= std::min(precision, Precision::fp16),
+            "{} holds {} weights, from which {} cannot be made; export the model from its checkpoint", graph.files[0],
+            name_of(graph.precision), name_of(precision));
+  }
+  return chosen;
+}
+
 Bundle::Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine)
-    : Bundle(folder_of(path), describe_bundle(path), precision ? precision : precision_named_by(path), engine) {}
+    : Bundle(bundle_folder(path), describe_bundle(path), precision ? precision : precision_named_by(path), engine) {}
 
 Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine)
     : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
+  if (precision && manifest_.format == kOpenVinoFormat) {
+    manifest_.graphs = graphs_to_compress(manifest_, *precision);
+    compresses_ = std::ranges::count(manifest_.graphs, *precision, &GraphEntry::precision) == 0;
+    return;
+  }
   std::set<std::string_view> present;
   for (const GraphEntry& graph : manifest_.graphs) present.insert(name_of(graph.precision));
   // A graph that stays fp32 at every precision does not make the bundle an fp32 one.
@@ -113,7 +152,8 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   const GraphEntry* graph = find_graph(ending);
   require(graph != nullptr, "it has no graph named {}", ending);
   for (const std::string& name : graph->files) require(fs::exists(folder_ / name), "{} is missing", name);
-  return engine_.load(folder_ / graph->files[0]);
+  const fs::path file = folder_ / graph->files[0];
+  return compresses_ && precision_ ? engine_.load_compressed(file, *precision_) : engine_.load(file);
 }
 
 const std::string* Bundle::find_file(std::string_view ending) const {

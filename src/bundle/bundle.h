@@ -11,13 +11,19 @@ namespace voxport {
 // Whether `path` is a bundle or a file of one, not a checkpoint.
 bool is_bundle(const fs::path& path);
 
-// Its voxport.json. For another tool's ONNX files, what their names and metadata say.
+fs::path bundle_folder(const fs::path& path);
+
+// Its voxport.json. For another tool's files, what their names and metadata say.
 Manifest describe_bundle(const fs::path& path);
+
+// Each graph of an OpenVINO bundle once: at `precision` if it is there, else in the floats that it can be made from.
+std::vector<GraphEntry> graphs_to_compress(const Manifest& manifest, Precision precision);
 
 class Bundle : public GraphSource {
  public:
   // Each graph is taken at `precision`, by default the smallest, or at that of the file which `path` names. A graph
-  // that lacks that precision is taken at the next higher one.
+  // that lacks that precision is taken at the next higher one. An OpenVINO bundle of floats is compressed as it is
+  // loaded.
   Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine);
   Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine);
 
@@ -38,6 +44,7 @@ class Bundle : public GraphSource {
   fs::path folder_;
   Manifest manifest_;
   std::optional<Precision> precision_;
+  bool compresses_ = false;
   const Engine& engine_;
 };
 

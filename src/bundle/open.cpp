@@ -2,6 +2,7 @@
 
 #include "bundle/bundle.h"
 #include "bundle/tuned_cache.h"
+#include "formats/openvino/openvino.h"
 #include "models/registry.h"
 
 namespace voxport {
@@ -29,12 +30,22 @@ std::unique_ptr<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource
   if (is_bundle(source.path)) {
     load(source.path);
   } else {
-    with_tuned_build(source, precision.value_or(Precision::int8), monitor, load);
+    with_tuned_build(source, precision.value_or(Precision::int8), engine, monitor, load);
   }
   return loop;
 }
 
 }  // namespace
+
+std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions options) {
+  const auto is_ir = [&] { return is_bundle(source.path) && describe_bundle(source.path).format == kOpenVinoFormat; };
+  if (with_context(fmt("cannot run {}", source.path), is_ir)) {
+    if (!options.name.empty() && ascii_lower(options.name) != "openvino")
+      fail_usage("{} is OpenVINO IR, which {} cannot run; leave out --engine", source.path, options.name);
+    options.name = "openvino";
+  }
+  return Engine::open(options);
+}
 
 std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
                                             const Engine& engine, Monitor& monitor) {

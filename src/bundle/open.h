@@ -11,6 +11,9 @@
 
 namespace voxport {
 
+// The engine that the options name; if they name none, the one that `source` needs.
+std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions options);
+
 // A bundle runs as it is, and `precision` picks among its files (by default the smallest). A checkpoint gets a tuned
 // build at that precision (by default int8), which is made on first use and kept in the cache.
 std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,

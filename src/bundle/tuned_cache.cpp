@@ -10,29 +10,36 @@ namespace {
 
 std::string short_hash(std::string_view text) { return Hasher().add(text).finish().substr(0, 16); }
 
-void build(const SourceModel& model, Precision precision, const fs::path& folder, Monitor& monitor) {
+void build(const SourceModel& model, const Format& format, const WriteOptions& options, const fs::path& folder,
+           Monitor& monitor) {
+  // What a layout does for a low precision, it does for our own kernels, which only ONNX files use.
+  const Precision precision = format.name == "onnx" ? options.precision : Precision::fp32;
   const Layout layout = model.layout({.layout = std::string(kTunedLayout), .precision = precision});
   monitor.note(fmt("Making a tuned build of {}; this happens once.", short_name(model.source())));
   // What else is here is stale, or was left by a process that was killed.
   fs::remove_all(folder.parent_path());
   fs::create_directories(folder.parent_path());
   StagedFolder staged(folder);
-  const WriteOptions options{.precision = precision, .tuned = true};
-  write_bundle(model, layout, kTunedLayout, format_named("onnx"), {options}, staged.path(), monitor)
-      .write(staged.path());
+  write_bundle(model, layout, kTunedLayout, format, {options}, staged.path(), monitor).write(staged.path());
   staged.commit();
 }
 
 }  // namespace
 
-void with_tuned_build(const ModelSource& source, Precision precision, Monitor& monitor,
+void with_tuned_build(const ModelSource& source, Precision precision, const Engine& engine, Monitor& monitor,
                       const std::function<void(const fs::path& folder)>& load) {
+  const Format& format = format_named(engine.format());
+  const WriteOptions options{.precision = precision, .tuned = true, .group_size = engine.group_size()};
+  format.check(options);
   const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
-  // A model has one place for each precision, so that a changed checkpoint or a new voxport replaces the old build.
+  // A model has one place for each format and precision, so that a changed checkpoint or a new voxport replaces the old
+  // build.
   const std::string origin = fs::absolute(source.path).lexically_normal().string();
   const fs::path place =
-      voxport_cache_folder() / "tuned" / fmt("{}-{}-{}", short_name(source), name_of(precision), short_hash(origin));
-  const fs::path folder = place / short_hash(checkpoint.fingerprint() + " " + program_identity());
+      voxport_cache_folder() / "tuned" /
+      fmt("{}-{}-{}", short_name(source), name_of(precision), short_hash(origin + std::string(format.name)));
+  const fs::path folder =
+      place / short_hash(fmt("{} {} {}", checkpoint.fingerprint(), program_identity(), options.group_size.value_or(0)));
 
   const FileLock lock = with_context("cannot use the cache (VOXPORT_CACHE can name another folder)",
                                      [&] { return FileLock(place.string() + ".lock", monitor); });
@@ -44,7 +51,7 @@ void with_tuned_build(const ModelSource& source, Precision precision, Monitor& m
       monitor.note(fmt("The tuned build in the cache is damaged: {}", error.what()));
     }
   }
-  build(SourceModel(source, checkpoint), precision, folder, monitor);
+  build(SourceModel(source, checkpoint), format, options, folder, monitor);
   load(folder);
 }
 

@@ -5,13 +5,13 @@
 
 #include "base/monitor.h"
 #include "bundle/source.h"
-#include "graph/precision.h"
+#include "engine/engine.h"
 
 namespace voxport {
 
-// Calls `load` with the folder of the checkpoint's tuned build, which is made first if it is missing or stale, and
-// again if `load` throws on one that was there. The folder may be replaced once `load` returns.
-void with_tuned_build(const ModelSource& source, Precision precision, Monitor& monitor,
+// Calls `load` with the folder of the checkpoint's tuned build for `engine`, which is made first if it is missing or
+// stale, and again if `load` throws on one that was there. The folder may be replaced once `load` returns.
+void with_tuned_build(const ModelSource& source, Precision precision, const Engine& engine, Monitor& monitor,
                       const std::function<void(const fs::path& folder)>& load);
 
 }  // namespace voxport

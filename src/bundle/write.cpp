@@ -48,6 +48,7 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
     }
   }
   std::map<std::string, std::string> files = layout.files;
+  if (format.companions != nullptr && variants.size() == 1) files.merge(format.companions(variants[0]));
   files.emplace(kLicenseName, license_text(manifest, model.checkpoint()));
   for (const auto& [name, content] : files) {
     write_file(folder / name, content);

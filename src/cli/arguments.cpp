@@ -99,6 +99,14 @@ class Parser {
     add_hub_options(command);
   }
 
+  void add_group_size(CLI::App& command) {
+    command
+        .add_option_function<int64_t>(
+            "--group-size", [this](int64_t size) { arguments_.group_size = size; },
+            "For int4: the weights that share a scale [128]")
+        ->type_name("N");
+  }
+
   void add_threads(CLI::App& command) {
     command.add_option("--threads", arguments_.threads, "Threads to compute with [one for each core]")
         ->check(CLI::Range(0, 1024).description(""))
@@ -113,9 +121,12 @@ class Parser {
     add_text(command, "--prompt", "TEXT", arguments_.prompt, "Text that sets the style and spelling (Whisper)");
     command.add_flag("--no-vad", arguments_.no_vad, "Let silence reach the model too");
     add_text(command, "--precision", "NAME", arguments_.precision,
-             "fp32, fp16, int8 or uint8 [int8, or the smallest in a bundle]");
-    add_text(command, "--engine", "NAME", arguments_.engine, "The runtime [onnxruntime]");
-    add_text(command, "--device", "NAME", arguments_.device, "The engine's device [cpu]");
+             "fp32, fp16, int8, uint8 or int4 [int8, or the smallest in a bundle]");
+    add_group_size(command);
+    add_text(command, "--engine", "NAME", arguments_.engine, "onnxruntime or openvino [as the model and device need]");
+    add_text(command, "--device", "NAME", arguments_.device, "CPU, or with OpenVINO, GPU, NPU or AUTO [CPU]");
+    add_list(command, "--engine-option", arguments_.engine_options, "A property for OpenVINO; may be repeated")
+        ->type_name("KEY=VALUE");
     add_threads(command);
     add_model_options(command);
   }
@@ -133,12 +144,14 @@ class Parser {
 
   void add_export() {
     CLI::App& command = add_command(app_, Command::export_model, "export", "Convert a checkpoint for other runtimes");
-    add_text(command, "MODEL", "", arguments_.model, "A short name, a hub id or a checkpoint")->required();
-    add_text(command, "--to", "FORMAT", arguments_.format, "onnx")->required();
+    add_text(command, "MODEL", "", arguments_.model, "A short name, a hub id, a checkpoint or an OpenVINO bundle")
+        ->required();
+    add_text(command, "--to", "FORMAT", arguments_.format, "onnx, openvino or coreml")->required();
     add_text(command, "-o,--output", "DIR", arguments_.output, "The folder to write into")->required();
-    add_list(command, "--precision", arguments_.precisions, "Any of fp32,fp16,int8,uint8 [fp32]")
+    add_list(command, "--precision", arguments_.precisions, "Any of fp32,fp16,int8,uint8,int4 [fp32]")
         ->delimiter(',')
         ->type_name("LIST");
+    add_group_size(command);
     command.add_option_function<int>(
                "--opset", [this](int opset) { arguments_.opset = opset; }, "From 13 [17]")
         ->type_name("N");

@@ -33,6 +33,8 @@ struct Arguments {
   std::string precision;
   std::string engine;
   std::string device;
+  std::vector<std::string> engine_options;
+  std::optional<int64_t> group_size;
   int threads = 0;
 
   std::string language;

@@ -27,10 +27,15 @@ ModelRequest model_request(const Arguments& arguments, const std::string& name) 
 }
 
 RunOptions run_options(const Arguments& arguments) {
-  RunOptions options{.engine = {.threads = arguments.threads}};
+  RunOptions options{.engine = {.threads = arguments.threads, .group_size = arguments.group_size}};
   if (!arguments.precision.empty()) options.precision = parse_precision(arguments.precision);
   if (!arguments.engine.empty()) options.engine.name = arguments.engine;
   if (!arguments.device.empty()) options.engine.device = arguments.device;
+  for (const std::string& option : arguments.engine_options) {
+    const size_t sign = option.find('=');
+    if (sign == 0 || sign == std::string::npos) fail_usage("an engine option is KEY=VALUE, not '{}'", option);
+    options.engine.properties[option.substr(0, sign)] = option.substr(sign + 1);
+  }
   return options;
 }
 
@@ -121,8 +126,8 @@ void export_bundle(const Arguments& arguments, Console& console) {
                         .opset = arguments.opset,
                         .window_seconds = arguments.window,
                         .verify = !arguments.no_verify,
-                        .threads = arguments.threads};
-  if (!arguments.precisions.empty()) options.precisions.clear();
+                        .threads = arguments.threads,
+                        .group_size = arguments.group_size};
   for (const std::string& name : arguments.precisions) {
     const Precision precision = parse_precision(trim(name));
     if (std::ranges::count(options.precisions, precision) == 0) options.precisions.push_back(precision);

@@ -5,6 +5,7 @@
 
 #include "base/output.h"
 #include "convert/reference.h"
+#include "formats/openvino/openvino.h"
 
 namespace voxport {
 namespace {
@@ -47,6 +48,11 @@ std::vector<OutputDifference> compare_run(const Session& session, const Call& ca
 
 void check_bundle(const Layout& layout, const fs::path& folder, Manifest& manifest, int threads, Monitor& monitor) {
   const std::shared_ptr<Engine> engine = Engine::open({.threads = threads});
+  // Staged files are not worth a place in the cache of compiled models.
+  const std::shared_ptr<Engine> checked =
+      manifest.format != kOpenVinoFormat
+          ? engine
+          : Engine::open({.name = "openvino", .threads = threads, .properties = {{"CACHE_DIR", ""}}});
   const StagedFolder scratch(folder);
   const std::map<std::string, Call> calls = with_context("cannot run the fp32 graphs (--no-verify skips that)", [&] {
     return reference_calls(layout, manifest.family, scratch.path(), *engine, monitor);
@@ -55,7 +61,7 @@ void check_bundle(const Layout& layout, const fs::path& folder, Manifest& manife
   for (GraphEntry& graph : manifest.graphs) {
     monitor.throw_if_cancelled();
     graph.differences = with_context(fmt("{} failed its check", graph.files[0]), [&] {
-      return compare_run(*engine->load(folder / graph.files[0]), calls.at(graph.name), graph.precision);
+      return compare_run(*checked->load(folder / graph.files[0]), calls.at(graph.name), graph.precision);
     });
     monitor.progress("Checking", ++done, static_cast<double>(manifest.graphs.size()), Monitor::Unit::items);
   }

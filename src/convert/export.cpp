@@ -7,6 +7,8 @@
 #include "bundle/bundle.h"
 #include "bundle/write.h"
 #include "convert/check.h"
+#include "convert/resave.h"
+#include "formats/openvino/openvino.h"
 
 namespace voxport {
 namespace {
@@ -15,8 +17,9 @@ std::vector<WriteOptions> variants_of(const ExportOptions& options) {
   std::vector<WriteOptions> variants;
   for (const Precision precision : options.precisions) {
     if (std::ranges::count(variants, precision, &WriteOptions::precision) == 0)
-      variants.push_back({precision, options.opset});
+      variants.push_back({.precision = precision, .opset = options.opset, .group_size = options.group_size});
   }
+  if (variants.empty()) variants.push_back({.opset = options.opset});
   return variants;
 }
 
@@ -42,6 +45,11 @@ std::string choose_layout(const Family& family, const Format& format, std::strin
     if (wanted.empty() || layout.name == ascii_lower(wanted)) return std::string(layout.name);
     names.push_back(layout.name);
   }
+  // OpenVINO runs any graph, so without a client to suit, it gets the fastest.
+  if (format.name == kOpenVinoFormat) {
+    if (wanted.empty() || ascii_lower(wanted) == kTunedLayout) return std::string(kTunedLayout);
+    names.push_back(kTunedLayout);
+  }
   if (names.empty())
     fail_usage("{} cannot be written as {}; use --to {}", family.name, format.name, family.layouts.at(0).format);
   fail_usage("{} has no {} layout named '{}'; choose from: {}", family.name, format.name, wanted, join(names));
@@ -63,7 +71,8 @@ std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& 
   };
   const auto identity = [](const Manifest& each) { return std::tie(each.source_digest, each.format, each.layout); };
   // With fixed shapes, the earlier graphs may be for another window.
-  const bool compatible = identity(earlier) == identity(written) && !format_named(written.format).fixed_shapes;
+  const bool compatible = !written.source_digest.empty() && identity(earlier) == identity(written) &&
+                          !format_named(written.format).fixed_shapes;
   for (const GraphEntry& graph : earlier.graphs) {
     if (compatible && std::ranges::all_of(graph.files, is_untouched) &&
         std::ranges::count(written.graphs, graph.name, &GraphEntry::name) > 0 &&
@@ -77,10 +86,38 @@ std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& 
   return stale;
 }
 
+void commit(StagedFolder& staged, const fs::path& folder, Manifest& manifest, Monitor& monitor) {
+  const std::vector<std::string> stale = merge_earlier_export(folder, manifest);
+  manifest.write(staged.path());
+
+  monitor.throw_if_cancelled();
+  staged.commit(kManifestName);
+  std::error_code absent;
+  for (const std::string& name : stale) fs::remove_all(folder / name, absent);
+  if (!stale.empty()) monitor.note(fmt("Removed what was left of the bundle that this one replaces: {}.", join(stale)));
+}
+
+Manifest export_bundle(const fs::path& path, const fs::path& folder, const ExportOptions& options, Monitor& monitor) {
+  require(options.format == kOpenVinoFormat && describe_bundle(path).format == kOpenVinoFormat,
+          "{} is already converted; export from its checkpoint", path);
+  if (!options.layout.empty()) fail_usage("a bundle keeps its layout; export another from the checkpoint");
+  std::error_code absent;
+  if (fs::equivalent(folder, bundle_folder(path), absent))
+    fail_usage("{} holds the bundle; choose another folder", folder);
+  StagedFolder staged(folder);
+  Manifest manifest = with_context(fmt("cannot save {} again", path), [&] {
+    return resave_bundle(path, options.precisions.empty() ? std::vector<WriteOptions>() : variants_of(options),
+                         staged.path(), monitor);
+  });
+  commit(staged, folder, manifest, monitor);
+  return manifest;
+}
+
 }  // namespace
 
 void check_export_options(const ExportOptions& options) {
-  if (options.precisions.empty()) fail_usage("no precision was given");
+  if (options.group_size && std::ranges::count(options.precisions, Precision::int4) == 0)
+    fail_usage("--group-size is for --precision int4");
   for (const WriteOptions& variant : variants_of(options)) format_named(options.format).check(variant);
   window_of(options);
 }
@@ -88,7 +125,7 @@ void check_export_options(const ExportOptions& options) {
 Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options,
                       Monitor& monitor) {
   check_export_options(options);
-  require(!is_bundle(source.path), "{} is already converted; export from its checkpoint", source.path);
+  if (is_bundle(source.path)) return export_bundle(source.path, folder, options, monitor);
   const SourceModel model(source, Checkpoint::open(source.path, source.base, monitor));
   const Format& format = format_named(options.format);
   const std::string layout_name = choose_layout(model.family(), format, options.layout);
@@ -101,13 +138,7 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
   StagedFolder staged(folder);
   Manifest manifest = write_bundle(model, layout, layout_name, format, variants_of(options), staged.path(), monitor);
   if (options.verify) check_bundle(layout, staged.path(), manifest, options.threads, monitor);
-  const std::vector<std::string> stale = merge_earlier_export(folder, manifest);
-  manifest.write(staged.path());
-
-  monitor.throw_if_cancelled();
-  staged.commit(kManifestName);
-  for (const std::string& name : stale) fs::remove_all(folder / name, absent);
-  if (!stale.empty()) monitor.note(fmt("Removed what was left of the bundle that this one replaces: {}.", join(stale)));
+  commit(staged, folder, manifest, monitor);
   return manifest;
 }
 

@@ -11,7 +11,8 @@ namespace voxport {
 
 struct ExportOptions {
   std::string format = "onnx";
-  std::vector<Precision> precisions = {Precision::fp32};
+  // None is fp32, or for an OpenVINO bundle that is saved again, what it has.
+  std::vector<Precision> precisions;
   // The runtime whose file names and signatures to use; empty for the family's usual one.
   std::string layout;
   std::optional<int> opset;
@@ -20,6 +21,8 @@ struct ExportOptions {
   // Run each written graph beside the fp32 one.
   bool verify = true;
   int threads = 0;
+  // For int4: how many weights of a row share a scale.
+  std::optional<int64_t> group_size;
 };
 
 // Throws a usage error for options that suit no model. It is cheap, so it can come before a download.

@@ -66,7 +66,7 @@ enum class Compilation : uint8_t {
 };
 
 struct EngineOptions {
-  // "onnxruntime" or "openvino". Empty is the one that a bundle needs, else the first.
+  // "onnxruntime" or "openvino". Empty is the first, unless the bundle, the device or the properties need OpenVINO.
   std::string name;
   std::string device = "cpu";
   // 0 is one for each usable core. All engines of a process share one pool, which the first to open sizes.
@@ -88,8 +88,9 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
 
-  // The one that it runs best, in which its tuned builds are written.
+  // The one that it runs best, in which its tuned builds are written, and the options' size for their int4 groups.
   virtual std::string_view format() const { return "onnx"; }
+  virtual std::optional<int64_t> group_size() const { return std::nullopt; }
 
   virtual std::unique_ptr<Session> load(const fs::path& file) const = 0;
   // With its float weights stored at `precision`. Only OpenVINO does this, for its own format.

@@ -29,7 +29,7 @@ struct Format {
                                     Monitor& monitor);
   // Its graphs take a window of audio of one length.
   bool fixed_shapes = false;
-  // The files, if any, that its clients expect once in a folder written with these options.
+  // The files, if any, that its clients expect in a bundle of this precision alone.
   std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
 };
 

@@ -41,6 +41,7 @@ struct WeightsForm {
   std::string_view companions;
 };
 constexpr WeightsForm kOnnx = {.weights = "*.onnx", .companions = "*.data *.onnx_data *.weights"};
+constexpr WeightsForm kOpenVino = {.weights = "*.xml", .companions = "*.bin"};
 constexpr auto kWeightsForms = std::to_array<WeightsForm>({
     {"model.safetensors"},
     {"model-0*.safetensors", "model.safetensors.index.json"},
@@ -53,6 +54,7 @@ constexpr auto kWeightsForms = std::to_array<WeightsForm>({
     {"*.pt *.pth *.ckpt pytorch_*.bin"},
     {"*.nemo"},
     kOnnx,
+    {"openvino_*.xml", "openvino_*.bin"},
 });
 constexpr std::string_view kTrainingState = "adapter* optimizer* scheduler* scaler* rng_state*";
 
@@ -88,7 +90,7 @@ std::vector<Listing> weights_choices(const Listing& listing, std::string_view fo
     if (select(listing, folder, form.weights, kTrainingState).empty()) return;
     choices.push_back(select(listing, folder, fmt("{} {}", form.weights, form.companions), kTrainingState));
   };
-  if (!select(listing, folder, "voxport.json").empty()) offer(kOnnx);
+  if (!select(listing, folder, "voxport.json").empty()) std::ranges::for_each(std::array{kOnnx, kOpenVino}, offer);
   if (choices.empty()) std::ranges::for_each(kWeightsForms, offer);
   return choices;
 }

@@ -68,6 +68,7 @@ class OpenVinoEngine : public Engine {
   }
 
   std::string_view format() const override { return kOpenVinoFormat; }
+  std::optional<int64_t> group_size() const override { return options_.group_size; }
 
   std::unique_ptr<Session> load(const fs::path& file) const override {
     if (file.extension() == kPackageExtension) return compile(read_coreml(file));

@@ -46,7 +46,7 @@ std::vector<std::string> write(const Graph& graph, const fs::path& folder, const
 }
 
 std::map<std::string, std::string> companions(const WriteOptions& options) {
-  if (options.precision < Precision::int8 || !options.only_precision) return {};
+  if (options.precision < Precision::int8) return {};
   const bool is_int4 = options.precision == Precision::int4;
   const std::string scheme =
       fmt(R"("bits": {}, "group_size": {}, "quant_method": "default", "ratio": 1.0, "sym": false)", is_int4 ? 4 : 8,

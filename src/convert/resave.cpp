@@ -1,0 +1,52 @@
+#include "convert/resave.h"
+
+#include <utility>
+
+#include "base/output.h"
+#include "base/version.h"
+#include "bundle/bundle.h"
+#include "formats/openvino/openvino.h"
+
+namespace voxport {
+namespace {
+
+void copy_into(const fs::path& from, const fs::path& folder) {
+  OutputFile file(folder / from.filename());
+  file.write(Bytes::map(from).view());
+  file.finish();
+}
+
+}  // namespace
+
+Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& variants, const fs::path& folder,
+                       Monitor& monitor) {
+  const Manifest source = describe_bundle(path);
+  const fs::path origin = bundle_folder(path);
+  Manifest manifest = source;
+  manifest.producer = fmt("voxport {}", version());
+  if (!variants.empty()) {
+    manifest.graphs.clear();
+    std::erase(manifest.files, kOpenVinoConfigName);
+  }
+  // Copying does not notice a .bin that is too short.
+  for (const GraphEntry& graph : manifest.graphs) read_ir_facts(origin / graph.files[0]);
+  for (const std::string& name : manifest.all_files()) copy_into(origin / name, folder);
+
+  for (WriteOptions options : variants) {
+    options.only_precision = variants.size() == 1;
+    for (GraphEntry graph : graphs_to_compress(source, options.precision)) {
+      // What was measured holds only for weights that stay as they are.
+      if (std::exchange(graph.precision, options.precision) != options.precision) graph.differences.clear();
+      graph.files = rewrite_ir(origin / graph.files[0], graph.name, folder, options, monitor);
+      manifest.graphs.push_back(std::move(graph));
+    }
+    if (!options.only_precision) continue;
+    for (const auto& [name, content] : openvino_format().companions(options)) {
+      write_file(folder / name, content);
+      manifest.files.push_back(name);
+    }
+  }
+  return manifest;
+}
+
+}  // namespace voxport
