@@ -1,6 +1,7 @@
 #include "api/voxport.h"
 
 #include "base/output.h"
+#include "bundle/bundle.h"
 #include "bundle/open.h"
 #include "text/language.h"
 
@@ -60,6 +61,18 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
     source.path = snapshot.folder;
     source.hub_id = model->id;
     source.revision = snapshot.commit;
+  }
+  source.fetch = [hub = request.hub, &monitor](const std::string& id) {
+    return fetch_model({.id = id}, Wanted::model, hub, monitor).folder;
+  };
+  if (!request.vocoder.empty()) {
+    if (is_bundle(source.path))
+      fail_usage("{} is a bundle, which has its own vocoder; leave out --vocoder", request.name);
+    source.vocoder = with_context("--vocoder", [&] {
+      const std::optional<HubModel> vocoder = remote_model(request.vocoder, "");
+      return vocoder ? fetch(request.vocoder, *vocoder, Wanted::model, request.hub, monitor).folder
+                     : fs::path(request.vocoder);
+    });
   }
   return source;
 }

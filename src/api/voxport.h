@@ -27,6 +27,8 @@ struct ModelRequest {
   // Of `name`, or of `base` if only that comes from the hub.
   std::string revision;
   HubOptions hub;
+  // For a checkpoint that has no vocoder of its own (SpeechT5); empty for the usual one. Named like `name`.
+  std::string vocoder;
 };
 
 struct RunOptions {

@@ -1,6 +1,7 @@
 // A model on this machine, and where it came from.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,9 @@ struct ModelSource {
   // For a model from the hub: its repository and the commit.
   std::string hub_id;
   std::string revision;
+  // A checkpoint, for a family whose vocoder is one of its own. Without it, `fetch` is asked for the usual one.
+  std::optional<fs::path> vocoder;
+  std::function<fs::path(const std::string& hub_id)> fetch;
 };
 
 }  // namespace voxport

@@ -24,11 +24,19 @@ std::string license_on_card(const Checkpoint& checkpoint) {
   }
 }
 
+void add_tensors(Hasher& hasher, const Checkpoint& checkpoint) {
+  for (const auto& [name, tensor] : checkpoint.tensors()) {
+    hasher.add(name).add(to_string(tensor.sizes));
+    if (tensor.foreign_type.empty()) hasher.add(tensor.load().bytes().substr(0, 4096));
+  }
+}
+
 }  // namespace
 
-SourceModel::SourceModel(const ModelSource& source, const Checkpoint& checkpoint)
+SourceModel::SourceModel(const ModelSource& source, const Checkpoint& checkpoint, std::optional<Checkpoint> vocoder)
     : source_(source),
       checkpoint_(checkpoint),
+      vocoder_(std::move(vocoder)),
       family_(family_of(checkpoint)),
       model_(with_context(fmt("cannot read {} as {}", source.path, family_.name),
                           [&] { return family_.open(checkpoint); })) {}
@@ -41,16 +49,29 @@ ModelFacts SourceModel::facts() const {
 
 std::string SourceModel::digest() const {
   Hasher hasher;
-  for (const auto& [name, tensor] : checkpoint_.tensors()) {
-    hasher.add(name).add(to_string(tensor.sizes));
-    if (tensor.foreign_type.empty()) hasher.add(tensor.load().bytes().substr(0, 4096));
-  }
+  add_tensors(hasher, checkpoint_);
+  if (vocoder_) add_tensors(hasher, *vocoder_);
   return hasher.finish();
 }
 
 Layout SourceModel::layout(LayoutRequest request) const {
   request.model_name = short_name(source_);
+  request.vocoder = vocoder_;
   return with_context(fmt("cannot convert {}", source_.path), [&] { return model_->layout(request); });
+}
+
+std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoint& checkpoint, Monitor& monitor) {
+  const Family& family = family_of(checkpoint);
+  if (family.usual_vocoder.empty()) {
+    if (source.vocoder) fail_usage("a {} model takes no vocoder; leave out --vocoder", family.name);
+    return std::nullopt;
+  }
+  require(source.vocoder || source.fetch, "a {} model needs a vocoder, such as {}", family.name, family.usual_vocoder);
+  return with_context(
+      source.vocoder ? "cannot open the vocoder" : "cannot open the vocoder (--vocoder names another)", [&] {
+        const fs::path path = source.vocoder ? *source.vocoder : source.fetch(std::string(family.usual_vocoder));
+        return Checkpoint::open(path, std::nullopt, monitor);
+      });
 }
 
 std::string short_name(const ModelSource& source) {

@@ -8,7 +8,7 @@ namespace voxport {
 
 class SourceModel {
  public:
-  SourceModel(const ModelSource& source, const Checkpoint& checkpoint);
+  SourceModel(const ModelSource& source, const Checkpoint& checkpoint, std::optional<Checkpoint> vocoder = {});
 
   const Family& family() const { return family_; }
   const Checkpoint& checkpoint() const { return checkpoint_; }
@@ -17,15 +17,19 @@ class SourceModel {
   ModelFacts facts() const;
   // Of every tensor's name, shape and first bytes: enough to tell a fine-tune from its base without reading either.
   std::string digest() const;
-  // Fills in the request's model name.
+  // Fills in the request's model name and vocoder.
   Layout layout(LayoutRequest request) const;
 
  private:
   ModelSource source_;
   Checkpoint checkpoint_;
+  std::optional<Checkpoint> vocoder_;
   const Family& family_;
   std::unique_ptr<Model> model_;
 };
+
+// None for a family that takes none; it is a usage error if the source names one then.
+std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoint& checkpoint, Monitor& monitor);
 
 // The last part of the hub id or of the path, with only letters, digits and "._-".
 std::string short_name(const ModelSource& source);

@@ -32,14 +32,17 @@ void with_tuned_build(const ModelSource& source, Precision precision, const Engi
   const WriteOptions options{.precision = precision, .tuned = true, .group_size = engine.group_size()};
   format.check(options);
   const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
+  const std::optional<Checkpoint> vocoder = open_vocoder(source, checkpoint, monitor);
   // A model has one place for each format and precision, so that a changed checkpoint or a new voxport replaces the old
   // build.
-  const std::string origin = fs::absolute(source.path).lexically_normal().string();
+  std::string origin = fs::absolute(source.path).lexically_normal().string();
+  if (source.vocoder) origin += " " + fs::absolute(*source.vocoder).lexically_normal().string();
   const fs::path place =
       voxport_cache_folder() / "tuned" /
       fmt("{}-{}-{}", short_name(source), name_of(precision), short_hash(origin + std::string(format.name)));
+  const std::string content = checkpoint.fingerprint() + (vocoder ? vocoder->fingerprint() : "");
   const fs::path folder =
-      place / short_hash(fmt("{} {} {}", checkpoint.fingerprint(), program_identity(), options.group_size.value_or(0)));
+      place / short_hash(fmt("{} {} {}", content, program_identity(), options.group_size.value_or(0)));
 
   const FileLock lock = with_context("cannot use the cache (VOXPORT_CACHE can name another folder)",
                                      [&] { return FileLock(place.string() + ".lock", monitor); });
@@ -51,7 +54,7 @@ void with_tuned_build(const ModelSource& source, Precision precision, const Engi
       monitor.note(fmt("The tuned build in the cache is damaged: {}", error.what()));
     }
   }
-  build(SourceModel(source, checkpoint), format, options, folder, monitor);
+  build(SourceModel(source, checkpoint, vocoder), format, options, folder, monitor);
   load(folder);
 }
 

@@ -31,8 +31,10 @@ Sizes shape_in(std::string_view header) {
   return sizes;
 }
 
+}  // namespace
+
 StoredTensor read_npy(const Bytes& file) {
-  require(file.view().starts_with("\x93NUMPY"), "it is not a NumPy array");
+  require(is_npy(file), "it is not a NumPy array");
   const Bytes header =
       file.read<uint8_t>(6) == 1 ? file.slice(10, file.read<uint16_t>(8)) : file.slice(12, file.read<uint32_t>(8));
   const uint64_t start = header.data() + header.size() - file.data();
@@ -49,8 +51,6 @@ StoredTensor read_npy(const Bytes& file) {
   }
   return locate_tensor(layout, Storage::of(file.slice(start, file.size() - start)));
 }
-
-}  // namespace
 
 StoredTensors read_npz(const fs::path& file) {
   const Bytes bytes = Bytes::map(file);

@@ -107,6 +107,11 @@ class Parser {
         ->type_name("N");
   }
 
+  void add_vocoder(CLI::App& command) {
+    add_text(command, "--vocoder", "MODEL", arguments_.vocoder,
+             "For SpeechT5: a HiFi-GAN [microsoft/speecht5_hifigan]");
+  }
+
   void add_threads(CLI::App& command) {
     command.add_option("--threads", arguments_.threads, "Threads to compute with [one for each core]")
         ->check(CLI::Range(0, 1024).description(""))
@@ -160,6 +165,7 @@ class Parser {
             "--window", [this](double seconds) { arguments_.window = seconds; },
             "For coreml: the audio taken at once [15]")
         ->type_name("SECONDS");
+    add_vocoder(command);
     add_text(command, "--layout", "NAME", arguments_.layout, "The runtime to write for [the family's usual one]");
     command.add_flag("--no-verify", arguments_.no_verify, "Do not compare the written graphs with the fp32 one");
     add_threads(command);

@@ -24,6 +24,7 @@ struct Arguments {
 
   std::string model;
   std::string base;
+  std::string vocoder;
   std::string revision;
   std::string token;
   std::string cache_dir;

@@ -23,7 +23,8 @@ ModelRequest model_request(const Arguments& arguments, const std::string& name) 
           .hub = {.token = arguments.token,
                   .cache_dir = arguments.cache_dir,
                   .offline = arguments.offline,
-                  .force_download = arguments.force_download}};
+                  .force_download = arguments.force_download},
+          .vocoder = arguments.vocoder};
 }
 
 RunOptions run_options(const Arguments& arguments) {

@@ -126,7 +126,8 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
                       Monitor& monitor) {
   check_export_options(options);
   if (is_bundle(source.path)) return export_bundle(source.path, folder, options, monitor);
-  const SourceModel model(source, Checkpoint::open(source.path, source.base, monitor));
+  const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
+  const SourceModel model(source, checkpoint, open_vocoder(source, checkpoint, monitor));
   const Format& format = format_named(options.format);
   const std::string layout_name = choose_layout(model.family(), format, options.layout);
   const Layout layout = model.layout({.layout = layout_name, .window = window_of(options)});
@@ -134,6 +135,12 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
   std::error_code absent;
   if (fs::equivalent(folder, model.checkpoint().weights_files().at(0).parent_path(), absent)) {
     fail_usage("{} holds the checkpoint, whose files a bundle could overwrite; choose another folder", folder);
+  }
+  if (source.vocoder &&
+      fs::equivalent(folder,
+                     fs::is_directory(*source.vocoder) ? *source.vocoder : fs::absolute(*source.vocoder).parent_path(),
+                     absent)) {
+    fail_usage("{} holds the vocoder, whose files a bundle could overwrite; choose another folder", folder);
   }
   StagedFolder staged(folder);
   Manifest manifest = write_bundle(model, layout, layout_name, format, variants_of(options), staged.path(), monitor);

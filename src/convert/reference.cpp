@@ -1,6 +1,7 @@
 #include "convert/reference.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "audio/source.h"
 #include "base/output.h"
@@ -82,12 +83,25 @@ class RecordedBundle : public Bundle {
   Recording& recording_;
 };
 
+// As the engine shows a written graph's noise: after the other inputs, so that both sides can be given the same.
+Graph with_noise_inputs(Graph graph) {
+  std::map<Value, Value> inputs;
+  for (const Value& value : graph.values()) {
+    if (value.as<op::Uniform>() != nullptr)
+      inputs.emplace(value, graph.input(fmt("{}{}", kNoiseInputPrefix, inputs.size()), DType::f32, value.shape()));
+  }
+  return graph.rewritten([&](const Value& value, const Value& original) {
+    return inputs.contains(original) ? inputs.at(original) : value;
+  });
+}
+
 Manifest write_reference(const Layout& layout, const fs::path& folder, Monitor& monitor) {
   Manifest manifest;
   for (const Graph& graph : layout.graphs) {
     const fs::path file = folder / (graph.name() + ".reference.onnx");
     manifest.graphs.push_back(
-        {graph.name(), Precision::fp32, write_onnx(graph, file, {.fused = false, .max_inline_bytes = 0}, monitor)});
+        {graph.name(), Precision::fp32,
+         write_onnx(with_noise_inputs(graph), file, {.fused = false, .max_inline_bytes = 0}, monitor)});
   }
   for (const auto& [name, content] : layout.files) {
     OutputFile(folder / name).write(content);
@@ -100,6 +114,24 @@ void feed(const Graph& feeder, std::vector<float> samples, const Session& sessio
   const Sizes sizes = fixed_sizes(feeder.inputs().at(0).shape());
   samples.resize(element_count(sizes));
   session.run(engine.compile(feeder)->run({Tensor::of<float>(samples, sizes)}));
+}
+
+void recognize_sample(const Recognizer& recognizer, std::span<const float> samples, const Monitor& monitor) {
+  const auto longest = static_cast<size_t>(recognizer.limits().clip_seconds * kRecognizerSampleRate);
+  RecordingContext context;
+  recognizer.recognize(std::array{Clip{samples.first(std::min(longest, samples.size())), &context}}, monitor);
+}
+
+// Briefly, and in a made-up voice: a named one might have to be downloaded.
+void speak_sample(const Synthesizer& synthesizer, const fs::path& scratch, const Monitor& monitor) {
+  SynthesisOptions options{.min_length_ratio = 2, .max_length_ratio = 2};
+  if (const int64_t size = synthesizer.limits().speaker_size; size > 0) {
+    std::vector<float> voice;
+    for (int64_t i = 0; i < size; ++i) voice.push_back(std::sin(static_cast<float>(i * i)));
+    options.voice_file = scratch / "voice.f32";
+    OutputFile(options.voice_file).write(Tensor::of(voice).bytes());
+  }
+  synthesizer.synthesize(std::array{Utterance{"Hello, this is a test."}}, options, monitor);
 }
 
 }  // namespace
@@ -115,12 +147,13 @@ std::map<std::string, Call> reference_calls(const Layout& layout, std::string_vi
     feed(*layout.feeder, samples, *bundle.load(layout.graphs.at(0).name()), engine);
     return recording.calls();
   }
-  const std::unique_ptr<Recognizer> recognizer = family_named(family).load(bundle);
-  const auto longest = static_cast<size_t>(recognizer->limits().clip_seconds * kRecognizerSampleRate);
-  RecordingContext context;
+  const Family& loops = family_named(family);
   try {
-    recognizer->recognize(std::array{Clip{std::span(samples).first(std::min(longest, samples.size())), &context}},
-                          recording);
+    if (loops.load != nullptr) {
+      recognize_sample(*loops.load(bundle), samples, recording);
+    } else {
+      speak_sample(*loops.load_synthesizer(bundle), scratch, recording);
+    }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cancelled || monitor.cancelled()) throw;
   }

@@ -21,6 +21,9 @@ struct State {
   int row_axis = 0;
 };
 
+// A written graph's own noise (see `uniform`) shows in a session as inputs after the others: noise.0, noise.1...
+constexpr std::string_view kNoiseInputPrefix = "noise.";
+
 // States travel with a graph under this key of its metadata.
 constexpr const char* kStatesKey = "voxport_states";
 std::string to_string(const std::vector<State>& states);

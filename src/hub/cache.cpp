@@ -107,7 +107,7 @@ uint64_t remove_unshared(const fs::path& cache, std::set<fs::path> content) {
 }  // namespace
 
 CachedRepository::CachedRepository(const fs::path& cache, const std::string& id)
-    : folder_(cache / (std::string(kModelPrefix) + replace_all(id, "/", "--"))) {}
+    : folder_(cache / (std::string(is_data_set(id) ? "" : kModelPrefix) + replace_all(id, "/", "--"))) {}
 
 fs::path CachedRepository::lock(const HubFile& file) const {
   return folder_.parent_path() / ".locks" / folder_.filename() / (file.etag() + ".lock");

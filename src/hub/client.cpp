@@ -17,6 +17,10 @@ constexpr uint64_t kRealProgress = 1'000'000;
 
 uint64_t size_or_zero(const fs::path& file) { return fs::exists(file) ? fs::file_size(file) : 0; }
 
+std::string api_url(const std::string& endpoint, const std::string& id) {
+  return fmt("{}/api/{}{}", endpoint, is_data_set(id) ? "" : "models/", id);
+}
+
 // From `<address>; rel="next"`.
 std::string next_page(const HttpResponse& response) {
   const std::string links = response.header("link");
@@ -79,14 +83,14 @@ void HubClient::check(const HttpResponse& response, std::string_view what) const
 }
 
 RevisionInfo HubClient::revision(const std::string& name) {
-  const HttpResponse response = ask({.url = fmt("{}/api/models/{}/revision/{}", endpoint_, id_, url_encode(name))});
+  const HttpResponse response = ask({.url = fmt("{}/revision/{}", api_url(endpoint_, id_), url_encode(name))});
   check(response, name == "main" ? "repository" : "repository or revision");
   return parse_revision_info(response.body);
 }
 
 std::optional<Listing> HubClient::tree(const std::string& commit) {
   Listing listing;
-  std::string url = fmt("{}/api/models/{}/tree/{}?recursive=true&expand=false", endpoint_, id_, commit);
+  std::string url = fmt("{}/tree/{}?recursive=true&expand=false", api_url(endpoint_, id_), commit);
   for (int page = 0; !url.empty(); ++page) {
     require(page < kMaxTreePages, "the list of files has more than {} pages", kMaxTreePages);
     const HttpResponse response = ask({.url = url});

@@ -58,8 +58,10 @@ std::string endpoint() {
 // Bringing one revision of one model into the cache.
 class Fetch {
  public:
-  Fetch(const HubModel& model, Wanted wanted, const HubOptions& options, Monitor& monitor)
+  // A `file` takes the place of the weights.
+  Fetch(const HubModel& model, Wanted wanted, const HubOptions& options, Monitor& monitor, std::string_view file = {})
       : model_(model),
+        file_(file),
         revision_(model.revision.empty() ? "main" : model.revision),
         wanted_(wanted),
         options_(options),
@@ -99,6 +101,10 @@ class Fetch {
 
   // Any copy that is cached already will do. A .nemo archive is wanted even for the small files, which are inside it.
   Listing needed_weights(const std::string& commit, const Listing& listing) const {
+    if (!file_.empty()) {
+      const auto found = std::ranges::find(listing, file_, &HubFile::path);
+      return found == listing.end() ? Listing() : Listing{*found};
+    }
     const std::vector<Listing> choices = weights_choices(listing, model_.folder);
     if (choices.empty()) return {};
     if (wanted_ == Wanted::small_files && !choices[0][0].path.ends_with(".nemo")) return {};
@@ -135,6 +141,7 @@ class Fetch {
     const RevisionInfo info = client.revision(revision_);
     const Listing listing = client.tree(info.commit).value_or(info.paths);
     const Listing weights = needed_weights(info.commit, listing);
+    require(file_.empty() || !weights.empty(), "it has no file {}", file_);
     // The weights come last, so that having them means having all.
     Listing files = small_files(listing, model_.folder);
     files.insert(files.end(), weights.begin(), weights.end());
@@ -186,6 +193,7 @@ class Fetch {
   }
 
   const HubModel& model_;
+  std::string_view file_;
   std::string revision_;
   Wanted wanted_;
   const HubOptions& options_;
@@ -208,6 +216,13 @@ fs::path hub_cache_folder(const HubOptions& options) {
 Snapshot fetch_model(const HubModel& model, Wanted wanted, const HubOptions& options, Monitor& monitor) {
   const std::string name = model.revision.empty() ? model.id : fmt("{} at {}", model.id, model.revision);
   return with_context(fmt("cannot get {}", name), [&] { return Fetch(model, wanted, options, monitor).run(); });
+}
+
+fs::path fetch_data_file(std::string_view data_set, std::string_view file, const HubOptions& options,
+                         Monitor& monitor) {
+  const HubModel repository{.id = fmt("{}{}", kDataSetPrefix, data_set)};
+  return with_context(fmt("cannot get the data set {}", data_set),
+                      [&] { return Fetch(repository, Wanted::model, options, monitor, file).run().folder / file; });
 }
 
 }  // namespace voxport

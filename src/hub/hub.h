@@ -28,5 +28,7 @@ enum class Wanted : uint8_t { model, small_files };
 
 // Makes no request if the cache has all that is wanted. If the hub cannot be asked, cached weights are enough.
 Snapshot fetch_model(const HubModel& model, Wanted wanted, const HubOptions& options, Monitor& monitor);
+// One file at the top of the data set owner/name, in the same way.
+fs::path fetch_data_file(std::string_view data_set, std::string_view file, const HubOptions& options, Monitor& monitor);
 
 }  // namespace voxport

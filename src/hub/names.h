@@ -8,8 +8,10 @@
 
 namespace voxport {
 
+constexpr std::string_view kDataSetPrefix = "datasets/";
+
 struct HubModel {
-  std::string id;        // owner/name
+  std::string id;        // owner/name, or as in a data set's address: datasets/owner/name.
   std::string revision;  // A branch, tag or commit; empty if none was named.
   std::string folder;    // Inside the repository; empty for its top.
 
@@ -27,6 +29,10 @@ std::span<const ShortName> short_names();
 // From a short name, "owner/name", "owner/name:folder" or the address of a model's page. A `revision` replaces the one
 // that a short name stands for; one that cannot exist is a usage error.
 std::optional<HubModel> hub_model(std::string_view name, std::string_view revision = {});
+
+inline bool is_data_set(std::string_view id) {
+  return id.starts_with(kDataSetPrefix) && id.find('/', kDataSetPrefix.size()) != std::string_view::npos;
+}
 
 // True if it stays inside the folder to which it is appended, and can be shown on a terminal.
 bool is_safe_relative_path(std::string_view path);

@@ -1,3 +1,3 @@
 find_package(ZLIB REQUIRED)
 
-voxport_layer(models USES base checkpoint text graph nn engine decode LINKS ZLIB::ZLIB)
+voxport_layer(models USES base checkpoint text graph nn formats engine decode LINKS ZLIB::ZLIB)

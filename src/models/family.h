@@ -48,6 +48,8 @@ struct LayoutRequest {
   Precision precision = Precision::fp32;
   // The samples in a fixed window, if the user chose a length.
   std::optional<int64_t> window;
+  // For a family that has a `usual_vocoder`. Without one its graph is left out, which serves only to inspect the rest.
+  std::optional<Checkpoint> vocoder;
 };
 
 // Graphs with the names, types and metadata that some runtime expects, and the files that go with them.
@@ -89,6 +91,8 @@ struct Family {
   // A family has one of these two.
   std::unique_ptr<Recognizer> (*load)(const GraphSource& graphs) = nullptr;
   std::unique_ptr<Synthesizer> (*load_synthesizer)(const GraphSource& graphs) = nullptr;
+  // A hub id, if the vocoder is a checkpoint of its own.
+  std::string_view usual_vocoder;
 };
 
 }  // namespace voxport

@@ -15,6 +15,8 @@ struct SynthesisOptions {
   // At most one of these two; neither for the model's usual voice. A name is never taken for a path.
   std::string voice;
   fs::path voice_file;
+  // Where the file that SynthesizerLimits::voices names is. The library's facade fetches it if there is no voice_file.
+  fs::path voice_library;
   std::string language;  // A code from language_code; empty for the voice's own.
   double speed = 1;      // 2 is twice as fast.
   // For models that decide when to stop: the probability at which they do, and the bounds on the frames for each token.
@@ -37,12 +39,22 @@ struct Speech {
   std::u32string unsaid;       // The characters that it had to leave out.
 };
 
+// A file of a data set on the hub.
+struct VoiceLibrary {
+  std::string_view data_set;
+  std::string_view file;
+};
+
 struct SynthesizerLimits {
   int utterance_characters = 300;
   // The most that one call should be given.
   int batch_utterances = 1;
   // Whether digits and abbreviations should reach it as English words.
   bool spell_numbers = false;
+  // For a model whose named voices are kept apart from it.
+  std::optional<VoiceLibrary> voices;
+  // If a voice file is a speaker vector: its floats.
+  int64_t speaker_size = 0;
 };
 
 class Synthesizer {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "nn/batch_norm.h"
 #include "nn/projections.h"
 
 namespace voxport {
@@ -74,49 +75,6 @@ Value self_attention(const Value& x, const Mask& mask, const Positions& position
   const Value attended = (c.rotary_base > 0 ? rotary_attention : relative_attention)(x, mask, positions, w, c);
   return linear(attended, w["linear_out"], c.width, {.bias = c.bias});
 }
-
-// Batch norm's running statistics and gain, as constants of the convolution before it.
-class BatchNorm {
- public:
-  BatchNorm(const Weights& w, int64_t channels)
-      : gain_(w.tensor("weight", {channels})),
-        shift_(w.tensor("bias", {channels})),
-        mean_(w.tensor("running_mean", {channels})),
-        variance_(w.tensor("running_var", {channels})) {
-    w.ignore("num_batches_tracked");
-  }
-
-  Value weight(const Value& before) const { return folded(before, /*is_bias=*/false); }
-  Value bias(const Value& before) const { return folded(before, /*is_bias=*/true); }
-
- private:
-  Value folded(const Value& before, bool is_bias) const {
-    const auto make = [*this, before, is_bias] {
-      const std::vector<Tensor> parts = {make_tensor(gain_), make_tensor(shift_), make_tensor(mean_),
-                                         make_tensor(variance_)};
-      const Tensor source = make_tensor(before);
-      Tensor result = Tensor::uninitialized(DType::f32, source.sizes());
-      const std::span<const float> values = source.values<float>();
-      const size_t taps = values.size() / source.size(0);
-      float* next = result.values<float>().data();
-      for (int64_t channel = 0; channel < source.size(0); ++channel) {
-        const auto at = [&](size_t part) -> double { return parts[part].values<float>()[channel]; };
-        const double scale = at(0) / std::sqrt(at(3) + 1e-5);
-        const double offset = is_bias ? at(1) - (at(2) * scale) : 0;
-        for (const float value : values.subspan(channel * taps, taps)) {
-          *next++ = static_cast<float>((value * scale) + offset);
-        }
-      }
-      return result;
-    };
-    return constant(DType::f32, fixed_sizes(before.shape()), make, before.name());
-  }
-
-  Value gain_;
-  Value shift_;
-  Value mean_;
-  Value variance_;
-};
 
 // The norm's tensors are named `batch_norm` whatever its kind.
 Value normalized_depthwise(const Value& x, const Weights& w, const ConformerConfig& c) {

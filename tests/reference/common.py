@@ -75,7 +75,7 @@ def randomise(model: nn.Module, rng: Random) -> None:
                 parameter.copy_(noise)
             elif name.startswith("pos_bias"):
                 parameter.copy_(0.5 * noise)
-            elif parameter.ndim == 1:
+            elif parameter.ndim <= 1:
                 parameter.copy_(0.1 * noise)
             else:
                 parameter.copy_(noise.mul_(parameter[0].numel() ** -0.5))

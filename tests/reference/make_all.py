@@ -35,6 +35,8 @@ ORACLES = {
     "parakeet-ctc": Oracle("make_parakeet.py", "--variant ctc"),
     "parakeet-hybrid": Oracle("make_parakeet.py", "--variant hybrid"),
     "haas": Oracle("make_parakeet.py", "--variant haas --seed 1", in_full_set=True),
+    "speecht5": Oracle("make_speecht5.py", in_full_set=True),
+    "speecht5-steady": Oracle("make_speecht5.py", "--variant steady"),
 }
 
 

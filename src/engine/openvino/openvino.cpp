@@ -73,7 +73,12 @@ class OpenVinoEngine : public Engine {
   std::unique_ptr<Session> load(const fs::path& file) const override {
     if (file.extension() == kPackageExtension) return compile(read_coreml(file));
     IrFacts facts = file.extension() == ".xml" ? read_ir_facts(file) : IrFacts{.metadata = read_onnx_metadata(file)};
-    return with_context(fmt("cannot load {}", file), [&] { return session({.file = file}, std::move(facts)); });
+    Source source{.file = file};
+    if (facts.has_noise) {
+      const IrBytes ir = repeatable_ir_bytes(file);
+      source = {file, ir.xml, ir.bin, "repeatable"};
+    }
+    return with_context(fmt("cannot load {}", file), [&] { return session(source, std::move(facts)); });
   }
 
   std::unique_ptr<Session> load_compressed(const fs::path& file, Precision precision) const override {

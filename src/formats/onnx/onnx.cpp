@@ -19,7 +19,10 @@ void check_options(const WriteOptions& options) {
 std::vector<std::string> write(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                Monitor& monitor) {
   return write_onnx(quantize(graph, options.precision), folder / (file_stem(graph.name(), options.precision) + ".onnx"),
-                    {.opset = options.opset.value_or(kDefaultOpset), .tuned = options.tuned}, monitor);
+                    {.opset = options.opset.value_or(kDefaultOpset),
+                     .tuned = options.tuned,
+                     .int8 = options.precision == Precision::int8},
+                    monitor);
 }
 
 }  // namespace

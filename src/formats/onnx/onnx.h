@@ -22,6 +22,8 @@ struct OnnxOptions {
   bool fused = true;
   // Weights that add up to more go to "<file>.data". Protocol Buffers cannot read a message of 2 GiB.
   uint64_t max_inline_bytes = 2'100'000'000;
+  // A tuned graph's convolutions are int8 if its linear layers are. This makes them so in a graph that has none.
+  bool int8 = false;
 };
 
 // Returns the names of the files written. The same graph always gives the same bytes.

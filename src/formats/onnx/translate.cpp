@@ -20,6 +20,21 @@ Value scale_each_frame(const Value& value, const Value& /*original*/) {
   return value.input(2) ? product + value.input(2) : product;
 }
 
+// maximum(x, x * slope), for a slope from 0 to 1, in one pass.
+Value fuse_leaky_relu(const Value& value, const Value& /*original*/) {
+  const auto is = [](const Value& node, op::Binary kind) {
+    return node.as<op::Binary>() != nullptr && *node.as<op::Binary>() == kind;
+  };
+  if (!is(value, op::Binary::maximum) || !is(value.input(1), op::Binary::multiply)) return value;
+  const Value& x = value.input(1).input(0);
+  const Value& factor = value.input(1).input(1);
+  if (x != value.input(0) || x.dtype() != DType::f32 || factor.as<op::Constant>() == nullptr || factor.rank() != 0)
+    return value;
+  const float slope = make_tensor(factor).values<float>()[0];
+  if (slope < 0 || slope > 1) return value;
+  return {op::Foreign{"", "LeakyRelu", {{"alpha", slope}}}, {x}, x.dtype(), x.shape()};
+}
+
 class Translator {
  public:
   Translator(const Graph& graph, int opset) : graph_(graph), uses_(graph.use_counts()), onnx_(graph, opset) {}
@@ -240,7 +255,9 @@ OnnxModel translate_to_onnx(const Graph& graph, const OnnxOptions& options) {
     if (value.as<op::LayerNorm>() != nullptr) return options.fused && options.opset >= 17;
     return options.fused && (value.as<op::Linear>() != nullptr || value.as<op::Dequantize>() != nullptr);
   };
-  const Graph lowered = lower((options.tuned ? tune_for_onnxruntime(graph) : graph).rewritten(scale_each_frame), keep);
+  const Graph simple = options.fused ? graph.rewritten(fuse_leaky_relu) : graph;
+  const Graph tuned = options.tuned ? tune_for_onnxruntime(simple, options.int8) : simple;
+  const Graph lowered = lower(tuned.rewritten(scale_each_frame), keep);
   return Translator(lowered, options.opset).run();
 }
 

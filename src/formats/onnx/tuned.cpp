@@ -181,8 +181,8 @@ using Fused = std::variant<FusedLinear, FusedDepthwise>;
 
 class Tuner {
  public:
-  explicit Tuner(const Graph& graph)
-      : uses_(graph.use_counts()), int8_(std::ranges::any_of(graph.values(), is_int8_weight)) {}
+  Tuner(const Graph& graph, bool int8)
+      : uses_(graph.use_counts()), int8_(int8 || std::ranges::any_of(graph.values(), is_int8_weight)) {}
 
   Value tune(const Value& value, const Value& original) {
     if (const auto* op = value.as<op::Attention>()) return tune_attention(value, *op, int8_);
@@ -246,7 +246,7 @@ class Tuner {
   }
 
   std::map<Value, int> uses_;
-  // Only linear layers show that the graph was quantized; convolutions and attention follow them.
+  // Whether convolutions and attention are to be rounded, which only the weights of linear layers show.
   bool int8_;
   std::map<Value, Fused> fused_;
   std::map<Value, Value> packed_;
@@ -254,8 +254,8 @@ class Tuner {
 
 }  // namespace
 
-Graph tune_for_onnxruntime(const Graph& graph) {
-  Tuner tuner(graph);
+Graph tune_for_onnxruntime(const Graph& graph, bool int8) {
+  Tuner tuner(graph, int8);
   return graph.rewritten([&](const Value& value, const Value& original) { return tuner.tune(value, original); });
 }
 

@@ -250,8 +250,6 @@ void Ir::write_edges() {
 
 std::string Ir::encode(const std::function<void(std::string_view)>& write, std::string_view task, Monitor& monitor) {
   drop_unused_layers();
-  write_edges();
-
   std::vector<std::pair<Value, uint64_t>> order;
   std::map<Value, uint64_t> offsets;
   uint64_t total = 0;
@@ -275,7 +273,12 @@ std::string Ir::encode(const std::function<void(std::string_view)>& write, std::
     done = offset + byte_size(value);
     monitor.progress(task, static_cast<double>(done), static_cast<double>(total), Monitor::Unit::bytes);
   }
+  return xml();
+}
 
+std::string Ir::xml() {
+  drop_unused_layers();
+  write_edges();
   struct Text : pugi::xml_writer {
     void write(const void* data, size_t size) override { content.append(static_cast<const char*>(data), size); }
     std::string content;

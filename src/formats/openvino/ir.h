@@ -52,6 +52,8 @@ class Ir {
 
   // Drops the layers that nothing needs, passes the content of the .bin to `write`, and returns that of the .xml.
   std::string encode(const std::function<void(std::string_view)>& write, std::string_view task, Monitor& monitor);
+  // The .xml alone, for the .bin that it was read with.
+  std::string xml();
 
   static Layer layer_of(Port port) { return port.parent().parent(); }
   static std::string_view type_of(Layer layer) { return layer.attribute("type").value(); }

@@ -81,11 +81,29 @@ IrFacts facts_of(const Ir& ir) {
       ordered.insert(Ir::layer_of(ir.source(layer, 0)));
   }
   for (const Ir::Layer layer : ir.layers()) {
+    facts.has_noise |= Ir::type_of(layer) == "RandomUniform";
     if (Ir::type_of(layer) != "ReadValue") continue;
     facts.has_variables = true;
     if (!ordered.contains(layer)) facts.unordered_variables.emplace_back(Ir::attribute(layer, "variable_id"));
   }
   return facts;
+}
+
+// Dropout draws from 0 up to 1, and so does whoever feeds these.
+Ir with_noise_inputs(Ir ir) {
+  int count = 0;
+  for (const Ir::Layer layer : ir.layers()) {
+    if (Ir::type_of(layer) != "RandomUniform") continue;
+    const Ir::Port drawn = layer.child("output").child("port");
+    Ir::Type type{Ir::attribute(layer, "output_type")};
+    for (const pugi::xml_node size : drawn.children("dim")) type.sizes.push_back(size.text().as_llong());
+    const Ir::Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
+    const std::string name = fmt("{}{}", kNoiseInputPrefix, count++);
+    Ir::Port given = ir.add({.type = "Parameter", .attributes = attributes}, {type}, name);
+    given.append_attribute("names") = name;
+    ir.replace(drawn, given);
+  }
+  return ir;
 }
 
 IrBytes in_memory(Ir ir) {
@@ -109,9 +127,14 @@ IrFacts read_ir_facts(const fs::path& file) { return facts_of(Ir::read(file)); }
 
 IrBytes ir_bytes(const Graph& graph) { return in_memory(translate_to_openvino(graph)); }
 
+IrBytes repeatable_ir_bytes(const fs::path& file) {
+  Ir ir = with_noise_inputs(Ir::read(file));
+  return {Bytes(ir.xml()), Bytes::map(fs::path(file).replace_extension(".bin")), facts_of(ir)};
+}
+
 IrBytes compressed_ir_bytes(const fs::path& file, const WriteOptions& options) {
   check_options(options);
-  return in_memory(compressed(Ir::read(file), options));
+  return in_memory(compressed(with_noise_inputs(Ir::read(file)), options));
 }
 
 std::vector<std::string> rewrite_ir(const fs::path& file, std::string_view name, const fs::path& folder,

@@ -35,6 +35,7 @@ struct IrFacts {
   std::map<std::string, std::string> metadata;
   std::vector<HiddenState> hidden_states;
   bool has_variables = false;
+  bool has_noise = false;
   // The variables that beam_idx does not reorder. Their rows are on the first axis.
   std::vector<std::string> unordered_variables;
 };
@@ -49,9 +50,11 @@ struct IrBytes {
   IrFacts facts;
 };
 IrBytes ir_bytes(const Graph& graph);
-// Any IR file with its float weights stored at the options' precision, just as if it had been exported so.
+// Any IR file with an input for each noise that it would draw itself, so that a run can be repeated.
+IrBytes repeatable_ir_bytes(const fs::path& file);
+// The same with its float weights stored at the options' precision, just as if it had been exported so.
 IrBytes compressed_ir_bytes(const fs::path& file, const WriteOptions& options);
-// The same, written into `folder` as the graph `name`. Returns the names of the files.
+// Compressed so, but with its own noise, and written into `folder` as the graph `name`. Returns the names of the files.
 std::vector<std::string> rewrite_ir(const fs::path& file, std::string_view name, const fs::path& folder,
                                     const WriteOptions& options, Monitor& monitor);
 

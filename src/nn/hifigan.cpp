@@ -1,0 +1,112 @@
+#include "nn/hifigan.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace voxport {
+namespace {
+
+constexpr int64_t kOuterKernel = 7;
+// PyTorch's default, which the original has before its last layer whatever the config says.
+constexpr double kLastSlope = 0.01;
+
+// An error in a residual branch is small beside the signal that passes it by. One on the main path is heard in full.
+constexpr Tolerance kBranch{.lowest = Precision::int8};
+constexpr Tolerance kMainPath{.lowest = Precision::fp16};
+
+Value leaky_relu(const Value& x, double slope) { return maximum(x, x * slope); }
+
+Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, int64_t dilation,
+                   Tolerance tolerance) {
+  const int64_t reach = dilation * (kernel / 2);
+  return conv1d(x, w, outputs, kernel,
+                {.window = {.pad_before = reach, .pad_after = reach, .dilation = dilation}, .tolerance = tolerance});
+}
+
+// A transposed convolution's [in, out, kernel] as an ordinary one's [rate * out, in, taps]: each of the `rate` new
+// frames that an old one becomes sees every rate-th weight.
+Value phase_filters(const Value& weight, int64_t rate, int64_t taps) {
+  const Sizes old = fixed_sizes(weight.shape());
+  const Sizes sizes = {rate * old[1], old[0], taps};
+  const auto make = [weight, rate, taps, old, sizes] {
+    const Tensor source = make_tensor(weight);
+    Tensor filters = Tensor::zeros(DType::f32, sizes);
+    const float* next = source.values<float>().data();
+    const std::span<float> values = filters.values<float>();
+    for (int64_t in = 0; in < old[0]; ++in) {
+      for (int64_t out = 0; out < old[1]; ++out) {
+        for (int64_t k = 0; k < old[2]; ++k) {
+          const int64_t filter = (k % rate * old[1]) + out;
+          values[(((filter * old[0]) + in) * taps) + (taps - 1 - (k / rate))] = *next++;
+        }
+      }
+    }
+    return filters;
+  };
+  return constant(DType::f32, sizes, make, weight.name());
+}
+
+int64_t taps_of(const HifiGanConfig::Stage& stage) { return (stage.kernel + stage.rate - 1) / stage.rate; }
+
+Value upsample(const Value& x, const Weights& w, const HifiGanConfig::Stage& stage) {
+  const auto [rate, kernel] = stage;
+  const int64_t inputs = x.dim(2).fixed();
+  const int64_t outputs = inputs / 2;
+  const int64_t taps = taps_of(stage);
+  const Value filters = phase_filters(w.tensor("weight", {inputs, outputs, kernel}), rate, taps);
+  const Value bias = concat(std::vector(rate, w.tensor("bias", {outputs})), 0);
+  const Value phases = conv1d(x, filters, bias, {.pad_before = taps - 1, .pad_after = taps - 1}, 1, kMainPath);
+  const Value frames = reshape(phases, {x.dim(0), phases.dim(1) * rate, outputs});
+  return slice(frames, 1, (kernel - rate) / 2, x.dim(1) * rate + (kernel - rate) % 2);
+}
+
+// `activated` is leaky_relu(x), which the blocks of a stage share.
+Value residual_block(Value x, Value activated, const Weights& w, const HifiGanConfig::Block& block, double slope) {
+  const int64_t channels = x.dim(2).fixed();
+  for (int64_t i = 0; i < std::ssize(block.dilations); ++i) {
+    const Value inner = centred_conv(activated, w["convs1"][i], channels, block.kernel, block.dilations[i], kBranch);
+    x = x + centred_conv(leaky_relu(inner, slope), w["convs2"][i], channels, block.kernel, 1, kBranch);
+    activated = leaky_relu(x, slope);
+  }
+  return x;
+}
+
+}  // namespace
+
+int64_t HifiGanConfig::hop() const {
+  int64_t samples = 1;
+  for (const Stage& stage : stages) samples *= stage.rate;
+  return samples;
+}
+
+int64_t HifiGanConfig::context_frames() const {
+  int64_t widest = 0;
+  for (const Block& block : blocks) {
+    int64_t reach = 0;
+    for (const int64_t dilation : block.dilations) reach += (dilation + 1) * (block.kernel / 2);
+    widest = std::max(widest, reach);
+  }
+  int64_t reach = kOuterKernel / 2;
+  for (const Stage& stage : stages | std::views::reverse) {
+    reach = ((reach + widest + stage.rate - 1) / stage.rate) + taps_of(stage);
+  }
+  return reach + (kOuterKernel / 2);
+}
+
+Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c) {
+  Value x = centred_conv(spectrogram, w["conv_pre"], c.channels, kOuterKernel, 1, kMainPath);
+  int64_t block_index = 0;
+  for (int64_t i = 0; i < std::ssize(c.stages); ++i) {
+    x = upsample(leaky_relu(x, c.slope), w["upsampler"][i], c.stages[i]);
+    const Value activated = leaky_relu(x, c.slope);
+    Value total;
+    for (const HifiGanConfig::Block& block : c.blocks) {
+      const Value result = residual_block(x, activated, w["resblocks"][block_index++], block, c.slope);
+      total = total ? total + result : result;
+    }
+    x = total * (1.0 / static_cast<double>(c.blocks.size()));
+  }
+  return squeeze(tanh(centred_conv(leaky_relu(x, kLastSlope), w["conv_post"], 1, kOuterKernel, 1, kMainPath)), 2);
+}
+
+}  // namespace voxport
