@@ -1,6 +1,9 @@
 #include "api/voxport.h"
 
+#include <set>
+
 #include "base/output.h"
+#include "base/version.h"
 #include "bundle/bundle.h"
 #include "bundle/open.h"
 #include "text/language.h"
@@ -85,6 +88,26 @@ ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options
   return locate(request, monitor);
 }
 
+// Changes when a model's files do. Other files may come and go beside them, such as the audio that it makes.
+std::string files_identity(const fs::path& model) {
+  std::set<fs::path> files = {model, model.string() + ".json", fs::path(model).replace_extension()};
+  if (fs::is_directory(model)) files = {fs::directory_iterator(model), fs::directory_iterator()};
+  std::string identity = fs::absolute(model).string();
+  for (const fs::path& file : files) {
+    const bool matters = is_weights_name(file.filename().string()) || file.extension() == ".json";
+    if (!matters || !fs::is_regular_file(file)) continue;
+    const auto changed = static_cast<int64_t>(fs::last_write_time(file).time_since_epoch().count());
+    identity += fmt(" {} {} {}", file.filename(), fs::file_size(file), changed);
+  }
+  return identity;
+}
+
+std::string run_identity(const ModelSource& source, const RunOptions& options) {
+  return fmt("{} {} {} {} {}", version(), files_identity(source.path),
+             options.precision ? name_of(*options.precision) : "", options.engine.name,
+             options.engine.group_size.value_or(0));
+}
+
 HubModel named_on_hub(const ModelRequest& request) {
   std::optional<HubModel> model = hub_model(request.name, request.revision);
   if (!model) fail_usage("\"{}\" is not a model on the hub; {}", request.name, naming_advice(request.name));
@@ -117,6 +140,26 @@ void SpeechToText::transcribe(std::span<const Recording> recordings, const Trans
 Evaluation SpeechToText::evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options,
                                   Monitor& monitor) const {
   return voxport::evaluate(transcriber_, items, options, monitor);
+}
+
+TextToSpeech::TextToSpeech(const ModelRequest& model, const RunOptions& options, Monitor& monitor)
+    : TextToSpeech(monitor, locate_to_run(model, options, monitor), options) {}
+
+TextToSpeech::TextToSpeech(Monitor& monitor, const ModelSource& source, const RunOptions& options)
+    : engine_(open_engine_for(source, options.engine)),
+      synthesizer_(open_synthesizer(source, options.precision, *engine_, monitor)),
+      speaker_(*synthesizer_, run_identity(source, options)) {}
+
+void TextToSpeech::check(const SpeakOptions& options) const { speaker_.check(options); }
+
+SpeakReport TextToSpeech::speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink,
+                                Monitor& monitor) const {
+  return speaker_.speak(text, options, sink, monitor);
+}
+
+SpeakReport TextToSpeech::speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file,
+                                Monitor& monitor) const {
+  return speaker_.speak(text, options, file, monitor);
 }
 
 Manifest export_model(const ModelRequest& model, const fs::path& folder, const ExportOptions& options,

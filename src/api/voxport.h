@@ -13,11 +13,13 @@
 #include "hub/cache.h"
 #include "hub/hub.h"
 #include "pipeline/evaluation.h"
+#include "pipeline/speaker.h"
 #include "pipeline/transcriber.h"
 
 namespace voxport {
 
 constexpr std::string_view kDefaultRecognitionModel = "whisper-small";
+constexpr std::string_view kDefaultSynthesisModel = "piper/en_US-ljspeech-medium";
 
 struct ModelRequest {
   // A path if there is one of this name; else a short name or a hub id.
@@ -61,6 +63,30 @@ class SpeechToText {
   std::shared_ptr<Engine> engine_;
   std::unique_ptr<Recognizer> recognizer_;
   Transcriber transcriber_;
+};
+
+// A loaded model. Several threads may use it at once.
+class TextToSpeech {
+ public:
+  // Downloads and converts whatever it must.
+  TextToSpeech(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
+
+  int sample_rate() const { return synthesizer_->sample_rate(); }
+  // See Speaker.
+  void check(const SpeakOptions& options) const;
+  SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
+  SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
+
+  // See EngineOptions::compilation and Engine::compile_sessions.
+  void compile() const { engine_->compile_sessions(); }
+  void release() const { engine_->release_sessions(); }
+
+ private:
+  TextToSpeech(Monitor& monitor, const ModelSource& source, const RunOptions& options);
+
+  std::shared_ptr<Engine> engine_;
+  std::unique_ptr<Synthesizer> synthesizer_;
+  Speaker speaker_;
 };
 
 // The options and the folder are checked before anything is downloaded.

@@ -52,6 +52,12 @@ void OutputFile::write(std::string_view bytes) {
 #endif
 }
 
+void OutputFile::overwrite(uint64_t offset, std::string_view bytes) {
+  if (pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes)) {
+    fail_with_errno(fmt("cannot write {}", file_));
+  }
+}
+
 void OutputFile::align(uint64_t alignment) { write(std::string((alignment - (size_ % alignment)) % alignment, '\0')); }
 
 void OutputFile::finish() {

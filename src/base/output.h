@@ -15,6 +15,8 @@ class OutputFile {
   explicit OutputFile(fs::path file, Mode mode = Mode::replace);
 
   void write(std::string_view bytes);
+  // Changes bytes that were written, as a header that holds a length needs. Not in append mode.
+  void overwrite(uint64_t offset, std::string_view bytes);
   // Zeros up to the next multiple of `alignment`.
   void align(uint64_t alignment);
   uint64_t size() const { return size_; }

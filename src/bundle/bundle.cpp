@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bundle/foreign_ir.h"
+#include "bundle/piper_files.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"
 #include "models/registry.h"
@@ -49,7 +50,8 @@ Manifest describe_foreign(const fs::path& folder) {
     if (family != families().end()) manifest.family = family->name;
   }
   require(!manifest.family.empty(),
-          "the ONNX files in {} have no metadata that names a known family; export the model from its checkpoint",
+          "the ONNX files in {} have no metadata that names a known family; export the model from its checkpoint, or "
+          "for a Piper voice put NAME.onnx.json beside NAME.onnx",
           folder);
   return manifest;
 }
@@ -77,6 +79,7 @@ fs::path bundle_folder(const fs::path& path) {
 }
 
 bool is_bundle(const fs::path& path) {
+  if (find_piper_voice(path)) return true;
   if (!fs::is_directory(path))
     return fs::exists(path) && (is_graph_file(path) || path.extension() == ".xml" || path.filename() == kManifestName);
   const std::set<fs::path> names = file_names(path);
@@ -90,6 +93,10 @@ bool is_bundle(const fs::path& path) {
 }
 
 Manifest describe_bundle(const fs::path& path) {
+  if (const std::optional<fs::path> voice = find_piper_voice(path)) {
+    const std::string name = voice->filename().string();
+    return {.family = "piper", .format = "onnx", .graphs = {entry_for(*voice)}, .files = {name + ".json"}};
+  }
   const fs::path folder = bundle_folder(path);
   return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
 }

@@ -1,8 +1,10 @@
 #include "bundle/open.h"
 
 #include "bundle/bundle.h"
+#include "bundle/piper_files.h"
 #include "bundle/tuned_cache.h"
 #include "formats/openvino/openvino.h"
+#include "models/piper/piper.h"
 #include "models/registry.h"
 
 namespace voxport {
@@ -12,19 +14,28 @@ template <class Loop>
 using Loader = std::unique_ptr<Loop> (*)(const GraphSource& graphs);
 
 template <class Loop>
+std::unique_ptr<Loop> load_loop(Loader<Loop> Family::* loader, const Family& family, const GraphSource& graphs) {
+  if (family.*loader == nullptr) {
+    fail_usage("it is a {} model, which {}", family.name,
+               family.load != nullptr ? "recognizes speech and cannot speak; use it with transcribe"
+                                      : "speaks and cannot recognize speech; use it with speak");
+  }
+  return (family.*loader)(graphs);
+}
+
+template <class Loop>
 std::unique_ptr<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource& source,
                                 std::optional<Precision> precision, const Engine& engine, Monitor& monitor) {
+  if (const std::optional<fs::path> voice = find_piper_voice(source.path)) {
+    if (precision.value_or(Precision::fp32) != Precision::fp32) fail_usage("Piper voices run as they are, at fp32");
+    return with_context(fmt("cannot run {}", voice->filename()),
+                        [&] { return load_loop(loader, piper::family(), PiperFiles(*voice, engine)); });
+  }
   std::unique_ptr<Loop> loop;
   const auto load = [&](const fs::path& path) {
     with_context(fmt("cannot run {}", path), [&] {
       const Bundle bundle(path, precision, engine);
-      const Family& family = family_named(bundle.manifest().family);
-      if (family.*loader == nullptr) {
-        fail_usage("it is a {} model, which {}", family.name,
-                   family.load != nullptr ? "recognizes speech and cannot speak; use it with transcribe"
-                                          : "speaks and cannot recognize speech; use it with speak");
-      }
-      loop = (family.*loader)(bundle);
+      loop = load_loop(loader, family_named(bundle.manifest().family), bundle);
     });
   };
   if (is_bundle(source.path)) {

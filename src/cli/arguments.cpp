@@ -24,14 +24,15 @@ std::vector<std::string> for_cli11(std::span<const char* const> words) {
 
 class Parser {
  public:
-  explicit Parser(std::string_view default_model) {
-    arguments_.model = default_model;
+  explicit Parser(const DefaultModels& defaults) {
+    arguments_.model = defaults.recognition;
     app_.set_version_flag("--version", fmt("voxport {}", version()), "Print the version");
     app_.set_help_flag("-h,--help", "Print this help");
     app_.footer("Exit status: 0 done, 1 an input or model failed, 2 usage, 3 verification failed, 130 interrupted.");
     app_.require_subcommand(0, 1);
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     add_transcribe();
+    add_speak(defaults.synthesis);
     add_export();
     add_eval();
     add_inspect();
@@ -125,6 +126,10 @@ class Parser {
     command.add_flag("--translate", arguments_.translate, "Translate into English (Whisper)");
     add_text(command, "--prompt", "TEXT", arguments_.prompt, "Text that sets the style and spelling (Whisper)");
     command.add_flag("--no-vad", arguments_.no_vad, "Let silence reach the model too");
+    add_run_options(command);
+  }
+
+  void add_run_options(CLI::App& command) {
     add_text(command, "--precision", "NAME", arguments_.precision,
              "fp32, fp16, int8, uint8 or int4 [int8, or the smallest in a bundle]");
     add_group_size(command);
@@ -145,6 +150,36 @@ class Parser {
              "txt, json, jsonl, srt, vtt or tsv [as -o ends, else txt]");
     add_text(command, "-o,--output", "PATH", arguments_.output, "A file; for several inputs, a folder");
     add_recognition_options(command);
+  }
+
+  static void add_number(CLI::App& command, const char* name, std::optional<double>& number, const char* help) {
+    command.add_option_function<double>(name, [&number](double value) { number = value; }, help)->type_name("X");
+  }
+
+  void add_speak(std::string_view default_model) {
+    CLI::App& command = add_command(app_, Command::speak, "speak", "Turn text into speech");
+    command.preparse_callback([this, default_model](size_t) { arguments_.model = default_model; });
+    command
+        .add_option_function<std::string>(
+            "TEXT", [this](const std::string& text) { arguments_.spoken_text = text; }, "What to say [standard input]")
+        ->type_name("");
+    add_list(command, "--file", arguments_.inputs, "A text file, or a folder of them; may be repeated")
+        ->type_name("PATH");
+    add_text(command, "-o,--output", "PATH", arguments_.output,
+             "A file, or - for standard output; for several texts, a folder")
+        ->required();
+    add_text(command, "-f,--format", "NAME", arguments_.format,
+             "wav, flac, ogg, mp3, pcm, or npy for the spectrogram [as -o ends, else wav; pcm for -]");
+    add_text(command, "-m,--model", "MODEL", arguments_.model, kModelHelp)->default_str(std::string(default_model));
+    add_text(command, "--voice", "NAME|FILE", arguments_.voice, "One of the model's speakers, or a speaker's vector");
+    add_text(command, "-l,--language", "LANG", arguments_.language, "A code or an English name [the voice's own]");
+    add_number(command, "--speed", arguments_.speed, "From 0.25 to 4 (Piper) [1]");
+    add_text(command, "--seed", "N", arguments_.seed, "Another number gives another reading [0]");
+    add_text(command, "--lexicon", "FILE", arguments_.lexicon, "Lines of the form: word = respelling");
+    add_number(command, "--threshold", arguments_.threshold, "The probability at which to stop (SpeechT5) [0.5]");
+    add_number(command, "--min-length-ratio", arguments_.min_length_ratio, "Least frames for a token (SpeechT5) [0]");
+    add_number(command, "--max-length-ratio", arguments_.max_length_ratio, "Most frames for a token (SpeechT5) [20]");
+    add_run_options(command);
   }
 
   void add_export() {
@@ -210,8 +245,8 @@ class Parser {
 
 }  // namespace
 
-Arguments parse_arguments(std::span<const char* const> words, std::string_view default_model) {
-  return Parser(default_model).parse(words);
+Arguments parse_arguments(std::span<const char* const> words, const DefaultModels& defaults) {
+  return Parser(defaults).parse(words);
 }
 
 }  // namespace voxport

@@ -9,14 +9,14 @@
 
 namespace voxport {
 
-enum class Command : uint8_t { print, transcribe, eval, export_model, inspect, list, pull, remove };
+enum class Command : uint8_t { print, transcribe, speak, eval, export_model, inspect, list, pull, remove };
 
 // As typed: what the words mean is for the library to say. Text that was not given is empty.
 struct Arguments {
   Command command = Command::print;
   std::string text;  // The help or the version, for `print`.
 
-  std::vector<std::string> inputs;  // Recordings, a manifest, or the models to pull or remove.
+  std::vector<std::string> inputs;  // Recordings, texts, a manifest, or the models to pull or remove.
   std::string output;
   std::string format;
   bool json = false;
@@ -44,6 +44,15 @@ struct Arguments {
   bool translate = false;
   bool no_vad = false;
 
+  std::optional<std::string> spoken_text;
+  std::string voice;
+  std::string seed;
+  std::string lexicon;
+  std::optional<double> speed;
+  std::optional<double> threshold;
+  std::optional<double> min_length_ratio;
+  std::optional<double> max_length_ratio;
+
   std::vector<std::string> precisions;
   std::string layout;
   std::optional<int> opset;
@@ -51,7 +60,12 @@ struct Arguments {
   bool no_verify = false;
 };
 
+struct DefaultModels {
+  std::string_view recognition;
+  std::string_view synthesis;
+};
+
 // `words` start with the program's name. Throws a usage error.
-Arguments parse_arguments(std::span<const char* const> words, std::string_view default_model);
+Arguments parse_arguments(std::span<const char* const> words, const DefaultModels& defaults);
 
 }  // namespace voxport

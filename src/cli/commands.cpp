@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/file_plan.h"
 #include "cli/reports.h"
+#include "cli/speak_command.h"
 
 namespace voxport {
 namespace {
@@ -67,24 +68,12 @@ Recording recording_of(const PlannedFile& file) {
   return {.name = std::string(kStandardStream), .open = open};
 }
 
-// Reports a failure of `action` and carries on, for one of several inputs.
-void attempt(Console& console, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::failed) throw;
-    console.error(error.what());
-  } catch (const fs::filesystem_error& error) {
-    console.error(error.what());
-  }
-}
-
 void transcribe(const Arguments& arguments, Console& console) {
   const RunOptions run = run_options(arguments);
   const TranscribeOptions options = transcribe_options(arguments);
   const TranscriptFormat format = output_format(arguments);
   const std::string& extension = transcript_format_names()[static_cast<size_t>(format)];
-  const FilePlan plan = plan_files(arguments.inputs, arguments.output, extension);
+  const FilePlan plan = plan_files(arguments.inputs, arguments.output, extension, kRecordings);
   const bool stands_alone =
       format == TranscriptFormat::srt || format == TranscriptFormat::vtt || format == TranscriptFormat::tsv;
   if (stands_alone && plan.files.size() > 1 && plan.files[0].output.empty()) {
@@ -172,6 +161,8 @@ void run_command(const Arguments& arguments, Console& console) {
       return console.print(arguments.text);
     case Command::transcribe:
       return transcribe(arguments, console);
+    case Command::speak:
+      return speak(arguments, model_request(arguments, arguments.model), run_options(arguments), console);
     case Command::eval:
       return eval(arguments, console);
     case Command::export_model:
@@ -204,7 +195,7 @@ Status report(const std::exception& failure, Console& console) {
 int run_program(std::span<const char* const> words) {
   Console console;
   try {
-    run_command(parse_arguments(words, kDefaultRecognitionModel), console);
+    run_command(parse_arguments(words, {kDefaultRecognitionModel, kDefaultSynthesisModel}), console);
     return static_cast<int>(console.had_errors() ? Status::failed : Status::done);
   } catch (const ReaderGone&) {
     return static_cast<int>(Status::reader_gone);

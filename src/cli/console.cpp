@@ -150,4 +150,15 @@ void Console::progress(std::string_view task, double done, double total, Unit un
 
 bool Console::cancelled() const { return first_signal_time != 0; }
 
+void attempt(Console& console, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::failed) throw;
+    console.error(error.what());
+  } catch (const fs::filesystem_error& error) {
+    console.error(error.what());
+  }
+}
+
 }  // namespace voxport

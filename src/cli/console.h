@@ -1,6 +1,7 @@
 // The process's standard streams and signals. Results go to stdout; notes, errors and bars to stderr.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -43,5 +44,8 @@ class Console final : public Monitor {
   bool had_errors_ = false;
   std::unique_ptr<Bar> bar_;
 };
+
+// Reports a failure of `action` and carries on, for one of several inputs.
+void attempt(Console& console, const std::function<void()>& action);
 
 }  // namespace voxport

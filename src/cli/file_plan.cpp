@@ -10,16 +10,12 @@
 namespace voxport {
 namespace {
 
-// Only for searching folders. A file that is named is read whatever it is called.
-bool has_media_extension(const fs::path& file) {
-  static const std::vector<std::string_view> kExtensions = split(
-      ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .flv .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 .mp4 "
-      ".mpeg .mpg .mts .oga .ogg .ogv .opus .rf64 .sph .spx .w64 .wav .wave .weba .webm .wma .wmv .wv",
-      ' ');
-  return std::ranges::find(kExtensions, ascii_lower(file.extension().string())) != kExtensions.end();
+bool is_of_kind(const fs::path& file, const InputKind& kind) {
+  const std::vector<std::string_view> extensions = split(kind.extensions, ' ');
+  return std::ranges::find(extensions, ascii_lower(file.extension().string())) != extensions.end();
 }
 
-std::vector<fs::path> recordings_below(const fs::path& folder) {
+std::vector<fs::path> files_below(const fs::path& folder, const InputKind& kind) {
   std::vector<fs::path> files;
   fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
   for (; entry != fs::recursive_directory_iterator(); ++entry) {
@@ -27,23 +23,23 @@ std::vector<fs::path> recordings_below(const fs::path& folder) {
     // Hidden entries include the "._talk.wav" that macOS leaves on other file systems.
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (has_media_extension(entry->path()) && !entry->is_directory(unreadable)) {
+    } else if (is_of_kind(entry->path(), kind) && !entry->is_directory(unreadable)) {
       files.push_back(entry->path());
     }
   }
-  require(!files.empty(), "found no audio or video file in this folder");
+  require(!files.empty(), "found no {} in this folder", kind.name);
   std::ranges::sort(files);
   return files;
 }
 
 // Each `output` is, for now, the input's name within the output folder.
-void add_input(const fs::path& input, std::vector<PlannedFile>& files) {
+void add_input(const fs::path& input, const InputKind& kind, std::vector<PlannedFile>& files) {
   if (input == kStandardStream) return files.push_back({.input = input, .output = "stdin"});
   std::error_code error;
   const fs::file_status status = fs::status(input, error);
   require(!error, "{}", error.message());
   if (!fs::is_directory(status)) return files.push_back({.input = input, .output = input.filename()});
-  for (const fs::path& file : recordings_below(input)) {
+  for (const fs::path& file : files_below(input, kind)) {
     files.push_back({.input = file, .output = file.lexically_relative(input)});
   }
 }
@@ -83,12 +79,13 @@ bool writes_to_folder(std::span<const std::string> inputs, const std::string& ou
          fs::is_directory(output, unreadable);
 }
 
-FilePlan plan_files(std::span<const std::string> inputs, const std::string& output, std::string_view extension) {
+FilePlan plan_files(std::span<const std::string> inputs, const std::string& output, std::string_view extension,
+                    const InputKind& kind) {
   if (std::ranges::count(inputs, kStandardStream) > 1) fail_usage("standard input can be read only once");
   FilePlan plan;
   for (const std::string& input : inputs) {
     try {
-      add_input(input, plan.files);
+      add_input(input, kind, plan.files);
     } catch (const std::runtime_error& error) {
       plan.errors.push_back(fmt("cannot read {}: {}", input, error.what()));
     }

@@ -1,0 +1,49 @@
+// Mono audio into the bytes of a file, as it arrives.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/tensor.h"
+
+namespace voxport {
+
+// `pcm` is 16-bit little-endian samples with no header; `ogg` holds Vorbis.
+enum class AudioFormat : uint8_t { wav, flac, ogg, mp3, pcm };
+
+// In the order of AudioFormat. They are also the files' extensions.
+const std::vector<std::string_view>& audio_format_names();
+// In any letter case.
+std::optional<AudioFormat> audio_format(std::string_view name);
+
+struct ByteSink {
+  std::function<void(std::string_view bytes)> append;
+  // Lets a header be given the length at the end. Without it, as on a pipe, the header says that this is unknown.
+  std::function<void(uint64_t offset, std::string_view bytes)> overwrite;
+};
+
+// Every format is made from these, so audio that was kept in them encodes as it would have at first.
+std::vector<int16_t> to_pcm16(std::span<const float> samples);
+
+class AudioEncoder {
+ public:
+  static std::unique_ptr<AudioEncoder> open(AudioFormat format, int rate, ByteSink sink);
+
+  AudioEncoder() = default;
+  AudioEncoder(const AudioEncoder&) = delete;
+  AudioEncoder& operator=(const AudioEncoder&) = delete;
+  virtual ~AudioEncoder() = default;
+
+  // Both pass on whatever the sink throws.
+  virtual void write(std::span<const int16_t> samples) = 0;
+  virtual void finish() = 0;
+};
+
+// The content of a NumPy file, for an f32 tensor of rank 2.
+std::string npy_bytes(const Tensor& matrix);
+
+}  // namespace voxport

@@ -1,0 +1,155 @@
+#include "cli/speak_command.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/descriptor.h"
+#include "base/text_file.h"
+#include "cli/file_plan.h"
+
+namespace voxport {
+namespace {
+
+constexpr std::string_view kSpectrogramFormat = "npy";
+constexpr InputKind kTextFiles{.extensions = ".txt", .name = ".txt file"};
+
+std::vector<std::string> inputs_of(const Arguments& arguments) {
+  if (arguments.spoken_text && !arguments.inputs.empty()) fail_usage("give either TEXT or --file, not both");
+  return arguments.inputs.empty() ? std::vector{std::string(kStandardStream)} : arguments.inputs;
+}
+
+std::string format_name(const Arguments& arguments, bool to_folder) {
+  const std::string extension = to_folder ? "" : fs::path(arguments.output).extension().string();
+  std::string name = arguments.output == kStandardStream ? "pcm" : "wav";
+  if (!extension.empty()) name = ascii_lower(extension.substr(1));
+  if (!arguments.format.empty()) name = ascii_lower(arguments.format);
+  if (name == "raw") name = "pcm";
+  if (!audio_format(name) && name != kSpectrogramFormat) {
+    fail_usage("unknown format \"{}\"; let -o end in, or -f name, one of: {}, {}", name, join(audio_format_names()),
+               kSpectrogramFormat);
+  }
+  return name;
+}
+
+SpeakOptions speak_options(const Arguments& arguments, std::string_view format) {
+  SpeakOptions options{.synthesis = {.language = parse_language(arguments.language),
+                                     .speed = arguments.speed.value_or(1),
+                                     .threshold = arguments.threshold,
+                                     .min_length_ratio = arguments.min_length_ratio,
+                                     .max_length_ratio = arguments.max_length_ratio,
+                                     .spectrogram = format == kSpectrogramFormat},
+                       .format = audio_format(format).value_or(AudioFormat::wav)};
+  const fs::path voice = arguments.voice;
+  std::error_code unreadable;
+  if (voice.has_parent_path() || voice.has_extension() || fs::is_regular_file(voice, unreadable)) {
+    options.synthesis.voice_file = voice;
+  } else {
+    options.synthesis.voice = arguments.voice;
+  }
+  if (!arguments.seed.empty()) {
+    const int64_t seed = parse_integer(arguments.seed).value_or(-1);
+    if (seed < 0) fail_usage("--seed takes a whole number from 0 to {}, not \"{}\"", INT64_MAX, arguments.seed);
+    options.seed = static_cast<uint64_t>(seed);
+  }
+  if (!arguments.lexicon.empty()) options.lexicon = Lexicon::read(arguments.lexicon);
+  return options;
+}
+
+bool has_typed_text(const Arguments& arguments) {
+  return arguments.spoken_text && *arguments.spoken_text != kStandardStream;
+}
+
+std::string text_of(const fs::path& input, const Arguments& arguments) {
+  std::string bytes = arguments.spoken_text.value_or("");
+  if (!has_typed_text(arguments)) {
+    const Descriptor source =
+        input == kStandardStream ? Descriptor(dup(STDIN_FILENO)) : Descriptor::open(input, O_RDONLY);
+    bytes = source.read_all(kMaxSpokenTextBytes);
+  }
+  std::string text = decode_text(bytes);
+  check_text(text);
+  return text;
+}
+
+// Loads the model when the first text has proved good.
+class Job {
+ public:
+  Job(const Arguments& arguments, const ModelRequest& request, const RunOptions& run, Console& console)
+      : arguments_(arguments), request_(request), run_(run), console_(console) {}
+
+  void run() {
+    if (arguments_.output.empty()) fail_usage("the name of the output is empty");
+    const std::vector<std::string> inputs = inputs_of(arguments_);
+    to_folder_ = writes_to_folder(inputs, arguments_.output);
+    const std::string format = format_name(arguments_, to_folder_);
+    options_ = speak_options(arguments_, format);
+    const FilePlan plan = plan_files(inputs, arguments_.output, format, kTextFiles);
+    if (arguments_.output == kStandardStream) {
+      if (isatty(STDOUT_FILENO) == 1) fail_usage("will not write audio to a terminal; use a pipe, or -o FILE");
+      if (plan.files.size() > 1) fail_usage("several texts cannot share standard output; give a folder with -o");
+    }
+    for (const std::string& error : plan.errors) console_.error(error);
+    warn_of_a_file_name();
+    for (const PlannedFile& file : plan.files) speak_one(file);
+    if (skipped_ > 0) console_.note(fmt("{} of {} files were there already.", skipped_, plan.files.size()));
+  }
+
+ private:
+  void warn_of_a_file_name() {
+    const std::string text = arguments_.spoken_text.value_or("");
+    std::error_code unreadable;
+    if (fs::path(text).has_extension() && fs::is_regular_file(text, unreadable)) {
+      console_.note(fmt("Saying the name \"{}\"; --file reads what is in that file.", text));
+    }
+  }
+
+  void speak_one(const PlannedFile& file) {
+    std::string name = file.input.string();
+    if (file.input == kStandardStream) name = has_typed_text(arguments_) ? "the text" : "standard input";
+    const auto attempt_to = [&](const std::function<void()>& action) {
+      attempt(console_, [&] { with_context(fmt("cannot speak {}", name), action); });
+    };
+    std::string text;
+    attempt_to([&] { text = text_of(file.input, arguments_); });
+    if (text.empty()) return;
+    if (!model_) {
+      model_ = std::make_unique<TextToSpeech>(request_, run_, console_);
+      model_->check(options_);
+    }
+    if (file.output.empty()) return show(to_standard_output(text), "");
+    attempt_to([&] {
+      const SpeechFile output{.path = file.output, .skip_if_done = to_folder_};
+      show(model_->speak(text, options_, output, console_), to_folder_ ? name + ": " : "");
+    });
+  }
+
+  SpeakReport to_standard_output(std::string_view text) {
+    if (options_.format == AudioFormat::pcm) {
+      console_.note(fmt("Raw PCM: 16-bit little-endian, mono, {} Hz.", model_->sample_rate()));
+    }
+    const ByteSink sink{.append = [&](std::string_view bytes) { console_.print(bytes); }};
+    return model_->speak(text, options_, sink, console_);
+  }
+
+  void show(const SpeakReport& report, std::string_view prefix) {
+    skipped_ += report.skipped ? 1 : 0;
+    for (const std::string& warning : report.warnings()) console_.note(fmt("{}{}", prefix, warning));
+  }
+
+  const Arguments& arguments_;
+  const ModelRequest& request_;
+  const RunOptions& run_;
+  Console& console_;
+  SpeakOptions options_;
+  bool to_folder_ = false;
+  size_t skipped_ = 0;
+  std::unique_ptr<TextToSpeech> model_;
+};
+
+}  // namespace
+
+void speak(const Arguments& arguments, const ModelRequest& request, const RunOptions& run, Console& console) {
+  Job(arguments, request, run, console).run();
+}
+
+}  // namespace voxport

@@ -1,0 +1,117 @@
+#include "models/piper/phonemes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text_file.h"
+#include "text/characters.h"
+#include "text/error_rate.h"
+#include "text/pattern.h"
+#include "text/sentences.h"
+
+namespace voxport::piper {
+namespace {
+
+struct Clause {
+  std::string words;
+  char32_t mark;
+};
+
+// The marks that the voices know, for those of all scripts.
+char32_t plain_mark(char32_t mark, bool is_last) {
+  constexpr std::u32string_view kFrom = U"，、،；؛—–：！？؟。।॥։።…";
+  constexpr std::u32string_view kTo = U",,,;;;;:!??......";
+  if (const size_t at = kFrom.find(mark); at != kFrom.npos) mark = kTo[at];
+  return mark == U'.' && !is_last ? U',' : mark;
+}
+
+// espeak-ng drops punctuation, so it gets one clause at a time. A lone dot before the end is an abbreviation's.
+std::vector<Clause> split_clauses(std::string_view text) {
+  static const Pattern end(R"((?:([,;:!?…،؛؟।॥։።]|\.(?=\.)|\.(?=\p{P}*+\z))[.!?]*+["'”’»)\]_]*+(?: |\z)|)"
+                           R"(([，、；：？！。—])|(?<= )[-–]++ |--++))");
+  std::vector<Clause> clauses;
+  size_t start = 0;
+  end.for_each(text, [&](const Match& match) {
+    const std::u32string mark = to_code_points(match[1].empty() ? match[2] : match[1]);
+    // The mark stays, since it changes how the last word is said.
+    clauses.push_back({fmt("{}{}", match.before.substr(start), match[1]),
+                       mark.empty() ? U';' : plain_mark(mark[0], /*is_last=*/match.after.empty())});
+    start = text.size() - match.after.size();
+  });
+  // Without a final mark, voices swallow the end of the last word.
+  if (start < text.size()) clauses.push_back({std::string(text.substr(start)), U'.'});
+  return clauses;
+}
+
+// In other languages espeak-ng says "Chinese letter" and the like for each.
+std::string without_foreign_letters(std::string_view text, const Voice& voice, std::u32string& unsaid) {
+  const std::vector<std::string_view> unspaced = {"zh", "yue", "ja", "th", "lo", "km", "my", "bo"};
+  const bool reads_them = std::ranges::find(unspaced, voice.language) != unspaced.end();
+  std::u32string characters = to_code_points(text);
+  for (char32_t& character : characters) {
+    if (!reads_them && is_written_without_spaces(character)) unsaid += std::exchange(character, U' ');
+  }
+  return std::string(trim(to_utf8(characters)));
+}
+
+// What espeak-ng may pass over in silence: it is asked about each alone.
+std::vector<std::string> doubtful_characters(std::string_view text) {
+  static const Pattern doubtful(R"((?![0-9])[\p{S}\p{N}\p{Co}\p{Cn}])");
+  std::vector<std::string> found;
+  doubtful.for_each(text, [&](const Match& match) { found.emplace_back(match[0]); });
+  return found;
+}
+
+}  // namespace
+
+std::vector<Pronunciation> pronounce(std::span<const Utterance> utterances, const Voice& voice, const Espeak& espeak,
+                                     const Monitor& monitor) {
+  std::vector<Pronunciation> results(utterances.size());
+  std::vector<std::vector<Clause>> clauses;
+  std::vector<std::vector<std::string>> doubtful;
+  std::vector<std::string> questions;
+  for (size_t i = 0; i < utterances.size(); ++i) {
+    const std::string text = without_foreign_letters(utterances[i].text, voice, results[i].unsaid);
+    for (const Clause& clause : clauses.emplace_back(split_clauses(text))) questions.push_back(clause.words);
+    for (const std::string& character : doubtful.emplace_back(doubtful_characters(text)))
+      questions.push_back(character);
+  }
+
+  const std::vector<std::string> answers = espeak.phonemes(questions, monitor);
+  auto answer = answers.begin();
+  for (size_t i = 0; i < utterances.size(); ++i) {
+    auto& [phonemes, unsaid] = results[i];
+    for (const Clause& clause : clauses[i]) {
+      const std::u32string sounds = to_code_points(*answer++);
+      if (sounds.empty()) {
+        if (has_something_to_say(clause.words)) unsaid += to_code_points(clause.words);
+        continue;
+      }
+      if (!phonemes.empty()) phonemes += U' ';
+      phonemes += sounds;
+      if (voice.symbols.contains(std::u32string(1, clause.mark))) phonemes += clause.mark;
+    }
+    std::erase_if(unsaid, [](char32_t character) { return !has_something_to_say(to_utf8({&character, 1})); });
+    for (const std::string& character : doubtful[i]) {
+      if ((answer++)->empty()) unsaid += to_code_points(character);
+    }
+  }
+  return results;
+}
+
+Pronunciation spell(std::string_view text, const Voice& voice) {
+  const auto is_known = [&](char32_t character) { return voice.symbols.contains(std::u32string(1, character)); };
+  Pronunciation result;
+  for (const char32_t character : to_code_points(decomposed(text))) {
+    const char32_t letter = is_known(character) ? character : to_lower(character);
+    if (is_known(letter)) {
+      result.phonemes += letter;
+    } else if (has_something_to_say(to_utf8({&character, 1}))) {
+      result.unsaid += character;
+    }
+  }
+  if (!has_something_to_say(to_utf8(result.phonemes))) result.phonemes.clear();
+  return result;
+}
+
+}  // namespace voxport::piper

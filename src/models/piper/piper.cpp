@@ -1,0 +1,115 @@
+#include "models/piper/piper.h"
+
+#include <algorithm>
+#include <random>
+
+#include "models/piper/phonemes.h"
+
+namespace voxport::piper {
+namespace {
+
+// The graph wants 192 values for each frame, and an id lasts two or three. Reading some twice cannot be heard.
+constexpr int64_t kNoisePerId = 641;
+
+Tensor normal_noise(int64_t count, uint64_t seed) {
+  const Tensor noise = Tensor::uninitialized(DType::f32, {count});
+  std::mt19937_64 generator(seed);
+  std::normal_distribution<float> normal;
+  std::ranges::generate(noise.values<float>(), [&] { return normal(generator); });
+  return noise;
+}
+
+class PiperSynthesizer final : public Synthesizer {
+ public:
+  explicit PiperSynthesizer(const GraphSource& graphs)
+      : voice_(Voice::parse(Config::parse_json(graphs.file("config").view(), "its JSON file"))),
+        espeak_(voice_.espeak_voice.empty() ? std::nullopt : std::optional<Espeak>(voice_.espeak_voice)),
+        network_(graphs.load("voice")) {
+    std::vector<std::string_view> names;
+    for (const Port& port : network_->inputs()) names.push_back(port.name);
+    names.pop_back();
+    const std::string expected = fmt("input, input_lengths, scales{}", voice_.speaker_count > 1 ? ", sid" : "");
+    require(join(names) == expected, "its graph takes {}, and its JSON file is for one that takes {}", join(names),
+            expected);
+  }
+
+  int sample_rate() const override { return voice_.sample_rate; }
+
+  // The graph runs one at a time; a batch shares a run of espeak-ng.
+  SynthesizerLimits limits() const override {
+    return {.utterance_characters = 250, .batch_utterances = 8, .spell_numbers = voice_.language == "en"};
+  }
+
+  void check(const SynthesisOptions& options) const override {
+    if (!options.voice_file.empty()) {
+      fail_usage("Piper takes the name of a speaker, not a file such as {}; a voice's files go with -m",
+                 options.voice_file);
+    }
+    voice_.speaker(options.voice);
+    if (!options.language.empty() && options.language != voice_.language) {
+      fail_usage("this voice speaks \"{}\", not \"{}\"; choose one of that language with -m piper/NAME",
+                 voice_.language, options.language);
+    }
+    if (options.spectrogram) fail_usage("Piper makes no spectrogram");
+    if (options.threshold || options.min_length_ratio || options.max_length_ratio) {
+      fail_usage("Piper has no stop threshold and no length ratios; --speed changes its pace");
+    }
+  }
+
+  std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
+                                 const Monitor& monitor) const override {
+    std::vector<Pronunciation> pronunciations;
+    if (espeak_) {
+      pronunciations = pronounce(utterances, voice_, *espeak_, monitor);
+    } else {
+      for (const Utterance& utterance : utterances) pronunciations.push_back(spell(utterance.text, voice_));
+    }
+    std::vector<Speech> results;
+    for (size_t i = 0; i < utterances.size(); ++i) {
+      monitor.throw_if_cancelled();
+      results.push_back(say(pronunciations[i], utterances[i].seed, options));
+    }
+    return results;
+  }
+
+ private:
+  // Emoji and numbers can have far more phonemes than characters, and attention grows with the square.
+  static constexpr size_t kMostPhonemes = 600;
+
+  Speech say(const Pronunciation& pronunciation, uint64_t seed, const SynthesisOptions& options) const {
+    Speech speech{.unsaid = pronunciation.unsaid};
+    for (std::u32string_view rest = pronunciation.phonemes; !rest.empty();) {
+      const size_t space = rest.size() > kMostPhonemes ? rest.rfind(U' ', kMostPhonemes) : rest.npos;
+      const std::u32string_view part = rest.substr(0, space == rest.npos ? kMostPhonemes : space + 1);
+      const Tensor audio = run(voice_.ids(part, speech.unsaid), seed++, options);
+      for (const float sample : audio.values<float>()) speech.samples.push_back(std::clamp(sample, -1.0F, 1.0F));
+      rest.remove_prefix(part.size());
+    }
+    return speech;
+  }
+
+  Tensor run(const std::vector<int64_t>& ids, uint64_t seed, const SynthesisOptions& options) const {
+    const int64_t count = std::ssize(ids);
+    const auto length_scale = static_cast<float>(voice_.length_scale / options.speed);
+    std::vector<Tensor> inputs = {
+        Tensor::of<int64_t>(ids, {1, count}), Tensor::of(std::vector{count}),
+        Tensor::of(std::vector{voice_.noise_scale, length_scale, voice_.duration_noise_scale})};
+    if (voice_.speaker_count > 1) inputs.push_back(Tensor::of(std::vector{voice_.speaker(options.voice)}));
+    inputs.push_back(normal_noise((count * kNoisePerId) + 1, seed));
+    return network_->run(std::move(inputs)).at(0).to(DType::f32);
+  }
+
+  Voice voice_;
+  std::optional<Espeak> espeak_;
+  std::unique_ptr<Session> network_;
+};
+
+}  // namespace
+
+Family family() {
+  return {.name = "piper", .load_synthesizer = [](const GraphSource& graphs) -> std::unique_ptr<Synthesizer> {
+            return std::make_unique<PiperSynthesizer>(graphs);
+          }};
+}
+
+}  // namespace voxport::piper

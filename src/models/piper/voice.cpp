@@ -1,0 +1,114 @@
+#include "models/piper/voice.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text_file.h"
+#include "text/characters.h"
+#include "text/language.h"
+
+namespace voxport::piper {
+namespace {
+
+constexpr std::u32string_view kStart = U"^";
+constexpr std::u32string_view kEnd = U"$";
+constexpr std::u32string_view kBlank = U"_";
+
+double number_within(const Config& setting, double fallback, double lowest, double highest) {
+  const double value = setting.number_or(fallback);
+  require(value >= lowest && value <= highest, "{} is {}; expected {} to {}", setting.where(), value, lowest, highest);
+  return value;
+}
+
+void read_symbols(const Config& config, Voice& voice) {
+  const Config map = config["phoneme_id_map"];
+  for (const auto& [name, ids] : map.entries()) {
+    const std::u32string symbol = to_code_points(name);
+    if (symbol.size() == 1) voice.symbols[symbol] = ids.integers();
+  }
+  for (const std::u32string_view symbol : {kStart, kEnd, kBlank}) {
+    require(voice.symbols.contains(symbol), "{} lacks \"{}\"", map.where(), to_utf8(symbol));
+  }
+  if (!config["vowel_clusters"].is_list()) return;
+  for (const Config& cluster : config["vowel_clusters"].items()) {
+    std::string name;
+    for (const Config& vowel : cluster.items()) name += vowel.text();
+    const std::u32string symbol = to_code_points(name);
+    voice.symbols[symbol] = map[name].integers();
+    voice.longest_symbol = std::max(voice.longest_symbol, symbol.size());
+  }
+}
+
+}  // namespace
+
+Voice Voice::parse(const Config& config) {
+  config["phoneme_type"].expect({"espeak", "text"});
+  Voice voice;
+  read_symbols(config, voice);
+  voice.sample_rate = static_cast<int>(number_within(config["audio"]["sample_rate"], 0, 1000, 192'000));
+  if (config["phoneme_type"].text_or("espeak") == "espeak") {
+    voice.espeak_voice = config["espeak"]["voice"].text();
+    require(!voice.espeak_voice.empty(), "{} is empty", config["espeak"]["voice"].where());
+  }
+  const std::string language = config["language"]["code"].text_or(config["espeak"]["voice"].text_or(""));
+  voice.language = language_code(language).value_or(language);
+
+  const Config inference = config["inference"];
+  voice.noise_scale = static_cast<float>(number_within(inference["noise_scale"], 0.667, 0, 5));
+  voice.length_scale = static_cast<float>(number_within(inference["length_scale"], 1, 0.1, 5));
+  voice.duration_noise_scale = static_cast<float>(number_within(inference["noise_w"], 0.8, 0, 2));
+
+  voice.speaker_count = config["num_speakers"].size_or(1);
+  voice.usual_speaker = config["default_speaker_id"].integer_or(0);
+  if (config["speaker_id_map"]) {
+    for (const auto& [name, id] : config["speaker_id_map"].entries()) voice.speakers[name] = id.integer();
+  }
+  return voice;
+}
+
+int64_t Voice::speaker(const std::string& name) const {
+  if (name.empty()) return usual_speaker;
+  // Names come first: those of some voices are numbers.
+  if (const auto found = speakers.find(name); found != speakers.end()) return found->second;
+  for (const auto& [known, id] : speakers) {
+    if (ascii_lower(known) == ascii_lower(name)) return id;
+  }
+  const int64_t number = parse_integer(name).value_or(-1);
+  if (number >= 0 && number < speaker_count) return number;
+  if (speaker_count == 1) {
+    fail_usage("this Piper voice has one speaker, so there is no \"{}\"; choose another with -m piper/NAME", name);
+  }
+  constexpr size_t kMostShown = 20;
+  std::vector<std::string_view> names;
+  for (const auto& entry : speakers) {
+    if (names.size() < kMostShown) names.push_back(entry.first);
+  }
+  if (speakers.size() > kMostShown) names.emplace_back("and more in its JSON file");
+  fail_usage("this voice has no speaker \"{}\"; give a number from 0 to {}{}{}", name, speaker_count - 1,
+             names.empty() ? "" : ", or one of: ", join(names));
+}
+
+std::vector<int64_t> Voice::ids(std::u32string_view phonemes, std::u32string& unknown) const {
+  std::vector<int64_t> result;
+  const auto add = [&](std::u32string_view symbol) {
+    const std::vector<int64_t>& numbers = symbols.find(symbol)->second;
+    result.insert(result.end(), numbers.begin(), numbers.end());
+  };
+  add(kStart);
+  add(kBlank);
+  while (!phonemes.empty()) {
+    std::u32string_view symbol = phonemes.substr(0, longest_symbol);
+    while (symbol.size() > 1 && !symbols.contains(symbol)) symbol.remove_suffix(1);
+    if (symbols.contains(symbol) && symbol != kStart && symbol != kEnd) {
+      add(symbol);
+      add(kBlank);
+    } else {
+      unknown += symbol;
+    }
+    phonemes.remove_prefix(symbol.size());
+  }
+  add(kEnd);
+  return result;
+}
+
+}  // namespace voxport::piper

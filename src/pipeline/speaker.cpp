@@ -1,0 +1,214 @@
+#include "pipeline/speaker.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/hash.h"
+#include "base/text_file.h"
+#include "pipeline/speech_journal.h"
+#include "text/characters.h"
+
+namespace voxport {
+namespace {
+
+std::string short_hash(std::string_view text) { return Hasher().add(text).finish().substr(0, 16); }
+
+std::string listed(std::u32string_view characters) {
+  constexpr size_t kMostShown = 30;
+  std::vector<std::string> names;
+  for (const char32_t character : characters.substr(0, kMostShown)) {
+    names.push_back(fmt("{} (U+{:04X})", to_utf8({&character, 1}), static_cast<uint32_t>(character)));
+  }
+  if (characters.size() > kMostShown) names.push_back(fmt("and {} more", characters.size() - kMostShown));
+  return join(names);
+}
+
+// Joins the lines of one text as they come.
+class Assembly {
+ public:
+  Assembly(const SpeakOptions& options, int rate, const ByteSink& sink) : options_(options), rate_(rate), sink_(sink) {}
+
+  void add(const ScriptLine& line, const Speech& speech) {
+    for (const char32_t character : speech.unsaid) {
+      if (report.unsaid.find(character) == std::u32string::npos) report.unsaid += character;
+    }
+    if (speech.cut_off) report.cut_off.push_back(line.utterance.text);
+    pause_ = std::max(pause_, line.pause_before);
+    if (speech.spectrogram && speech.spectrogram.count() > 0) {
+      const std::span<const float> values = speech.spectrogram.values<float>();
+      frames_.insert(frames_.end(), values.begin(), values.end());
+      bins_ = speech.spectrogram.size(-1);
+    } else if (!speech.samples.empty()) {
+      if (encoder_) {
+        encoder_->write(std::vector<int16_t>(std::lround(pause_ / options_.synthesis.speed * rate_)));
+      } else {
+        encoder_ = AudioEncoder::open(options_.format, rate_, sink_);
+      }
+      encoder_->write(to_pcm16(speech.samples));
+      pause_ = 0;
+    }
+  }
+
+  bool is_empty() const { return !encoder_ && bins_ == 0; }
+
+  void finish() {
+    if (encoder_) return encoder_->finish();
+    require(!is_empty(), "this model can say nothing of the text{}{}", report.unsaid.empty() ? "" : ": ",
+            listed(report.unsaid));
+    sink_.append(npy_bytes(Tensor::of<float>(frames_, {std::ssize(frames_) / bins_, bins_})));
+  }
+
+  SpeakReport report;
+
+ private:
+  const SpeakOptions& options_;
+  int rate_;
+  const ByteSink& sink_;
+  std::unique_ptr<AudioEncoder> encoder_;
+  double pause_ = 0;
+  std::vector<float> frames_;
+  int64_t bins_ = 0;
+};
+
+// Which files of a folder are finished: a line for each, which changes with its recipe and if the file is touched.
+class FinishedFiles {
+ public:
+  FinishedFiles(const fs::path& file, std::string recipe)
+      : file_(file), list_(file.parent_path() / ".voxport-spoken"), recipe_(std::move(recipe)) {}
+
+  bool has_it() const {
+    return fs::exists(file_) && fs::exists(list_) && Bytes::map(list_).view().find(line()) != std::string_view::npos;
+  }
+
+  void add_it() const { OutputFile(list_, OutputFile::Mode::append).write(line()); }
+
+ private:
+  std::string line() const {
+    const auto changed = static_cast<int64_t>(fs::last_write_time(file_).time_since_epoch().count());
+    return short_hash(fmt("{} {} {} {}", file_.filename(), fs::file_size(file_), changed, recipe_)) + '\n';
+  }
+
+  fs::path file_;
+  fs::path list_;
+  std::string recipe_;
+};
+
+// `write` fills `partial`, which then becomes `target` or is removed.
+void write_through(const fs::path& partial, const fs::path& target, const std::function<void(const ByteSink&)>& write) {
+  try {
+    OutputFile output(partial);
+    write({.append = [&](std::string_view bytes) { output.write(bytes); },
+           .overwrite = [&](uint64_t offset, std::string_view bytes) { output.overwrite(offset, bytes); }});
+    output.finish();
+    fs::rename(partial, target);
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    fs::remove(partial, ignored);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> SpeakReport::warnings() const {
+  std::vector<std::string> sentences;
+  if (!unsaid.empty()) {
+    sentences.push_back(fmt("The model cannot say, and left out: {}. A lexicon can respell them.", listed(unsaid)));
+  }
+  for (const std::string& line : cut_off) {
+    sentences.push_back(fmt("The model did not stop, and was cut off at its length limit, in: {}", line));
+  }
+  return sentences;
+}
+
+void Speaker::check(const SpeakOptions& options) const {
+  const double speed = options.synthesis.speed;
+  if (std::isnan(speed) || speed < kSlowestSpeed || speed > kFastestSpeed) {
+    fail_usage("the speed is {}; it must be from {} to {}", speed, kSlowestSpeed, kFastestSpeed);
+  }
+  synthesizer_->check(options.synthesis);
+}
+
+std::string Speaker::settings_key(const SynthesisOptions& options) const {
+  const std::string voice =
+      options.voice_file.empty() ? options.voice : short_hash(Bytes::map(options.voice_file).view());
+  return fmt("{}\n{}\n{} {} {} {} {} {}\n", identity_, voice, options.language, options.speed,
+             options.threshold.value_or(-1), options.min_length_ratio.value_or(-1),
+             options.max_length_ratio.value_or(-1), options.spectrogram);
+}
+
+SpeakReport Speaker::perform(std::span<const ScriptLine> script, const SpeakOptions& options, const ByteSink& sink,
+                             SpeechJournal* journal, Monitor& monitor) const {
+  const std::string settings = journal != nullptr ? settings_key(options.synthesis) : "";
+  const auto key = [&](const Utterance& each) { return fmt("{}{} {}", settings, each.seed, each.text); };
+  Assembly assembly(options, synthesizer_->sample_rate(), sink);
+  size_t done = 0;
+  const auto add = [&](const Speech& speech) {
+    assembly.add(script[done++], speech);
+    monitor.progress("speaking", static_cast<double>(done), static_cast<double>(script.size()), Monitor::Unit::items);
+  };
+
+  while (journal != nullptr && done < script.size()) {
+    monitor.throw_if_cancelled();
+    const std::optional<Speech> speech = journal->replay(key(script[done].utterance));
+    if (!speech) break;
+    add(*speech);
+  }
+  if (done > 0) monitor.note(fmt("Resuming after {} of {} sentences.", done, script.size()));
+
+  // For a listener, a batch is never longer than what is there to be heard meanwhile.
+  const auto largest = static_cast<size_t>(synthesizer_->limits().batch_utterances);
+  while (done < script.size()) {
+    monitor.throw_if_cancelled();
+    const size_t wanted = sink.overwrite ? largest : std::clamp<size_t>(done, 1, largest);
+    std::vector<Utterance> batch;
+    for (const ScriptLine& line : script.subspan(done, std::min(wanted, script.size() - done))) {
+      batch.push_back(line.utterance);
+    }
+    const std::vector<Speech> results = synthesizer_->synthesize(batch, options.synthesis, monitor);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      add(results.at(i));
+      if (journal != nullptr && !options.synthesis.spectrogram) journal->add(key(batch[i]), results[i]);
+    }
+  }
+  if (journal != nullptr && assembly.is_empty()) journal->remove();
+  assembly.finish();
+  return assembly.report;
+}
+
+SpeakReport Speaker::speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink,
+                           Monitor& monitor) const {
+  check(options);
+  return perform(make_script(text, synthesizer_->limits(), options.lexicon, options.seed), options, sink, nullptr,
+                 monitor);
+}
+
+SpeakReport Speaker::speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file,
+                           Monitor& monitor) const {
+  check(options);
+  require(!fs::is_directory(file.path), "cannot write {}: it is a folder", file.path);
+  if (fs::is_other(file.path)) {
+    OutputFile device(file.path);
+    return speak(text, options, ByteSink{.append = [&](std::string_view bytes) { device.write(bytes); }}, monitor);
+  }
+  const std::vector<ScriptLine> script = make_script(text, synthesizer_->limits(), options.lexicon, options.seed);
+  // A link keeps pointing at the file.
+  const fs::path target = fs::weakly_canonical(fs::absolute(file.path));
+  Hasher recipe;
+  recipe.add(settings_key(options.synthesis)).add(audio_format_names()[static_cast<size_t>(options.format)]);
+  for (const ScriptLine& line : script) recipe.add(fmt(" {} {}", line.utterance.seed, line.pause_before));
+  const FinishedFiles finished(target, recipe.finish());
+  if (file.skip_if_done && finished.has_it()) return {.skipped = true};
+
+  // The names are the same in every run, so that what a killed one left is used or replaced.
+  const std::string hidden = fmt("{}/.voxport-{}", target.parent_path(), short_hash(target.filename().string()));
+  SpeechJournal journal(hidden + ".resume", monitor);
+  SpeakReport report;
+  write_through(hidden + ".partial", target,
+                [&](const ByteSink& sink) { report = perform(script, options, sink, &journal, monitor); });
+  if (file.skip_if_done) finished.add_it();
+  journal.remove();
+  return report;
+}
+
+}  // namespace voxport

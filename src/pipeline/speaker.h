@@ -1,0 +1,66 @@
+// Text of any length in, audio out as it is made: cuts the text, feeds a synthesizer in batches, and encodes.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "audio/encoder.h"
+#include "pipeline/script.h"
+
+namespace voxport {
+
+class SpeechJournal;
+
+constexpr double kSlowestSpeed = 0.25;
+constexpr double kFastestSpeed = 4;
+
+struct SpeakOptions {
+  SynthesisOptions synthesis;
+  // Not used for a spectrogram, which is a NumPy file of [frames, bins] without the pauses.
+  AudioFormat format = AudioFormat::wav;
+  uint64_t seed = 0;
+  Lexicon lexicon;
+};
+
+struct SpeechFile {
+  fs::path path;
+  // Leave it alone if it was made from the same text and options, which a hidden file in its folder then records.
+  bool skip_if_done = false;
+};
+
+struct SpeakReport {
+  bool skipped = false;
+  std::u32string unsaid;             // Each character once.
+  std::vector<std::string> cut_off;  // The lines that the model did not finish.
+
+  // What the user should hear of the last two, a sentence each.
+  std::vector<std::string> warnings() const;
+};
+
+// Several threads may use one at once.
+class Speaker {
+ public:
+  // `synthesizer` must outlive it. `identity` differs between any two models, so that neither resumes the other's work.
+  Speaker(const Synthesizer& synthesizer, std::string identity)
+      : synthesizer_(&synthesizer), identity_(std::move(identity)) {}
+
+  // Throws for options that make no sense, or that the model cannot honour.
+  void check(const SpeakOptions& options) const;
+
+  // The first sentence is made alone, so that it can be heard early. Both throw if nothing could be said.
+  SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
+  // The file appears when it is whole. After a run that failed or was killed, the same call goes on from there.
+  SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
+
+ private:
+  // All that a line's audio depends on, but for the line.
+  std::string settings_key(const SynthesisOptions& options) const;
+  SpeakReport perform(std::span<const ScriptLine> script, const SpeakOptions& options, const ByteSink& sink,
+                      SpeechJournal* journal, Monitor& monitor) const;
+
+  const Synthesizer* synthesizer_;
+  std::string identity_;
+};
+
+}  // namespace voxport

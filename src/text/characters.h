@@ -1,0 +1,18 @@
+// Unicode's normal forms and letter case.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace voxport {
+
+// NFC and NFD. Each invalid byte becomes U+FFFD.
+std::string composed(std::string_view text);
+std::string decomposed(std::string_view text);
+
+char32_t to_lower(char32_t character);
+// A letter, a digit or a combining mark.
+bool is_word_character(char32_t character);
+std::string to_utf8(std::u32string_view characters);
+
+}  // namespace voxport

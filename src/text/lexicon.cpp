@@ -1,0 +1,83 @@
+#include "text/lexicon.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text_file.h"
+#include "text/characters.h"
+#include "text/error_rate.h"
+#include "text/sentences.h"
+
+namespace voxport {
+namespace {
+
+bool splits_a_word(std::u32string_view text, size_t at) {
+  const auto joins = [](char32_t c) { return is_word_character(c) && !is_written_without_spaces(c); };
+  return at > 0 && at < text.size() && joins(text[at - 1]) && joins(text[at]);
+}
+
+// A typeset apostrophe matches a plain one.
+std::u32string comparable(std::string_view text) {
+  std::u32string characters = to_code_points(text);
+  std::ranges::replace(characters, U'’', U'\'');
+  return characters;
+}
+
+}  // namespace
+
+Lexicon Lexicon::parse(std::string_view text) {
+  Lexicon lexicon;
+  int number = 0;
+  for (const std::string_view whole_line : split(text, '\n')) {
+    ++number;
+    const std::string_view line = trim(whole_line);
+    if (line.empty() || line.starts_with('#')) continue;
+    const size_t equals = line.find('=');
+    const size_t separator = equals != std::string_view::npos ? equals : line.find('\t');
+    // Cleaned as the text will be.
+    const std::string written = join(split_paragraphs(line.substr(0, separator)), " ");
+    const std::string said =
+        separator == std::string_view::npos ? "" : join(split_paragraphs(line.substr(separator + 1)), " ");
+    require(!written.empty() && !said.empty(), R"(line {} is not of the form "word = respelling")", number);
+    const std::u32string key = comparable(written);
+    lexicon.respellings_[key] = said;
+    lexicon.lengths_.insert(key.size());
+  }
+  return lexicon;
+}
+
+Lexicon Lexicon::read(const fs::path& file) {
+  const std::string text = read_text(file);
+  return with_context(fmt("cannot read the lexicon {}", file), [&] { return parse(text); });
+}
+
+std::string Lexicon::apply(std::string_view text) const {
+  if (respellings_.empty()) return std::string(text);
+  const std::u32string original = to_code_points(text);
+  const std::u32string exact = comparable(text);
+  std::u32string lower = exact;
+  std::ranges::transform(lower, lower.begin(), to_lower);
+
+  const auto entry_at = [&](size_t at) {
+    if (splits_a_word(exact, at)) return respellings_.end();
+    for (const size_t length : lengths_) {
+      if (at + length > exact.size() || splits_a_word(exact, at + length)) continue;
+      for (const std::u32string_view form : {std::u32string_view(exact), std::u32string_view(lower)}) {
+        if (const auto found = respellings_.find(form.substr(at, length)); found != respellings_.end()) return found;
+      }
+    }
+    return respellings_.end();
+  };
+  std::string result;
+  for (size_t at = 0; at < original.size();) {
+    if (const auto entry = entry_at(at); entry != respellings_.end()) {
+      result += entry->second;
+      at += entry->first.size();
+    } else {
+      append_utf8(result, original[at++]);
+    }
+  }
+  return result;
+}
+
+}  // namespace voxport
