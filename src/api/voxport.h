@@ -12,6 +12,7 @@
 #include "convert/inspect.h"
 #include "hub/cache.h"
 #include "hub/hub.h"
+#include "models/speecht5/generator.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/speaker.h"
 #include "pipeline/transcriber.h"
@@ -77,13 +78,19 @@ class TextToSpeech {
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
 
+  // For token ids, spectrograms and attention weights. Throws for a model of another family.
+  const speecht5::Generator& speecht5_generator() const;
+
   // See EngineOptions::compilation and Engine::compile_sessions.
   void compile() const { engine_->compile_sessions(); }
   void release() const { engine_->release_sessions(); }
 
  private:
-  TextToSpeech(Monitor& monitor, const ModelSource& source, const RunOptions& options);
+  TextToSpeech(Monitor& monitor, const ModelSource& source, const RunOptions& options, HubOptions hub);
+  // Fetches the model's named voices, if they are needed and kept apart from it.
+  SpeakOptions with_voices(SpeakOptions options, Monitor& monitor) const;
 
+  HubOptions hub_;
   std::shared_ptr<Engine> engine_;
   std::unique_ptr<Synthesizer> synthesizer_;
   Speaker speaker_;

@@ -179,6 +179,7 @@ class Parser {
     add_number(command, "--threshold", arguments_.threshold, "The probability at which to stop (SpeechT5) [0.5]");
     add_number(command, "--min-length-ratio", arguments_.min_length_ratio, "Least frames for a token (SpeechT5) [0]");
     add_number(command, "--max-length-ratio", arguments_.max_length_ratio, "Most frames for a token (SpeechT5) [20]");
+    add_vocoder(command);
     add_run_options(command);
   }
 

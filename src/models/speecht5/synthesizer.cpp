@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "models/speecht5/generator.h"
 #include "models/speecht5/voice.h"
 #include "text/piece_encoder.h"
 
@@ -43,6 +42,7 @@ class SpeechT5Synthesizer : public Synthesizer {
  public:
   explicit SpeechT5Synthesizer(const GraphSource& graphs) : tokenizer_(read_tokenizer(graphs)), generator_(graphs) {}
 
+  const Generator& generator() const { return generator_; }
   int sample_rate() const override { return generator_.sample_rate(); }
 
   SynthesizerLimits limits() const override {
@@ -57,6 +57,9 @@ class SpeechT5Synthesizer : public Synthesizer {
 
   void check(const SynthesisOptions& options) const override {
     if (options.speed != 1) fail_usage("SpeechT5 has one speed; leave out --speed");
+    if (!options.language.empty() && options.language != "en") {
+      fail_usage("SpeechT5 speaks the language that it was trained on, and cannot be told one; leave out -l");
+    }
     generation_options(options).check();
     check_speaker_name(options.voice);
     if (!options.voice_file.empty()) read_voice(options, generator_.settings().speaker_size);
@@ -115,6 +118,12 @@ class SpeechT5Synthesizer : public Synthesizer {
 
 std::unique_ptr<Synthesizer> load_synthesizer(const GraphSource& graphs) {
   return std::make_unique<SpeechT5Synthesizer>(graphs);
+}
+
+const Generator& generator_of(const Synthesizer& synthesizer) {
+  const auto* own = dynamic_cast<const SpeechT5Synthesizer*>(&synthesizer);
+  if (own == nullptr) fail_usage("only a SpeechT5 model takes token ids");
+  return own->generator();
 }
 
 }  // namespace voxport::speecht5
