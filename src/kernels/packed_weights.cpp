@@ -89,7 +89,8 @@ void unpack_row(const PackedWeights& weights, int64_t output, float* row) {
   const int64_t column = output % kPanelOutputs;
   for (int64_t input = 0; input < weights.inputs; ++input) {
     const WeightGroup& group = groups_of(panel)[input / kGroupInputs];
-    row[input] = panel->scales[column] * static_cast<float>(group.weights[input % kGroupInputs / 4][column][input % 4]);
+    const int64_t step = input % kGroupInputs / 4;
+    row[input] = panel->scales[column] * static_cast<float>(group.weights[step][column][input % 4]);
   }
 }
 

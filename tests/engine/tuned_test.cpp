@@ -25,7 +25,7 @@ Value dense(const Value& x, int64_t outputs, unsigned seed) {
 Value norm(const Value& x) { return layer_norm(x, weights({kWidth}, 50), weights({kWidth}, 51), 1e-5F); }
 
 class Tuned : public testing::Test {
- protected:
+ public:
   // The type of each operation that is left, "stock" for those that are not ours.
   std::vector<std::string> operations(Precision precision) const {
     std::vector<std::string> types;
