@@ -43,6 +43,8 @@ struct WeightsForm {
 constexpr WeightsForm kOnnx = {.weights = "*.onnx", .companions = "*.data *.onnx_data *.weights"};
 constexpr WeightsForm kOpenVino = {.weights = "*.xml", .companions = "*.bin"};
 constexpr auto kWeightsForms = std::to_array<WeightsForm>({
+    // Beside a .nemo, safetensors are a port to another toolkit, with other names.
+    {"*.nemo"},
     {"model.safetensors"},
     {"model-0*.safetensors", "model.safetensors.index.json"},
     {"*.safetensors", "*.safetensors.index.json"},
@@ -52,7 +54,6 @@ constexpr auto kWeightsForms = std::to_array<WeightsForm>({
     {"model.pt.best"},
     {"model.pt.avg*"},
     {"*.pt *.pth *.ckpt pytorch_*.bin"},
-    {"*.nemo"},
     kOnnx,
     {"openvino_*.xml", "openvino_*.bin"},
 });

@@ -45,6 +45,7 @@ TEST(Listing, TakesOneCopyOfTheWeights) {
   EXPECT_EQ(best("model-00001-of-00002.safetensors model-00002-of-00002.safetensors model.safetensors.index.json a.pt"),
             "model-00001-of-00002.safetensors model-00002-of-00002.safetensors model.safetensors.index.json");
   EXPECT_EQ(best("adapter.deu.safetensors optimizer.pt pytorch_model.bin training_args.bin"), "pytorch_model.bin");
+  EXPECT_EQ(best("Parakeet.nemo model.safetensors"), "Parakeet.nemo");
   EXPECT_EQ(best("Parakeet.nemo model.onnx run/model.safetensors"), "Parakeet.nemo");
   EXPECT_EQ(best("a.onnx a.onnx.data model.pt voxport.json"), "a.onnx a.onnx.data");
   EXPECT_EQ(best("model.int8.onnx test_wavs/0.wav tokens.txt"), "model.int8.onnx");
