@@ -1,0 +1,95 @@
+#include "decode/transducer.h"
+
+#include <map>
+#include <random>
+
+#include "support/support.h"
+
+namespace voxport {
+namespace {
+
+constexpr int64_t kBlank = 9;
+using Choice = Transducer::Choice;
+using Rows = std::vector<int64_t>;
+
+// Its choice is a function of the row, the frame and every token that the row's predictor was given.
+class Scripted : public Transducer {
+ public:
+  using Script = std::function<Choice(int64_t row, int64_t frame, const Rows& history)>;
+  explicit Scripted(Script script) : script_(std::move(script)) {}
+
+  void predict(const Rows& rows, const Rows& tokens) override {
+    ++predictions;
+    for (size_t i = 0; i < rows.size(); ++i) histories[rows[i]].push_back(tokens.at(i));
+  }
+  std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
+    std::vector<Choice> choices(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) choices[i] = script_(rows[i], frames.at(i), histories.at(rows[i]));
+    return choices;
+  }
+
+  int64_t predictions = 0;
+  std::map<int64_t, Rows> histories;
+
+ private:
+  Script script_;
+};
+
+// One row, whose joint gives `choices` in turn.
+std::vector<Emission> decode(const std::vector<Choice>& choices, int64_t frames, const TransducerRule& rule) {
+  size_t next = 0;
+  Scripted model([&](int64_t, int64_t, const Rows&) { return choices.at(next++); });
+  std::vector<Emission> emissions = greedy_transducer(model, Rows{frames}, rule, Monitor()).at(0);
+  EXPECT_EQ(next, choices.size());
+  return emissions;
+}
+
+TEST(Transducer, AnRnntMovesOnAtABlankOrAtTheLimit) {
+  EXPECT_THAT(decode({{1}, {kBlank}, {kBlank}, {2}, {3}, {4}, {kBlank}}, 4, {.blank = kBlank, .max_symbols = 2}),
+              ElementsAre(Emission{1, 0}, Emission{2, 2}, Emission{3, 2}, Emission{4, 3}));
+}
+
+TEST(Transducer, ATdtMovesByItsDurations) {
+  const TransducerRule rule{.blank = kBlank, .durations = {0, 2, 5}, .max_symbols = 2};
+  // A blank moves at least one frame, and a token whose duration runs past the end still counts.
+  EXPECT_THAT(decode({{kBlank, 0}, {kBlank, 1}, {1, 2}}, 4, rule), ElementsAre(Emission{1, 3}));
+  // The limit adds nothing to a token that moves the frame itself.
+  EXPECT_THAT(decode({{1, 0}, {2, 1}, {3, 0}, {4, 0}, {5, 1}}, 4, rule),
+              ElementsAre(Emission{1, 0}, Emission{2, 0}, Emission{3, 2}, Emission{4, 2}, Emission{5, 3}));
+  EXPECT_THAT(error_of([&] { decode({{1, 3}}, 4, rule); }), HasSubstr("duration 3"));
+}
+
+TEST(Transducer, RowsOfABatchAreAsAloneAndShareTheirPredictions) {
+  const TransducerRule rule{.blank = kBlank, .durations = {0, 1, 2}, .max_symbols = 3};
+  const auto script = [](int64_t row, int64_t frame, const Rows& history) {
+    Rows seeds = history;
+    seeds.insert(seeds.end(), {row, frame});
+    std::seed_seq sequence(seeds.begin(), seeds.end());
+    std::mt19937 random(sequence);
+    return Choice{std::min(kBlank, static_cast<int64_t>(random() % 16)), static_cast<int64_t>(random() % 3)};
+  };
+  const Rows lengths = {40, 0, 1, 75, 13};
+  Scripted batch(script);
+  const auto together = greedy_transducer(batch, lengths, rule, Monitor());
+  int64_t most = 0;
+  for (int64_t row = 0; row < std::ssize(lengths); ++row) {
+    Scripted alone([&](int64_t, int64_t frame, const Rows& history) { return script(row, frame, history); });
+    EXPECT_EQ(together[row], greedy_transducer(alone, Rows{lengths[row]}, rule, Monitor()).at(0));
+    EXPECT_EQ(std::ranges::count(batch.histories[row], kBlank), lengths[row] > 0 ? 1 : 0);
+    most = std::max(most, alone.predictions);
+  }
+  EXPECT_GT(most, 20);
+  EXPECT_EQ(batch.predictions, most);
+}
+
+TEST(Transducer, StopsWhenCancelled) {
+  RecordingMonitor monitor;
+  Scripted model([&](int64_t, int64_t frame, const Rows&) {
+    EXPECT_FALSE(std::exchange(monitor.cancel, frame == 5));
+    return Choice{kBlank};
+  });
+  EXPECT_FALSE(error_of([&] { greedy_transducer(model, Rows{100}, {.blank = kBlank}, monitor); }).empty());
+}
+
+}  // namespace
+}  // namespace voxport
