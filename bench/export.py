@@ -2,8 +2,8 @@
 
 import json
 
-from bench.measure import BenchError, in_turn, print_comparison, print_table
-from bench.workspace import SAMPLE, Workspace, full_size, run_recipe
+from bench.measure import BenchError, Run, in_turn, print_comparison, print_table, run
+from bench.workspace import SAMPLE, Workspace, emptied, full_size, run_recipe
 
 
 def against_recipe(space: Workspace, name: str, tools: str) -> None:
@@ -38,3 +38,24 @@ def parakeet(space: Workspace) -> None:
     print(f"Full-size Parakeet TDT: {sum(file.stat().st_size for file in moved.iterdir()) / 1e6:.0f} MB written.\n")
     rows = [[step, f"{each.seconds:.2f}", f"{each.peak_megabytes:.0f}"] for step, each in runs.items()]
     print_table(["Step", "Seconds", "Peak MB"], rows)
+
+
+def coreml(space: Workspace) -> None:
+    checkpoint, folder, copy = full_size("haas"), space.scratch / "export", space.scratch / "copy"
+
+    def export() -> Run:
+        return run(space.program, "export", checkpoint, "--to", "coreml", "--no-verify", "-o", emptied(folder))
+
+    def copy_to_cache() -> Run:
+        return run("cp", "-R", folder, emptied(copy))
+
+    def copy_to_disk() -> Run:
+        return run("sh", "-c", 'cp -R "$0" "$1" && find "$1" -type f -exec sync {} +', folder, emptied(copy))
+
+    export()  # Brings the checkpoint into the page cache, and leaves something to copy.
+    # An export ends only when its bytes are on the disk; a plain copy ends sooner.
+    contenders = {"voxport": export, "cp -R of the result": copy_to_cache, "cp -R, then sync": copy_to_disk}
+    results = in_turn(contenders, space.rounds)
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    print(f"Full-size Haas to five Core ML packages, fp32, not verified: {size / 1e6:.0f} MB written.\n")
+    print_comparison(results, {})
