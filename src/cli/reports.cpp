@@ -34,9 +34,10 @@ void add_difference(const GraphEntry& graph, std::vector<std::string>& row) {
     row.emplace_back("not verified");
     return;
   }
+  std::string text = "maxdiff";
+  for (const OutputDifference& each : graph.differences) text += fmt(" {} {:.2g}", each.output, each.max_difference);
   const OutputDifference& worst = *std::ranges::max_element(graph.differences, {}, &OutputDifference::max_difference);
-  row.push_back(fmt("max difference {:.2g}", worst.max_difference));
-  row.push_back(fmt("in {}, whose values reach {:.3g}", worst.output, worst.largest_value));
+  row.push_back(fmt("{} ({} reaches {:.3g})", text, worst.output, worst.largest_value));
 }
 
 // A Core ML package is a folder.

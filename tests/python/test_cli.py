@@ -195,9 +195,9 @@ def test_inspect(voxport, export):
 
 def test_export_ends_with_each_difference(voxport, tmp_path):
     report = voxport("export", MODEL, "--to", "onnx", "--precision", "fp32,int8", "-o", tmp_path).stdout
-    differences = dict(re.findall(r"^(\S+) .* max difference (\S+)", report, re.MULTILINE))
+    differences = dict(re.findall(r"^(\S+) .* maxdiff \S+ (\S+)", report, re.MULTILINE))
     assert float(differences["model.onnx"]) < 1e-4 < float(differences["model.int8.onnx"])
-    assert "max difference" not in voxport("export", MODEL, "--to", "onnx", "--no-verify", "-o", tmp_path).stdout
+    assert "maxdiff" not in voxport("export", MODEL, "--to", "onnx", "--no-verify", "-o", tmp_path).stdout
 
 
 def test_a_fine_tune_takes_what_it_lacks_from_its_base(voxport, transcribe, export, tmp_path):
