@@ -90,7 +90,10 @@ Value read_gelu(Arguments& a) {
 Value read_select(Arguments& a) {
   const Value condition = a.tensor("cond");
   const Value if_true = a.tensor("a");
-  return where(condition, if_true, a.tensor("b"));
+  const Value if_false = a.tensor("b");
+  check(if_true.shape() == condition.shape() && if_false.shape() == condition.shape(), "its operands need one shape",
+        {condition, if_true, if_false});
+  return where(condition, if_true, if_false);
 }
 
 Value read_matmul(Arguments& a) {

@@ -102,7 +102,12 @@ class Translator {
     return add(whole ? "floor_div" : kTypes.at(static_cast<size_t>(op)), value, {"x", "y"});
   }
 
-  std::string emit(const op::Where& /*op*/, const Value& value) { return add("select", value, {"cond", "a", "b"}); }
+  // Apple's type inference leaves the condition out when it broadcasts.
+  std::string emit(const op::Where& /*op*/, const Value& value) {
+    const auto whole = [&](size_t index) { return name(broadcast(value.input(index), value.shape())); };
+    return add("select", value, {}, {{"cond", whole(0)}, {"a", whole(1)}, {"b", whole(2)}});
+  }
+
   std::string emit(const op::Silu& /*op*/, const Value& value) { return add("silu", value, {"x"}); }
   std::string emit(const op::Gelu& /*op*/, const Value& value) {
     return add("gelu", value, {"x"}, {{"mode", mil_.text("EXACT")}});
