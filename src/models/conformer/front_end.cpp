@@ -114,17 +114,17 @@ void take_stored_buffers(FrontEnd& front_end, const Checkpoint& checkpoint, std:
   }
 }
 
-std::map<std::string, std::string> to_metadata(const FrontEnd& c) {
-  return {{"feat_dim", fmt("{}", c.mels())},
-          {"normalize_type", c.normalize ? "per_feature" : ""},
-          {"front_end_window", join(std::vector<float>(c.window.begin(), c.window.end()), ",")},
-          {"front_end_fft_size", fmt("{}", c.fft_size)},
-          {"front_end_hop", fmt("{}", c.hop)},
-          {"front_end_filters", join(c.filters.values<float>(), ",")},
-          {"front_end_padding", std::string(kPaddingNames.at(static_cast<size_t>(c.padding)))},
-          {"front_end_preemphasis", fmt("{}", c.preemphasis)},
-          {"front_end_log_guard", fmt("{}", c.guard)},
-          {"front_end_log_floor", fmt("{}", c.floor)}};
+std::map<std::string, std::string> to_metadata(const FrontEnd& front_end) {
+  return {{"feat_dim", fmt("{}", front_end.mels())},
+          {"normalize_type", front_end.normalize ? "per_feature" : ""},
+          {"front_end_window", join(std::vector<float>(front_end.window.begin(), front_end.window.end()), ",")},
+          {"front_end_fft_size", fmt("{}", front_end.fft_size)},
+          {"front_end_hop", fmt("{}", front_end.hop)},
+          {"front_end_filters", join(front_end.filters.values<float>(), ",")},
+          {"front_end_padding", std::string(kPaddingNames.at(static_cast<size_t>(front_end.padding)))},
+          {"front_end_preemphasis", fmt("{}", front_end.preemphasis)},
+          {"front_end_log_guard", fmt("{}", front_end.guard)},
+          {"front_end_log_floor", fmt("{}", front_end.floor)}};
 }
 
 bool has_front_end(const Metadata& metadata) { return metadata.has("front_end_filters"); }
@@ -138,23 +138,26 @@ FrontEnd from_metadata(const Metadata& metadata, int64_t mels) {
   return front_end;
 }
 
-Frames log_mels(const Value& audio, const Value& lengths, const FrontEnd& c) {
-  const int64_t spare = c.fft_size - std::ssize(c.window);
-  require(spare >= 0, "a window of {} samples does not fit a transform of {}", c.window.size(), c.fft_size);
-  std::vector<double> window(c.fft_size);
-  std::ranges::copy(c.window, window.begin() + (spare / 2));
+Frames log_mels(const Value& audio, const Value& lengths, const FrontEnd& front_end) {
+  const int64_t spare = front_end.fft_size - std::ssize(front_end.window);
+  require(spare >= 0, "a window of {} samples does not fit a transform of {}", front_end.window.size(),
+          front_end.fft_size);
+  std::vector<double> window(front_end.fft_size);
+  std::ranges::copy(front_end.window, window.begin() + (spare / 2));
 
   const Mask samples(lengths, audio.dim(1));
-  const Value power =
-      power_spectrum(padded_signal(audio, samples, c), {.window = window, .fft_size = c.fft_size, .hop = c.hop});
-  const Value energy = linear(power, constant(c.filters, "mel.filters"), {}, kExact);
-  const Value x = log(c.floor > 0 ? maximum(energy + c.guard, c.floor) : energy + c.guard);
+  const Value power = power_spectrum(padded_signal(audio, samples, front_end),
+                                     {.window = window, .fft_size = front_end.fft_size, .hop = front_end.hop});
+  const Value energy = linear(power, constant(front_end.filters, "mel.filters"), {}, kExact);
+  const Value x =
+      log(front_end.floor > 0 ? maximum(energy + front_end.guard, front_end.floor) : energy + front_end.guard);
 
-  const int64_t margin = c.padding == FrontEnd::Padding::none ? 0 : c.fft_size / 2;
-  const Value counts = samples.after({.stride = c.hop, .pad_before = margin, .pad_after = margin}, c.fft_size).lengths;
+  const int64_t margin = front_end.padding == FrontEnd::Padding::none ? 0 : front_end.fft_size / 2;
+  const Value counts =
+      samples.after({.stride = front_end.hop, .pad_before = margin, .pad_after = margin}, front_end.fft_size).lengths;
   // Since NeMo pads with zeros (2.5), it does not count the last frame.
-  const Mask mask(c.padding == FrontEnd::Padding::zeros ? counts - 1 : counts, x.dim(1));
-  return {c.normalize ? normalized(x, mask) : mask.apply(x), mask.lengths};
+  const Mask mask(front_end.padding == FrontEnd::Padding::zeros ? counts - 1 : counts, x.dim(1));
+  return {front_end.normalize ? normalized(x, mask) : mask.apply(x), mask.lengths};
 }
 
 }  // namespace voxport::conformer

@@ -39,7 +39,7 @@ bool is_on_hub(const Checkpoint& checkpoint) {
 
 // The hub nests the package's config in its own.
 Config package_config(const Checkpoint& checkpoint) {
-  const Config pickled = checkpoint.pickled_settings()["cfg"];
+  Config pickled = checkpoint.pickled_settings()["cfg"];
   if (const Config target = pickled["encoder"]["_target_"];
       target.is_text() && target.text().find("gigaam") != std::string::npos) {
     return pickled;
