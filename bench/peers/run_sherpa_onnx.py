@@ -16,7 +16,7 @@ def load(kind: str, model: Path, threads: int) -> Any:
         return OfflineRecognizer.from_sense_voice(str(model), **shared)
     if kind == "ctc":
         return OfflineRecognizer.from_nemo_ctc(str(model), **shared)
-    graphs = {part: str(model.with_stem(part)) for part in ("encoder", "decoder", "joiner")}
+    graphs = {part: str(model.with_name(part + "".join(model.suffixes))) for part in ("encoder", "decoder", "joiner")}
     return OfflineRecognizer.from_transducer(**graphs, model_type="nemo_transducer", **shared)
 
 
