@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote, unquote, urlsplit
 
-LARGE_SUFFIXES = (".safetensors", ".bin", ".pt", ".onnx")
+LARGE_SUFFIXES = (".safetensors", ".bin", ".pt", ".onnx", ".zip")
 PAGE_SIZE = 4
 
 
@@ -119,9 +119,11 @@ class MockHub:
 
     def answer(self, request):
         url = urlsplit(request.path)
-        owner, name, *rest = url.path.removeprefix("/api/models").split("/")[1:]
+        address = url.path.removeprefix("/api/models").removeprefix("/api")
+        kind = "datasets/" if address.startswith("/datasets/") else ""
+        owner, name, *rest = address[1:].removeprefix(kind).split("/")
         route, revision, *path = rest or ["revision", "main"]
-        repository = f"{owner}/{name}"
+        repository = f"{kind}{owner}/{name}"
         if all(known != repository for known, _ in self.commits):
             return refusal(404, "RepoNotFound") if "authorization" in request.headers else Answer(401)
         commit = self.branches.get((repository, unquote(revision)), revision)

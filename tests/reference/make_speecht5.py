@@ -34,7 +34,8 @@ from torch import Tensor, nn
 import common
 
 TEXTS = {"long": "Hello there, it's a fine day.", "short": "Quiz me!"}
-STOP_STEPS = {"long": 20, "short": 9}
+# Together well below the width, or the fitted stop head would magnify every rounding error.
+STOP_STEPS = {"dropout": {"long": 20, "short": 9}, "steady": {"long": 12, "short": 5}}
 TOKENIZER_CASES = ["  Two  spaces ", "Room 101 costs $5.", "café — “wait”", "你好 ok"]
 NOISE_SEED = 7
 STEADY_SCALE = 2.0**30
@@ -52,7 +53,8 @@ def configs(full: bool, variant: str) -> tuple[Any, Any]:
     if variant == "steady":
         model |= dict(speech_decoder_prenet_dropout=1 - 1 / STEADY_SCALE)
     if variant == "steady" and not full:
-        model |= dict(hidden_size=36, encoder_layers=1, speech_decoder_postnet_layers=3)
+        # optimum-intel cannot export a model whose encoder and decoder differ in their heads.
+        model |= dict(hidden_size=36, encoder_layers=1, encoder_attention_heads=3, speech_decoder_postnet_layers=3)
         vocoder |= dict(upsample_rates=[8, 8, 4], upsample_kernel_sizes=[16, 15, 10], normalize_before=False)
         vocoder |= dict(resblock_kernel_sizes=[3, 5], resblock_dilation_sizes=[[1, 2], [1, 3]])
     return transformers.SpeechT5Config(**model), transformers.SpeechT5HifiGanConfig(**vocoder)
@@ -143,10 +145,12 @@ def traced_speech(model: Any, vocoder: Any, ids: Tensor, speaker: Tensor, **opti
     }
 
 
-def calibrate(model: Any, vocoder: Any, ids: dict[str, Tensor], speaker: Tensor, rng: common.Random) -> None:
+def calibrate(
+    model: Any, vocoder: Any, ids: dict[str, Tensor], speaker: Tensor, rng: common.Random, variant: str
+) -> None:
     """Fits the stop head, which feeds nothing back, to STOP_STEPS; and keeps the vocoder's tanh out of saturation."""
     hidden, targets = [], []
-    for name, steps in STOP_STEPS.items():
+    for name, steps in STOP_STEPS[variant].items():
         ratio = (2 * steps + 1) / ids[name].shape[1]
         run = traced_speech(model, vocoder, ids[name], speaker, minlenratio=ratio, maxlenratio=ratio)
         hidden.append(run["hidden"])
@@ -165,7 +169,7 @@ def calibrate(model: Any, vocoder: Any, ids: dict[str, Tensor], speaker: Tensor,
     vocoder.conv_post.bias.sub_(levels[0].mean()).mul_(gain)
 
 
-def record(out: Path, speaker: Tensor) -> common.Arrays:
+def record(out: Path, speaker: Tensor, variant: str) -> common.Arrays:
     """Works from the saved files."""
     model = transformers.SpeechT5ForTextToSpeech.from_pretrained(out / "checkpoint").eval()
     vocoder = transformers.SpeechT5HifiGan.from_pretrained(out / "vocoder").eval()
@@ -173,7 +177,7 @@ def record(out: Path, speaker: Tensor) -> common.Arrays:
     expected: common.Arrays = {"seed": [NOISE_SEED], "speaker": speaker}
     for name, text in TEXTS.items():
         run = traced_speech(model, vocoder, tokenizer(text, return_tensors="pt").input_ids, speaker)
-        if len(run.pop("hidden")) != STOP_STEPS[name]:
+        if len(run.pop("hidden")) != STOP_STEPS[variant][name]:
             raise ValueError(f"the {name} text did not stop where it should; try another seed")
         expected |= {f"{name}.{key}": value for key, value in (run | {"text": text}).items()}
     pair = tokenizer(list(TEXTS.values()), padding=True, return_tensors="pt")
@@ -198,13 +202,13 @@ def main() -> None:
     randomise(model, vocoder, rng, args.variant)
     speaker = common.normal(rng, 1, model_config.speaker_embedding_dim)  # far from unit length: the model normalises it
     ids = {name: tokenizer(text, return_tensors="pt").input_ids for name, text in TEXTS.items()}
-    calibrate(model, vocoder, ids, speaker, rng)
+    calibrate(model, vocoder, ids, speaker, rng, args.variant)
 
     # The released files are pickles, and fine-tunes are safetensors.
     model.save_pretrained(folder, safe_serialization=args.variant == "steady")
     vocoder.save_pretrained(args.out / "vocoder", safe_serialization=args.variant == "steady")
     np.save(args.out / "speaker.npy", speaker[0].numpy())
-    common.save_expected(args.out, record(args.out, speaker))
+    common.save_expected(args.out, record(args.out, speaker, args.variant))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ namespace voxport {
 namespace {
 
 constexpr int kIrVersion = 11;
+// Metadata whose key starts so is a default for whoever compiles the model.
+constexpr std::string_view kRuntimeOptionPrefix = "runtime_options/";
 
 std::string port_precision(std::string_view element) {
   if (element == "boolean") return "BOOL";
@@ -174,6 +176,11 @@ Ir::Port Ir::add_constant(const Value& content, const Type& type, const std::str
 
 void Ir::set_metadata(const std::map<std::string, std::string>& entries) {
   for (const auto& [key, value] : entries) {
+    if (key.starts_with(kRuntimeOptionPrefix)) {
+      pugi::xml_node options = child_made(child_made(net(), "rt_info"), "runtime_options");
+      options.append_child(key.substr(kRuntimeOptionPrefix.size())).append_attribute("value") = value;
+      continue;
+    }
     const bool is_tag = !key.empty() && std::isalpha(static_cast<unsigned char>(key[0])) != 0 &&
                         std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
     pugi::xml_node entry = child_made(net(), "rt_info").append_child(is_tag ? key : "info");

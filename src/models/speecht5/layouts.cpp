@@ -86,6 +86,8 @@ Graph optimum_decoder(const Weights& w, const Settings& c) {
   graph.output("spectrum", step.spectrum);
   graph.output("prob", step.stop);
   add_cache_states(graph, inputs, step);
+  // Or these clients round the cache to 8 bits, which moves the waveform by 1e-2.
+  graph.metadata()["runtime_options/KV_CACHE_PRECISION"] = "f32";
   return graph;
 }
 
