@@ -33,7 +33,7 @@ std::unique_ptr<Session> PiperFiles::load(std::string_view ending) const {
   require(has_graph(ending), "it has no graph named {}", ending);
   read_onnx_metadata(graph_);  // For what it says of a file that is not a model.
   const std::string onnx = with_noise_as_input(Bytes::map(graph_).view());
-  return engine_.load_bytes(onnx);
+  return engine_.load_unoptimized(onnx);
 }
 
 Bytes PiperFiles::file(std::string_view ending) const {

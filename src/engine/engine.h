@@ -97,6 +97,8 @@ class Engine {
   virtual std::unique_ptr<Session> load_compressed(const fs::path& file, Precision precision) const;
   // From the content of a self-contained ONNX file.
   virtual std::unique_ptr<Session> load_bytes(std::string_view onnx) const = 0;
+  // The same, for a graph that takes seconds to optimise and runs no faster for it.
+  virtual std::unique_ptr<Session> load_unoptimized(std::string_view onnx) const { return load_bytes(onnx); }
   // For graphs that are never files, such as front ends.
   virtual std::unique_ptr<Session> compile(const Graph& graph) const = 0;
 

@@ -164,6 +164,12 @@ class OnnxRuntimeEngine : public Engine {
     return create(api().CreateSessionFromArray, onnx.data(), onnx.size());
   }
 
+  std::unique_ptr<Session> load_unoptimized(std::string_view onnx) const override {
+    OnnxRuntimeEngine plain(environment_);
+    check(api().SetSessionGraphOptimizationLevel(plain.options_.get(), ORT_DISABLE_ALL));
+    return plain.load_bytes(onnx);
+  }
+
   std::unique_ptr<Session> compile(const Graph& graph) const override {
     return with_context(fmt("cannot compile {}", graph.name()), [&] {
       if (constant_count(graph) <= kMostConstantsInMemory) return load_bytes(onnx_bytes(graph));
