@@ -167,6 +167,8 @@ class OnnxRuntimeEngine : public Engine {
   std::unique_ptr<Session> load_unoptimized(std::string_view onnx) const override {
     OnnxRuntimeEngine plain(environment_);
     check(api().SetSessionGraphOptimizationLevel(plain.options_.get(), ORT_DISABLE_ALL));
+    // Nodes still run in turn, but no reuse of buffers is planned, which takes quadratic time in release 1.24.
+    check(api().SetSessionExecutionMode(plain.options_.get(), ORT_PARALLEL));
     return plain.load_bytes(onnx);
   }
 

@@ -1,6 +1,8 @@
 #include "models/piper/piper.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <random>
 
 #include "models/piper/phonemes.h"
@@ -9,13 +11,20 @@ namespace voxport::piper {
 namespace {
 
 // The graph wants 192 values for each frame, and an id lasts two or three. Reading some twice cannot be heard.
-constexpr int64_t kNoisePerId = 641;
+constexpr int64_t kNoisePerId = 514;
 
+// By Box and Muller's method, for an even count. The standard library's is slower, and differs between libraries.
 Tensor normal_noise(int64_t count, uint64_t seed) {
-  const Tensor noise = Tensor::uninitialized(DType::f32, {count});
+  Tensor noise = Tensor::uninitialized(DType::f32, {count});
+  const std::span<float> values = noise.values<float>();
   std::mt19937_64 generator(seed);
-  std::normal_distribution<float> normal;
-  std::ranges::generate(noise.values<float>(), [&] { return normal(generator); });
+  const auto uniform = [&] { return static_cast<float>(static_cast<int32_t>(generator() >> 40U) + 1) / (1 << 24); };
+  for (size_t i = 0; i < values.size(); i += 2) {
+    const float radius = std::sqrt(-2 * std::log(uniform()));
+    const float angle = 2 * std::numbers::pi_v<float> * uniform();
+    values[i] = radius * std::cos(angle);
+    values[i + 1] = radius * std::sin(angle);
+  }
   return noise;
 }
 
@@ -95,7 +104,7 @@ class PiperSynthesizer final : public Synthesizer {
         Tensor::of<int64_t>(ids, {1, count}), Tensor::of(std::vector{count}),
         Tensor::of(std::vector{voice_.noise_scale, length_scale, voice_.duration_noise_scale})};
     if (voice_.speaker_count > 1) inputs.push_back(Tensor::of(std::vector{voice_.speaker(options.voice)}));
-    inputs.push_back(normal_noise((count * kNoisePerId) + 1, seed));
+    inputs.push_back(normal_noise(count * kNoisePerId, seed));
     return network_->run(std::move(inputs)).at(0).to(DType::f32);
   }
 
