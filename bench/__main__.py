@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import accuracy, export, speed
+from bench import accuracy, export, speed, voices
 from bench.measure import BenchError
 from bench.workspace import ROOT, Workspace
 
@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], None]] = {
     "export-gigaam": export.gigaam,
     "gigaam": speed.gigaam,
     "export-parakeet": export.parakeet,
+    "piper": voices.piper,
     "accuracy": accuracy.precisions,
 }
 
