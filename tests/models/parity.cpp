@@ -4,6 +4,7 @@
 
 #include "audio/source.h"
 #include "base/output.h"
+#include "base/system.h"
 #include "base/text_file.h"
 #include "bundle/open.h"
 #include "checkpoint/npz.h"
@@ -28,7 +29,10 @@ const Tensor& sample_audio() {
 Tensor sample_length() { return Tensor::of(std::vector{sample_audio().size(1)}); }
 
 const Engine& test_engine() {
-  static const std::shared_ptr<Engine> engine = Engine::open();
+  static const std::shared_ptr<Engine> engine = [] {
+    if (environment("VOXPORT_TEST_ENGINE") != "openvino") return Engine::open();
+    return Engine::open({.name = "openvino", .properties = {{"CACHE_DIR", ""}}});
+  }();
   return *engine;
 }
 
@@ -64,7 +68,11 @@ Layout Oracle::layout(std::string_view name) const {
 
 std::unique_ptr<Session> Oracle::compile(const Graph& graph) const {
   Monitor silent;
-  const fs::path file = scratch_ / fmt("{}.onnx", std::distance(fs::directory_iterator(scratch_.path()), {}));
+  const fs::path folder = scratch_ / fmt("{}", std::distance(fs::directory_iterator(scratch_.path()), {}));
+  fs::create_directory(folder);
+  if (const Format& format = format_named(test_engine().format()); format.name != "onnx")
+    return test_engine().load(folder / format.write(graph, folder, {}, silent)[0]);
+  const fs::path file = folder / "graph.onnx";
   write_onnx(graph, file, {.max_inline_bytes = 0}, silent);
   return test_engine().load(file);
 }

@@ -15,6 +15,7 @@ constexpr double kFeatureParity = 1e-3;
 const Tensor& sample_audio();
 Tensor sample_length();
 
+// ONNX Runtime, or OpenVINO if VOXPORT_TEST_ENGINE says so; CTest runs these tests with each.
 const Engine& test_engine();
 
 class Oracle {

@@ -44,7 +44,7 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
     Monitor silent;
     const Manifest manifest =
         write_bundle(SourceModel({.path = oracle.path()}, oracle.checkpoint()), oracle.layout(name), name,
-                     format_named("onnx"), {{.tuned = name == kTunedLayout}}, folder.path(), silent);
+                     format_named(test_engine().format()), {{.tuned = name == kTunedLayout}}, folder.path(), silent);
     const Runner runner(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
     Stream stream = runner.listen({sample_audio().values<float>()}, silent);
 

@@ -130,9 +130,10 @@ class OpenVinoEngine : public Engine {
   // The CPU keeps what is small and no file, such as front ends, and caches that grow where shapes must be static.
   Target target_for(const Source& source, const IrFacts& facts) const {
     Target target = chosen_;
+    target.exclusive = facts.has_variables;
     const bool stays = source.file.empty() || (facts.has_variables && chosen_.static_shapes);
     if (stays) target.static_shapes = false;
-    if (stays && chosen_.device != kCpu) return {.device = kCpu};
+    if (stays && chosen_.device != kCpu) return {.device = kCpu, .exclusive = target.exclusive};
     // A GPU would compute in fp16.
     if (facts.precision == Precision::fp32 && !chosen_.device.starts_with("NPU"))
       target.properties.emplace("EXECUTION_MODE_HINT", "ACCURACY");

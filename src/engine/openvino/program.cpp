@@ -23,6 +23,7 @@ struct Program::Variant {
   std::unique_ptr<Compiled> compiled;
   std::mutex mutex;
   std::vector<std::unique_ptr<Request>> idle;
+  bool has_request = false;
 };
 
 Program::Program(std::shared_ptr<Runtime> runtime, Source source, Target target, Compilation compilation)
@@ -88,7 +89,12 @@ std::shared_ptr<Request> Program::request(const std::vector<Tensor>& inputs) {
   for (size_t i = 0; target_.static_shapes && i < inputs.size(); ++i) input_sizes.push_back(inputs[i].sizes());
   const std::shared_ptr<Variant> owner = variant(input_sizes);
   const std::scoped_lock lock(owner->mutex);
-  if (owner->idle.empty()) owner->idle.push_back(plainly([&] { return owner->compiled->request(); }));
+  if (owner->idle.empty()) {
+    const bool needs_another = target_.exclusive && owner->has_request;
+    owner->idle.push_back(
+        plainly([&] { return needs_another ? compile_for(input_sizes)->request() : owner->compiled->request(); }));
+    owner->has_request = true;
+  }
   std::unique_ptr<Request> taken = std::move(owner->idle.back());
   owner->idle.pop_back();
   return {taken.release(), [owner](Request* request) {

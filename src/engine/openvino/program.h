@@ -23,6 +23,9 @@ struct Target {
   Properties properties;
   // Compile once for each set of input sizes.
   bool static_shapes = false;
+  // Compile once for each request. Requests with variables that take turns on one compiled model corrupt the CPU
+  // plugin's memory.
+  bool exclusive = false;
 };
 
 // Several threads may use it at once.

@@ -26,6 +26,7 @@ struct Request : Interface {
   virtual std::vector<Tensor> run(const std::vector<Tensor>& inputs) = 0;
   virtual Tensor variable(const std::string& name) = 0;
   virtual void set_variable(const std::string& name, const Tensor& value) = 0;
+  virtual void reset_variable(const std::string& name) = 0;
   virtual void reset_variables() = 0;
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "engine/stream.h"
-
 namespace voxport::openvino {
 namespace {
 
@@ -71,7 +69,11 @@ class Ports {
     for (int i = 0; i < std::ssize(inputs); ++i) {
       if (hidden_inputs_.contains(i)) continue;
       require(static_cast<bool>(inputs[i]), "the input {} was not given", shown_.inputs.at(i).name);
-      own.push_back(inputs[i].to(shown_.inputs[i].dtype));
+      const Port& port = shown_.inputs[i];
+      const auto fits = [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; };
+      if (!port.sizes.empty() && !std::ranges::equal(inputs[i].sizes(), port.sizes, fits))
+        fail("the input {} is {}, where {} belongs", port.name, to_string(inputs[i].sizes()), to_string(port.sizes));
+      own.push_back(inputs[i].to(port.dtype));
     }
     if (takes_order_) own.insert(own.begin() + order_input_, Tensor::of(row_order).to(DType::i32));
     return own;
@@ -119,15 +121,16 @@ class RequestVariables : public Variables {
     });
   }
 
-  // Most variables follow in the next run, which for a cache only changes a table.
+  // The next run reorders the variables, which for a cache only changes a table, or makes them again from its inputs.
   void select_rows(const std::vector<int64_t>& rows) override {
     std::vector<int64_t> order;
     order.reserve(rows.size());
     for (const int64_t row : rows) order.push_back(order_.at(row));
     order_ = std::move(order);
-    if (!request_ || rows.empty()) return;
-    for (const std::string& name : facts_.unordered_variables)
-      plainly([&] { request_->set_variable(name, take_rows(request_->variable(name), 0, rows)); });
+    if (!request_) return;
+    require(facts_.reorders_rows, "the graph's rows cannot be selected, as it has variables that {} does not reorder",
+            kRowOrderInput);
+    for (const std::string& name : facts_.once_variables) plainly([&] { request_->reset_variable(name); });
   }
 
   void reset() override { request_ = nullptr; }

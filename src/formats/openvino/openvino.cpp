@@ -75,7 +75,9 @@ IrFacts facts_of(const Ir& ir) {
       facts.hidden_states.push_back(parse_hidden_state(state, entry.mapped()));
   }
   std::set<Ir::Layer> ordered;
+  std::set<Ir::Layer> unchanged;
   for (const Ir::Layer layer : ir.layers()) {
+    if (Ir::type_of(layer) == "Assign") unchanged.insert(Ir::layer_of(ir.source(layer, 0)));
     if (Ir::type_of(layer) == "Gather" &&
         std::string_view(ir.source(layer, 1).attribute("names").value()) == kRowOrderInput)
       ordered.insert(Ir::layer_of(ir.source(layer, 0)));
@@ -84,7 +86,8 @@ IrFacts facts_of(const Ir& ir) {
     facts.has_noise |= Ir::type_of(layer) == "RandomUniform";
     if (Ir::type_of(layer) != "ReadValue") continue;
     facts.has_variables = true;
-    if (!ordered.contains(layer)) facts.unordered_variables.emplace_back(Ir::attribute(layer, "variable_id"));
+    if (unchanged.contains(layer)) facts.once_variables.emplace_back(Ir::attribute(layer, "variable_id"));
+    facts.reorders_rows &= unchanged.contains(layer) || ordered.contains(layer);
   }
   return facts;
 }

@@ -36,8 +36,10 @@ struct IrFacts {
   std::vector<HiddenState> hidden_states;
   bool has_variables = false;
   bool has_noise = false;
-  // The variables that beam_idx does not reorder. Their rows are on the first axis.
-  std::vector<std::string> unordered_variables;
+  // The variables that are made from inputs in the first run, and only read after it.
+  std::vector<std::string> once_variables;
+  // Whether beam_idx reorders all the others.
+  bool reorders_rows = true;
 };
 
 // Of any IR file. Reads no weights, but fails if the .bin is missing or too short.

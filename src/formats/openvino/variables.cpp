@@ -14,8 +14,13 @@ using Kind = State::Kind;
 class Converter {
  public:
   explicit Converter(const Graph& graph) : graph_(graph), result_{.metadata = graph.metadata()} {
+    for (const Value& value : graph_.values()) {
+      if (const auto* op = value.as<op::Attention>())
+        key_heads_[value.input(1)] = key_heads_[value.input(2)] = op->kv_heads;
+    }
     choose_caches();
     for (const State& state : graph.states()) {
+      if (state.kind == Kind::set_once) set_once_.insert(input_of(state));
       const Shape shape = input_of(state).shape_with(state.row_axis, 1);
       const bool is_carried = state.kind == Kind::carried && std::ranges::all_of(shape, &Dim::is_fixed);
       const bool is_cache = !heads_.empty() && (state.kind == Kind::appended || state.kind == Kind::lengths);
@@ -50,21 +55,16 @@ class Converter {
 
   // All or none, as they share their lengths. Each must be read only by its update, and that only by attention.
   void choose_caches() {
-    std::map<Value, int64_t> key_heads;
-    for (const Value& value : graph_.values()) {
-      if (const auto* op = value.as<op::Attention>())
-        key_heads[value.input(1)] = key_heads[value.input(2)] = op->kv_heads;
-    }
     const std::map<Value, int> uses = graph_.use_counts();
     std::map<Value, int64_t> heads;
     for (const State& state : graph_.states()) {
       if (state.kind != Kind::appended) continue;
       const Value& next = graph_.outputs().at(state.output).value;
       if (next.as<op::Scatter>() == nullptr || next.input(0) != input_of(state) || uses.at(next.input(0)) != 1 ||
-          !key_heads.contains(next) || uses.at(next) != 2 || next.dim(1) != Dim::named(next.dim(1).text())) {
+          !key_heads_.contains(next) || uses.at(next) != 2 || next.dim(1) != Dim::named(next.dim(1).text())) {
         return;
       }
-      heads[input_of(state)] = key_heads.at(next);
+      heads[input_of(state)] = key_heads_.at(next);
     }
     // Another input as long as the caches, such as a mask, would be sized for a capacity that no longer exists.
     for (const Value& other : graph_.inputs()) {
@@ -108,14 +108,18 @@ class Converter {
     return merge_heads(present);
   }
 
+  Value kept(const Value& initial) {
+    const std::string id = fmt("once.{}", once_count_++);
+    const Value variable = read(id, initial, initial.shape());
+    assign(id, variable);
+    return variable;
+  }
+
   Value rewrite(const Value& value) {
     if (value.as<op::Scatter>() != nullptr && pasts_.contains(value.input(0))) return append(value);
-    if (value.as<op::Once>() != nullptr) {
-      const std::string id = fmt("once.{}", once_count_++);
-      const Value kept = read(id, value.input(0), value.shape());
-      assign(id, kept);
-      return kept;
-    }
+    if (value.as<op::Once>() != nullptr) return kept(value.input(0));
+    // The CPU plugin attends to a variable where it lies, but turns an input by heads in every run.
+    if (set_once_.contains(value) && key_heads_.contains(value)) return kept(value);
     const auto found = hidden_.find(value);
     if (found == hidden_.end() || found->second.kind == Kind::appended) return value;
     if (found->second.kind == Kind::lengths) return broadcast(cast(length_, value.dtype()), value.shape());
@@ -138,7 +142,10 @@ class Converter {
 
   const Graph& graph_;
   StatefulGraph result_;
-  // These three go by a state's input.
+  // By whatever attention reads as keys or values.
+  std::map<Value, int64_t> key_heads_;
+  // These four go by a state's input.
+  std::set<Value> set_once_;
   std::map<Value, State> hidden_;
   std::map<Value, int64_t> heads_;
   std::map<Value, Value> pasts_;

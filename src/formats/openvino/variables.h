@@ -19,7 +19,8 @@ struct StatefulGraph {
 
 // A carried state becomes a variable that starts as zeros. An appended one becomes [rows, heads, past, size], which
 // starts empty and grows by concatenation, so that its capacity is always just what it holds and gives the lengths.
-// A state that does not fit these forms stays an input and an output, as set-once states stay inputs.
+// A state that does not fit these forms stays an input and an output. A set-once state stays an input; if
+// attention reads it, a variable takes it in the first run.
 StatefulGraph with_variables(const Graph& graph);
 
 }  // namespace voxport

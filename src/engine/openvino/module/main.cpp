@@ -62,7 +62,7 @@ class OvRequest : public Request {
   }
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) override {
-    for (size_t i = 0; i < inputs.size(); ++i) request_.set_input_tensor(i, view_of(inputs[i]));
+    for (size_t i = 0; i < inputs.size(); ++i) give(i, view_of(inputs[i]));
     request_.infer();
     std::vector<Tensor> outputs(outputs_);
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = copy_of(request_.get_output_tensor(i));
@@ -79,9 +79,22 @@ class OvRequest : public Request {
     find(name).set_state(owned);
   }
 
+  void reset_variable(const std::string& name) override { find(name).reset(); }
   void reset_variables() override { request_.reset_state(); }
 
  private:
+  // The CPU plugin garbles an output that is just an input, unless that lies in the request's own memory. A decoder is
+  // spared the copy, as it is given the same large inputs at every step.
+  void give(size_t index, const ov::Tensor& tensor) {
+    if (variables_.empty()) {
+      ov::Tensor own = request_.get_input_tensor(index);
+      own.set_shape(tensor.get_shape());
+      if (tensor.get_size() > 0) tensor.copy_to(own);
+    } else {
+      request_.set_input_tensor(index, tensor);
+    }
+  }
+
   ov::VariableState& find(const std::string& name) {
     if (!variables_.contains(name)) throw std::runtime_error("the graph has no variable " + name);
     return variables_.at(name);
