@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import accuracy, export, speed, voices
+from bench import accuracy, export, speecht5, speed, voices
 from bench.measure import BenchError
 from bench.workspace import ROOT, Workspace
 
@@ -18,6 +18,9 @@ BENCHMARKS: dict[str, Callable[[Workspace], None]] = {
     "export-gigaam": export.gigaam,
     "gigaam": speed.gigaam,
     "export-parakeet": export.parakeet,
+    "export-coreml": export.coreml,
+    "export-speecht5": speecht5.export,
+    "speecht5": speecht5.speed,
     "piper": voices.piper,
     "accuracy": accuracy.precisions,
 }
