@@ -63,6 +63,12 @@ def test_every_family_exports_and_transcribes(voxport, ir, model):
         assert types <= {ov.Type.f32, ov.Type.i64, ov.Type.i32, ov.Type.boolean}
 
 
+@pytest.mark.parametrize("name", ["gigaam-v2", "gigaam-v3-e2e-rnnt", "parakeet-tdt", "haas"])
+def test_conformers_give_the_text_that_onnx_runtime_does(voxport, ir, name):
+    checkpoint = fixture(name) / "checkpoint"
+    assert transcribe(voxport, ir(checkpoint)) == transcribe(voxport, checkpoint, "--precision", "fp32")
+
+
 @for_each(TRAINED)
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_trained_models_hear_the_words_at_every_precision(voxport, ir, model, precision):
