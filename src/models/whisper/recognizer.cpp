@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <numbers>
 
 #include "decode/scores.h"
 #include "models/clips.h"
@@ -23,6 +24,8 @@ constexpr float kTemperatureStep = 0.2F;
 constexpr double kMaxCompressionRatio = 2.4;
 constexpr double kMinLogProbability = -1.0;
 constexpr double kMaxNoSpeechProbability = 0.6;
+// A language that scores within this of the detected one is at least a tenth as likely.
+constexpr float kCloseCall = std::numbers::ln10_v<float>;
 // Less than this at the end of a clip is the padding around speech, not a word that the model put off.
 constexpr int64_t kShortestRemainder = kRecognizerSampleRate * 6 / 10;
 
@@ -35,6 +38,9 @@ bool is_repetitive(const std::string& text) {
   return static_cast<double>(text.size()) > kMaxCompressionRatio * static_cast<double>(size);
 }
 
+// A code and its token.
+using Language = std::pair<std::string, int64_t>;
+
 // What is left to do for a clip.
 struct Window {
   const Clip* clip;
@@ -46,6 +52,10 @@ struct Window {
   // The best attempt so far, and how it ranks: any that does not repeat itself beats all that do.
   std::optional<Hypothesis> best;
   std::pair<bool, double> best_rank;
+  // The runner-up, if this window detected the language and it was close. An accent can tip that call, and heat does
+  // not mend the wrong language, so the runner-up gets one try when the first attempt fails.
+  std::string rival_language;
+  bool trying_rival = false;
 
   std::span<const float> samples() const { return clip->samples.subspan(first_sample); }
 };
@@ -94,7 +104,7 @@ class Whisper : public Recognizer {
   }
 
  private:
-  static std::string code_of(const std::pair<std::string, int64_t>& language) {
+  static std::string code_of(const Language& language) {
     return language_code(language.first).value_or(language.first);
   }
 
@@ -108,23 +118,33 @@ class Whisper : public Recognizer {
   }
 
   // `logits` are those after the start token alone. A recording keeps the language of its first window.
-  std::vector<int64_t> prompt_of(const Window& window, std::span<const float> logits) const {
+  const Language& language_of(Window& window, std::span<const float> logits) const {
+    RecordingContext& recording = *window.clip->recording;
+    for (const std::string& wanted : {window.trying_rival ? window.rival_language : "", recording.options.language,
+                                      recording.detected_language, special_.default_language}) {
+      const auto found = std::ranges::find(special_.languages, wanted, code_of);
+      if (found != special_.languages.end()) return *found;
+    }
+    std::vector<const Language*> ranked;
+    ranked.reserve(special_.languages.size());
+    for (const Language& language : special_.languages) ranked.push_back(&language);
+    const auto score = [&](const Language* language) { return logits[language->second]; };
+    std::ranges::stable_sort(ranked, std::greater(), score);
+    if (ranked.size() > 1 && score(ranked[0]) - score(ranked[1]) < kCloseCall)
+      window.rival_language = code_of(*ranked[1]);
+    recording.detected_language = code_of(*ranked[0]);
+    return *ranked[0];
+  }
+
+  std::vector<int64_t> prompt_of(Window& window, std::span<const float> logits) const {
     std::vector<int64_t> prompt = window.context;
     prompt.push_back(special_.start);
     window.result->language = "en";
     if (!special_.multilingual()) return prompt;
-
-    RecordingContext& recording = *window.clip->recording;
-    std::string wanted = recording.options.language.empty() ? recording.detected_language : recording.options.language;
-    if (wanted.empty()) wanted = special_.default_language;
-    auto language = std::ranges::find(special_.languages, wanted, code_of);
-    if (language == special_.languages.end()) {
-      language =
-          std::ranges::max_element(special_.languages, {}, [&](const auto& entry) { return logits[entry.second]; });
-    }
-    window.result->language = recording.detected_language = code_of(*language);
-    prompt.insert(prompt.end(),
-                  {language->second, recording.options.translate ? special_.translate() : special_.transcribe()});
+    const Language& language = language_of(window, logits);
+    window.result->language = code_of(language);
+    const bool translate = window.clip->recording->options.translate;
+    prompt.insert(prompt.end(), {language.second, translate ? special_.translate() : special_.transcribe()});
     return prompt;
   }
 
@@ -175,17 +195,31 @@ class Whisper : public Recognizer {
     }
   }
 
-  // Judges an attempt. False if the window was changed to what must be tried next.
-  bool settle(Window& window, const Hypothesis& hypothesis, double no_speech) const {
-    const bool unsure = hypothesis.mean_log_probability() < kMinLogProbability;
-    if (unsure && no_speech > kMaxNoSpeechProbability) return true;
+  // Keeps an attempt if it is the best so far. False if the window was changed to what must be tried next.
+  bool judge(Window& window, const Hypothesis& hypothesis) const {
     const bool repetitive = is_repetitive(text_.decode(hypothesis.tokens()));
+    const bool failed = repetitive || hypothesis.mean_log_probability() < kMinLogProbability;
+    if (std::exchange(window.trying_rival, false)) {
+      const std::string rival = std::exchange(window.rival_language, {});
+      if (failed) {
+        ++window.attempt;
+        return false;
+      }
+      window.clip->recording->detected_language = rival;
+    }
     const std::pair rank(!repetitive, hypothesis.mean_log_probability());
     if (!window.best || rank > window.best_rank) {
       window.best = hypothesis;
       window.best_rank = rank;
     }
-    if ((unsure || repetitive) && ++window.attempt < kAttempts) return false;
+    window.trying_rival = failed && !window.rival_language.empty();
+    return !failed || (!window.trying_rival && ++window.attempt == kAttempts);
+  }
+
+  // Takes the text of an attempt. False if the window was changed to what must be tried next.
+  bool settle(Window& window, const Hypothesis& hypothesis, double no_speech) const {
+    if (hypothesis.mean_log_probability() < kMinLogProbability && no_speech > kMaxNoSpeechProbability) return true;
+    if (!judge(window, hypothesis)) return false;
 
     const int64_t samples = std::ssize(window.samples());
     const auto seconds = [&](int64_t step) {

@@ -1,0 +1,24 @@
+"""Trained models on recordings of people."""
+
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize(("model", "bar"), [("whisper-base", 0.08), ("wav2vec2-base", 0.05)])
+def test_tuned_builds_get_the_words(voxport, speech, tmp_path, model, bar):
+    rows = [json.loads(line) for line in (speech / "en.jsonl").read_text().splitlines()]
+    chapter = [row for row in rows if "1089-134686" in row["audio_filepath"]][:6]
+    manifest = tmp_path / "clips.jsonl"
+    manifest.write_text(
+        "\n".join(json.dumps(row | {"audio_filepath": str(speech / row["audio_filepath"])}) for row in chapter)
+    )
+    assert json.loads(voxport("eval", manifest, "-m", model, "--json").stdout)["wer"] < bar
+
+
+def test_an_accent_does_not_cost_whisper_the_sentence(voxport, export, speech):
+    # Arabic and English are so close here that quantizing tips the detection.
+    bundle = export("whisper-base", "--precision", "int8")
+    result = json.loads(voxport("transcribe", speech / "en/2033-164914-0002.flac", "-m", bundle, "-f", "json").stdout)
+    assert result["language"] == "en"
+    assert "who repeated poetry" in result["text"]
