@@ -277,8 +277,8 @@ def test_the_default_voice_in_each_format_as_a_file_and_a_stream(voxport, spoken
         # An MP3 stream cannot say how much the encoder put in front.
         spare = len(samples) - len(spoken_greeting)
         assert 0 <= spare < 4000
-        match = np.correlate(samples, spoken_greeting).max() / np.linalg.norm(samples) / np.linalg.norm(spoken_greeting)
-        assert match > 0.98
+        spectra = [np.fft.rfft(each / np.linalg.norm(each), len(samples)) for each in (samples, spoken_greeting)]
+        assert np.fft.irfft(spectra[0] * spectra[1].conj(), len(samples)).max() > 0.98
 
 
 @pytest.fixture(scope="module")
