@@ -147,7 +147,9 @@ TEST(SpeechT5Loop, ATextOwesNothingToEarlierOnesAndDependsOnItsSeed) {
     EXPECT_EQ(relative_difference(model.generate("long").spectrogram, first), 0) << layout;
     TokenBatch reseeded = model.batch({"long"});
     reseeded.seeds[0] += uint64_t{1} << 40U;
-    EXPECT_GT(relative_difference(model.generate(reseeded)[0].spectrogram.rows(0, 2), first.rows(0, 2)), 0.01)
+    EXPECT_GT(relative_difference(model.generate(reseeded, {.max_length_ratio = 1})[0].spectrogram.rows(0, 2),
+                                  first.rows(0, 2)),
+              0.01)
         << layout;
   }
 }

@@ -25,6 +25,7 @@ Encoded encode_input(Graph& graph, const Weights& w, const Settings& c) {
 std::vector<Memory> layer_inputs(Graph& graph, std::string_view name, DType dtype, const Dim& positions,
                                  const Settings& c) {
   std::vector<Memory> layers;
+  layers.reserve(c.decoder.layers);
   for (int64_t i = 0; i < c.decoder.layers; ++i) {
     layers.push_back({graph.input(fmt("{}.{}.keys", name, i), dtype, {batch(), positions, c.width}),
                       graph.input(fmt("{}.{}.values", name, i), dtype, {batch(), positions, c.width})});
