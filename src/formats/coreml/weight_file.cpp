@@ -62,7 +62,7 @@ void WeightWriter::write(const fs::path& file, std::string_view task, Monitor& m
   output.finish();
 }
 
-WeightReader::WeightReader(Bytes bytes) {
+WeightReader::WeightReader(const Bytes& bytes) {
   const auto header = bytes.read<Header>(0);
   require(header.version == kVersion, "expected version {}, found {}", kVersion, header.version);
   for (uint64_t offset = sizeof(Header); offset < bytes.size();) {

@@ -28,7 +28,7 @@ class WeightWriter {
 class WeightReader {
  public:
   // Checks the header and every record, and reads no weights.
-  explicit WeightReader(Bytes bytes);
+  explicit WeightReader(const Bytes& bytes);
 
   // A lazy constant. Throws unless a record starts at `offset` and has this type and size.
   Value constant_at(uint64_t offset, DType dtype, const Sizes& sizes, std::string name) const;
