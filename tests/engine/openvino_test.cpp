@@ -133,9 +133,11 @@ TEST_F(OpenVino, ThreadsShareASession) {
       expect_same(session->run({x}), reference->run({x}));
     }
   };
-  const auto second = std::async(std::launch::async, work, 1);
-  const auto third = std::async(std::launch::async, work, 2);
+  auto second = std::async(std::launch::async, work, 1);
+  auto third = std::async(std::launch::async, work, 2);
   work(3);
+  second.get();
+  third.get();
 }
 
 TEST_F(OpenVino, NoiseIsUniformAndNewInEachRunOnBothEngines) {
