@@ -8,3 +8,7 @@ set_source_files_properties(arguments.cpp console.cpp reports.cpp PROPERTIES COM
 
 add_executable(voxport main.cpp)
 target_link_libraries(voxport PRIVATE voxport_cli)
+if(NOT APPLE)
+  # Else the libraries that it loads would call its unoptimised copies of standard functions, in place of their own.
+  target_link_options(voxport PRIVATE LINKER:--exclude-libs,libvoxport_cli.a)
+endif()
