@@ -5,6 +5,7 @@
 
 #include "formats/onnx/builder.h"
 #include "formats/onnx/tuned.h"
+#include "formats/reshape_pattern.h"
 #include "graph/compound.h"
 
 namespace voxport {
@@ -113,19 +114,9 @@ class Translator {
     return onnx_.node("Cast", inputs(value), {{"to", onnx_type(value.dtype())}});
   }
 
-  // 0 keeps an axis and -1 takes the rest, which spares most reshapes any arithmetic.
   std::string emit(const op::Reshape& /*op*/, const Value& value) {
     const Value& x = value.input(0);
-    Shape shape = value.shape();
-    bool inferred = false;
-    for (int axis = 0; axis < value.rank(); ++axis) {
-      if (shape[axis].is_fixed()) continue;
-      if (axis < x.rank() && shape[axis] == x.dim(axis)) {
-        shape[axis] = 0;
-      } else if (!std::exchange(inferred, true)) {
-        shape[axis] = -1;
-      }
-    }
+    const Shape shape = reshape_pattern(value);
     return onnx_.node("Reshape", {name(x), onnx_.sizes(shape)});
   }
 

@@ -7,6 +7,7 @@
 
 #include "formats/openvino/compress.h"
 #include "formats/openvino/variables.h"
+#include "formats/reshape_pattern.h"
 #include "graph/compound.h"
 
 namespace voxport {
@@ -160,19 +161,9 @@ class Translator {
                       add(value, {"MatMul", 1, inputs(value), {{"transpose_a", "false"}, {"transpose_b", "false"}}}));
   }
 
-  // 0 keeps an axis and -1 takes the rest, which spares most reshapes any arithmetic.
   Port emit(const op::Reshape& /*op*/, const Value& value) {
     const Value& x = value.input(0);
-    Shape shape = value.shape();
-    bool inferred = false;
-    for (int axis = 0; axis < value.rank(); ++axis) {
-      if (shape[axis].is_fixed()) continue;
-      if (axis < x.rank() && shape[axis] == x.dim(axis)) {
-        shape[axis] = 0;
-      } else if (!std::exchange(inferred, true)) {
-        shape[axis] = -1;
-      }
-    }
+    const Shape shape = reshape_pattern(value);
     return add(value, {"Reshape", 1, {port(x), sizes(shape)}, {{"special_zero", "true"}}});
   }
 
