@@ -25,9 +25,9 @@ def precisions(space: Workspace) -> None:
     clips = space.english()
     rows = []
     for model in "whisper-base", "wav2vec2-base":
-        bundle, _ = space.export(model, "fp32,int8")
-        fp32 = score(space, clips, bundle, "--precision", "fp32")
-        quantized = [score(space, clips, bundle, "--precision", "int8"), score(space, clips, model)]
+        bundle, _ = space.export(model, "int8")
+        fp32 = score(space, clips, model, "--precision", "fp32")
+        quantized = [score(space, clips, bundle), score(space, clips, model)]
         rows.append([model, f"{fp32:.2f}", *(f"{rate:.2f} ({rate - fp32:+.2f})" for rate in quantized)])
     print(f"WER in percent on {len(clips)} clips ({sum(clip.seconds for clip in clips) / 60:.1f} minutes).\n")
     print_table(["Model", "fp32", "Portable int8", "Tuned build"], rows)

@@ -22,3 +22,13 @@ def test_an_accent_does_not_cost_whisper_the_sentence(voxport, export, speech):
     result = json.loads(voxport("transcribe", speech / "en/2033-164914-0002.flac", "-m", bundle, "-f", "json").stdout)
     assert result["language"] == "en"
     assert "who repeated poetry" in result["text"]
+
+
+def test_both_engines_give_one_text_for_rows_that_end_at_different_steps(voxport, speech):
+    clips = [speech / f"en/1089-134686-{number:04}.flac" for number in (3, 0, 1, 4)]
+    texts = [
+        voxport("transcribe", *clips, "-m", "whisper-tiny", "--precision", "fp32", "--engine", engine).stdout
+        for engine in ("onnxruntime", "openvino")
+    ]
+    assert len(texts[0].splitlines()) == len(clips)
+    assert texts[0] == texts[1]
