@@ -86,7 +86,7 @@ std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& 
   return stale;
 }
 
-void commit(StagedFolder& staged, const fs::path& folder, Manifest& manifest, Monitor& monitor) {
+void commit(StagedFolder& staged, const fs::path& folder, Manifest manifest, Monitor& monitor) {
   const std::vector<std::string> stale = merge_earlier_export(folder, manifest);
   manifest.write(staged.path());
 

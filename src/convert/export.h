@@ -28,8 +28,7 @@ struct ExportOptions {
 // Throws a usage error for options that suit no model. It is cheap, so it can come before a download.
 void check_export_options(const ExportOptions& options);
 
-// Nothing in `folder` changes unless all goes well. Returns what voxport.json says: the files, and the differences
-// found.
+// Nothing in `folder` changes unless all goes well. Returns the files that were written, and the differences found.
 Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options,
                       Monitor& monitor);
 

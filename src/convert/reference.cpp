@@ -127,6 +127,7 @@ void speak_sample(const Synthesizer& synthesizer, const fs::path& scratch, const
   SynthesisOptions options{.min_length_ratio = 2, .max_length_ratio = 2};
   if (const int64_t size = synthesizer.limits().speaker_size; size > 0) {
     std::vector<float> voice;
+    voice.reserve(size);
     for (int64_t i = 0; i < size; ++i) voice.push_back(std::sin(static_cast<float>(i * i)));
     options.voice_file = scratch / "voice.f32";
     OutputFile(options.voice_file).write(Tensor::of(voice).bytes());

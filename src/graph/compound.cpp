@@ -61,7 +61,7 @@ Value define(const op::Embedding& /*op*/, const Value& node) {
   const Value& table = node.input(1);
   const auto* quantized = table.as<op::Dequantize>();
   if (quantized == nullptr && table.as<op::Cast>() == nullptr) return gather(table, 0, ids);
-  const Value rows = cast(gather(table.input(0), 0, ids), DType::f32);
+  Value rows = cast(gather(table.input(0), 0, ids), DType::f32);
   if (quantized == nullptr) return rows;
   const Value& scale = table.input(1);
   if (scale.rank() == 0) return (rows - quantized->zero_point) * scale;

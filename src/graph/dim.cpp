@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "base/error.h"
 
@@ -53,8 +54,7 @@ int64_t Dim::evaluate(const std::map<std::string, int64_t>& axes) const {
 
 std::string Dim::text() const {
   std::string text;
-  for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
-    const auto& [factors, coefficient] = *term;
+  for (const auto& [factors, coefficient] : std::views::reverse(terms_)) {
     std::vector<std::string> parts;
     if (std::abs(coefficient) != 1 || factors.empty()) parts.push_back(std::to_string(std::abs(coefficient)));
     for (const Factor& factor : factors) parts.push_back(factor.text);

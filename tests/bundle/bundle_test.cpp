@@ -13,7 +13,7 @@ namespace {
 using testing::IsEmpty;
 
 class Bundles : public testing::Test {
- protected:
+ public:
   std::string transcribe(const fs::path& model, std::optional<Precision> precision = {}) {
     monitor.notes.clear();
     const std::vector<float> samples = read_audio(source_path("samples/hello.flac"), kRecognizerSampleRate);

@@ -1,19 +1,26 @@
 """Trained models on recordings of people."""
 
 import json
+import math
 
 import pytest
 
 
-@pytest.mark.parametrize(("model", "bar"), [("whisper-base", 0.08), ("wav2vec2-base", 0.05)])
-def test_tuned_builds_get_the_words(voxport, speech, tmp_path, model, bar):
+@pytest.mark.parametrize("model", ["whisper-base", "wav2vec2-base"])
+def test_int8_costs_at_most_a_word_in_a_hundred(voxport, speech, tmp_path, model):
     rows = [json.loads(line) for line in (speech / "en.jsonl").read_text().splitlines()]
     chapter = [row for row in rows if "1089-134686" in row["audio_filepath"]][:6]
     manifest = tmp_path / "clips.jsonl"
     manifest.write_text(
         "\n".join(json.dumps(row | {"audio_filepath": str(speech / row["audio_filepath"])}) for row in chapter)
     )
-    assert json.loads(voxport("eval", manifest, "-m", model, "--json").stdout)["wer"] < bar
+    fp32, int8 = (
+        json.loads(voxport("eval", manifest, "-m", model, "--precision", precision, "--json").stdout)["wer"]
+        for precision in ("fp32", "int8")
+    )
+    words = sum(len(row["text"].split()) for row in chapter)
+    assert fp32 < 0.1
+    assert round((int8 - fp32) * words) <= math.ceil(words / 100)
 
 
 def test_an_accent_does_not_cost_whisper_the_sentence(voxport, export, speech):

@@ -63,6 +63,7 @@ class SenseVoice : public Recognizer {
         network_->run({features[0], features[1], Tensor::of(languages), Tensor::of(text_norms)}).at(0);
 
     std::vector<Recognition> results;
+    results.reserve(clips.size());
     for (int64_t row = 0; row < std::ssize(clips); ++row) {
       results.push_back(decode(logits.row(row), frames.values<int64_t>()[row], clips[row]));
     }

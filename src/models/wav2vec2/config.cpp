@@ -1,5 +1,7 @@
 #include "models/wav2vec2/config.h"
 
+#include <ranges>
+
 #include "models/transformers_files.h"
 
 namespace voxport::wav2vec2 {
@@ -90,8 +92,8 @@ int64_t Settings::hop() const {
 
 int64_t Settings::receptive_field() const {
   int64_t samples = 1;
-  for (auto layer = convolutions.rbegin(); layer != convolutions.rend(); ++layer) {
-    samples = ((samples - 1) * layer->stride) + layer->kernel;
+  for (const ConvLayer& layer : std::views::reverse(convolutions)) {
+    samples = ((samples - 1) * layer.stride) + layer.kernel;
   }
   return samples;
 }

@@ -67,7 +67,7 @@ class Wav2Vec2Model : public Model {
     return graph;
   }
 
-  static const Checkpoint& with_ctc_head(const Checkpoint& checkpoint) {
+  static Checkpoint with_ctc_head(const Checkpoint& checkpoint) {
     require(checkpoint.tensors().contains("lm_head.weight"),
             "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
             checkpoint.weights_name());

@@ -18,12 +18,14 @@ std::vector<Memory> stacked_inputs(Graph& graph, const std::string& keys_name, c
   const Value keys = graph.input(keys_name, DType::f32, shape);
   const Value values = graph.input(values_name, DType::f32, shape);
   std::vector<Memory> layers;
+  layers.reserve(shape[0].fixed());
   for (int64_t i = 0; i < shape[0].fixed(); ++i) layers.push_back({select(keys, 0, i), select(values, 0, i)});
   return layers;
 }
 
 std::vector<Memory> layer_inputs(Graph& graph, std::string_view name, int64_t count, DType dtype, const Shape& shape) {
   std::vector<Memory> layers;
+  layers.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
     layers.push_back({graph.input(fmt("{}.{}.keys", name, i), dtype, shape),
                       graph.input(fmt("{}.{}.values", name, i), dtype, shape)});
