@@ -3,6 +3,8 @@
 Their dropout cannot be seeded, so waveforms are compared on the fixture in which it drops nothing.
 """
 
+import json
+import shutil
 import subprocess
 
 import numpy as np
@@ -60,7 +62,12 @@ def test_we_match_transformers_on_their_bundle(voxport, tmp_path):
 
 
 def test_the_seed_decides_their_dropout(voxport, tmp_path):
-    client("export", DROPOUT, tmp_path / "theirs", "--precision", "int8")
+    # optimum-intel exports only a model whose encoder and decoder have equally many heads.
+    folder = shutil.copytree(DROPOUT.folder, tmp_path / "model")
+    config = json.loads((folder / "checkpoint" / "config.json").read_text())
+    config["decoder_attention_heads"] = config["encoder_attention_heads"]
+    (folder / "checkpoint" / "config.json").write_text(json.dumps(config))
+    client("export", Oracle(folder), tmp_path / "theirs", "--precision", "int8")
     options = ["-m", tmp_path / "theirs", *DROPOUT.voice, "--min-length-ratio", 2, "--max-length-ratio", 2]
     first, other, again = (spectrogram(voxport, "Hello.", tmp_path, *options, "--seed", seed) for seed in (1, 2, 1))
     assert np.array_equal(first, again)
