@@ -2,19 +2,13 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
+#include "models/transformer_stack.h"
 #include "nn/hifigan.h"
 
 namespace voxport::speecht5 {
 
 constexpr std::string_view kArchitecture = "SpeechT5ForTextToSpeech";
 constexpr std::string_view kTokenizerFile = "spm_char.model";
-
-struct Stack {
-  int64_t layers;
-  int64_t heads;
-  int64_t hidden;
-  int64_t positions;
-};
 
 struct Settings {
   // From config.json, which bundles have too.

@@ -30,10 +30,6 @@ class SpeechT5Model : public Model {
 
   ModelFacts facts() const override {
     const Settings& c = settings_;
-    const auto describe = [](const Stack& stack) {
-      return fmt("{} layers, {} heads, feed-forward {}, {} positions", stack.layers, stack.heads, stack.hidden,
-                 stack.positions);
-    };
     return {.config = {{"width", fmt("{}", c.width)},
                        {"encoder", describe(c.encoder)},
                        {"decoder", describe(c.decoder)},

@@ -2,19 +2,13 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
+#include "models/transformer_stack.h"
 
 namespace voxport::whisper {
 
 constexpr int64_t kHopSamples = 160;
 // The encoder halves the rate of the mel frames.
 constexpr int64_t kPositionSamples = 2 * kHopSamples;
-
-struct Stack {
-  int64_t layers;
-  int64_t heads;
-  int64_t hidden;
-  int64_t positions;
-};
 
 struct Settings {
   explicit Settings(const Checkpoint& checkpoint);

@@ -16,10 +16,6 @@ class WhisperModel : public Model {
 
   ModelFacts facts() const override {
     const Settings& c = settings_;
-    const auto describe = [](const Stack& stack) {
-      return fmt("{} layers, {} heads, feed-forward {}, {} positions", stack.layers, stack.heads, stack.hidden,
-                 stack.positions);
-    };
     return {.config = {{"width", fmt("{}", c.width)},
                        {"encoder", describe(c.encoder)},
                        {"decoder", describe(c.decoder)},
