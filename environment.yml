@@ -29,6 +29,7 @@ dependencies:
   - zlib
   - libdeflate
   - libcurl
+  - cpp-httplib>=0.43
   - openssl
   - cli11
   - indicators
