@@ -73,6 +73,25 @@ Value define(const op::LayerNorm& op, const Value& node) {
   return centred / sqrt(mean(square(centred), -1) + op.epsilon) * node.input(1) + node.input(2);
 }
 
+Value define(const op::RmsNorm& op, const Value& node) {
+  const Value& gain = node.input(1);
+  Shape runs = node.shape();
+  if (gain.dim(0) != node.dim(-1)) {
+    runs.back() = node.dim(-1) / gain.dim(0).fixed();
+    runs.push_back(gain.dim(0));
+  }
+  const Value x = reshape(node.input(0), runs);
+  return reshape(x / sqrt(mean(square(x), -1) + op.epsilon) * gain, node.shape());
+}
+
+Value define(const op::Rotary& /*op*/, const Value& node) {
+  const Value cosine = unsqueeze(node.input(1), 2);
+  const Value sine = unsqueeze(node.input(2), 2);
+  const int64_t size = 2 * sine.dim(3).fixed();
+  const auto half = split(reshape(node.input(0), {node.dim(0), node.dim(1), node.dim(2) / size, size}), 3, 2);
+  return reshape(concat({half[0] * cosine - half[1] * sine, half[1] * cosine + half[0] * sine}, 3), node.shape());
+}
+
 Value define(const op::Gelu& /*op*/, const Value& node) {
   const Value& x = node.input(0);
   return x * (erf(x / std::numbers::sqrt2) + 1) * 0.5;
@@ -128,6 +147,28 @@ Value layer_norm(const Value& x, const Value& gain, const Value& bias, float eps
   check(gain.shape() == Shape{x.dim(-1)} && bias.shape() == gain.shape(), "the norm's weights do not fit its input",
         {x, gain, bias});
   return {op::LayerNorm{epsilon}, {x, gain, bias}, x.dtype(), x.shape(), scope_of(gain)};
+}
+
+Value rms_norm(const Value& x, const Value& gain, float epsilon) {
+  check(gain.rank() == 1 && gain.dim(0) != 0 && x.dim(-1).fixed() % gain.dim(0).fixed() == 0,
+        "the norm's weights do not fit its input", {x, gain});
+  return {op::RmsNorm{epsilon}, {x, gain}, x.dtype(), x.shape(), scope_of(gain)};
+}
+
+Rotation rotation(const Value& positions, int64_t head_size, double theta) {
+  check(positions.rank() == 2 && head_size > 0 && head_size % 2 == 0,
+        fmt("rotary embeddings need positions [batch, count] and heads of even size, not {}", head_size), {positions});
+  const auto frequency = [=](int64_t, int64_t pair) { return std::pow(theta, -2.0 * pair / head_size); };
+  const Value angles = unsqueeze(cast(positions, DType::f32), 2) * table(1, head_size / 2, frequency);
+  return {cos(angles), sin(angles)};
+}
+
+Value rotary(const Value& x, const Rotation& rotation) {
+  const Value& sine = rotation.sin;
+  check(x.rank() == 3 && (sine.dim(0) == 1 || sine.dim(0) == x.dim(0)) && sine.dim(1) == x.dim(1) &&
+            x.dim(2).fixed() % (2 * sine.dim(2).fixed()) == 0,
+        "the rotation does not fit its input", {x, sine});
+  return {op::Rotary{}, {x, rotation.cos, sine}, x.dtype(), x.shape()};
 }
 
 Value gelu(const Value& x) { return {op::Gelu{}, {x}, x.dtype(), x.shape()}; }

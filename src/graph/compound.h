@@ -20,9 +20,22 @@ Value dequantize(const Value& quantized, const Value& scale, int zero_point = 0)
 
 // Over the last axis.
 Value layer_norm(const Value& x, const Value& gain, const Value& bias, float epsilon);
+// x over the root of its mean square, times the gain [width]. With a shorter gain, as of one head, each run of that
+// many numbers is normalised by itself.
+Value rms_norm(const Value& x, const Value& gain, float epsilon);
 // The exact form, with erf.
 Value gelu(const Value& x);
 Value silu(const Value& x);
+
+// How far rotary embeddings turn each position, which all the layers of a stack share: [batch or 1, count, size / 2].
+struct Rotation {
+  Value cos, sin;
+};
+// positions: i64 [batch or 1, count]. Pair i of a head turns by position / theta^(2i / size).
+Rotation rotation(const Value& positions, int64_t head_size, double theta);
+// x [batch, count, heads * size]. In each head, number i pairs with number i + size / 2.
+// The node's inputs are x, cos and sin.
+Value rotary(const Value& x, const Rotation& rotation);
 
 // x [rows, ...], with the promise that it stays the same from one reset of the graph's states to the next. A format
 // with variables computes it in the first run only.

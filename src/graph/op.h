@@ -97,6 +97,10 @@ struct Dequantize {
 struct LayerNorm {
   float epsilon;
 };
+struct RmsNorm {
+  float epsilon;
+};
+struct Rotary {};
 struct Gelu {};
 struct Silu {};
 struct Once {};
@@ -120,6 +124,6 @@ struct Foreign {
 
 using Any = std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast,
                          Transpose, Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Linear, Conv1d,
-                         Embedding, Dequantize, LayerNorm, Gelu, Silu, Once, Attention, Foreign>;
+                         Embedding, Dequantize, LayerNorm, RmsNorm, Rotary, Gelu, Silu, Once, Attention, Foreign>;
 
 }  // namespace voxport::op

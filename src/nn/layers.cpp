@@ -19,6 +19,10 @@ Value layer_norm(const Value& x, const Weights& w, float epsilon) {
   return layer_norm(x, gain, w.tensor("bias", width), epsilon);
 }
 
+Value rms_norm(const Value& x, const Weights& w, float epsilon) {
+  return rms_norm(x, w.tensor("weight", {x.dim(-1).fixed()}), epsilon);
+}
+
 Mask::Mask(const Value& row_lengths, const Dim& frames)
     : lengths(cast(row_lengths, DType::i64)),
       real(cast(less(reshape(range(frames), {frames, 1}), reshape(lengths, {lengths.dim(0), 1, 1})), DType::f32)) {}

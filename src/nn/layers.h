@@ -21,6 +21,7 @@ struct ConvOptions {
 Value conv1d(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, const ConvOptions& options = {});
 
 Value layer_norm(const Value& x, const Weights& w, float epsilon = 1e-5F);
+Value rms_norm(const Value& x, const Weights& w, float epsilon);
 
 // Which frames of each row of a padded batch are real.
 struct Mask {
