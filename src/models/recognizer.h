@@ -1,6 +1,7 @@
 // What every speech recognition family offers the pipeline: clips of bounded length in, timed text out.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,10 @@ struct RecognitionOptions {
   bool translate = false;  // Into English.
   bool itn = false;        // Digits and punctuation, where a model makes them optional.
   std::string prompt;      // Text that sets the style and the spelling of names.
+  bool word_times = false;
+  int beam_size = 1;
+  std::vector<std::string> hotwords;  // Names and terms to favour.
+  std::optional<double> temperature;
 };
 
 // What the clips of one recording share. A recognizer may fill in the language, to keep it for the later clips.
@@ -35,11 +40,19 @@ struct TimedToken {
   double start;
 };
 
+struct Word {
+  std::string text;  // With its punctuation, and no space at either end.
+  double start = 0;
+  double end = 0;
+  double confidence = 0;  // From 0 to 1.
+};
+
 struct Phrase {
   double start = 0;
   double end = 0;
   std::string text;                // Never empty, with no space at either end.
   std::vector<TimedToken> tokens;  // For the models that time each one.
+  std::vector<Word> words;         // If word times were asked for.
 };
 
 struct Recognition {
