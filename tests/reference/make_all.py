@@ -1,6 +1,7 @@
 """Makes the tiny oracles, or the full-size ones, in OUT/<name>. Those that are already there are left alone.
 
-Run it with the Python of the environment that requirements/asr.txt describes.
+Run it with the Python of the environment that requirements/asr.txt describes. An oracle that needs other
+packages is made with the environment of that name beside it.
 """
 
 import argparse
@@ -15,7 +16,10 @@ class Oracle(NamedTuple):
     arguments: str = ""
     in_full_set: bool = False
     needs_gigaam_source: bool = False
+    environment: str | None = None
 
+
+LARGE_QWEN3 = "--size 1b7 --codec-of qwen3-base"
 
 # A seed is given where the default one decodes to few tokens, or comes close to a tie.
 ORACLES = {
@@ -37,6 +41,9 @@ ORACLES = {
     "haas": Oracle("make_parakeet.py", "--variant haas --seed 1", in_full_set=True),
     "speecht5": Oracle("make_speecht5.py", in_full_set=True),
     "speecht5-steady": Oracle("make_speecht5.py", "--variant steady"),
+    "qwen3-base": Oracle("make_qwen3.py", in_full_set=True, environment="qwen3"),
+    "qwen3-custom": Oracle("make_qwen3.py", f"--kind custom_voice {LARGE_QWEN3} --seed 1", environment="qwen3"),
+    "qwen3-design": Oracle("make_qwen3.py", f"--kind voice_design {LARGE_QWEN3} --seed 2", environment="qwen3"),
 }
 
 
@@ -52,7 +59,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def command(name: str, args: argparse.Namespace) -> list[str]:
     oracle = ORACLES[name]
-    words = [sys.executable, str(Path(__file__).with_name(oracle.script)), str(args.out / name)]
+    python = Path(sys.prefix).with_name(oracle.environment) / "bin" / "python" if oracle.environment else sys.executable
+    words = [str(python), str(Path(__file__).with_name(oracle.script)), str(args.out / name)]
     words += oracle.arguments.split()
     if args.full:
         words.append("--full")
