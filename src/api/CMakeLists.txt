@@ -1,1 +1,1 @@
-voxport_layer(api USES base hub text models bundle pipeline convert)
+voxport_layer(api USES base hub text engine models bundle pipeline convert)

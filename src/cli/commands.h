@@ -1,10 +1,18 @@
-// The program: from its arguments to its exit status.
+// The commands. Each is in the file of its name.
 #pragma once
 
-#include <span>
+#include "cli/console.h"
+#include "cli/flags.h"
 
 namespace voxport {
 
-int run_program(std::span<const char* const> words);
+std::unique_ptr<Command> transcribe_command();
+std::unique_ptr<Command> speak_command();
+std::unique_ptr<Command> export_command();
+std::unique_ptr<Command> eval_command();
+std::unique_ptr<Command> inspect_command();
+std::unique_ptr<Command> list_models_command();
+std::unique_ptr<Command> pull_models_command();
+std::unique_ptr<Command> remove_models_command();
 
 }  // namespace voxport

@@ -4,7 +4,8 @@
 #include <span>
 #include <string>
 
-#include "api/voxport.h"
+#include "api/conversion.h"
+#include "api/speech_to_text.h"
 
 namespace voxport {
 

@@ -1,17 +1,35 @@
-#include "cli/speak_command.h"
-
+// `voxport speak`.
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "api/text_to_speech.h"
 #include "base/descriptor.h"
 #include "base/text_file.h"
+#include "cli/commands.h"
 #include "cli/file_plan.h"
+#include "cli/model_flags.h"
 
 namespace voxport {
 namespace {
 
 constexpr std::string_view kSpectrogramFormat = "npy";
 constexpr InputKind kTextFiles{.extensions = ".txt", .name = ".txt file"};
+
+// As typed.
+struct Arguments {
+  std::optional<std::string> spoken_text;
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string format;
+  std::string language;
+  std::string voice;
+  std::string seed;
+  std::string lexicon;
+  std::optional<double> speed;
+  std::optional<double> threshold;
+  std::optional<double> min_length_ratio;
+  std::optional<double> max_length_ratio;
+};
 
 std::vector<std::string> inputs_of(const Arguments& arguments) {
   if (arguments.spoken_text && !arguments.inputs.empty()) fail_usage("give either TEXT or --file, not both");
@@ -146,10 +164,40 @@ class Job {
   std::unique_ptr<TextToSpeech> model_;
 };
 
+class Speak final : public Command {
+ public:
+  void declare(Flags& flags) override {
+    Arguments& a = arguments_;
+    flags.text("TEXT", "", a.spoken_text, "What to say [standard input]");
+    flags.list("--file", "PATH", a.inputs, "A text file, or a folder of them; may be repeated");
+    flags.text("-o,--output", "PATH", a.output, "A file, or - for standard output; for several texts, a folder")
+        .required();
+    flags.text("-f,--format", "NAME", a.format,
+               "wav, flac, ogg, mp3, pcm, or npy for the spectrogram [as -o ends, else wav; pcm for -]");
+    declare_model(flags, model_, kDefaultSynthesisModel);
+    flags.text("--voice", "NAME|FILE", a.voice, "One of the model's speakers, or a speaker's vector");
+    flags.text("-l,--language", "LANG", a.language, "A code or an English name [the voice's own]");
+    flags.number("--speed", "X", a.speed, "From 0.25 to 4 (Piper) [1]");
+    flags.text("--seed", "N", a.seed, "Another number gives another reading [0]");
+    flags.text("--lexicon", "FILE", a.lexicon, "Lines of the form: word = respelling");
+    flags.number("--threshold", "X", a.threshold, "The probability at which to stop (SpeechT5) [0.5]");
+    flags.number("--min-length-ratio", "X", a.min_length_ratio, "Least frames for a token (SpeechT5) [0]");
+    flags.number("--max-length-ratio", "X", a.max_length_ratio, "Most frames for a token (SpeechT5) [20]");
+    declare_vocoder(flags, model_);
+    run_.declare(flags);
+    declare_source(flags, model_);
+  }
+
+  void run(Console& console) override { Job(arguments_, model_, run_.options(), console).run(); }
+
+ private:
+  Arguments arguments_;
+  ModelRequest model_;
+  RunFlags run_;
+};
+
 }  // namespace
 
-void speak(const Arguments& arguments, const ModelRequest& request, const RunOptions& run, Console& console) {
-  Job(arguments, request, run, console).run();
-}
+std::unique_ptr<Command> speak_command() { return std::make_unique<Speak>(); }
 
 }  // namespace voxport

@@ -1,0 +1,115 @@
+#include "api/models.h"
+
+#include "bundle/bundle.h"
+#include "text/language.h"
+
+namespace voxport {
+namespace {
+
+// A broken link counts, so that the error is about the link.
+bool is_path(const std::string& name) {
+  std::error_code unreadable;
+  return fs::exists(fs::symlink_status(name, unreadable));
+}
+
+std::string naming_advice(const std::string& name) {
+  constexpr size_t kSharedStart = 3;
+  std::vector<std::string_view> similar;
+  for (const ShortName& entry : short_names()) {
+    if (entry.name.starts_with(ascii_lower(name.substr(0, kSharedStart)))) similar.push_back(entry.name);
+  }
+  if (similar.empty()) return "give a short name such as whisper-base, or a hub id such as openai/whisper-base";
+  return "the short names like it are " + join(similar);
+}
+
+// None for a path.
+std::optional<HubModel> remote_model(const std::string& name, std::string_view revision) {
+  if (name.empty()) fail_usage("the name of the model is empty");
+  if (is_path(name)) return std::nullopt;
+  const fs::path path = name;
+  std::optional<HubModel> model = hub_model(name, revision);
+  if (model && !is_weights_name(path.filename().string())) return model;
+  require(!path.has_parent_path() && !is_weights_name(name), "there is no file or folder {}", name);
+  fail("there is no file or folder {}, nor a model of that name; {}", name, naming_advice(name));
+}
+
+Snapshot fetch(const std::string& name, const HubModel& model, Wanted wanted, const HubOptions& options,
+               Monitor& monitor) {
+  const auto from_hub = [&] { return fetch_model(model, wanted, options, monitor); };
+  // "runs/best" has the form of a hub id, but beside a folder "runs" it is more likely a mistyped path.
+  if (!is_path(fs::path(name).parent_path())) return from_hub();
+  return with_context(fmt("there is no file or folder {}, so it was taken for a hub id", name), from_hub);
+}
+
+HubModel named_on_hub(const ModelRequest& request) {
+  std::optional<HubModel> model = hub_model(request.name, request.revision);
+  if (!model) fail_usage("\"{}\" is not a model on the hub; {}", request.name, naming_advice(request.name));
+  return std::move(*model);
+}
+
+}  // namespace
+
+std::string parse_language(std::string_view code_or_name) {
+  if (code_or_name.empty() || ascii_lower(code_or_name) == "auto") return {};
+  std::optional<std::string> code = language_code(code_or_name);
+  if (!code)
+    fail_usage("unknown language \"{}\"; give a code such as de, a name such as German, or auto", code_or_name);
+  return std::move(*code);
+}
+
+ModelSource locate(const ModelRequest& request, Monitor& monitor) {
+  const std::optional<HubModel> model = remote_model(request.name, request.revision);
+  const std::optional<HubModel> base =
+      request.base.empty() ? std::nullopt : remote_model(request.base, model ? "" : request.revision);
+  if (!model && !base && !request.revision.empty()) {
+    fail_usage("--revision is for models from the hub, and {} is a path", request.name);
+  }
+
+  ModelSource source{.path = request.name};
+  if (!request.base.empty()) {
+    source.base =
+        base ? fetch(request.base, *base, Wanted::small_files, request.hub, monitor).folder : fs::path(request.base);
+  }
+  if (model) {
+    const Snapshot snapshot = fetch(request.name, *model, Wanted::model, request.hub, monitor);
+    source.path = snapshot.folder;
+    source.hub_id = model->id;
+    source.revision = snapshot.commit;
+  }
+  source.fetch = [hub = request.hub, &monitor](const std::string& id) {
+    return fetch_model({.id = id}, Wanted::model, hub, monitor).folder;
+  };
+  if (!request.vocoder.empty()) {
+    if (is_bundle(source.path))
+      fail_usage("{} is a bundle, which has its own vocoder; leave out --vocoder", request.name);
+    source.vocoder = with_context("--vocoder", [&] {
+      const std::optional<HubModel> vocoder = remote_model(request.vocoder, "");
+      return vocoder ? fetch(request.vocoder, *vocoder, Wanted::model, request.hub, monitor).folder
+                     : fs::path(request.vocoder);
+    });
+  }
+  return source;
+}
+
+ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options, Monitor& monitor) {
+  const EngineOptions& engine = options.engine;
+  if (engine.group_size && options.precision != Precision::int4) fail_usage("--group-size is for --precision int4");
+  if (!engine.name.empty() || ascii_lower(engine.device) != "cpu" || !engine.properties.empty()) Engine::open(engine);
+  return locate(request, monitor);
+}
+
+std::vector<CachedModel> cached_models(const HubOptions& options) {
+  return list_cached_models(hub_cache_folder(options));
+}
+
+fs::path pull_model(const ModelRequest& model, Monitor& monitor) {
+  HubOptions options = model.hub;
+  options.refresh = true;
+  return fetch_model(named_on_hub(model), Wanted::model, options, monitor).folder;
+}
+
+uint64_t remove_model(const ModelRequest& model) {
+  return remove_cached_model(hub_cache_folder(model.hub), named_on_hub(model));
+}
+
+}  // namespace voxport

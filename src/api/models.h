@@ -1,0 +1,50 @@
+// How a model is named, found and set to run, and the cache of those from the hub.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bundle/source.h"
+#include "engine/engine.h"
+#include "hub/cache.h"
+#include "hub/hub.h"
+
+namespace voxport {
+
+constexpr std::string_view kDefaultRecognitionModel = "whisper-small";
+constexpr std::string_view kDefaultSynthesisModel = "piper/en_US-ljspeech-medium";
+
+struct ModelRequest {
+  // A path if there is one of this name; else a short name or a hub id.
+  std::string name;
+  // A model, named in the same way, that has the small files that a fine-tune lacks.
+  std::string base;
+  // Of `name`, or of `base` if only that comes from the hub.
+  std::string revision;
+  HubOptions hub;
+  // For a checkpoint that has no vocoder of its own (SpeechT5); empty for the usual one. Named like `name`.
+  std::string vocoder;
+};
+
+struct RunOptions {
+  // By default int8 for a checkpoint, and the smallest files of a bundle.
+  std::optional<Precision> precision;
+  EngineOptions engine;
+};
+
+// What RecognitionOptions wants, from a code or an English name; empty for "auto". Anything else is a usage error.
+std::string parse_language(std::string_view code_or_name);
+
+// Downloads whatever it must.
+ModelSource locate(const ModelRequest& request, Monitor& monitor);
+// The same, but an engine, device or option that is refused shows before anything is downloaded.
+ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options, Monitor& monitor);
+
+// These three concern the hub's cache, so a name is never taken for a path.
+std::vector<CachedModel> cached_models(const HubOptions& options);
+// Brings the cache up to date with the hub, and returns the model's folder.
+fs::path pull_model(const ModelRequest& model, Monitor& monitor);
+// Returns the bytes freed.
+uint64_t remove_model(const ModelRequest& model);
+
+}  // namespace voxport

@@ -1,0 +1,40 @@
+// Speaking, by a model's name.
+#pragma once
+
+#include "api/models.h"
+#include "models/speecht5/generator.h"
+#include "pipeline/speaker.h"
+
+namespace voxport {
+
+// A loaded model. Several threads may use it at once.
+class TextToSpeech {
+ public:
+  // Downloads and converts whatever it must.
+  TextToSpeech(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
+
+  int sample_rate() const { return synthesizer_->sample_rate(); }
+  // See Speaker.
+  void check(const SpeakOptions& options) const;
+  SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
+  SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
+
+  // For token ids, spectrograms and attention weights. Throws for a model of another family.
+  const speecht5::Generator& speecht5_generator() const;
+
+  // See EngineOptions::compilation and Engine::compile_sessions.
+  void compile() const { engine_->compile_sessions(); }
+  void release() const { engine_->release_sessions(); }
+
+ private:
+  TextToSpeech(Monitor& monitor, const ModelSource& source, const RunOptions& options, HubOptions hub);
+  // Fetches the model's named voices, if they are needed and kept apart from it.
+  SpeakOptions with_voices(SpeakOptions options, Monitor& monitor) const;
+
+  HubOptions hub_;
+  std::shared_ptr<Engine> engine_;
+  std::unique_ptr<Synthesizer> synthesizer_;
+  Speaker speaker_;
+};
+
+}  // namespace voxport

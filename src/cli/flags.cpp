@@ -1,0 +1,114 @@
+// The only file that includes CLI11, and it includes little else: it is slow to compile, and so is seldom compiled.
+#include "cli/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/version.h"
+
+namespace voxport {
+namespace {
+
+// Last word first, without the program's name. CLI11 would take a folder called "[2024]" for a list.
+std::vector<std::string> for_cli11(std::span<const char* const> words) {
+  std::vector<std::string> reversed(words.rbegin(), words.rend());
+  if (!reversed.empty()) reversed.pop_back();
+  std::error_code unreadable;
+  for (std::string& word : reversed) {
+    if (word.starts_with('[') && word.ends_with(']') && fs::exists(word, unreadable)) word.insert(0, "./");
+  }
+  return reversed;
+}
+
+std::string typed_command(const CLI::App& app) {
+  std::string words = app.get_name();
+  for (auto next = app.get_subcommands(); !next.empty(); next = next[0]->get_subcommands()) {
+    words += " " + next[0]->get_name();
+  }
+  return words;
+}
+
+template <typename T>
+Flag add_optional(CLI::App& command, const char* names, const char* kind, std::optional<T>& field,
+                  const std::string& help) {
+  return Flag(
+      command.add_option_function<T>(names, [&field](const T& value) { field = value; }, help)->type_name(kind));
+}
+
+}  // namespace
+
+Flag Flag::required() { return Flag(option_->required()); }
+Flag Flag::many() { return Flag(option_->expected(1, -1)); }
+Flag Flag::comma_separated() { return Flag(option_->delimiter(',')); }
+Flag Flag::within(int64_t least, int64_t most) { return Flag(option_->check(CLI::Range(least, most).description(""))); }
+Flag Flag::group(const char* heading) { return Flag(option_->group(heading)); }
+
+Flag Flags::toggle(const char* names, bool& field, const std::string& help) {
+  return Flag(command_->add_flag(names, field, help));
+}
+
+Flag Flags::text(const char* names, const char* kind, std::string& field, const std::string& help) {
+  return Flag(command_->add_option(names, field, help)->type_name(kind));
+}
+
+Flag Flags::text(const char* names, const char* kind, std::optional<std::string>& field, const std::string& help) {
+  return add_optional(*command_, names, kind, field, help);
+}
+
+Flag Flags::path(const char* names, const char* kind, fs::path& field, const std::string& help) {
+  const auto assign = [&field](const std::string& text) { field = text; };
+  return Flag(command_->add_option_function<std::string>(names, assign, help)->type_name(kind));
+}
+
+Flag Flags::integer(const char* names, const char* kind, std::optional<int64_t>& field, const std::string& help) {
+  return add_optional(*command_, names, kind, field, help);
+}
+
+Flag Flags::number(const char* names, const char* kind, std::optional<double>& field, const std::string& help) {
+  return add_optional(*command_, names, kind, field, help);
+}
+
+Flag Flags::list(const char* names, const char* kind, std::vector<std::string>& field, const std::string& help) {
+  return Flag(command_->add_option(names, CLI::callback_t(), help)
+                  ->each([&field](const std::string& word) { field.push_back(word); })
+                  ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                  ->type_name(kind));
+}
+
+Invocation parse_command_line(std::span<const char* const> words, std::span<const NamedCommand> commands) {
+  CLI::App app("Converts speech models and runs them.", "voxport");
+  app.set_version_flag("--version", fmt("voxport {}", version()), "Print the version");
+  app.set_help_flag("-h,--help", "Print this help");
+  app.footer("Exit status: 0 done, 1 an input or model failed, 2 usage, 3 verification failed, 130 interrupted.");
+  app.require_subcommand(0, 1);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+
+  // Only the command that is typed is made, and declares its flags.
+  Invocation invocation;
+  for (const NamedCommand& named : commands) {
+    CLI::App* parent = named.parent == nullptr ? &app : app.get_subcommand(named.parent);
+    CLI::App* parser = parent->add_subcommand(named.name, named.help);
+    if (named.make == nullptr) continue;
+    parser->preparse_callback([&invocation, &named, parser](size_t) {
+      invocation.command = named.make();
+      Flags flags(*parser);
+      invocation.command->declare(flags);
+    });
+  }
+
+  try {
+    app.parse(for_cli11(words));
+  } catch (const CLI::CallForHelp&) {
+    return {.text = app.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return {.text = fmt("{}\n", version.what())};
+  } catch (const CLI::ExtrasError&) {
+    fail_usage("did not expect {}; see {} --help", join(app.remaining(/*recurse=*/true), " "), typed_command(app));
+  } catch (const CLI::ParseError& error) {
+    fail_usage("{}; see {} --help", error.what(), typed_command(app));
+  }
+  if (!invocation.command) fail_usage("name a command\n{}", trim(app.help()));
+  return invocation;
+}
+
+}  // namespace voxport

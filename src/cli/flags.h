@@ -1,0 +1,82 @@
+// The command line's grammar: a command declares its flags, which fill its own fields before it runs.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+// NOLINTNEXTLINE(readability-identifier-naming): CLI11's own name.
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace voxport {
+
+class Console;
+
+class Flag {
+ public:
+  explicit Flag(CLI::Option* option) : option_(option) {}
+
+  Flag required();
+  // Takes one word or more at a time.
+  Flag many();
+  Flag comma_separated();
+  Flag within(int64_t least, int64_t most);
+  // The heading that it has in the help.
+  Flag group(const char* heading);
+
+ private:
+  CLI::Option* option_;
+};
+
+// `names` is like "-o,--output", or "FILE" for a positional. `kind` stands for the value in the help, whose text gives
+// the default in brackets. A flag that is not given leaves its field as it is.
+class Flags {
+ public:
+  explicit Flags(CLI::App& command) : command_(&command) {}
+
+  Flag toggle(const char* names, bool& field, const std::string& help);
+  Flag text(const char* names, const char* kind, std::string& field, const std::string& help);
+  Flag text(const char* names, const char* kind, std::optional<std::string>& field, const std::string& help);
+  Flag path(const char* names, const char* kind, std::filesystem::path& field, const std::string& help);
+  Flag integer(const char* names, const char* kind, std::optional<int64_t>& field, const std::string& help);
+  Flag number(const char* names, const char* kind, std::optional<double>& field, const std::string& help);
+  // May be repeated.
+  Flag list(const char* names, const char* kind, std::vector<std::string>& field, const std::string& help);
+
+ private:
+  CLI::App* command_;
+};
+
+class Command {
+ public:
+  Command() = default;
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+  virtual ~Command() = default;
+
+  virtual void declare(Flags& flags) = 0;
+  virtual void run(Console& console) = 0;
+};
+
+struct NamedCommand {
+  const char* name;
+  const char* help;
+  std::unique_ptr<Command> (*make)();  // Null if it only gathers others.
+  const char* parent = nullptr;        // The earlier one that gathers it.
+};
+
+struct Invocation {
+  std::unique_ptr<Command> command;  // Null if there is only `text` to print: the help or the version.
+  std::string text;
+};
+
+// `words` start with the program's name. Throws a usage error.
+Invocation parse_command_line(std::span<const char* const> words, std::span<const NamedCommand> commands);
+
+}  // namespace voxport

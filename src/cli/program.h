@@ -1,0 +1,10 @@
+// The program: from its arguments to its exit status.
+#pragma once
+
+#include <span>
+
+namespace voxport {
+
+int run_program(std::span<const char* const> words);
+
+}  // namespace voxport
