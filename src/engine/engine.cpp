@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "base/error.h"
+#include "engine/memory.h"
 #include "engine/onnxruntime/onnxruntime.h"
 #include "engine/openvino/openvino.h"
 
@@ -18,6 +19,8 @@ std::vector<Tensor> Session::run(std::vector<Tensor> inputs, std::vector<Tensor>
   execute(inputs, into);
   return into;
 }
+
+const Memory& Session::cache_memory() const { return Memory::host(); }
 
 std::unique_ptr<Session> Engine::load_compressed(const fs::path& file, Precision precision) const {
   fail("this engine cannot load {} at {}; use --engine openvino", file, name_of(precision));

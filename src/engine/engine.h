@@ -14,6 +14,7 @@
 namespace voxport {
 
 class Graph;
+class Memory;
 
 struct Port {
   std::string name;
@@ -53,6 +54,9 @@ class Session {
   std::vector<Tensor> run(std::vector<Tensor> inputs, std::vector<Tensor> into = {}) const;
   // Null if every state is an input. The session must outlive the result.
   virtual std::unique_ptr<Variables> variables(int64_t /*rows*/) const { return nullptr; }
+  // Where Stream keeps the caches that it passes in. It is the host's, unless the session runs on a device with its
+  // own.
+  virtual const Memory& cache_memory() const;
 
  private:
   virtual void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const = 0;
@@ -68,12 +72,15 @@ enum class Compilation : uint8_t {
 struct EngineOptions {
   // "onnxruntime" or "openvino". Empty is the first, unless the bundle, the device or the properties need OpenVINO.
   std::string name;
+  // "cpu"; "cuda" or "cuda:N", with a GPU build of ONNX Runtime; or one of OpenVINO's.
   std::string device = "cpu";
   // 0 is one for each usable core. All engines of a process share one pool, which the first to open sizes.
   int threads = 0;
 
-  // The rest is for OpenVINO.
+  // OpenVINO's, or those of ONNX Runtime's CUDA provider.
   std::map<std::string, std::string> properties;
+
+  // The rest is for OpenVINO.
   Compilation compilation = Compilation::from_files;
   // Of weights that become int4 on their way to the engine.
   std::optional<int64_t> group_size;
@@ -91,6 +98,8 @@ class Engine {
   // The one that it runs best, in which its tuned builds are written, and the options' size for their int4 groups.
   virtual std::string_view format() const { return "onnx"; }
   virtual std::optional<int64_t> group_size() const { return std::nullopt; }
+  // Its tuned builds then have stock operators alone, and floats unless another precision is asked for.
+  virtual bool on_cuda() const { return false; }
 
   virtual std::unique_ptr<Session> load(const fs::path& file) const = 0;
   // With its float weights stored at `precision`. Only OpenVINO does this, for its own format.
