@@ -1,0 +1,24 @@
+// Our operators. Each has a file in this folder and a line in custom_ops.cpp, and checks the sizes that it is given,
+// since a file can say anything and the kernels trust their callers.
+#pragma once
+
+#include "engine/onnxruntime/custom_ops_glue.h"
+#include "formats/onnx/tuned_ops.h"
+
+namespace voxport::ort {
+
+constexpr auto kAny = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+constexpr auto kF32 = ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+constexpr auto kF16 = ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
+constexpr auto kI64 = ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
+constexpr auto kU8 = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8;
+
+Operator attention_operator();
+
+Operator depthwise_operator();
+
+Operator embedding_operator();
+Operator half_linear_operator();
+Operator linear_operator();
+
+}  // namespace voxport::ort

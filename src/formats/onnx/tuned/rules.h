@@ -1,0 +1,16 @@
+// The rules of the tuning pass; see Tuner::Rule.
+#pragma once
+
+#include "formats/onnx/tuned/tuner.h"
+
+namespace voxport::tuned {
+
+Value tune_attention(const Value& value, Tuner& tuner);
+
+Value tune_depthwise(const Value& value, Tuner& tuner);
+Value tune_convolution(const Value& value, Tuner& tuner);
+
+Value tune_embedding(const Value& value, Tuner& tuner);
+Value tune_linear(const Value& value, Tuner& tuner);
+
+}  // namespace voxport::tuned
