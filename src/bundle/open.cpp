@@ -34,8 +34,8 @@ std::unique_ptr<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource
   std::unique_ptr<Loop> loop;
   const auto load = [&](const fs::path& path) {
     with_context(fmt("cannot run {}", path), [&] {
-      const Bundle bundle(path, precision, engine);
-      loop = load_loop(loader, family_named(bundle.manifest().family), bundle);
+      const auto bundle = std::make_shared<Bundle>(path, precision, engine);
+      loop = load_loop(loader, family_named(bundle->manifest().family), *bundle);
     });
   };
   if (is_bundle(source.path)) {

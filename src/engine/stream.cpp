@@ -139,6 +139,24 @@ void Stream::select_rows(const std::vector<int64_t>& rows) {
   }
 }
 
+void Stream::join(const Stream& other) {
+  require(!variables_ && &other.session_ == &session_, "these streams cannot be joined");
+  for (const State& state : states_) {
+    if (state.kind == State::Kind::lengths) continue;
+    Tensor& own = values_[state.input];
+    const Tensor& added = other.values_[state.input];
+    require(own && added && state.kind == State::Kind::appended, "only streams with nothing but caches can be joined");
+    const Sizes sizes = {rows() + other.rows(), std::max(own.size(1), added.size(1)), own.size(2)};
+    const Tensor all = Tensor::zeros(own.dtype(), sizes);
+    for (int64_t row = 0; row < sizes[0]; ++row) {
+      const Tensor from = row < rows() ? own.row(row) : added.row(row - rows());
+      std::ranges::copy(from.bytes(), all.row(row).data());
+    }
+    own = all;
+  }
+  lengths_.insert(lengths_.end(), other.lengths_.begin(), other.lengths_.end());
+}
+
 void Stream::reset() {
   std::ranges::fill(lengths_, 0);
   if (variables_) variables_->reset();

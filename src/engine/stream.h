@@ -20,6 +20,8 @@ class Stream {
   std::vector<Tensor> run(std::vector<Tensor> inputs, int64_t positions = 1);
   // Keeps these rows, in this order; a row may be repeated.
   void select_rows(const std::vector<int64_t>& rows);
+  // Adds the rows of another stream of the same session, which keep their own lengths. Not for an engine's variables.
+  void join(const Stream& other);
   // Back to before the first run. Set-once states stay.
   void reset();
 

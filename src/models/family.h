@@ -93,6 +93,8 @@ struct Family {
   std::unique_ptr<Synthesizer> (*load_synthesizer)(const GraphSource& graphs) = nullptr;
   // A hub id, if the vocoder is a checkpoint of its own.
   std::string_view usual_vocoder;
+  // For a family with graphs that its loop does not always run: runs each of them, on what follows from a recording.
+  void (*exercise)(const GraphSource& graphs, const fs::path& recording, Monitor& monitor) = nullptr;
 };
 
 }  // namespace voxport

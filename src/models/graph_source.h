@@ -28,7 +28,7 @@ class Metadata {
 };
 
 // Graphs and files go by how their names end, since some runtimes put the model's name first.
-class GraphSource {
+class GraphSource : public std::enable_shared_from_this<GraphSource> {
  public:
   GraphSource() = default;
   GraphSource(const GraphSource&) = delete;
@@ -41,6 +41,9 @@ class GraphSource {
   virtual Bytes file(std::string_view ending) const = 0;
   // For the graphs that a loop builds itself.
   virtual const Engine& engine() const = 0;
+
+  // For a loop that loads some graphs only when it needs them. A source that is not shared must outlive that loop.
+  std::shared_ptr<const GraphSource> kept() const { return {weak_from_this().lock(), this}; }
 };
 
 }  // namespace voxport

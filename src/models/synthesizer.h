@@ -1,6 +1,7 @@
 // What every speech synthesis family offers the pipeline: utterances of bounded length in, audio out.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,6 +11,27 @@
 #include "base/tensor.h"
 
 namespace voxport {
+
+// How a model draws one kind of code. What is absent stays as its checkpoint has it.
+struct DrawOptions {
+  std::optional<double> temperature;  // 0 takes the likeliest.
+  std::optional<int64_t> top_k;       // 0 keeps all.
+  std::optional<double> top_p;
+
+  bool operator==(const DrawOptions&) const = default;
+};
+
+// For a language model, which draws the codes of one frame after another.
+struct CodeOptions {
+  DrawOptions first;  // A frame's first code.
+  DrawOptions others;
+  std::optional<double> repetition_penalty;
+  std::optional<int64_t> max_frames;  // Of an utterance.
+  std::optional<int64_t> frames;      // Exactly so many in each utterance, whatever the model wants.
+  bool streaming_text = false;        // It is given a token of text with each frame, not all of them first.
+
+  bool operator==(const CodeOptions&) const = default;
+};
 
 struct SynthesisOptions {
   // At most one of these two; neither for the model's usual voice. A name is never taken for a path.
@@ -24,6 +46,11 @@ struct SynthesisOptions {
   std::optional<double> min_length_ratio;
   std::optional<double> max_length_ratio;
   bool spectrogram = false;  // In place of the samples.
+
+  // The rest is for language models.
+  std::string instruction;  // How to speak, or in what voice.
+  std::string voice_text;   // What is said in voice_file, if that is a recording.
+  CodeOptions codes;
 };
 
 struct Utterance {
@@ -32,11 +59,24 @@ struct Utterance {
   uint64_t seed = 0;
 };
 
+// Why an utterance ended: the model finished it, or was cut off.
+enum class Ending : uint8_t { finished, length_limit, loop, silence };
+// As in "it fell silent".
+std::string_view describe(Ending ending);
+
 struct Speech {
   std::vector<float> samples;  // Mono, in [-1, 1]. None if nothing in the text could be said.
   Tensor spectrogram;          // f32 [frames, bins], when that was asked for.
-  bool cut_off = false;        // The model had not finished when it reached its length limit.
-  std::u32string unsaid;       // The characters that it had to leave out.
+  Ending ending = Ending::finished;
+  std::u32string unsaid;  // The characters that it had to leave out.
+};
+
+// Receives the utterances of a script in their order.
+struct SpeechListener {
+  // If set, somebody is waiting, and it may be given an utterance's samples piece by piece, as they are made.
+  std::function<void(std::span<const float>)> hear;
+  // The whole utterance, with the samples that were heard already.
+  std::function<void(const Speech&)> finish;
 };
 
 // A file of a data set on the hub.
@@ -55,6 +95,7 @@ struct SynthesizerLimits {
   std::optional<VoiceLibrary> voices;
   // If a voice file is a speaker vector: its floats.
   int64_t speaker_size = 0;
+  bool is_language_model = false;
 };
 
 class Synthesizer {
@@ -66,11 +107,18 @@ class Synthesizer {
 
   virtual int sample_rate() const = 0;
   virtual SynthesizerLimits limits() const = 0;
+  // The names that SynthesisOptions::voice can be.
+  virtual std::vector<std::string> voices() const { return {}; }
   // Throws for an option that this model cannot honour, or a voice that it does not have.
   virtual void check(const SynthesisOptions& options) const = 0;
   // One result for each utterance. The options have passed `check`.
   virtual std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                          const Monitor& monitor) const = 0;
+  // Speaks a whole script, from its utterance `first` on. Unless a family has its own way, it goes batch by batch.
+  virtual void perform(std::span<const Utterance> script, size_t first, const SynthesisOptions& options,
+                       const SpeechListener& listener, Monitor& monitor) const;
+  // The content of a file that stands for the options' recording and its text. Throws for a model that clones no voice.
+  virtual std::string saved_voice(const SynthesisOptions& options, Monitor& monitor) const;
 };
 
 }  // namespace voxport

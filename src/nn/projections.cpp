@@ -12,7 +12,9 @@ std::vector<Value> project(const Value& x, const std::vector<Projection>& projec
     biases.push_back(bias ? w.tensor("bias", {outputs}) : constant(Tensor::zeros(DType::f32, {outputs})));
   }
   const bool any_bias = std::ranges::any_of(projections, &Projection::bias);
-  const Value all = linear(x, concat(weights, 0), any_bias ? concat(biases, 0) : Value(), tolerance);
+  const Value joint =
+      projections.at(0).weights.derived(fmt("to {}", weights.back().name()), [&] { return concat(weights, 0); });
+  const Value all = linear(x, joint, any_bias ? concat(biases, 0) : Value(), tolerance);
 
   std::vector<Value> results;
   int64_t start = 0;

@@ -10,6 +10,7 @@ namespace voxport {
 struct Weights::Record {
   Checkpoint checkpoint;
   std::map<std::string, Value> used;
+  std::map<std::string, Value> derived;
   std::vector<std::string> ignored;
 };
 
@@ -51,6 +52,18 @@ Value Weights::tensor(std::string_view name, const Sizes& sizes) const {
           full, name_of(source.dtype));
   Value& value = record_->used[full];
   if (!value) value = constant(DType::f32, sizes, [load = source.load] { return load().to(DType::f32); }, full);
+  return value;
+}
+
+Value Weights::unconverted(std::string_view name, const Sizes& sizes) const {
+  const Value converted = tensor(name, sizes);
+  const StoredTensor& source = stored(converted.name());
+  return derived(name, [&] { return constant(source.dtype, sizes, source.load, converted.name()); });
+}
+
+Value Weights::derived(std::string_view name, const std::function<Value()>& make) const {
+  Value& value = record_->derived[prefix_ + std::string(name)];
+  if (!value) value = make();
   return value;
 }
 

@@ -22,6 +22,10 @@ class Weights {
   bool has(std::string_view name) const;
   // As lazy f32, and the same value every time. Throws if it is missing or has another shape.
   Value tensor(std::string_view name, const Sizes& sizes) const;
+  // The same in the checkpoint's own type: a large table, of which few rows are read, needs no converting.
+  Value unconverted(std::string_view name, const Sizes& sizes) const;
+  // What `make` gave when this name was first asked for, so that graphs can share a weight made of others.
+  Value derived(std::string_view name, const std::function<Value()>& make) const;
   // For the few sizes that no config states.
   const Sizes& sizes(std::string_view name) const;
 

@@ -24,8 +24,8 @@ uint64_t line_seed(uint64_t seed, int repeat, std::string_view words) {
 void check_text(std::string_view text) {
   require(text.size() <= kMaxSpokenTextBytes, "the text is over the limit of {}; cut it into several files",
           format_bytes(kMaxSpokenTextBytes));
-  require(!trim(text).empty(), "the text is empty");
-  require(has_something_to_say(text), "the text has nothing to say, only punctuation and space");
+  if (trim(text).empty()) throw NothingToSay("the text is empty");
+  if (!has_something_to_say(text)) throw NothingToSay("the text has nothing to say, only punctuation and space");
 }
 
 std::vector<ScriptLine> make_script(std::string_view text, const SynthesizerLimits& limits, const Lexicon& lexicon,

@@ -12,6 +12,12 @@ namespace voxport {
 // About twenty long novels.
 constexpr size_t kMaxSpokenTextBytes = 50'000'000;
 
+// The text is at fault, not the model.
+class NothingToSay : public Error {
+ public:
+  explicit NothingToSay(const std::string& message) : Error(ErrorKind::failed, message) {}
+};
+
 struct ScriptLine {
   Utterance utterance;
   double pause_before = 0;  // In seconds, at the usual speed.

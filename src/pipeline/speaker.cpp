@@ -23,38 +23,64 @@ std::string listed(std::u32string_view characters) {
   return join(names);
 }
 
+void refuse_language_model_options(const SynthesisOptions& options) {
+  if (!options.instruction.empty()) fail_usage("this model follows no instruction; leave out --instruct");
+  if (!options.voice_text.empty()) fail_usage("this model clones no voice from a recording; leave out --voice-text");
+  if (options.codes != CodeOptions()) {
+    fail_usage("this model draws no codes; the options for sampling, frames and streaming text are for Qwen3-TTS");
+  }
+}
+
+std::string key_of(const DrawOptions& draw) {
+  return fmt("{} {} {}", draw.temperature.value_or(-1), draw.top_k.value_or(-1), draw.top_p.value_or(-1));
+}
+
+std::string key_of(const CodeOptions& codes) {
+  return fmt("{} {} {} {} {} {}", key_of(codes.first), key_of(codes.others), codes.repetition_penalty.value_or(-1),
+             codes.max_frames.value_or(-1), codes.frames.value_or(-1), codes.streaming_text);
+}
+
 // Joins the lines of one text as they come.
 class Assembly {
  public:
   Assembly(const SpeakOptions& options, int rate, const ByteSink& sink) : options_(options), rate_(rate), sink_(sink) {}
 
+  // The next samples of a line that is not finished.
+  void hear(const ScriptLine& line, std::span<const float> samples) {
+    if (heard_ == 0) pause_ = std::max(pause_, line.pause_before);
+    if (samples.empty()) return;
+    if (!encoder_) {
+      encoder_ = AudioEncoder::open(options_.format, rate_, sink_);
+    } else if (heard_ == 0) {
+      encoder_->write(std::vector<int16_t>(std::lround(pause_ / options_.synthesis.speed * rate_)));
+    }
+    encoder_->write(to_pcm16(samples));
+    heard_ += samples.size();
+    pause_ = 0;
+  }
+
   void add(const ScriptLine& line, const Speech& speech) {
     for (const char32_t character : speech.unsaid) {
       if (report.unsaid.find(character) == std::u32string::npos) report.unsaid += character;
     }
-    if (speech.cut_off) report.cut_off.push_back(line.utterance.text);
-    pause_ = std::max(pause_, line.pause_before);
+    if (speech.ending != Ending::finished) report.cut_off.emplace_back(line.utterance.text, speech.ending);
     if (speech.spectrogram && speech.spectrogram.count() > 0) {
       const std::span<const float> values = speech.spectrogram.values<float>();
       frames_.insert(frames_.end(), values.begin(), values.end());
       bins_ = speech.spectrogram.size(-1);
-    } else if (!speech.samples.empty()) {
-      if (encoder_) {
-        encoder_->write(std::vector<int16_t>(std::lround(pause_ / options_.synthesis.speed * rate_)));
-      } else {
-        encoder_ = AudioEncoder::open(options_.format, rate_, sink_);
-      }
-      encoder_->write(to_pcm16(speech.samples));
-      pause_ = 0;
     }
+    hear(line, std::span(speech.samples).subspan(heard_));
+    heard_ = 0;
   }
 
   bool is_empty() const { return !encoder_ && bins_ == 0; }
 
   void finish() {
     if (encoder_) return encoder_->finish();
-    require(!is_empty(), "this model can say nothing of the text{}{}", report.unsaid.empty() ? "" : ": ",
-            listed(report.unsaid));
+    if (is_empty()) {
+      throw NothingToSay(
+          fmt("this model can say nothing of the text{}{}", report.unsaid.empty() ? "" : ": ", listed(report.unsaid)));
+    }
     sink_.append(npy_bytes(Tensor::of<float>(frames_, {std::ssize(frames_) / bins_, bins_})));
   }
 
@@ -66,6 +92,7 @@ class Assembly {
   const ByteSink& sink_;
   std::unique_ptr<AudioEncoder> encoder_;
   double pause_ = 0;
+  size_t heard_ = 0;
   std::vector<float> frames_;
   int64_t bins_ = 0;
 };
@@ -115,8 +142,8 @@ std::vector<std::string> SpeakReport::warnings() const {
   if (!unsaid.empty()) {
     sentences.push_back(fmt("The model cannot say, and left out: {}. A lexicon can respell them.", listed(unsaid)));
   }
-  for (const std::string& line : cut_off) {
-    sentences.push_back(fmt("The model did not stop, and was cut off at its length limit, in: {}", line));
+  for (const auto& [line, ending] : cut_off) {
+    sentences.push_back(fmt("The model did not stop, and was cut off when {}, in: {}", describe(ending), line));
   }
   return sentences;
 }
@@ -126,15 +153,17 @@ void Speaker::check(const SpeakOptions& options) const {
   if (std::isnan(speed) || speed < kSlowestSpeed || speed > kFastestSpeed) {
     fail_usage("the speed is {}; it must be from {} to {}", speed, kSlowestSpeed, kFastestSpeed);
   }
+  if (!synthesizer_->limits().is_language_model) refuse_language_model_options(options.synthesis);
   synthesizer_->check(options.synthesis);
 }
 
 std::string Speaker::settings_key(const SynthesisOptions& options) const {
   const std::string voice =
       options.voice_file.empty() ? options.voice : short_hash(Bytes::map(options.voice_file).view());
-  return fmt("{}\n{}\n{} {} {} {} {} {}\n", identity_, voice, options.language, options.speed,
+  return fmt("{}\n{}\n{} {} {} {} {} {} {} {} {}\n", identity_, voice, options.language, options.speed,
              options.threshold.value_or(-1), options.min_length_ratio.value_or(-1),
-             options.max_length_ratio.value_or(-1), options.spectrogram);
+             options.max_length_ratio.value_or(-1), options.spectrogram, key_of(options.codes),
+             short_hash(options.instruction), short_hash(options.voice_text));
 }
 
 SpeakReport Speaker::perform(std::span<const ScriptLine> script, const SpeakOptions& options, const ByteSink& sink,
@@ -156,21 +185,16 @@ SpeakReport Speaker::perform(std::span<const ScriptLine> script, const SpeakOpti
   }
   if (done > 0) monitor.note(fmt("Resuming after {} of {} sentences.", done, script.size()));
 
-  // For a listener, a batch is never longer than what is there to be heard meanwhile.
-  const auto largest = static_cast<size_t>(synthesizer_->limits().batch_utterances);
-  while (done < script.size()) {
-    monitor.throw_if_cancelled();
-    const size_t wanted = sink.overwrite ? largest : std::clamp<size_t>(done, 1, largest);
-    std::vector<Utterance> batch;
-    for (const ScriptLine& line : script.subspan(done, std::min(wanted, script.size() - done))) {
-      batch.push_back(line.utterance);
-    }
-    const std::vector<Speech> results = synthesizer_->synthesize(batch, options.synthesis, monitor);
-    for (size_t i = 0; i < batch.size(); ++i) {
-      add(results.at(i));
-      if (journal != nullptr && !options.synthesis.spectrogram) journal->add(key(batch[i]), results[i]);
-    }
-  }
+  std::vector<Utterance> utterances;
+  utterances.reserve(script.size());
+  for (const ScriptLine& line : script) utterances.push_back(line.utterance);
+  SpeechListener listener;
+  listener.finish = [&](const Speech& speech) {
+    if (journal != nullptr && !options.synthesis.spectrogram) journal->add(key(utterances.at(done)), speech);
+    add(speech);
+  };
+  if (!sink.overwrite) listener.hear = [&](std::span<const float> samples) { assembly.hear(script[done], samples); };
+  if (done < script.size()) synthesizer_->perform(utterances, done, options.synthesis, listener, monitor);
   if (journal != nullptr && assembly.is_empty()) journal->remove();
   assembly.finish();
   return assembly.report;

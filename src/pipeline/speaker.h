@@ -31,8 +31,8 @@ struct SpeechFile {
 
 struct SpeakReport {
   bool skipped = false;
-  std::u32string unsaid;             // Each character once.
-  std::vector<std::string> cut_off;  // The lines that the model did not finish.
+  std::u32string unsaid;                                // Each character once.
+  std::vector<std::pair<std::string, Ending>> cut_off;  // The lines that the model did not finish.
 
   // What the user should hear of the last two, a sentence each.
   std::vector<std::string> warnings() const;
@@ -48,7 +48,8 @@ class Speaker {
   // Throws for options that make no sense, or that the model cannot honour.
   void check(const SpeakOptions& options) const;
 
-  // The first sentence is made alone, so that it can be heard early. Both throw if nothing could be said.
+  // A sink that cannot overwrite is taken for a listener, who gets the audio as early as the model allows. Both throw
+  // NothingToSay if nothing could be said.
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
   // The file appears when it is whole. After a run that failed or was killed, the same call goes on from there.
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;

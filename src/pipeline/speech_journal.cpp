@@ -8,7 +8,7 @@ namespace {
 
 // An entry is a digest of its key and the rest, this header, the unsaid characters and the samples.
 struct Header {
-  uint32_t cut_off;
+  uint32_t ending;
   uint32_t unsaid;
   uint32_t samples;
 };
@@ -46,7 +46,7 @@ std::optional<Speech> SpeechJournal::replay(std::string_view key) {
   const Bytes body = earlier_.slice(start, size).transient();
   if (earlier_.view().substr(replayed_, kDigestBytes) != digest(key, body.view())) return std::nullopt;
 
-  Speech speech{.samples = std::vector<float>(header.samples), .cut_off = header.cut_off != 0};
+  Speech speech{.samples = std::vector<float>(header.samples), .ending = static_cast<Ending>(header.ending)};
   for (size_t i = 0; i < header.unsaid; ++i)
     speech.unsaid += body.read<char32_t>(sizeof header + (i * sizeof(char32_t)));
   for (size_t i = 0; i < header.samples; ++i) {
@@ -62,7 +62,7 @@ void SpeechJournal::add(std::string_view key, const Speech& speech) {
     fs::resize_file(file_, replayed_);
     output_.emplace(file_, OutputFile::Mode::append);
   }
-  const Header header{speech.cut_off ? 1U : 0U, static_cast<uint32_t>(speech.unsaid.size()),
+  const Header header{static_cast<uint32_t>(speech.ending), static_cast<uint32_t>(speech.unsaid.size()),
                       static_cast<uint32_t>(speech.samples.size())};
   std::string body(bytes_of<Header>({&header, 1}));
   body.append(bytes_of<char32_t>(speech.unsaid)).append(bytes_of<int16_t>(to_pcm16(speech.samples)));

@@ -25,7 +25,8 @@ struct FakeSynthesizer : Synthesizer {
     batches.push_back(utterances.size());
     std::vector<Speech> results;
     for (const auto& [text, seed] : utterances) {
-      Speech speech{.cut_off = text.starts_with("forever"), .unsaid = text.find('^') != text.npos ? U"^" : U""};
+      Speech speech{.ending = text.starts_with("forever") ? Ending::length_limit : Ending::finished,
+                    .unsaid = text.find('^') != text.npos ? U"^" : U""};
       if (options.spectrogram) {
         speech.spectrogram = Tensor::zeros(DType::f32, {std::ssize(text), 3});
       } else if (text != "^") {

@@ -49,6 +49,13 @@ class PiperSynthesizer final : public Synthesizer {
     return {.utterance_characters = 250, .batch_utterances = 8, .spell_numbers = voice_.language == "en"};
   }
 
+  std::vector<std::string> voices() const override {
+    std::vector<std::string> names;
+    names.reserve(voice_.speakers.size());
+    for (const auto& [name, number] : voice_.speakers) names.push_back(name);
+    return names;
+  }
+
   void check(const SynthesisOptions& options) const override {
     if (!options.voice_file.empty()) {
       fail_usage("Piper takes the name of a speaker, not a file such as {}; a voice's files go with -m",

@@ -55,6 +55,8 @@ class SpeechT5Synthesizer : public Synthesizer {
             .speaker_size = generator_.settings().speaker_size};
   }
 
+  std::vector<std::string> voices() const override { return speaker_names(); }
+
   void check(const SynthesisOptions& options) const override {
     if (options.speed != 1) fail_usage("SpeechT5 has one speed; leave out --speed");
     if (!options.language.empty() && options.language != "en") {
@@ -85,7 +87,7 @@ class SpeechT5Synthesizer : public Synthesizer {
     const std::vector<Generated> rows =
         generator_.generate(padded_batch(texts, seeds), speaker, generation_options(options), monitor);
     for (size_t i = 0; i < rows.size(); ++i) {
-      spoken[i]->cut_off = rows[i].cut_off;
+      if (rows[i].cut_off) spoken[i]->ending = Ending::length_limit;
       if (options.spectrogram) {
         spoken[i]->spectrogram = rows[i].spectrogram;
       } else {

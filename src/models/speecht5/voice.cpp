@@ -51,6 +51,8 @@ Bytes library_member(const Bytes& library, std::string_view speaker) {
 
 }  // namespace
 
+std::vector<std::string> speaker_names() { return {kSpeakers.begin(), kSpeakers.end()}; }
+
 void check_speaker_name(std::string_view name) {
   if (name.empty() || std::ranges::count(kSpeakers, ascii_lower(name)) > 0) return;
   fail_usage("there is no voice \"{}\"; give a file with an x-vector, or one of: {}", name, join(kSpeakers));

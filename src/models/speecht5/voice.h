@@ -9,6 +9,7 @@ constexpr VoiceLibrary kArcticVoices{.data_set = "Matthijs/cmu-arctic-xvectors",
 
 // Throws a usage error that lists the speakers. An empty name is the usual one.
 void check_speaker_name(std::string_view name);
+std::vector<std::string> speaker_names();
 // f32 [size], from the options' file or library.
 Tensor read_voice(const SynthesisOptions& options, int64_t size);
 
