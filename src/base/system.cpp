@@ -1,61 +1,14 @@
 #include "base/system.h"
 
 #include <dlfcn.h>
-#include <sched.h>
 
-#include <algorithm>
-#include <cmath>
 #include <cstdlib>
-#include <fstream>
-#include <set>
-#include <thread>
 
+#include "base/cores.h"
 #include "base/error.h"
 #include "base/version.h"
 
 namespace voxport {
-namespace {
-
-// Empty if the file cannot be read.
-std::string first_line(const fs::path& file) {
-  std::string line;
-  std::ifstream stream(file);
-  std::getline(stream, line);
-  return line;
-}
-
-int cores_in_affinity_mask() {
-#ifdef __linux__
-  cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) == 0) {
-    std::set<std::string> cores;
-    for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-      if (!CPU_ISSET(cpu, &mask)) continue;
-      const std::string siblings = first_line(fmt("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
-      cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
-    }
-    // A small virtual machine's two threads of one core are still worth using.
-    return std::max(static_cast<int>(cores.size()), std::min(CPU_COUNT(&mask), 2));
-  }
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
-
-std::optional<int> cores_in_cgroup_quota() {
-  std::string limit = first_line("/sys/fs/cgroup/cpu.max");
-  if (limit.empty()) {
-    limit =
-        first_line("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") + " " + first_line("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  }
-  const std::vector<std::string_view> fields = split(limit, ' ');
-  if (fields.size() != 2) return std::nullopt;
-  const double quota = parse_number(fields[0]).value_or(0);
-  const double period = parse_number(fields[1]).value_or(0);
-  if (quota <= 0 || period <= 0) return std::nullopt;
-  return static_cast<int>(std::ceil(quota / period));
-}
-
-}  // namespace
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
@@ -76,10 +29,7 @@ fs::path voxport_cache_folder() {
   return user_cache_folder() / "voxport";
 }
 
-int usable_cores() {
-  const int cores = cores_in_affinity_mask();
-  return std::max(1, std::min(cores, cores_in_cgroup_quota().value_or(cores)));
-}
+int usable_cores() { return cores_within_quota(cores_in_affinity_mask(), "/"); }
 
 std::string program_identity() {
   static const char anchor = 0;
