@@ -47,6 +47,10 @@ Flag Flags::toggle(const char* names, bool& field, const std::string& help) {
   return Flag(command_->add_flag(names, field, help));
 }
 
+Flag Flags::action(const char* names, void (*function)(), const std::string& help) {
+  return Flag(command_->add_flag_callback(names, function, help));
+}
+
 Flag Flags::text(const char* names, const char* kind, std::string& field, const std::string& help) {
   return Flag(command_->add_option(names, field, help)->type_name(kind));
 }

@@ -41,6 +41,7 @@ class Flags {
   explicit Flags(CLI::App& command) : command_(&command) {}
 
   Flag toggle(const char* names, bool& field, const std::string& help);
+  Flag action(const char* names, void (*function)(), const std::string& help);
   Flag text(const char* names, const char* kind, std::string& field, const std::string& help);
   Flag text(const char* names, const char* kind, std::optional<std::string>& field, const std::string& help);
   Flag path(const char* names, const char* kind, std::filesystem::path& field, const std::string& help);

@@ -1,5 +1,7 @@
 #include "cli/model_flags.h"
 
+#include "base/profile.h"
+
 namespace voxport {
 
 void declare_model(Flags& flags, ModelRequest& model, std::string_view default_name) {
@@ -40,9 +42,10 @@ void RunFlags::declare(Flags& flags) {
   flags.text("--precision", "NAME", precision_, "fp32, fp16, int8, uint8 or int4 [int8, or the smallest in a bundle]");
   declare_group_size(flags, group_size_);
   flags.text("--engine", "NAME", engine_, "onnxruntime or openvino [as the model and device need]");
-  flags.text("--device", "NAME", device_, "CPU, or with OpenVINO, GPU, NPU or AUTO [CPU]");
-  flags.list("--engine-option", "KEY=VALUE", engine_options_, "A property for OpenVINO; may be repeated");
+  flags.text("--device", "NAME", device_, "cpu; cuda or cuda:N; with OpenVINO, GPU, NPU or AUTO [cpu]");
+  flags.list("--engine-option", "KEY=VALUE", engine_options_, "A property for OpenVINO or CUDA; may be repeated");
   declare_threads(flags, threads_);
+  flags.action("--profile", start_profile, "At the end, show the time by stage and by operation");
 }
 
 RunOptions RunFlags::options() const {

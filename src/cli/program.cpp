@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cli/commands.h"
+#include "cli/reports.h"
 
 namespace voxport {
 namespace {
@@ -41,6 +42,7 @@ int run_program(std::span<const char* const> words) {
   try {
     const Invocation invocation = parse_command_line(words, kCommands);
     invocation.command ? invocation.command->run(console) : console.print(invocation.text);
+    if (is_profiling()) console.note(trim(profile_report(profile_so_far())));
     return static_cast<int>(console.had_errors() ? Status::failed : Status::done);
   } catch (const ReaderGone&) {
     return static_cast<int>(Status::reader_gone);

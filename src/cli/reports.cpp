@@ -40,6 +40,12 @@ void add_difference(const GraphEntry& graph, std::vector<std::string>& row) {
   row.push_back(fmt("{} ({} reaches {:.3g})", text, worst.output, worst.largest_value));
 }
 
+std::vector<std::pair<std::string, Timing>> slowest_first(const std::map<std::string, Timing>& timings) {
+  std::vector<std::pair<std::string, Timing>> sorted(timings.begin(), timings.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& named) { return named.second.seconds; });
+  return sorted;
+}
+
 // A Core ML package is a folder.
 uint64_t size_on_disk(const fs::path& path) {
   if (!fs::is_directory(path)) return fs::file_size(path);
@@ -162,6 +168,31 @@ std::string inspection_json(const Inspection& inspection) {
                {"inert_globals", inspection.inert_globals},
                {"parameters", parameter_count(inspection)},
                {"tensors", std::move(tensors)}});
+}
+
+std::string profile_report(const Profile& profile) {
+  constexpr double kLeastShare = 0.002;
+  Rows rows = {{"Stage and operation", "Seconds", "  Share", "    Calls"}};
+  const auto add_row = [&](const std::string& name, const Timing& timing) {
+    rows.push_back({name, fmt("{:7.3f}", timing.seconds), fmt("{:6.1f}%", 100 * timing.seconds / profile.seconds),
+                    timing.calls > 0 ? fmt("{:9}", timing.calls) : ""});
+  };
+  std::map<std::string, Timing> stages;
+  for (const auto& [name, stage] : profile.stages) stages[name] = stage.own;
+  for (const auto& [name, timing] : slowest_first(stages)) {
+    add_row(name, timing);
+    Timing rest;
+    for (const auto& [operation, spent] : slowest_first(profile.stages.at(name).operations)) {
+      if (spent.seconds >= kLeastShare * profile.seconds) {
+        add_row("  " + operation, spent);
+      } else {
+        rest = {.calls = rest.calls + spent.calls, .seconds = rest.seconds + spent.seconds};
+      }
+    }
+    if (rest.calls > 0) add_row("  others", rest);
+  }
+  add_row("from start to end", {.seconds = profile.seconds});
+  return table(rows);
 }
 
 std::string cache_report(std::span<const CachedModel> models) {

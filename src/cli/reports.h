@@ -6,6 +6,7 @@
 
 #include "api/conversion.h"
 #include "api/speech_to_text.h"
+#include "base/profile.h"
 
 namespace voxport {
 
@@ -15,6 +16,9 @@ std::string evaluation_report(const Evaluation& evaluation);
 
 std::string inspection_report(const Inspection& inspection, bool list_tensors);
 std::string inspection_json(const Inspection& inspection);
+
+// The slowest stages first, each with its slowest operations.
+std::string profile_report(const Profile& profile);
 
 std::string cache_report(std::span<const CachedModel> models);
 std::string cache_json(std::span<const CachedModel> models);

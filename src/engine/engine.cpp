@@ -32,11 +32,11 @@ std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
     fail_usage("cannot run on {} threads; choose up to {}", options.threads, kMaxThreads);
   }
   const std::string name = ascii_lower(options.name);
-  const bool needs_openvino = ascii_lower(options.device) != "cpu" || !options.properties.empty();
+  const std::string device = ascii_lower(options.device);
+  const bool needs_openvino = !device.starts_with("cuda") && (device != "cpu" || !options.properties.empty());
   if (name == "openvino" || (name.empty() && needs_openvino)) return open_openvino(options);
   if (!name.empty() && name != "onnxruntime")
     fail_usage("unknown engine '{}'; choose from: onnxruntime, openvino", options.name);
-  if (!options.properties.empty()) fail_usage("engine options are for OpenVINO, not for ONNX Runtime");
   return open_onnxruntime(options);
 }
 

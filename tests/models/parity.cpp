@@ -30,8 +30,9 @@ Tensor sample_length() { return Tensor::of(std::vector{sample_audio().size(1)});
 
 const Engine& test_engine() {
   static const std::shared_ptr<Engine> engine = [] {
-    if (environment("VOXPORT_TEST_ENGINE") != "openvino") return Engine::open();
-    return Engine::open({.name = "openvino", .properties = {{"CACHE_DIR", ""}}});
+    const std::string device = environment("VOXPORT_TEST_DEVICE").value_or("cpu");
+    if (environment("VOXPORT_TEST_ENGINE") != "openvino") return Engine::open({.device = device});
+    return Engine::open({.name = "openvino", .device = device, .properties = {{"CACHE_DIR", ""}}});
   }();
   return *engine;
 }

@@ -34,6 +34,8 @@ class Program {
   Program(std::shared_ptr<Runtime> runtime, Source source, Target target, Compilation compilation);
 
   const Signature& signature() const { return signature_; }
+  // For the profile.
+  std::string name() const { return source_.file.empty() ? "graphs made in memory" : source_.file.stem().string(); }
   void compile();
   // Requests that are in use go on working.
   void release();

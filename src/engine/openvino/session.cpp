@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/profile.h"
+
 namespace voxport::openvino {
 namespace {
 
@@ -109,6 +111,7 @@ class RequestVariables : public Variables {
   bool holds(const State& state) const override { return ports_.hides(state); }
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) override {
+    const ProfiledStage stage(program_.name());
     return plainly([&] {
       if (!request_) {
         request_ = program_.request({});
@@ -160,6 +163,7 @@ class ProgramSession : public Session {
 
  private:
   void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
+    const ProfiledStage stage(program_->name());
     const std::vector<Tensor> results = plainly([&] { return run_alone(inputs); });
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!outputs[i]) {
