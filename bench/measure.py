@@ -63,10 +63,25 @@ def in_turn(contenders: Contenders, rounds: int) -> Results:
     return results
 
 
+def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return ["| " + " | ".join(cells) + " |" for cells in [header, ["---"] * len(header), *rows]]
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for cells in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(cells) + " |")
-    print(flush=True)
+    print(*table_lines(header, rows), sep="\n", end="\n\n", flush=True)
+
+
+def ratios(theirs: list[Run], ours: list[Run]) -> list[float]:
+    """Of each round's own times."""
+    return [their.seconds / our.seconds for their, our in zip(theirs, ours, strict=True)]
+
+
+def ratio_text(values: list[float]) -> str:
+    return f"**{median(values):.2f}** ({min(values):.2f} to {max(values):.2f})"
+
+
+def peak_megabytes(runs: list[Run]) -> float:
+    return max(each.peak_megabytes for each in runs)
 
 
 def print_comparison(results: Results, columns: Mapping[str, Callable[[list[Run]], str]]) -> None:
@@ -74,11 +89,9 @@ def print_comparison(results: Results, columns: Mapping[str, Callable[[list[Run]
     ours = next(iter(results.values()))
     rows = []
     for name, runs in results.items():
-        ratios = [theirs.seconds / mine.seconds for theirs, mine in zip(runs, ours, strict=True)]
-        ratio = "" if runs is ours else f"**{median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f})"
-        peak = max(each.peak_megabytes for each in runs)
+        ratio = "" if runs is ours else ratio_text(ratios(runs, ours))
         extra = [column(runs) for column in columns.values()]
-        rows.append([name, f"{median_seconds(runs):.2f}", ratio, f"{peak:.0f}", *extra])
+        rows.append([name, f"{median_seconds(runs):.2f}", ratio, f"{peak_megabytes(runs):.0f}", *extra])
     print_table(["Program", f"Seconds (median of {len(ours)})", "Time over the first's", "Peak MB", *columns], rows)
 
 

@@ -4,11 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import soundfile
 
+from bench.headline import Headline
+from bench.limits import Limits, Work
 from bench.measure import BenchError, Run, Word, run
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -16,7 +18,7 @@ PEERS = ROOT / "bench" / "peers"
 KEPT = ROOT / ".cache" / "bench"
 SAMPLE = ROOT / "samples" / "hello.flac"
 RATE = 16000
-RECIPES = {"sensevoice": "export_sensevoice.py", "gigaam-v1": "export_gigaam.py"}
+RECIPES = {"sensevoice": "export_sensevoice.py", "gigaam-v1": "export_gigaam.py", "parakeet-tdt": "export_parakeet.py"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Workspace:
     scratch: Path
     rounds: int
     threads: int
+    headlines: list[Headline] = field(default_factory=list)
+
+    def least_seconds(self, work: Work) -> float:
+        """Measures the machine anew, as its speed drifts."""
+        measured = json.loads(run(self.program.with_name("machine_limits"), self.threads).output)
+        return Limits(measured["int8_operations_per_second"], measured["bytes_per_second"]).seconds(work)
 
     def voxport(self, command: str, *arguments: Word) -> Run:
         """For the commands that run a model."""
@@ -107,15 +115,15 @@ def recipe_files(name: str) -> Path:
     return KEPT / name
 
 
-def faster_whisper_base() -> Path:
-    folder = KEPT / "faster-whisper-base"
+def faster_whisper(size: str) -> Path:
+    folder = KEPT / f"faster-whisper-{size}"
     if not folder.exists():
         partial = emptied(folder.with_suffix(".partial"))
         try:
-            run(Path(sys.executable).with_name("hf"), "download", "Systran/faster-whisper-base", "--local-dir", partial)
+            run(Path(sys.executable).with_name("hf"), "download", f"Systran/{folder.name}", "--local-dir", partial)
         except BenchError:
             converter = python_of("ctranslate2-converter").with_name("ct2-transformers-converter")
             options = ["--quantization", "float16", "--copy_files", "tokenizer.json", "preprocessor_config.json"]
-            run(converter, "--model", "openai/whisper-base", "--output_dir", emptied(partial), *options)
+            run(converter, "--model", f"openai/whisper-{size}", "--output_dir", emptied(partial), *options)
         partial.rename(folder)
     return folder

@@ -1,4 +1,4 @@
-"""Recognises clips with sherpa-onnx, and prints JSON: the texts, and the seconds taken once the model was loaded."""
+"""Recognises clips with sherpa-onnx, and prints JSON: the texts, and the seconds taken to load and after that."""
 
 import argparse
 import json
@@ -37,11 +37,14 @@ def main() -> None:
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--batched", action="store_true", help="all clips at once, not one at a time")
     args = parser.parse_args()
+    started = time.perf_counter()
     recognizer = load(args.kind, args.model, args.threads)
     batches = [args.clips] if args.batched else [[clip] for clip in args.clips]
-    start = time.perf_counter()
+    loaded = time.perf_counter()
     texts = [text for batch in batches for text in recognise(recognizer, batch)]
-    print(json.dumps({"compute_seconds": time.perf_counter() - start, "texts": texts}))
+    print(
+        json.dumps({"load_seconds": loaded - started, "compute_seconds": time.perf_counter() - loaded, "texts": texts})
+    )
 
 
 if __name__ == "__main__":

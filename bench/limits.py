@@ -1,0 +1,48 @@
+"""The least time that this machine could take for a piece of work, from the released models' sizes.
+
+Only what any int8 runtime must do counts: products over many rows, at the machine's int8 rate, and for steps of few
+rows one read of each weight and cache, at a byte a number and the rate of its memory.
+"""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Work:
+    multiply_adds: float
+    bytes_read: float = 0
+
+    def __mul__(self, count: float) -> "Work":
+        return Work(self.multiply_adds * count, self.bytes_read * count)
+
+
+@dataclass(frozen=True)
+class Limits:
+    operations_per_second: float
+    bytes_per_second: float
+
+    def seconds(self, work: Work) -> float:
+        return 2 * work.multiply_adds / self.operations_per_second + work.bytes_read / self.bytes_per_second
+
+
+def encoder(frames: int, layers: int, width: int, squares: int) -> float:
+    """A layer has `squares` times width x width weights, and attends to every frame."""
+    return layers * frames * width * (squares * width + 2 * frames)
+
+
+def whisper(size: str, seconds: float, tokens: int) -> Work:
+    """Full windows, all decoded in one batch."""
+    layers, width = {"base": (6, 512), "small": (12, 768)}[size]
+    windows = math.ceil(seconds / 30)
+    window = encoder(1500, layers, width, 12) + 1500 * width**2 * (3 + 2 * layers)
+    step_weights = 14 * layers * width**2 + 51865 * width
+    return Work(windows * window, tokens / windows * step_weights + tokens * layers * 2 * 1500 * width)
+
+
+SENSEVOICE_10_SECONDS = Work(encoder(171, 70, 512, 12) + 171 * 512 * 25055)
+# The second term is the subsampler: its last convolution, and the linear layer after it.
+GIGAAM_10_SECONDS = Work(encoder(250, 16, 768, 23) + 250 * 16 * 768**2 * (9 + 1))
+PARAKEET_10_SECONDS = Work(encoder(125, 24, 1024, 23) + (250 * 32 + 125 * 16) * 256**2 + 125 * 4096 * 1024)
+# Two frames of HiFi-GAN, whose four stages each have 126 taps on 512 x 512 numbers a frame; and six decoder layers.
+SPEECHT5_STEP = Work(2 * 4 * 126 * 512**2, 6 * 14 * 768**2)
