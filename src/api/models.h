@@ -30,6 +30,8 @@ struct RunOptions {
   // By default int8 for a checkpoint, and the smallest files of a bundle.
   std::optional<Precision> precision;
   EngineOptions engine;
+  // Batches of a recognizer that run side by side; 0 chooses by the number of threads.
+  int workers = 0;
 };
 
 // What RecognitionOptions wants, from a code or an English name; empty for "auto". Anything else is a usage error.
@@ -39,6 +41,8 @@ std::string parse_language(std::string_view code_or_name);
 ModelSource locate(const ModelRequest& request, Monitor& monitor);
 // The same, but an engine, device or option that is refused shows before anything is downloaded.
 ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options, Monitor& monitor);
+// Differs where results may: by the model's files, the way they are run, and the release.
+std::string run_identity(const ModelSource& source, const RunOptions& options);
 
 // These three concern the hub's cache, so a name is never taken for a path.
 std::vector<CachedModel> cached_models(const HubOptions& options);

@@ -1,20 +1,48 @@
 #include "api/speech_to_text.h"
 
+#include <algorithm>
+
+#include "base/system.h"
+#include "bundle/bundle.h"
 #include "bundle/open.h"
 
 namespace voxport {
+namespace {
+
+int workers_for(const RunOptions& options, const Engine& engine) {
+  // One batch keeps about this many threads busy. Each worker holds a batch's memory, hence the most.
+  constexpr int kThreadsPerWorker = 4;
+  constexpr int kMostWorkers = 16;
+  if (options.workers != 0) return options.workers;
+  // OpenVINO would compile a model for each, and another device has no use for the CPU's threads.
+  if (engine.format() != "onnx" || ascii_lower(options.engine.device) != "cpu") return 1;
+  const int threads = options.engine.threads > 0 ? options.engine.threads : usable_cores();
+  return std::clamp(threads / kThreadsPerWorker, 1, kMostWorkers);
+}
+
+// ONNX's own 8-bit operators give a whole batch one scale.
+bool couples_rows(const ModelSource& source, const RunOptions& options) {
+  if (!is_bundle(source.path) || options.precision.value_or(Precision::int8) <= Precision::fp16) return false;
+  const Manifest manifest = describe_bundle(source.path);
+  return manifest.format == "onnx" && std::ranges::any_of(manifest.graphs, [](const GraphEntry& graph) {
+           return graph.precision > Precision::fp16;
+         });
+}
+
+}  // namespace
 
 SpeechToText::SpeechToText(const ModelRequest& model, const RunOptions& options, Monitor& monitor)
     : SpeechToText(monitor, locate_to_run(model, options, monitor), options) {}
 
 SpeechToText::SpeechToText(Monitor& monitor, const ModelSource& source, const RunOptions& options)
-    : engine_(open_engine_for(source, options.engine)),
+    : identity_(run_identity(source, options)),
+      engine_(open_engine_for(source, options.engine)),
       recognizer_(open_recognizer(source, options.precision, *engine_, monitor)),
-      transcriber_(*recognizer_, *engine_) {}
+      transcriber_(*recognizer_, {workers_for(options, *engine_), couples_rows(source, options)}) {}
 
 void SpeechToText::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
-                              const std::function<void(TranscribeResult)>& finished) const {
-  transcriber_.transcribe(recordings, options, monitor, finished);
+                              const TranscribeListener& listener) const {
+  transcriber_.transcribe(recordings, options, monitor, listener);
 }
 
 Evaluation SpeechToText::evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options,

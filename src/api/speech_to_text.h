@@ -4,19 +4,25 @@
 #include "api/models.h"
 #include "pipeline/evaluation.h"
 #include "pipeline/transcriber.h"
+#include "pipeline/transcript_format.h"
 
 namespace voxport {
 
-// A loaded model. Several threads may use it at once.
+// A loaded model. Several threads may use it at once, and their recordings share its batches.
 class SpeechToText {
  public:
   // Downloads and converts whatever it must.
   SpeechToText(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
 
-  // See Transcriber::transcribe.
+  // See Transcriber.
+  void check(const TranscribeOptions& options) const { transcriber_.check(options); }
   void transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
-                  const std::function<void(TranscribeResult)>& finished) const;
+                  const TranscribeListener& listener) const;
   Evaluation evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options, Monitor& monitor) const;
+
+  SchedulerLoad load() const { return transcriber_.load(); }
+  // See run_identity.
+  const std::string& identity() const { return identity_; }
 
   // See EngineOptions::compilation and Engine::compile_sessions.
   void compile() const { engine_->compile_sessions(); }
@@ -25,6 +31,7 @@ class SpeechToText {
  private:
   SpeechToText(Monitor& monitor, const ModelSource& source, const RunOptions& options);
 
+  std::string identity_;
   std::shared_ptr<Engine> engine_;
   std::unique_ptr<Recognizer> recognizer_;
   Transcriber transcriber_;

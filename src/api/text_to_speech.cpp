@@ -1,36 +1,9 @@
 #include "api/text_to_speech.h"
 
-#include <set>
-
-#include "base/version.h"
 #include "bundle/open.h"
 #include "models/speecht5/synthesizer.h"
 
 namespace voxport {
-namespace {
-
-// Changes when a model's files do. Other files may come and go beside them, such as the audio that it makes.
-std::string files_identity(const fs::path& model) {
-  std::set<fs::path> files = {model, model.string() + ".json", fs::path(model).replace_extension()};
-  if (fs::is_directory(model)) files = {fs::directory_iterator(model), fs::directory_iterator()};
-  std::string identity = fs::absolute(model).string();
-  for (const fs::path& file : files) {
-    const bool matters = is_weights_name(file.filename().string()) || file.extension() == ".json";
-    if (!matters || !fs::is_regular_file(file)) continue;
-    const auto changed = static_cast<int64_t>(fs::last_write_time(file).time_since_epoch().count());
-    identity += fmt(" {} {} {}", file.filename(), fs::file_size(file), changed);
-  }
-  return identity;
-}
-
-std::string run_identity(const ModelSource& source, const RunOptions& options) {
-  return fmt("{} {} {} {} {}", version(),
-             files_identity(source.path) + (source.vocoder ? files_identity(*source.vocoder) : ""),
-             options.precision ? name_of(*options.precision) : "", options.engine.name,
-             options.engine.group_size.value_or(0));
-}
-
-}  // namespace
 
 TextToSpeech::TextToSpeech(const ModelRequest& model, const RunOptions& options, Monitor& monitor)
     : TextToSpeech(monitor, locate_to_run(model, options, monitor), options, model.hub) {}

@@ -2,7 +2,8 @@
 //
 //   Monitor monitor;
 //   const SpeechToText model({.name = "whisper-base"}, {}, monitor);
-//   model.transcribe({{Recording::from_file("talk.mp3")}}, {}, monitor, [](TranscribeResult result) { ... });
+//   model.transcribe({{Recording::from_file("talk.mp3")}}, {}, monitor, {.finished = [](TranscribeResult result) { ...
+//   }});
 #pragma once
 
 #include "api/conversion.h"

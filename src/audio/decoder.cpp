@@ -1,8 +1,11 @@
 #include "audio/decoder.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "base/pipe.h"
 
 namespace voxport {
 namespace {
@@ -41,9 +44,9 @@ bool is_unusual_wav(std::string_view bytes) {
   return bytes.size() > UINT32_MAX || (bytes.substr(12, 4) == "fmt " && bytes[20] == 0x55 && bytes[21] == 0);
 }
 
-std::unique_ptr<Decoder> open_with_library(const fs::path& file) {
-  const Bytes bytes = Bytes::map(file);
-  require(bytes.size() > 0, "cannot read {}: the file is empty", file);
+std::unique_ptr<Decoder> open_with_library(const Descriptor& file) {
+  const Bytes bytes = Bytes::map(file, "it");
+  require(bytes.size() > 0, "the file is empty");
   // libsndfile would open each of these, but stop short of its end or let its MPEG decoder print.
   if (starts_with_mpeg_frame(without_id3_tags(bytes.view()))) return open_with_mpg123(file);
   if (is_chained_ogg(bytes.view()) || is_unusual_wav(bytes.view())) return nullptr;
@@ -52,12 +55,12 @@ std::unique_ptr<Decoder> open_with_library(const fs::path& file) {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_decoder(const fs::path& file, const Monitor& monitor) {
-  std::error_code ignored;
-  require(!fs::is_directory(file, ignored), "cannot read {}: it is a folder, not an audio file", file);
-  // A pipe can be read only once, so it goes to the reader that knows every format.
-  std::unique_ptr<Decoder> decoder = fs::is_regular_file(file, ignored) ? open_with_library(file) : nullptr;
-  return decoder ? std::move(decoder) : open_with_ffmpeg(file, monitor);
+std::unique_ptr<Decoder> open_decoder(const Descriptor& input, const Monitor& monitor) {
+  if (!is_regular_file(input)) return open_pipe(input, monitor);
+  lseek(input.get(), 0, SEEK_SET);
+  if (std::unique_ptr<Decoder> decoder = open_with_library(input)) return decoder;
+  lseek(input.get(), 0, SEEK_SET);
+  return open_with_ffmpeg(input, monitor);
 }
 
 }  // namespace voxport

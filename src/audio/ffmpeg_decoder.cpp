@@ -1,13 +1,10 @@
 // Every other format, through the ffmpeg program. It gets the open file as its standard input, never a name, and
 // answers with a Sun AU stream: a short header with the rate and the channel count, then big-endian floats.
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
-#include <bit>
 
-#include "audio/decoder.h"
+#include "audio/pcm.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "base/text_file.h"
@@ -20,14 +17,13 @@ namespace {
 constexpr const char* kSelfContainedFormats =
     "aa,aac,ac3,act,aea,aiff,amr,amrnb,amrwb,ape,asf,au,avi,avr,bink,caf,dhav,dsf,dss,dts,dtshd,dv,eac3,flac,flv,gxf,"
     "iamf,iff,ilbc,ircam,ivr,lc3,live_flv,loas,matroska,mlp,mmf,mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nsp,nsv,"
-    "nut,"
-    "nuv,ogg,oma,pvf,qcp,qoa,rm,shn,sox,spdif,swf,tak,truehd,tta,voc,vqf,w64,wav,wtv,wv,xwma";
+    "nut,nuv,ogg,oma,pvf,qcp,qoa,rm,shn,sox,spdif,swf,tak,truehd,tta,voc,vqf,w64,wav,wtv,wv,xwma";
 
 std::vector<std::string> ffmpeg_arguments(bool seekable) {
   const std::string line =
       fmt("-nostdin -hide_banner -nostats -loglevel level+info -protocol_whitelist {} -format_whitelist {} -i {} "
-          "-vn -sn -dn -map_metadata -1 -c:a pcm_f32be -f au pipe:1",
-          seekable ? "file" : "pipe", kSelfContainedFormats, seekable ? "file:/dev/stdin" : "pipe:0");
+          "-vn -sn -dn -map_metadata -1 -c:a pcm_f32be -flush_packets {} -f au pipe:1",
+          seekable ? "file" : "pipe", kSelfContainedFormats, seekable ? "file:/dev/stdin" : "pipe:0", seekable ? 0 : 1);
   const std::vector<std::string_view> words = split(line, ' ');
   return {words.begin(), words.end()};
 }
@@ -87,9 +83,13 @@ class Log {
 
 class FfmpegDecoder final : public Decoder {
  public:
-  FfmpegDecoder(const Descriptor& input, bool seekable, const Monitor& monitor)
+  // `pipe` is null for a file, and otherwise what `input` belongs to.
+  FfmpegDecoder(const Descriptor& input, std::unique_ptr<PipeRelay> pipe, const Monitor& monitor)
       : monitor_(&monitor),
-        process_(find_ffmpeg(), ffmpeg_arguments(seekable), input, [this](std::string_view line) { log_.add(line); }) {
+        pipe_(std::move(pipe)),
+        process_(find_ffmpeg(), ffmpeg_arguments(/*seekable=*/!pipe_), input,
+                 [this](std::string_view line) { log_.add(line); }),
+        bytes_([this](std::span<char> into) { return process_.read_available(into, *monitor_); }, monitor) {
     // Magic, header size, data size, encoding, rate, channels.
     std::array<uint32_t, 6> header{};
     if (process_.read(as_chars(header), monitor) < sizeof header) {
@@ -104,16 +104,16 @@ class FfmpegDecoder final : public Decoder {
             "{} does not answer as ffmpeg does", find_ffmpeg());
     std::string annotation(header[1] - sizeof header, '\0');
     process_.read(annotation, monitor);
-    info_ = {static_cast<int>(header[4]), static_cast<int>(header[5]), log_.duration()};
+    info_ = {static_cast<int>(header[4]), static_cast<int>(header[5]), log_.duration(), pipe_ != nullptr};
+    format_.channels = header[5];
   }
 
   StreamInfo info() const override { return info_; }
 
+  bool ready(size_t frames) override { return bytes_.ready(frames * format_.frame_bytes()); }
+
   size_t read(std::span<float> into) override {
-    const size_t frames = process_.read(as_chars(into), *monitor_) / (sizeof(float) * info_.channels);
-    for (float& sample : into.first(frames * info_.channels)) {
-      sample = std::bit_cast<float>(from_big_endian(std::bit_cast<uint32_t>(sample)));
-    }
+    const size_t frames = read_pcm(bytes_, format_, into);
     if (frames == 0) status_ = process_.wait(*monitor_);
     return frames;
   }
@@ -126,7 +126,10 @@ class FfmpegDecoder final : public Decoder {
  private:
   const Monitor* monitor_;
   Log log_;
+  std::unique_ptr<PipeRelay> pipe_;
   Process process_;
+  PipeBuffer bytes_;
+  PcmFormat format_{.kind = PcmFormat::Kind::big_endian_floating, .sample_bytes = sizeof(float)};
   StreamInfo info_;
   int status_ = 0;
 };
@@ -146,10 +149,13 @@ fs::path find_ffmpeg() {
   return VOXPORT_BUILD_FFMPEG;
 }
 
-std::unique_ptr<Decoder> open_with_ffmpeg(const fs::path& file, const Monitor& monitor) {
-  const Descriptor input = Descriptor::open(file, O_RDONLY);
-  return with_context(fmt("cannot read {}", file),
-                      [&] { return std::make_unique<FfmpegDecoder>(input, fs::is_regular_file(file), monitor); });
+std::unique_ptr<Decoder> open_with_ffmpeg(const Descriptor& file, const Monitor& monitor) {
+  return std::make_unique<FfmpegDecoder>(file, nullptr, monitor);
+}
+
+std::unique_ptr<Decoder> open_with_ffmpeg(std::unique_ptr<PipeRelay> pipe, const Monitor& monitor) {
+  const Descriptor& input = pipe->output();
+  return std::make_unique<FfmpegDecoder>(input, std::move(pipe), monitor);
 }
 
 }  // namespace voxport

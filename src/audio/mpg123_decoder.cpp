@@ -1,18 +1,17 @@
 // MP3, through the library that libsndfile itself uses. Called directly it can be kept quiet, and it reads to the end
 // of a file whose length is only an estimate or which was joined from several.
 
-#include <fcntl.h>
 #include <mpg123.h>
 
 #include "audio/decoder.h"
-#include "base/descriptor.h"
+#include "base/pipe.h"
 
 namespace voxport {
 namespace {
 
 class Mpg123Decoder final : public Decoder {
  public:
-  explicit Mpg123Decoder(const fs::path& file) : descriptor_(Descriptor::open(file, O_RDONLY)) {}
+  explicit Mpg123Decoder(const Descriptor& file) : descriptor_(duplicate(file.get())) {}
 
   bool open() {
     mpg123_handle* handle = handle_.get();
@@ -73,7 +72,7 @@ class Mpg123Decoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_with_mpg123(const fs::path& file) {
+std::unique_ptr<Decoder> open_with_mpg123(const Descriptor& file) {
   auto decoder = std::make_unique<Mpg123Decoder>(file);
   return decoder->open() ? std::move(decoder) : nullptr;
 }

@@ -1,6 +1,5 @@
 // WAV, AIFF, FLAC, Ogg and the other formats of libsndfile.
 
-#include <fcntl.h>
 #include <sndfile.h>
 #include <unistd.h>
 
@@ -9,7 +8,7 @@
 #include <mutex>
 
 #include "audio/decoder.h"
-#include "base/descriptor.h"
+#include "base/pipe.h"
 
 namespace voxport {
 namespace {
@@ -35,8 +34,8 @@ bool reports_missing_bytes(std::string_view line) {
 
 class SndfileDecoder final : public Decoder {
  public:
-  explicit SndfileDecoder(const fs::path& file)
-      : descriptor_(Descriptor::open(file, O_RDONLY)), size_(lseek(descriptor_.get(), 0, SEEK_END)) {
+  explicit SndfileDecoder(const Descriptor& file)
+      : descriptor_(duplicate(file.get())), size_(lseek(descriptor_.get(), 0, SEEK_END)) {
     // Given a name, libsndfile would guess from its extension; given a descriptor, some versions close it on failure.
     SF_VIRTUAL_IO io{
         .get_filelen = [](void* user) { return self(user).size_; },
@@ -108,7 +107,7 @@ class SndfileDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_with_sndfile(const fs::path& file) {
+std::unique_ptr<Decoder> open_with_sndfile(const Descriptor& file) {
   auto decoder = std::make_unique<SndfileDecoder>(file);
   return decoder->usable() ? std::move(decoder) : nullptr;
 }

@@ -1,5 +1,7 @@
 #include "audio/source.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -36,27 +38,30 @@ class MemoryDecoder final : public Decoder {
   StreamInfo info_;
 };
 
-StreamInfo checked(const StreamInfo& info, const std::string& name) {
+StreamInfo checked(const StreamInfo& info, const std::string& name, int channel) {
   require(info.rate >= kMinSampleRate && info.rate <= kMaxSampleRate,
           "cannot read {}: expected a sample rate from {} to {} Hz, found {}", name, kMinSampleRate, kMaxSampleRate,
           info.rate);
   require(info.channels >= 1 && info.channels <= kMaxChannels, "cannot read {}: expected 1 to {} channels, found {}",
           name, kMaxChannels, info.channels);
+  require(channel <= info.channels, "cannot read channel {} of {}: it has only {}", channel, name, info.channels);
   return info;
 }
 
 class DecodedSource final : public AudioSource {
  public:
-  DecodedSource(std::unique_ptr<Decoder> decoder, std::string name, int rate, Monitor& monitor, const AudioRange& range)
+  DecodedSource(std::unique_ptr<Decoder> decoder, std::string name, int rate, Monitor& monitor, const AudioRange& range,
+                int channel)
       : decoder_(std::move(decoder)),
         name_(std::move(name)),
         monitor_(&monitor),
-        info_(checked(decoder_->info(), name_)),
+        info_(checked(decoder_->info(), name_, channel)),
+        channel_(channel),
         downmixer_(info_.channels),
-        resampler_(info_.rate, rate),
-        block_frames_(std::min(info_.rate / 2, kMaxBlockSamples / info_.channels)),
+        block_frames_(std::min(info_.rate / (info_.live ? 10 : 2), kMaxBlockSamples / info_.channels)),
         first_(to_frames(range.offset)),
         end_(range.duration ? first_ + to_frames(*range.duration) : std::numeric_limits<int64_t>::max()) {
+    for (int track = 0; track < tracks(); ++track) resamplers_.emplace_back(info_.rate, rate);
     if (first_ > 0 && decoder_->seek(first_)) position_ = first_;
     while (position_ < first_) {
       require(!decode_until(first_).empty(), "cannot read {} from {} s: it lasts only {:.2f} s", name_, range.offset,
@@ -64,19 +69,22 @@ class DecodedSource final : public AudioSource {
     }
   }
 
-  std::span<const float> read() override {
-    while (!ended_) {
-      const std::span<float> block = decode_until(end_);
-      if (block.empty()) {
-        ended_ = true;
-        if (position_ < end_) report_damage();
-        return resampler_.finish();
-      }
-      repair(block);
-      const std::span<const float> samples = resampler_.convert(downmixer_.mix(block));
-      if (!samples.empty()) return samples;
+  int tracks() const override { return channel_ == kEachChannel ? info_.channels : 1; }
+  bool live() const override { return info_.live; }
+
+  bool ready() override {
+    while (!ended_ && next_.empty()) {
+      if (!decoder_->ready(std::min(block_frames_, end_ - position_))) return false;
+      convert_block();
     }
-    return {};
+    return true;
+  }
+
+  std::span<const float> read() override {
+    while (!ended_ && next_.empty()) convert_block();
+    current_.swap(next_);
+    next_.clear();
+    return current_;
   }
 
   double expected_duration() const override {
@@ -94,6 +102,29 @@ class DecodedSource final : public AudioSource {
     const size_t frames = block_.empty() ? 0 : decoder_->read(block_);
     position_ += static_cast<int64_t>(frames);
     return std::span(block_).first(frames * info_.channels);
+  }
+
+  std::span<const float> track_of(std::span<const float> block, int track) {
+    if (channel_ == kMixedChannels) return downmixer_.mix(block);
+    picked_.clear();
+    for (size_t index = channel_ == kEachChannel ? track : channel_ - 1; index < block.size();
+         index += info_.channels) {
+      picked_.push_back(block[index]);
+    }
+    return picked_;
+  }
+
+  // The resamplers may hold all of it back.
+  void convert_block() {
+    const std::span<float> block = decode_until(end_);
+    ended_ = block.empty();
+    if (ended_ && position_ < end_) report_damage();
+    repair(block);
+    for (int track = 0; track < tracks(); ++track) {
+      Resampler& resampler = resamplers_[track];
+      const std::span<const float> samples = ended_ ? resampler.finish() : resampler.convert(track_of(block, track));
+      next_.insert(next_.end(), samples.begin(), samples.end());
+    }
   }
 
   void repair(std::span<float> block) {
@@ -118,9 +149,13 @@ class DecodedSource final : public AudioSource {
   std::string name_;
   Monitor* monitor_;
   StreamInfo info_;
+  int channel_;
   Downmixer downmixer_;
-  Resampler resampler_;
+  std::vector<Resampler> resamplers_;  // One for each track.
   std::vector<float> block_;
+  std::vector<float> picked_;
+  std::vector<float> next_;
+  std::vector<float> current_;
   // These count frames at the file's own rate.
   int64_t block_frames_;
   int64_t first_;
@@ -132,16 +167,30 @@ class DecodedSource final : public AudioSource {
 
 }  // namespace
 
-std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor& monitor, const AudioRange& range) {
+std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor& monitor, const AudioRange& range,
+                                        const AudioOptions& options) {
+  std::error_code ignored;
+  require(!fs::is_directory(file, ignored), "cannot read {}: it is a folder, not an audio file", file);
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer, and nothing could cancel that.
+  return open_audio(Descriptor::open(file, O_RDONLY | O_NONBLOCK), file.string(), rate, monitor, range, options);
+}
+
+std::unique_ptr<AudioSource> open_audio(const Descriptor& input, const std::string& name, int rate, Monitor& monitor,
+                                        const AudioRange& range, const AudioOptions& options) {
   if (!(range.offset >= 0 && range.duration.value_or(0) >= 0)) {
-    fail_usage("cannot read {}: an offset or a duration may not be negative", file);
+    fail_usage("cannot read {}: an offset or a duration may not be negative", name);
   }
-  return std::make_unique<DecodedSource>(open_decoder(file, monitor), file.string(), rate, monitor, range);
+  if (options.channel < kEachChannel) fail_usage("cannot read {}: there is no channel {}", name, options.channel);
+  std::unique_ptr<Decoder> decoder = with_context(fmt("cannot read {}", name), [&] {
+    return options.raw_rate ? open_raw(input, *options.raw_rate, options.raw_channels, monitor)
+                            : open_decoder(input, monitor);
+  });
+  return std::make_unique<DecodedSource>(std::move(decoder), name, rate, monitor, range, options.channel);
 }
 
 std::unique_ptr<AudioSource> open_audio(std::span<const float> samples, int samples_rate, int rate, Monitor& monitor) {
   return std::make_unique<DecodedSource>(std::make_unique<MemoryDecoder>(samples, samples_rate), "the audio", rate,
-                                         monitor, AudioRange());
+                                         monitor, AudioRange(), kMixedChannels);
 }
 
 std::vector<float> read_audio(const fs::path& file, int rate, Monitor& monitor) {

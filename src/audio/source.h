@@ -10,6 +10,8 @@
 
 namespace voxport {
 
+class Descriptor;
+
 // Rates outside these, in Hz, are refused.
 constexpr int kMinSampleRate = 100;
 constexpr int kMaxSampleRate = 3'072'000;
@@ -22,9 +24,17 @@ class AudioSource {
   virtual ~AudioSource() = default;
 
   // The next samples, all finite, a few seconds at most; valid until the next call, and empty only at the end.
+  // They are one equally long run for each track, one after the other.
   virtual std::span<const float> read() = 0;
   // What the header claims, in seconds; 0 if it does not say.
   virtual double expected_duration() const = 0;
+  // 1, unless each channel was asked for.
+  virtual int tracks() const { return 1; }
+
+  // True for a pipe, whose samples may come only as they are recorded.
+  virtual bool live() const { return false; }
+  // Waits a moment. True if read would not wait.
+  virtual bool ready() { return true; }
 };
 
 // A part of a file, in seconds.
@@ -33,9 +43,23 @@ struct AudioRange {
   std::optional<double> duration;
 };
 
+constexpr int kMixedChannels = 0;
+constexpr int kEachChannel = -1;
+
+struct AudioOptions {
+  int channel = kMixedChannels;  // One of the two above, or a channel's number, from 1.
+  // If set, there is no header, and the samples are signed 16-bit little-endian integers at this rate.
+  std::optional<int> raw_rate;
+  int raw_channels = 1;
+};
+
 // The format is found from the content. What libsndfile cannot read goes through the ffmpeg program. Damage that
 // leaves something to read is a note to `monitor`, which must outlive the source. Errors name the file.
-std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor& monitor, const AudioRange& range = {});
+std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor& monitor, const AudioRange& range = {},
+                                        const AudioOptions& options = {});
+// The same for an open file or pipe, which errors call `name`. Nothing else may read it meanwhile.
+std::unique_ptr<AudioSource> open_audio(const Descriptor& input, const std::string& name, int rate, Monitor& monitor,
+                                        const AudioRange& range = {}, const AudioOptions& options = {});
 // Over mono `samples` at `samples_rate`, which must outlive the source.
 std::unique_ptr<AudioSource> open_audio(std::span<const float> samples, int samples_rate, int rate, Monitor& monitor);
 

@@ -100,6 +100,11 @@ size_t Process::read(std::span<char> into, const Monitor& monitor) {
   return filled;
 }
 
+std::optional<size_t> Process::read_available(std::span<char> into, const Monitor& monitor) {
+  if (output_.get() < 0) return std::nullopt;
+  return poll_streams(into, monitor);
+}
+
 int Process::wait(const Monitor& monitor) {
   std::array<char, 4096> dropped{};
   while (output_.get() >= 0 || log_.get() >= 0) poll_streams(dropped, monitor);

@@ -31,6 +31,8 @@ class Process {
 
   // Fills `into` from its standard output, and returns the count, which is less only at the end.
   size_t read(std::span<char> into, const Monitor& monitor);
+  // Waits a moment. Returns how many bytes came, which may be 0, or nothing at the end.
+  std::optional<size_t> read_available(std::span<char> into, const Monitor& monitor);
   // Drops any further output. Returns the exit status, or 128 plus the number of the signal that ended it.
   int wait(const Monitor& monitor);
 

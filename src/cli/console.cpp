@@ -63,7 +63,9 @@ bool write_all(int stream, std::string_view text) {
 std::string amount(double count, Monitor::Unit unit) {
   const auto whole = static_cast<uint64_t>(std::max(count, 0.0));
   if (unit == Monitor::Unit::bytes) return format_bytes(whole);
-  return unit == Monitor::Unit::seconds ? fmt("{}:{:02}", whole / 60, whole % 60) : std::to_string(whole);
+  if (unit == Monitor::Unit::items) return std::to_string(whole);
+  if (whole < 3600) return fmt("{}:{:02}", whole / 60, whole % 60);
+  return fmt("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
 }  // namespace

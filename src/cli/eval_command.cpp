@@ -21,7 +21,7 @@ class Eval final : public Command {
   }
 
   void run(Console& console) override {
-    const RunOptions run = run_.options();
+    const RunOptions run = recognition_.with_workers(run_.options());
     const TranscribeOptions options = recognition_.options();
     const std::vector<ManifestItem> items = read_manifest(manifest_, console);
     std::error_code unreadable;

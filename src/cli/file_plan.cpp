@@ -1,11 +1,17 @@
 #include "cli/file_plan.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/error.h"
 #include "base/output.h"
+#include "base/pipe.h"
+#include "base/text_file.h"
+#include "pipeline/recording_list.h"
 
 namespace voxport {
 namespace {
@@ -59,18 +65,82 @@ void name_outputs(std::vector<PlannedFile>& files, const fs::path& folder, std::
   }
 }
 
-void refuse_to_overwrite_inputs(const std::vector<PlannedFile>& files) {
+fs::path full_path(const fs::path& file) { return fs::absolute(file).lexically_normal(); }
+
+fs::path common_folder(const std::vector<ManifestItem>& items) {
+  fs::path folder = full_path(items[0].file).parent_path();
+  for (const ManifestItem& item : items) {
+    const fs::path file = full_path(item.file);
+    while (std::ranges::mismatch(folder, file).in1 != folder.end()) folder = folder.parent_path();
+  }
+  return folder;
+}
+
+}  // namespace
+
+void FilePlan::add(const std::string& input, const InputKind& kind) {
+  try {
+    add_input(input, kind, files);
+  } catch (const std::runtime_error& error) {
+    errors.push_back(fmt("cannot read {}: {}", input, error.what()));
+  }
+}
+
+void FilePlan::add_list(const std::string& list) {
+  lists.emplace_back(list);
+  std::vector<ManifestItem> items = with_context(fmt("cannot read the list {}", list), [&] {
+    return parse_recording_list(read_text_input(list), fs::path(list).parent_path());
+  });
+  require(!items.empty(), "the list {} names no recording", list);
+  const fs::path folder = common_folder(items);
+  for (ManifestItem& item : items) {
+    const fs::path name = full_path(item.file).lexically_relative(folder);
+    if (item.file == kStandardStream) item.file = "./-";
+    files.push_back({item.file, name, item.range, item.language});
+  }
+}
+
+void FilePlan::write_into_folder(const fs::path& folder, std::string_view extension) {
+  require_writable_folder(folder);
+  name_outputs(files, folder, extension);
+}
+
+void FilePlan::write_to_file(const std::string& output) {
+  const fs::path file = output == kStandardStream ? "" : output;
+  if (!file.empty() && !fs::is_other(file))
+    require_writable_folder(fs::weakly_canonical(fs::absolute(file)).parent_path());
+  for (PlannedFile& planned : files) planned.output = file;
+}
+
+void FilePlan::protect_inputs(std::span<const fs::path> outputs) const {
   std::error_code unresolved;
   std::set<fs::path> inputs;
   for (const PlannedFile& file : files) inputs.insert(fs::canonical(file.input, unresolved));
-  for (const PlannedFile& file : files) {
-    if (fs::is_regular_file(file.output, unresolved) && inputs.contains(fs::canonical(file.output))) {
-      fail_usage("the output {} is also an input; choose another -o", file.output);
+  for (const fs::path& list : lists) inputs.insert(fs::canonical(list, unresolved));
+  for (const fs::path& output : outputs) {
+    if (fs::is_regular_file(output, unresolved) && inputs.contains(fs::canonical(output))) {
+      fail_usage("the output {} is also an input; choose another -o", output);
     }
   }
 }
 
-}  // namespace
+bool is_recording_list(const fs::path& file) {
+  std::error_code unreadable;
+  if (!fs::is_regular_file(file, unreadable)) return false;
+  if (is_of_kind(file, {.extensions = ".json .jsonl .list .lst"})) return true;
+  if (!is_of_kind(file, {.extensions = ".txt"})) return false;
+  try {
+    const std::vector<ManifestItem> items = parse_recording_list(read_text(file), file.parent_path());
+    return !items.empty() && fs::is_regular_file(items[0].file, unreadable);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string read_text_input(const std::string& input) {
+  const Descriptor source = input == kStandardStream ? duplicate(STDIN_FILENO) : Descriptor::open(input, O_RDONLY);
+  return decode_text(source.read_all(kMaxTextFileBytes));
+}
 
 bool writes_to_folder(std::span<const std::string> inputs, const std::string& output) {
   if (output.empty() || output == kStandardStream) return false;
@@ -83,23 +153,11 @@ FilePlan plan_files(std::span<const std::string> inputs, const std::string& outp
                     const InputKind& kind) {
   if (std::ranges::count(inputs, kStandardStream) > 1) fail_usage("standard input can be read only once");
   FilePlan plan;
-  for (const std::string& input : inputs) {
-    try {
-      add_input(input, kind, plan.files);
-    } catch (const std::runtime_error& error) {
-      plan.errors.push_back(fmt("cannot read {}: {}", input, error.what()));
-    }
-  }
-  if (writes_to_folder(inputs, output)) {
-    require_writable_folder(output);
-    name_outputs(plan.files, output, extension);
-  } else {
-    const fs::path file = output == kStandardStream ? "" : output;
-    if (!file.empty() && !fs::is_other(file))
-      require_writable_folder(fs::weakly_canonical(fs::absolute(file)).parent_path());
-    for (PlannedFile& planned : plan.files) planned.output = file;
-  }
-  refuse_to_overwrite_inputs(plan.files);
+  for (const std::string& input : inputs) plan.add(input, kind);
+  writes_to_folder(inputs, output) ? plan.write_into_folder(output, extension) : plan.write_to_file(output);
+  std::vector<fs::path> outputs(plan.files.size());
+  std::ranges::transform(plan.files, outputs.begin(), &PlannedFile::output);
+  plan.protect_inputs(outputs);
   return plan;
 }
 

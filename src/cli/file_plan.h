@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/format.h"
+#include "audio/source.h"
 
 namespace voxport {
 
@@ -23,22 +23,42 @@ constexpr InputKind kRecordings{
         ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .flv .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 "
         ".mp4 .mpeg .mpg .mts .oga .ogg .ogv .opus .rf64 .sph .spx .w64 .wav .wave .weba .webm .wma .wmv .wv",
     .name = "audio or video file"};
+constexpr InputKind kRawRecordings{.extensions = ".pcm .raw", .name = ".pcm or .raw file"};
 
 struct PlannedFile {
   fs::path input;
   fs::path output;  // Empty for standard output.
+  // From a manifest.
+  AudioRange range;
+  std::string language;
 };
 
 struct FilePlan {
+  // A folder stands for the files of that kind below it, in name order, and its outputs mirror its subfolders.
+  void add(const std::string& input, const InputKind& kind);
+  // The recordings that a list or a manifest names. Their outputs mirror what is below the folder that has them all.
+  void add_list(const std::string& list);
+
+  // After the inputs, one of these two. No two inputs share an output. They throw if nothing can be written there.
+  void write_into_folder(const fs::path& folder, std::string_view extension);
+  void write_to_file(const std::string& output);
+  // Throws if one of them is an input or a list.
+  void protect_inputs(std::span<const fs::path> outputs) const;
+
   std::vector<PlannedFile> files;
+  std::vector<fs::path> lists;
   std::vector<std::string> errors;  // One for each argument that gave no file.
 };
+
+// By its extension; a .txt file only if its first line names a file.
+bool is_recording_list(const fs::path& file);
+// All of a text file, of a pipe, or of standard input.
+std::string read_text_input(const std::string& input);
 
 // True if `output` is to be a folder: it is one, it ends in a slash, or the inputs are several or a folder.
 bool writes_to_folder(std::span<const std::string> inputs, const std::string& output);
 
-// A folder stands for the files of that kind below it, in name order, and its outputs mirror its subfolders.
-// No two inputs share an output, and no output is an input. Throws if the outputs cannot be written there.
+// All the steps above, for inputs that are no lists and have one output each.
 FilePlan plan_files(std::span<const std::string> inputs, const std::string& output, std::string_view extension,
                     const InputKind& kind);
 

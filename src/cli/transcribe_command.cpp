@@ -1,76 +1,234 @@
 // `voxport transcribe`.
+#include <unistd.h>
+
 #include <algorithm>
 
-#include "base/output.h"
+#include "base/pipe.h"
 #include "cli/commands.h"
-#include "cli/file_plan.h"
 #include "cli/model_flags.h"
 #include "cli/recognition_flags.h"
+#include "cli/transcript_outputs.h"
 
 namespace voxport {
 namespace {
 
-Recording recording_of(const PlannedFile& file) {
-  if (file.input != kStandardStream) return Recording::from_file(file.input);
-  const auto open = [](Monitor& monitor) {
-    return with_context("standard input", [&] { return Recording::from_file("/dev/stdin").open(monitor); });
-  };
-  return {.name = std::string(kStandardStream), .open = open};
+struct Shard {
+  // Shard 0 is shard N, so that a job array may count from either.
+  static Shard parse(const std::string& text) {
+    const std::vector<std::string_view> parts = split(text, '/');
+    const int64_t index = parts.size() == 2 ? parse_integer(parts[0]).value_or(-1) : -1;
+    const int64_t count = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+    if (count < 1 || index < 0 || index > count)
+      fail_usage("--shard takes I/N with I up to N, such as 2/8, not '{}'", text);
+    return {index == 0 ? count : index, count};
+  }
+
+  bool has(size_t position) const { return static_cast<int64_t>(position) % count == index - 1; }
+  std::string name() const { return count == 1 ? "" : fmt("{}-of-{}", index, count); }
+
+  int64_t index;
+  int64_t count;
+};
+
+int parse_channel(const std::string& text) {
+  if (text.empty()) return kMixedChannels;
+  if (ascii_lower(text) == "each") return kEachChannel;
+  const int64_t number = parse_integer(text).value_or(0);
+  if (number < 1 || number > UINT16_MAX) fail_usage("--channel takes a number from 1, or each, not '{}'", text);
+  return static_cast<int>(number);
 }
+
+// All that a transcript depends on, besides its recording.
+std::string settings_of(const SpeechToText& model, const TranscribeOptions& options, const AudioOptions& audio) {
+  const RecognitionOptions& recognition = options.recognition;
+  return fmt("{}\n{} {} {} {} {}\n{}\n{}\n{} {} {}", model.identity(), recognition.language, recognition.translate,
+             recognition.itn, recognition.beam_size, options.vad, recognition.prompt, join(recognition.hotwords, "\t"),
+             audio.channel, audio.raw_rate.value_or(0), audio.raw_channels);
+}
+
+// The files that this run has to do, from opening them to the list of those that failed.
+class Run {
+ public:
+  Run(std::vector<PlannedFile> files, TranscriptOutputs& outputs, Console& console)
+      : files_(std::move(files)), outputs_(&outputs), console_(&console) {}
+
+  void transcribe(const SpeechToText& model, const TranscribeOptions& options, const AudioOptions& audio) {
+    std::vector<Recording> recordings;
+    recordings.reserve(files_.size());
+    for (const PlannedFile& file : files_) {
+      recordings.push_back(file.input == kStandardStream ? Recording::from_descriptor("standard input", input_, audio)
+                                                         : Recording::from_file(file.input, file.range, audio));
+      recordings.back().language_hint = file.language;
+    }
+    try {
+      model.transcribe(recordings, options, *console_,
+                       {.heard = std::bind_front(&Run::hear, this),
+                        .finished = std::bind_front(&Run::finish, this),
+                        .keeps_segments = false});
+    } catch (const Error&) {
+      save_unrepeatable();
+      throw;
+    }
+  }
+
+  const std::vector<std::string>& failed() const { return failed_; }
+
+ private:
+  void hear(size_t index, Transcript part) {
+    part.file = files_[index].input.string();
+    if (outputs_->is_live(files_[index])) return outputs_->print_live(part);
+    for (Segment& segment : part.segments) heard_.add(std::move(segment));
+    heard_.file = part.file;
+    heard_.language = part.language;
+    heard_.duration = part.duration;
+  }
+
+  void finish(const TranscribeResult& result) {
+    const PlannedFile& file = files_[result.index];
+    if (!result.error.empty()) {
+      console_->error(result.error);
+      save_unrepeatable();
+    }
+    Transcript transcript = std::exchange(heard_, {});
+    transcript.file = file.input.string();
+    transcript.language = result.transcript.language;
+    transcript.duration = result.transcript.duration;
+    bool written = false;
+    const auto write = [&] {
+      outputs_->write(file, transcript);
+      written = true;
+    };
+    // Where standard output fails, it would for every file.
+    if (result.error.empty()) file.output.empty() ? write() : attempt(*console_, write);
+    if (!written) failed_.push_back(file.input.string());
+    ++current_;
+  }
+
+  // Ctrl-C is how a live recording ends, and its sound cannot be had again.
+  void save_unrepeatable() {
+    if (heard_.segments.empty()) return;
+    const PlannedFile& file = files_[current_];
+    if (file.input != kStandardStream || file.output.empty()) return;
+    attempt(*console_, [&] { outputs_->write_partial(file, heard_); });
+  }
+
+  std::vector<PlannedFile> files_;
+  TranscriptOutputs* outputs_;
+  Console* console_;
+  Descriptor input_ = duplicate(STDIN_FILENO);
+  size_t current_ = 0;
+  Transcript heard_;  // Of the current file.
+  std::vector<std::string> failed_;
+};
 
 class Transcribe final : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.list("FILE", "", inputs_, "Audio or video files, folders of them, or - for standard input").many().required();
-    flags.text("-f,--format", "NAME", format_, "txt, json, jsonl, srt, vtt or tsv [as -o ends, else txt]");
+    flags.list("FILE", "", inputs_, "Audio or video files, folders, lists or manifests, or - for standard input")
+        .many();
+    flags.list("-f,--format", "NAMES", formats_, "Any of txt,json,jsonl,srt,vtt,tsv [as -o ends, else txt]")
+        .comma_separated();
     flags.text("-o,--output", "PATH", output_, "A file; for several inputs, a folder");
     declare_model(flags, model_, kDefaultRecognitionModel);
     recognition_.declare(flags);
+    flags.text("--channel", "N|each", channel_, "One channel, from 1, or all on one labelled timeline [mix them]");
+    flags.integer("--raw-rate", "HZ", raw_rate_, "The input is 16-bit little-endian samples with no header")
+        .within(kMinSampleRate, kMaxSampleRate);
+    flags.integer("--raw-channels", "N", raw_channels_, "With --raw-rate [1]").within(1, 1024);
     run_.declare(flags);
+
+    flags.integer("--line-width", "N", line_width_, "Characters in a line [42]").within(10, 500).group("SUBTITLES");
+    flags.integer("--cue-lines", "N", cue_lines_, "Lines in a cue [2]").within(1, 10).group("SUBTITLES");
+    flags.number("--cue-seconds", "X", cue_seconds_, "The longest that a cue stays [7]").group("SUBTITLES");
+
+    flags.list("--list", "FILE", lists_, "A list of paths or a manifest of any name, or -").group("MANY FILES");
+    flags.text("--shard", "I/N", shard_, "Do every Nth recording, from the Ith").group("MANY FILES");
+    flags.toggle("--overwrite", overwrite_, "Do again what an earlier run finished").group("MANY FILES");
+    flags.path("--failed-list", "FILE", failed_list_, "Write the paths that failed here").group("MANY FILES");
     declare_source(flags, model_);
   }
 
   void run(Console& console) override {
-    const RunOptions run = run_.options();
-    const TranscribeOptions options = recognition_.options();
-    const TranscriptFormat format = output_format();
-    const std::string& extension = transcript_format_names()[static_cast<size_t>(format)];
-    const FilePlan plan = plan_files(inputs_, output_, extension, kRecordings);
-    const bool stands_alone =
-        format == TranscriptFormat::srt || format == TranscriptFormat::vtt || format == TranscriptFormat::tsv;
-    if (stands_alone && plan.files.size() > 1 && plan.files[0].output.empty()) {
-      fail_usage("several recordings cannot share one {} file; give a folder with -o", extension);
-    }
+    const RunOptions run = recognition_.with_workers(run_.options());
+    const AudioOptions audio = audio_options();
+    const Shard shard = Shard::parse(shard_);
+    FilePlan plan = find_inputs();
+    std::error_code unreadable;
+    const bool many = inputs_.size() != 1 || !plan.lists.empty() || fs::is_directory(inputs_[0], unreadable);
+    TranscriptOutputs outputs({output_, formats_, subtitle_options(), shard.name()}, plan, many, console);
+    TranscribeOptions options = recognition_.options();
+    options.recognition.word_times = outputs.need_words();
     for (const std::string& error : plan.errors) console.error(error);
     if (plan.files.empty()) return;
 
-    std::vector<Recording> recordings(plan.files.size());
-    std::ranges::transform(plan.files, recordings.begin(), recording_of);
     const SpeechToText model(model_, run, console);
-    model.transcribe(recordings, options, console, [&](const TranscribeResult& result) {
-      if (!result.error.empty()) return console.error(result.error);
-      const fs::path& output = plan.files[result.index].output;
-      const std::string text = render(result.transcript, format);
-      if (output.empty()) return console.print(text);
-      attempt(console, [&] { write_file(output, text); });
-    });
+    outputs.set_settings(settings_of(model, options, audio));
+    std::vector<PlannedFile> files;
+    for (size_t position = 0; position < plan.files.size(); ++position) {
+      if (shard.has(position)) files.push_back(std::move(plan.files[position]));
+    }
+    const size_t count = files.size();
+    const size_t finished =
+        std::erase_if(files, [&](const PlannedFile& file) { return !overwrite_ && outputs.are_finished(file); });
+    if (finished > 0) {
+      console.note(
+          fmt("Skipping {} of {} recordings, finished earlier; --overwrite does them again.", finished, count));
+    }
+    Run work(std::move(files), outputs, console);
+    work.transcribe(model, options, audio);
+    report_failures(work.failed(), count, console);
   }
 
  private:
-  TranscriptFormat output_format() const {
-    if (format_.empty()) {
-      const std::string extension = fs::path(output_).extension().string();
-      if (extension.empty() || writes_to_folder(inputs_, output_)) return TranscriptFormat::txt;
-      return transcript_format(extension.substr(1)).value_or(TranscriptFormat::txt);
+  FilePlan find_inputs() const {
+    if (inputs_.empty() && lists_.empty()) fail_usage("name a FILE to transcribe; see voxport transcribe --help");
+    if (std::ranges::count(inputs_, kStandardStream) + std::ranges::count(lists_, kStandardStream) > 1) {
+      fail_usage("standard input can be read only once");
     }
-    const std::optional<TranscriptFormat> format = transcript_format(format_);
-    if (!format) fail_usage("unknown format \"{}\"; choose from: {}", format_, join(transcript_format_names()));
-    return *format;
+    FilePlan plan;
+    for (const std::string& input : inputs_) {
+      is_recording_list(input) ? plan.add_list(input) : plan.add(input, raw_rate_ ? kRawRecordings : kRecordings);
+    }
+    for (const std::string& list : lists_) plan.add_list(list);
+    return plan;
+  }
+
+  AudioOptions audio_options() const {
+    if (raw_channels_ && !raw_rate_) fail_usage("--raw-channels is for --raw-rate");
+    AudioOptions options{.channel = parse_channel(channel_),
+                         .raw_channels = static_cast<int>(raw_channels_.value_or(1))};
+    if (raw_rate_) options.raw_rate = static_cast<int>(*raw_rate_);
+    return options;
+  }
+
+  SubtitleOptions subtitle_options() const {
+    const SubtitleOptions usual;
+    return {static_cast<int>(line_width_.value_or(usual.line_width)),
+            static_cast<int>(cue_lines_.value_or(usual.lines)), cue_seconds_.value_or(usual.seconds)};
+  }
+
+  void report_failures(const std::vector<std::string>& failed, size_t count, Console& console) const {
+    if (count > 1 && !failed.empty()) {
+      console.note(fmt("{} of {} recordings failed:\n  {}", failed.size(), count, join(failed, "\n  ")));
+    }
+    if (!failed_list_.empty()) write_file(failed_list_, failed.empty() ? "" : join(failed, "\n") + '\n');
   }
 
   std::vector<std::string> inputs_;
-  std::string format_;
+  std::vector<std::string> lists_;
+  std::string channel_;
+  std::optional<int64_t> raw_rate_;
+  std::optional<int64_t> raw_channels_;
+  std::string shard_ = "1/1";
+
   std::string output_;
+  std::vector<std::string> formats_;
+  std::optional<int64_t> line_width_;
+  std::optional<int64_t> cue_lines_;
+  std::optional<double> cue_seconds_;
+  bool overwrite_ = false;
+  fs::path failed_list_;
+
   ModelRequest model_;
   RecognitionFlags recognition_;
   RunFlags run_;

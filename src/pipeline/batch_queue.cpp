@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <map>
 #include <ranges>
 
 namespace voxport {
@@ -15,53 +15,67 @@ constexpr double kMaxLengthRatio = 1.25;
 
 }  // namespace
 
-void BatchQueue::drop(size_t recording) {
-  std::erase_if(clips_, [&](const QueuedClip& queued) { return queued.recording == recording; });
+void BatchQueue::drop_unwanted() {
+  std::erase_if(clips_, [](const QueuedClip& queued) { return !queued.track->wanted(); });
 }
 
-bool BatchQueue::full() const {
-  const int batches = limits_.fixed_window || limits_.batch_clips <= 1 ? 1 : kSortedBatches;
-  return !empty() &&
-         (std::ssize(clips_) >= int64_t{batches} * limits_.batch_clips || seconds() >= batches * limits_.batch_seconds);
+void BatchQueue::end_turn(const void* caller) {
+  std::ranges::stable_partition(clips_, [&](const QueuedClip& queued) { return queued.track->caller != caller; });
 }
 
-double BatchQueue::seconds() const {
-  double sum = 0;
-  for (const QueuedClip& queued : clips_) sum += queued.clip.seconds();
-  return sum;
+bool BatchQueue::can_start() const { return std::ranges::any_of(clips_, &QueuedClip::can_start); }
+
+bool BatchQueue::has_room(const void* caller) const {
+  if (std::ranges::none_of(clips_, [&](const QueuedClip& queued) { return queued.track->caller == caller; }))
+    return true;
+  double seconds = 0;
+  for (const QueuedClip& queued : clips_) seconds += queued.clip.seconds();
+  const int batches = workers_ + (limits_.fixed_window ? 0 : kSortedBatches - 1);
+  return std::ssize(clips_) < int64_t{batches} * limits_.batch_clips && seconds < batches * limits_.batch_seconds;
 }
 
-std::vector<size_t> BatchQueue::choose_batch() const {
-  const auto length = [&](size_t index) { return clips_[index].clip.seconds(); };
-  std::vector<size_t> candidates(clips_.size() - 1);
-  std::iota(candidates.begin(), candidates.end(), 1);
-  if (!limits_.fixed_window) {
-    std::ranges::sort(candidates, {},
-                      [&](size_t index) { return std::pair(std::fabs(std::log(length(index) / length(0))), index); });
+// The clips that can start: the foremost, then its companions from the best to the worst.
+std::vector<size_t> BatchQueue::candidates() const {
+  std::vector<std::pair<double, size_t>> ranked;
+  std::map<const void*, int> counts;
+  for (size_t index = 0; index < clips_.size(); ++index) {
+    const QueuedClip& queued = clips_[index];
+    if (!queued.can_start()) continue;
+    const double foremost = clips_[ranked.empty() ? index : ranked[0].second].clip.seconds();
+    const double difference = std::fabs(std::log(queued.clip.seconds() / foremost));
+    ranked.emplace_back(limits_.fixed_window ? counts[queued.track->caller]++ : difference, index);
   }
+  std::ranges::sort(ranked);
+  const auto indices = std::views::values(ranked);
+  return {indices.begin(), indices.end()};
+}
 
-  std::vector<size_t> chosen{0};
-  double shortest = length(0);
-  double longest = length(0);
-  for (const size_t index : candidates) {
-    shortest = std::min(shortest, length(index));
-    longest = std::max(longest, length(index));
-    const auto count = static_cast<double>(chosen.size() + 1);
-    if (count > limits_.batch_clips || count * longest > limits_.batch_seconds) break;
-    if (!limits_.fixed_window && longest > kMaxLengthRatio * shortest) break;
+std::vector<size_t> BatchQueue::choose_batch(int idle_workers) const {
+  const std::vector<size_t> ranked = candidates();
+  const auto most = std::min<int64_t>(limits_.batch_clips, (std::ssize(ranked) + idle_workers - 1) / idle_workers);
+  std::vector<size_t> chosen;
+  double shortest = INFINITY;
+  double longest = 0;
+  for (const size_t index : ranked) {
+    shortest = std::min(shortest, clips_[index].clip.seconds());
+    longest = std::max(longest, clips_[index].clip.seconds());
+    const int64_t count = std::ssize(chosen) + 1;
+    const bool fits = count <= most && static_cast<double>(count) * longest <= limits_.batch_seconds &&
+                      (limits_.fixed_window || longest <= kMaxLengthRatio * shortest);
+    if (!fits && !chosen.empty()) break;
     chosen.push_back(index);
   }
   std::ranges::sort(chosen);
   return chosen;
 }
 
-std::vector<QueuedClip> BatchQueue::take_batch() {
-  if (empty()) return {};
-  const std::vector<size_t> chosen = choose_batch();
+std::vector<QueuedClip> BatchQueue::take_batch(int idle_workers) {
+  const std::vector<size_t> chosen = choose_batch(idle_workers);
   std::vector<QueuedClip> batch;
   batch.reserve(chosen.size());
   for (const size_t index : chosen) batch.push_back(std::move(clips_[index]));
   for (const size_t index : std::views::reverse(chosen)) clips_.erase(clips_.begin() + static_cast<ptrdiff_t>(index));
+  if (!batch.empty()) end_turn(batch[0].track->caller);
   return batch;
 }
 

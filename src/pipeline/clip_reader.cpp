@@ -1,13 +1,23 @@
 #include "pipeline/clip_reader.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+
+#include "base/profile.h"
 
 namespace voxport {
 namespace {
 
 // Enough frames for each call of the detector to be worth its overhead.
 constexpr size_t kStepSamples = 128 * kSpeechFrameSamples;
+
+// For a live source, in seconds. An utterance ends in a pause during which the source had to be waited for, or when
+// nothing comes at all.
+constexpr double kLongestStep = 0.05;
+constexpr double kEndingPause = 0.7;
+constexpr double kWaitInPause = 0.3;
+constexpr double kStall = 2;
 
 // Lossy codecs and resampling overshoot a little, and some programs save floats on the scale of integers.
 void fit_full_scale(std::vector<float>& samples) {
@@ -19,24 +29,67 @@ void fit_full_scale(std::vector<float>& samples) {
 
 }  // namespace
 
-ClipReader::ClipReader(std::unique_ptr<AudioSource> source, const Session* speech_model, const RecognizerLimits& limits)
-    : source_(std::move(source)), segmenter_(limits) {
-  if (speech_model != nullptr) detector_.emplace(*speech_model);
+ClipReader::ClipReader(std::unique_ptr<AudioSource> source, bool vad, const RecognizerLimits& limits)
+    : source_(std::move(source)), lanes_(source_->tracks(), {.segmenter = Segmenter(limits)}) {
+  if (!vad) return;
+  for (Lane& lane : lanes_) lane.detector.emplace();
+}
+
+double ClipReader::next_start() const {
+  double start = INFINITY;
+  for (const Lane& lane : lanes_) start = std::min(start, lane.segmenter.next_start());
+  return start;
+}
+
+double ClipReader::fill() {
+  const ProfiledStage stage("reading audio");
+  const auto start = std::chrono::steady_clock::now();
+  double waited = 0;
+  while (!ended_ && lanes_[0].buffer.size() < kStepSamples && waited < kLongestStep) {
+    if (source_->ready()) {
+      const std::span<const float> block = source_->read();
+      const size_t length = block.size() / lanes_.size();
+      for (size_t track = 0; track < lanes_.size(); ++track) {
+        const std::span<const float> run = block.subspan(track * length, length);
+        lanes_[track].buffer.insert(lanes_[track].buffer.end(), run.begin(), run.end());
+      }
+      ended_ = block.empty();
+    }
+    if (source_->live()) waited = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  // A step that filled up in time was not waited for.
+  return waited < kLongestStep ? 0 : waited;
+}
+
+std::vector<SpeechClip> ClipReader::cut(Lane& lane, size_t samples, double waited) const {
+  const ProfiledStage stage("finding speech");
+  const std::span<const float> step(lane.buffer.data(), samples);
+  std::vector<SpeechClip> clips =
+      lane.segmenter.push(step, lane.detector ? lane.detector->detect(step) : std::vector<float>());
+  lane.buffer.erase(lane.buffer.begin(), lane.buffer.begin() + std::ssize(step));
+
+  const double pause = lane.segmenter.pause_seconds();
+  const bool spoke = pause * kRecognizerSampleRate < static_cast<double>(samples);
+  lane.waited = spoke ? 0 : lane.waited + waited;
+  if (ended_ || lane.waited >= (pause >= kEndingPause ? kWaitInPause : kStall)) {
+    std::ranges::move(lane.segmenter.finish(), std::back_inserter(clips));
+  }
+  return clips;
 }
 
 std::vector<SpeechClip> ClipReader::advance() {
-  while (!ended_ && buffer_.size() < kStepSamples) {
-    const std::span<const float> block = source_->read();
-    buffer_.insert(buffer_.end(), block.begin(), block.end());
-    ended_ = block.empty();
+  const double waited = fill();
+  const size_t held = lanes_[0].buffer.size();
+  const size_t samples = held - (ended_ ? 0 : held % kSpeechFrameSamples);
+  samples_read_ += static_cast<int64_t>(samples);
+  std::vector<SpeechClip> clips;
+  for (size_t track = 0; track < lanes_.size(); ++track) {
+    for (SpeechClip& clip : cut(lanes_[track], samples, waited)) {
+      fit_full_scale(clip.samples);
+      clip.track = track;
+      clips.push_back(std::move(clip));
+    }
   }
-  const std::span<const float> step(buffer_.data(),
-                                    buffer_.size() - (ended_ ? 0 : buffer_.size() % kSpeechFrameSamples));
-  std::vector<SpeechClip> clips = segmenter_.push(step, detector_ ? detector_->detect(step) : std::vector<float>());
-  samples_read_ += std::ssize(step);
-  buffer_.erase(buffer_.begin(), buffer_.begin() + std::ssize(step));
-  if (ended_) std::ranges::move(segmenter_.finish(), std::back_inserter(clips));
-  for (SpeechClip& clip : clips) fit_full_scale(clip.samples);
   return clips;
 }
 

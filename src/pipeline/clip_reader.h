@@ -10,24 +10,36 @@
 
 namespace voxport {
 
+// A live source is cut like a file for as long as it keeps ahead. Once it has to be waited for, a pause ends the clip.
 class ClipReader {
  public:
-  // With no `speech_model`, silence is kept.
-  ClipReader(std::unique_ptr<AudioSource> source, const Session* speech_model, const RecognizerLimits& limits);
+  // Without `vad`, silence is kept.
+  ClipReader(std::unique_ptr<AudioSource> source, bool vad, const RecognizerLimits& limits);
 
-  // Reads on, and returns the clips that this completed: often none.
+  // Reads on, and returns the clips that this completed: often none. Waits only a moment for a live source.
   std::vector<SpeechClip> advance();
   bool ended() const { return ended_; }
 
+  size_t tracks() const { return lanes_.size(); }
   double seconds_read() const { return static_cast<double>(samples_read_) / kRecognizerSampleRate; }
-  double seconds_held() const { return segmenter_.held_seconds(); }
+  // No clip that is still to come starts before this.
+  double next_start() const;
   double expected_duration() const { return source_->expected_duration(); }
 
  private:
+  struct Lane {
+    std::optional<SpeechDetector> detector;
+    Segmenter segmenter;
+    std::vector<float> buffer;
+    double waited = 0;  // For the source, since it last had speech.
+  };
+
+  // Returns the seconds spent waiting.
+  double fill();
+  std::vector<SpeechClip> cut(Lane& lane, size_t samples, double waited) const;
+
   std::unique_ptr<AudioSource> source_;
-  std::optional<SpeechDetector> detector_;
-  Segmenter segmenter_;
-  std::vector<float> buffer_;
+  std::vector<Lane> lanes_;
   int64_t samples_read_ = 0;
   bool ended_ = false;
 };

@@ -1,23 +1,13 @@
-// Error rates and speed on a NeMo-style manifest: one JSON object a line, with `audio_filepath`, `text`, and optionally
-// `offset`, `duration` and `lang`.
+// Error rates and speed on the recordings of a manifest.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "pipeline/recording_list.h"
 #include "pipeline/transcriber.h"
 
 namespace voxport {
-
-struct ManifestItem {
-  fs::path file;  // A relative path in the manifest starts from the manifest's folder.
-  AudioRange range;
-  std::string text;
-  std::string language;
-};
-
-// Lines whose text is null are left out, with a note. Errors name the line.
-std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monitor);
 
 struct EvaluatedItem {
   std::string file;

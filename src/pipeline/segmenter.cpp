@@ -45,6 +45,7 @@ std::vector<SpeechClip> Segmenter::push(std::span<const float> samples, std::spa
     const Frame frame =
         make_frame(samples.subspan(index * kSpeechFrameSamples), probabilities.empty() ? 1 : probabilities[index]);
     if (probabilities.empty()) {
+      frames_since_speech_ = 0;
       keep(frame);
     } else {
       gate(frame);
@@ -58,7 +59,14 @@ std::vector<SpeechClip> Segmenter::finish() {
   return std::exchange(clips_, {});
 }
 
-double Segmenter::held_seconds() const { return static_cast<double>(kept_samples()) / kRecognizerSampleRate; }
+double Segmenter::next_start() const {
+  const std::deque<Frame>& held = kept_.empty() ? lead_in_ : kept_;
+  return static_cast<double>(held.empty() ? position_ : held.front().start) / kRecognizerSampleRate;
+}
+
+double Segmenter::pause_seconds() const {
+  return static_cast<double>(frames_since_speech_ * kFrameSamples) / kRecognizerSampleRate;
+}
 
 Segmenter::Frame Segmenter::make_frame(std::span<const float> samples, float probability) {
   Frame frame{.start = position_, .length = std::min(kFrameSamples, std::ssize(samples)), .probability = probability};

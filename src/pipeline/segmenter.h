@@ -22,10 +22,12 @@ class Segmenter {
   // One probability for each frame, or none to keep everything. Only the recording's last frame may be incomplete.
   // Returns the clips that are now certain.
   std::vector<SpeechClip> push(std::span<const float> samples, std::span<const float> probabilities);
+  // Ends the clip here. More samples may follow.
   std::vector<SpeechClip> finish();
 
-  // Of the audio that has been kept but is in no clip yet.
-  double held_seconds() const;
+  // In seconds: no clip that is still to come starts before this; how long there has been no speech.
+  double next_start() const;
+  double pause_seconds() const;
 
  private:
   struct Frame {

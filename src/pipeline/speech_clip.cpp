@@ -31,8 +31,10 @@ Phrase SpeechClip::place(Phrase phrase) const {
   const Piece& last = piece_at(pieces, std::max(phrase.end - kSpeechPadSeconds, middle));
   phrase.start = source_time(first, phrase.start);
   phrase.end = std::max(phrase.start, source_time(last, phrase.end));
-  for (TimedToken& token : phrase.tokens) {
-    token.start = std::clamp(source_time(piece_at(pieces, token.start), token.start), phrase.start, phrase.end);
+  for (Word& word : phrase.words) {
+    const Piece& piece = piece_at(pieces, (word.start + word.end) / 2);
+    word.start = source_time(piece, word.start);
+    word.end = source_time(piece, word.end);
   }
   return phrase;
 }

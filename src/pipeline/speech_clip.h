@@ -21,12 +21,15 @@ struct SpeechClip {
   };
 
   double seconds() const { return static_cast<double>(samples.size()) / kRecognizerSampleRate; }
+  // On the recording's clock.
+  double start() const { return static_cast<double>(pieces.front().source_start) / kRecognizerSampleRate; }
   // From the clip's clock to the recording's. A phrase that reaches only into the padding beyond a seam stays on its
-  // own side, so that it does not cover the gap that was taken out there.
+  // own side, so that it does not cover the gap that was taken out there, and a word crosses no seam.
   Phrase place(Phrase phrase) const;
 
   std::vector<float> samples;
   std::vector<Piece> pieces;  // In order; at least one.
+  size_t track = 0;           // Of the source.
 };
 
 }  // namespace voxport

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/engine.h"
 #include "kernels/silero.h"
 
 namespace voxport {
@@ -20,9 +19,6 @@ std::string_view silero_vad_model();
 // It works on the calling thread, and any number of detectors may work at once.
 class SpeechDetector {
  public:
-  SpeechDetector() = default;
-  explicit SpeechDetector(const Session& /*model*/) {}
-
   // One probability for each of the recording's next frames. Only its last frame may be incomplete.
   std::vector<float> detect(std::span<const float> samples);
 

@@ -1,220 +1,273 @@
 #include "pipeline/transcriber.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
-#include "pipeline/batch_queue.h"
 #include "pipeline/clip_reader.h"
+#include "pipeline/mailbox.h"
+#include "pipeline/timeline.h"
 
 namespace voxport {
 namespace {
 
-// The message of what `action` throws, or nothing. Cancellation is no failure of one recording, and goes through.
-template <class Action>
-std::optional<std::string> failure_of(const Action& action) {
-  try {
-    action();
-    return std::nullopt;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::cancelled) throw;
-    return error.what();
-  } catch (const std::bad_alloc&) {
-    return "out of memory";
-  } catch (const std::exception& error) {
-    return error.what();
-  }
-}
+constexpr std::string_view kTask = "transcribing";
+constexpr std::chrono::milliseconds kCancelCheck(50);
+
+// What a reader reports after each step.
+struct Step {
+  std::vector<Timeline::ClipKey> clips;
+  double seconds_read;
+  double next_start;
+  double expected_duration;
+  bool ended;
+};
 
 // A recording from its opening to its delivery.
 struct Job {
-  void add(const SpeechClip& clip, Recognition recognition) {
-    if (!recognition.language.empty()) seconds_by_language[recognition.language] += clip.seconds();
-    std::vector<Segment>& segments = segments_by_clip[clip.pieces.front().source_start];
-    for (Phrase& phrase : recognition.phrases) {
-      segments.push_back({clip.place(std::move(phrase)), recognition.language, recognition.emotion, recognition.event});
-    }
-    --waiting_clips;
+  bool complete() const { return result.fault != Fault::none || (read_to_end && !timeline.waiting()); }
+
+  void update_language() {
+    const auto most = std::ranges::max_element(samples_by_language, {}, [](const auto& entry) { return entry.second; });
+    if (most != samples_by_language.end()) result.transcript.language = most->first;
   }
 
-  std::string language() const {
-    const auto most = std::ranges::max_element(seconds_by_language, {}, [](const auto& entry) { return entry.second; });
-    if (most != seconds_by_language.end()) return most->first;
-    return context.detected_language.empty() ? context.options.language : context.detected_language;
-  }
-
-  Transcript take_transcript(const std::string& name) {
-    Transcript transcript{.file = name};
-    if (!error.empty()) return transcript;
-    transcript.language = language();
-    transcript.duration = duration;
-    for (auto& [start, segments] : segments_by_clip)
-      std::ranges::move(segments, std::back_inserter(transcript.segments));
-    for (const Segment& segment : transcript.segments) append_text(transcript.text, segment.text);
-    return transcript;
-  }
-
-  bool complete() const { return !error.empty() || (read_to_end && waiting_clips == 0); }
-
-  RecordingContext context;
-  std::map<int64_t, std::vector<Segment>> segments_by_clip;  // By the clip's start, as batches go by length.
-  std::map<std::string, double> seconds_by_language;
-  double duration = 0;
-  int64_t waiting_clips = 0;
+  TranscribeResult result;
+  Timeline timeline;
+  std::map<std::string, size_t> samples_by_language;
   bool read_to_end = false;
-  std::string error;
+  // Its parts of the call's progress, in seconds.
+  double done = 0;
+  double expected = 0;
 };
 
-// One call of transcribe. Recordings are read in turn, and reading stops for a batch whenever the queue is full.
-class Scheduler {
- public:
-  Scheduler(const Recognizer& recognizer, const Session* speech_model, std::span<const Recording> recordings,
-            Monitor& monitor, const std::function<void(TranscribeResult)>& finished)
-      : recognizer_(&recognizer),
-        speech_model_(speech_model),
-        recordings_(recordings),
-        monitor_(&monitor),
-        finished_(&finished),
-        queue_(recognizer.limits()) {}
+// A recording's monitor on the other threads, where a batch may keep it after the call has returned.
+struct Remote final : Monitor {
+  void note(std::string_view message) override {
+    mailbox->post([to = monitor, text = std::string(message)] { to->note(text); });
+  }
+  bool cancelled() const override { return failed || mailbox->closed(); }
 
-  void run(const RecognitionOptions& options) {
-    for (size_t index = 0; index < recordings_.size(); ++index) {
-      jobs_[index].context.options = with_hint(options, recordings_[index].language_hint);
-      read_recording(index);
+  std::shared_ptr<Mailbox> mailbox;
+  Monitor* monitor = nullptr;
+  std::atomic<bool> failed = false;
+};
+
+// One call of transcribe. Its readers, and the scheduler's workers, post what they find to the calling thread.
+class Call {
+ public:
+  Call(const Recognizer& recognizer, Scheduler& scheduler, std::span<const Recording> recordings,
+       const TranscribeOptions& options, Monitor& monitor)
+      : recognizer_(&recognizer),
+        scheduler_(&scheduler),
+        recordings_(recordings),
+        options_(&options),
+        monitor_(&monitor) {
+    for (const Recording& recording : recordings) all_bytes_ += weight_of(recording);
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  ~Call() {
+    mailbox_->close();
+    scheduler_->drop_unwanted();
+    for (std::thread& reader : readers_) reader.join();
+  }
+
+  void run(const TranscribeListener& listener) {
+    while (readers_.size() < std::min<size_t>(scheduler_->workers(), recordings_.size())) {
+      readers_.emplace_back([this] { read_recordings(); });
     }
-    while (!queue_.empty()) run_batch();
-    monitor_->progress(kTask, seconds_read_, seconds_read_, Monitor::Unit::seconds);
+    while (delivered_ < recordings_.size()) {
+      const std::vector<Mailbox::Letter> letters = mailbox_->take(kCancelCheck);
+      // An interrupt also ends ffmpeg, which must not pass for the end of its file.
+      monitor_->throw_if_cancelled();
+      for (const Mailbox::Letter& letter : letters) letter();
+      deliver(listener);
+      report_progress();
+    }
+    monitor_->progress(kTask, seconds_done_, seconds_done_, Monitor::Unit::seconds);
   }
 
  private:
-  static constexpr std::string_view kTask = "transcribing";
-
-  RecognitionOptions with_hint(const RecognitionOptions& options, const std::string& language) const {
-    if (language.empty() || !options.language.empty()) return options;
-    RecognitionOptions hinted = options;
-    hinted.language = language;
-    return failure_of([&] { recognizer_->check(hinted); }) ? options : hinted;
+  static double weight_of(const Recording& recording) {
+    return static_cast<double>(std::max<uint64_t>(recording.bytes, 1));
   }
 
-  void read_recording(size_t index) {
-    std::unique_ptr<ClipReader> reader;
-    // A job is gone once it has been delivered, which a failure in a batch can bring about early.
-    while (jobs_.contains(index) && !jobs_[index].read_to_end && jobs_[index].error.empty()) {
-      monitor_->throw_if_cancelled();
-      const auto failure = failure_of([&] {
-        if (!reader) {
-          reader =
-              std::make_unique<ClipReader>(recordings_[index].open(*monitor_), speech_model_, recognizer_->limits());
-        }
-        read_step(index, *reader);
-      });
-      if (failure) abandon(index, *failure);
-      deliver();
-      while (queue_.full()) run_batch();
-    }
-    seconds_held_ = 0;
-  }
+  // On the readers' threads.
 
-  void read_step(size_t index, ClipReader& reader) {
-    Job& job = jobs_[index];
-    for (SpeechClip& clip : reader.advance()) {
-      queue_.push({index, std::move(clip)});
-      ++job.waiting_clips;
-    }
-    seconds_read_ += reader.seconds_read() - std::exchange(job.duration, reader.seconds_read());
-    seconds_held_ = reader.seconds_held();
-    job.read_to_end = reader.ended();
-
-    // The recordings still to be opened are taken to be like those so far.
-    const double unread = job.read_to_end ? 0 : std::max(0.0, reader.expected_duration() - job.duration);
-    const double scale = static_cast<double>(recordings_.size()) / static_cast<double>(index + 1);
-    expected_seconds_ = job.read_to_end || reader.expected_duration() > 0 ? (seconds_read_ + unread) * scale : 0;
-  }
-
-  void run_batch() {
-    recognize(queue_.take_batch());
-    deliver();
-  }
-
-  void recognize(std::span<const QueuedClip> batch) {
-    const std::optional<std::string> failure = try_to_recognize(batch);
-    if (!failure) return;
-    // One at a time, to learn whose fault it was.
-    for (const QueuedClip& queued : batch) {
-      if (!jobs_[queued.recording].error.empty()) continue;
-      if (const auto own = batch.size() == 1 ? failure : try_to_recognize({&queued, 1}))
-        abandon(queued.recording, *own);
+  void read_recordings() {
+    for (size_t index = 0; !mailbox_->closed() && (index = next_recording_++) < recordings_.size();) {
+      const auto remote = std::make_shared<Remote>();
+      remote->mailbox = mailbox_;
+      remote->monitor = monitor_;
+      const auto failure = failure_of([&] { read_recording(index, remote); });
+      if (!failure) continue;
+      abandon(*remote, index, Fault::audio, *failure);
+      scheduler_->drop_unwanted();
     }
   }
 
-  std::optional<std::string> try_to_recognize(std::span<const QueuedClip> batch) {
-    monitor_->throw_if_cancelled();
-    std::vector<Clip> clips;
-    for (const QueuedClip& queued : batch) clips.push_back({queued.clip.samples, &jobs_[queued.recording].context});
-    return failure_of([&] {
-      std::vector<Recognition> results = recognizer_->recognize(clips, *monitor_);
-      require(results.size() == batch.size(), "the model gave {} results for {} clips", results.size(), batch.size());
-      for (size_t row = 0; row < batch.size(); ++row) {
-        jobs_[batch[row].recording].add(batch[row].clip, std::move(results[row]));
+  void read_recording(size_t index, const std::shared_ptr<Remote>& remote) {
+    const RecognitionOptions options = options_for(recordings_[index]);
+    mailbox_->post([this, index, language = options.language] { open_job(index, language); });
+    ClipReader reader(recordings_[index].open(*remote), options_->vad, recognizer_->limits());
+    std::vector<std::shared_ptr<Track>> tracks(reader.tracks());
+    for (std::shared_ptr<Track>& track : tracks) track = make_track(index, options, remote);
+
+    while (!reader.ended()) {
+      mailbox_->wait_for_room();
+      remote->throw_if_cancelled();
+      std::vector<SpeechClip> clips = reader.advance();
+      const double limit = options_->max_seconds;
+      if (limit > 0 && std::max(reader.seconds_read(), reader.expected_duration()) > limit) {
+        abandon(*remote, index, Fault::too_long, fmt("it is longer than the limit of {} s", limit));
+        return scheduler_->drop_unwanted();
       }
+      Step step{{}, reader.seconds_read(), reader.next_start(), reader.expected_duration(), reader.ended()};
+      for (const SpeechClip& clip : clips) step.clips.emplace_back(clip.start(), clip.track);
+      mailbox_->post([this, index, step = std::move(step)] { add_step(index, step); });
+      for (SpeechClip& clip : clips) {
+        const std::shared_ptr<Track>& track = tracks[clip.track];
+        scheduler_->submit(track, std::move(clip));
+      }
+    }
+  }
+
+  RecognitionOptions options_for(const Recording& recording) const {
+    RecognitionOptions options = options_->recognition;
+    const auto change_if_possible = [&](auto RecognitionOptions::* field, const auto& value) {
+      const auto before = std::exchange(options.*field, value);
+      if (before != value && failure_of([&] { recognizer_->check(options); })) options.*field = before;
+    };
+    if (options.language.empty()) change_if_possible(&RecognitionOptions::language, recording.language_hint);
+    // Only the words tell where one speaker's turn gives way to the other's.
+    if (recording.labels_channels) change_if_possible(&RecognitionOptions::word_times, true);
+    return options;
+  }
+
+  // These functions outlive the call, so only their letters may touch it.
+  std::shared_ptr<Track> make_track(size_t index, const RecognitionOptions& options,
+                                    const std::shared_ptr<Remote>& remote) {
+    const bool labelled = recordings_[index].labels_channels;
+    auto track = std::make_shared<Track>(Track{.caller = mailbox_.get(), .context = {.options = options}});
+    track->wanted = [remote] { return !remote->cancelled(); };
+    track->failed = [this, index, remote](const std::string& message) {
+      if (!remote->failed.exchange(true)) remote->mailbox->post([=, this] { fail_job(index, Fault::model, message); });
+    };
+    track->recognized = [this, index, remote, labelled](const SpeechClip& clip, Recognition recognition) {
+      const std::string language = recognition.language;
+      std::vector<Segment> segments = segments_of(clip, std::move(recognition), labelled);
+      remote->mailbox->post([this, index, language, key = Timeline::ClipKey(clip.start(), clip.track),
+                             samples = clip.samples.size(), segments = std::move(segments)]() mutable {
+        update(index, [&](Job& job) {
+          job.timeline.add(key, std::move(segments));
+          if (!language.empty()) job.samples_by_language[language] += samples;
+        });
+      });
+    };
+    return track;
+  }
+
+  void abandon(Remote& remote, size_t index, Fault fault, const std::string& message) {
+    if (!remote.failed.exchange(true)) mailbox_->post([=, this] { fail_job(index, fault, message); });
+  }
+
+  // On the calling thread.
+
+  void open_job(size_t index, const std::string& language) {
+    jobs_[index].result = {.index = index, .transcript = {.file = recordings_[index].name, .language = language}};
+  }
+
+  // Letters may still come for a recording that has failed.
+  void update(size_t index, const std::function<void(Job&)>& change) {
+    if (index < delivered_ || jobs_[index].result.fault != Fault::none) return;
+    Job& job = jobs_[index];
+    change(job);
+    const double done = std::min(job.timeline.settled(), job.result.transcript.duration);
+    seconds_done_ += done - std::exchange(job.done, done);
+  }
+
+  void add_step(size_t index, const Step& step) {
+    update(index, [&](Job& job) {
+      for (const Timeline::ClipKey& clip : step.clips) job.timeline.expect(clip);
+      job.timeline.close_until(step.ended ? INFINITY : step.next_start);
+      job.result.transcript.duration = step.seconds_read;
+      job.read_to_end = step.ended;
+      if (!step.ended && step.expected_duration == 0) return;
+      const double expected = step.ended ? step.seconds_read : std::max(step.seconds_read, step.expected_duration);
+      if (job.expected == 0 && expected > 0) measured_bytes_ += weight_of(recordings_[index]);
+      measured_seconds_ += expected - std::exchange(job.expected, expected);
     });
   }
 
-  void abandon(size_t index, const std::string& message) {
+  void fail_job(size_t index, Fault fault, const std::string& message) {
     const std::string& name = recordings_[index].name;
     const bool named = message.find(fmt(" {}:", name)) != std::string::npos;
-    jobs_[index].error = named ? message : fmt("cannot transcribe {}: {}", name, message);
-    queue_.drop(index);
+    update(index, [&](Job& job) {
+      job.result = {index, {.file = name}, named ? message : fmt("cannot transcribe {}: {}", name, message), fault};
+    });
   }
 
-  void deliver() {
-    // An interrupt also ends ffmpeg, which must not pass for the end of its file.
-    monitor_->throw_if_cancelled();
-    while (!jobs_.empty() && jobs_.begin()->second.complete()) {
-      auto node = jobs_.extract(jobs_.begin());
-      Job& job = node.mapped();
-      (*finished_)({node.key(), job.take_transcript(recordings_[node.key()].name), job.error});
+  void deliver(const TranscribeListener& listener) {
+    while (jobs_.contains(delivered_)) {
+      Job& job = jobs_[delivered_];
+      if (job.result.fault == Fault::none) hand_over_segments(job, listener);
+      if (!job.complete()) return;
+      TranscribeResult result = std::move(job.result);
+      jobs_.erase(delivered_++);
+      if (listener.finished) listener.finished(std::move(result));
     }
-    seconds_done_ = std::max(seconds_done_, seconds_read_ - seconds_held_ - queue_.seconds());
+  }
+
+  void hand_over_segments(Job& job, const TranscribeListener& listener) const {
+    job.update_language();
+    Transcript& whole = job.result.transcript;
+    Transcript part{.file = whole.file, .language = whole.language, .duration = job.done};
+    for (Segment& segment : job.timeline.take_settled()) part.add(std::move(segment));
+    if (listener.heard && !part.segments.empty()) listener.heard(delivered_, part);
+    if (!listener.keeps_segments) return;
+    for (Segment& segment : part.segments) whole.add(std::move(segment));
+  }
+
+  void report_progress() {
+    // The recordings whose length is not known yet are taken to have as many seconds in a byte as the others.
+    const double total = measured_bytes_ > 0 ? measured_seconds_ * all_bytes_ / measured_bytes_ : 0;
     // Reaching the total would announce the end, which only run does.
-    if (expected_seconds_ == 0 || seconds_done_ < expected_seconds_) {
-      monitor_->progress(kTask, seconds_done_, expected_seconds_, Monitor::Unit::seconds);
+    if (delivered_ < recordings_.size()) {
+      monitor_->progress(kTask, seconds_done_, seconds_done_ < total ? total : 0, Monitor::Unit::seconds);
     }
   }
 
   const Recognizer* recognizer_;
-  const Session* speech_model_;
+  Scheduler* scheduler_;
   std::span<const Recording> recordings_;
+  const TranscribeOptions* options_;
   Monitor* monitor_;
-  const std::function<void(TranscribeResult)>* finished_;
 
-  BatchQueue queue_;
+  std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  std::atomic<size_t> next_recording_ = 0;
+  std::vector<std::thread> readers_;
+
   std::map<size_t, Job> jobs_;  // Those opened and not yet delivered.
-  double seconds_read_ = 0;
-  double seconds_held_ = 0;
+  size_t delivered_ = 0;
   double seconds_done_ = 0;
-  double expected_seconds_ = 0;
+  double all_bytes_ = 0;
+  double measured_bytes_ = 0;
+  double measured_seconds_ = 0;
 };
 
 }  // namespace
 
-Recording Recording::from_file(const fs::path& file, const AudioRange& range) {
-  return {file.string(), [=](Monitor& monitor) { return open_audio(file, kRecognizerSampleRate, monitor, range); }};
+void Transcriber::check(const TranscribeOptions& options) const {
+  if (!(options.max_seconds >= 0)) fail_usage("the limit on a recording's length may not be negative");
+  recognizer_->check(options.recognition);
 }
-
-Recording Recording::from_samples(std::string name, std::span<const float> samples, int rate) {
-  return {std::move(name), [=](Monitor& monitor) { return open_audio(samples, rate, kRecognizerSampleRate, monitor); }};
-}
-
-Transcriber::Transcriber(const Recognizer& recognizer, const Engine& engine)
-    : recognizer_(&recognizer),
-      speech_model_(
-          with_context("cannot load the speech detector", [&] { return engine.load_bytes(silero_vad_model()); })) {}
 
 void Transcriber::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
-                             const std::function<void(TranscribeResult)>& finished) const {
-  recognizer_->check(options.recognition);
-  Scheduler(*recognizer_, options.vad ? speech_model_.get() : nullptr, recordings, monitor, finished)
-      .run(options.recognition);
+                             const TranscribeListener& listener) const {
+  check(options);
+  Call(*recognizer_, scheduler_, recordings, options, monitor).run(listener);
 }
 
 }  // namespace voxport

@@ -2,54 +2,60 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <span>
 #include <string>
 
-#include "audio/source.h"
-#include "engine/engine.h"
-#include "models/recognizer.h"
+#include "pipeline/recording.h"
+#include "pipeline/scheduler.h"
 #include "pipeline/transcript.h"
 
 namespace voxport {
 
-struct Recording {
-  static Recording from_file(const fs::path& file, const AudioRange& range = {});
-  // Mono samples, which must outlive the recording.
-  static Recording from_samples(std::string name, std::span<const float> samples, int rate);
-
-  std::string name;
-  // Called when its turn comes, for a source at kRecognizerSampleRate.
-  std::function<std::unique_ptr<AudioSource>(Monitor&)> open;
-  // Used if the options name no language and the model can be told this one.
-  std::string language_hint;
-};
-
 struct TranscribeOptions {
   RecognitionOptions recognition;
-  bool vad = true;  // False lets silence reach the model too.
+  bool vad = true;         // False lets silence reach the model too.
+  double max_seconds = 0;  // A recording that claims or decodes to more than this fails; 0 for no limit.
 };
+
+enum class Fault : uint8_t { none, audio, too_long, model };
 
 struct TranscribeResult {
   size_t index = 0;       // Among the recordings.
   Transcript transcript;  // Only `file` is set after an error.
   std::string error;      // Names the recording; empty if all went well.
+  Fault fault = Fault::none;
 };
 
-// Several threads may use one at once.
+struct TranscribeListener {
+  // Optional. A recording's next segments and their text, in order, as soon as they are known. The part's duration is
+  // the time before which nothing more will start.
+  std::function<void(size_t index, const Transcript& part)> heard;
+  // Once for each recording, in their order, and before anything of the next is heard.
+  std::function<void(TranscribeResult)> finished;
+  // False leaves the text and the segments out of the result, so that a stream without end does not fill the memory.
+  bool keeps_segments = true;
+};
+
+// Several threads may use one at once. Their calls share batches and take turns, and a recording's text does not
+// depend on the others.
 class Transcriber {
  public:
-  // `recognizer` must outlive it; `engine` runs the speech detector.
-  Transcriber(const Recognizer& recognizer, const Engine& engine);
+  // `recognizer` must outlive it.
+  explicit Transcriber(const Recognizer& recognizer, const SchedulerOptions& options = {})
+      : recognizer_(&recognizer), scheduler_(recognizer, options) {}
 
-  // Calls `finished` once for each recording, in their order, as soon as it can. A recording that fails does not stop
-  // the others; options that the model cannot honour, cancellation and whatever `finished` throws do, by throwing.
+  // Throws a usage error for options that the model cannot honour.
+  void check(const TranscribeOptions& options) const;
+  // Uses `listener` and `monitor` on the calling thread only. A recording that fails does not stop the others. Bad
+  // options, cancellation and whatever the listener throws end this call, by throwing, and no other.
   void transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
-                  const std::function<void(TranscribeResult)>& finished) const;
+                  const TranscribeListener& listener) const;
+
+  SchedulerLoad load() const { return scheduler_.load(); }
 
  private:
   const Recognizer* recognizer_;
-  std::unique_ptr<Session> speech_model_;
+  mutable Scheduler scheduler_;
 };
 
 }  // namespace voxport

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/text_file.h"
 #include "text/error_rate.h"
@@ -10,7 +9,9 @@
 namespace voxport {
 namespace {
 
-using Json = nlohmann::ordered_json;
+// In seconds. In a conversation a shorter pause is already room for the other speaker.
+constexpr double kSegmentEndingPause = 2;
+constexpr double kTurnEndingPause = 0.7;
 
 bool takes_no_space(char32_t character) {
   // Chinese and Japanese punctuation, and the full-width and half-width forms, bring their own room.
@@ -18,127 +19,72 @@ bool takes_no_space(char32_t character) {
   return wide || is_written_without_spaces(character);
 }
 
-int64_t milliseconds(double seconds) { return std::llround(seconds * 1000); }
-double rounded(double seconds) { return static_cast<double>(milliseconds(seconds)) / 1000; }
-
-Json segment_json(const Segment& segment) {
-  Json object{{"start", rounded(segment.start)}, {"end", rounded(segment.end)}, {"text", segment.text}};
-  if (!segment.language.empty()) object["language"] = segment.language;
-  if (!segment.emotion.empty()) object["emotion"] = segment.emotion;
-  if (!segment.event.empty()) object["event"] = segment.event;
-  for (const TimedToken& token : segment.tokens) {
-    object["tokens"].push_back({{"piece", token.piece}, {"start", rounded(token.start)}});
+void add_split(const Segment& whole, double pause, std::vector<Segment>& segments) {
+  const std::vector<size_t> offsets = word_offsets(whole);
+  if (offsets.empty()) return segments.push_back(whole);
+  const std::vector<Word>& words = whole.words;
+  size_t first = 0;
+  for (size_t end = 1; end <= words.size(); ++end) {
+    if (end < words.size() && words[end].start - words[end - 1].end < pause) continue;
+    const size_t from = first == 0 ? 0 : offsets[first];
+    const size_t to = end < words.size() ? offsets[end] : whole.text.size();
+    Segment& part = segments.emplace_back(whole);
+    part.text = trim(std::string_view(whole.text).substr(from, to - from));
+    part.words.assign(words.begin() + static_cast<ptrdiff_t>(first), words.begin() + static_cast<ptrdiff_t>(end));
+    part.start = part.words.front().start;
+    part.end = part.words.back().end;
+    first = end;
   }
-  return object;
 }
 
-std::string to_json(const Transcript& transcript, int indent) {
-  Json object{{"file", transcript.file},
-              {"text", transcript.text},
-              {"language", transcript.language.empty() ? Json() : Json(transcript.language)},
-              {"duration", rounded(transcript.duration)},
-              {"segments", Json::array()}};
-  for (const Segment& segment : transcript.segments) object["segments"].push_back(segment_json(segment));
-  return object.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+}  // namespace
+
+void Transcript::add(Segment segment) {
+  append_text(text, segment.text);
+  segments.push_back(std::move(segment));
 }
 
-// A line break would end a cue or a row, a tab a field, and an escape would command the terminal.
+std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition, bool labels_channel) {
+  const int channel = labels_channel ? static_cast<int>(clip.track) + 1 : 0;
+  std::vector<Segment> segments;
+  for (Phrase& phrase : recognition.phrases) {
+    add_split({clip.place(std::move(phrase)), recognition.language, recognition.emotion, recognition.event, channel},
+              labels_channel ? kTurnEndingPause : kSegmentEndingPause, segments);
+  }
+  return segments;
+}
+
+std::vector<size_t> word_offsets(const Phrase& phrase) {
+  std::vector<size_t> offsets;
+  size_t reached = 0;
+  for (const Word& word : phrase.words) {
+    const size_t offset = phrase.text.find(word.text, reached);
+    if (offset == std::string::npos || word.text.empty()) return {};
+    offsets.push_back(offset);
+    reached = offset + word.text.size();
+  }
+  return offsets;
+}
+
+bool needs_space(std::string_view before, std::string_view after) {
+  constexpr size_t kMaxCharacterBytes = 4;
+  if (before.empty() || after.empty()) return false;
+  const std::string_view tail = before.substr(before.size() - std::min(before.size(), kMaxCharacterBytes));
+  return !takes_no_space(to_code_points(tail).back()) ||
+         !takes_no_space(to_code_points(after.substr(0, kMaxCharacterBytes)).front());
+}
+
+void append_text(std::string& text, std::string_view more) {
+  if (needs_space(text, more)) text += ' ';
+  text += more;
+}
+
 std::string one_line(std::string_view text) {
   std::string line = repair_utf8(text);
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
   return line;
 }
 
-std::string clock_time(int64_t time, char decimal_mark) {
-  return fmt("{:02}:{:02}:{:02}{}{:03}", time / 3'600'000, time / 60'000 % 60, time / 1000 % 60, decimal_mark,
-             time % 1000);
-}
-
-std::string cue_times(const Segment& segment, char decimal_mark) {
-  const int64_t start = milliseconds(segment.start);
-  // A cue must end after it starts.
-  const int64_t end = std::max(milliseconds(segment.end), start + 1);
-  return fmt("{} --> {}", clock_time(start, decimal_mark), clock_time(end, decimal_mark));
-}
-
-// SRT has no escapes. An invisible word joiner keeps players from seeing a tag, a style or a line of times.
-std::string srt_text(std::string_view text) {
-  const std::string line = replace_all(one_line(text), "-->", "--\u2060>");
-  return replace_all(replace_all(line, "<", "<\u2060"), "{\\", "{\u2060\\");
-}
-
-std::string to_srt(const Transcript& transcript) {
-  std::string text;
-  int number = 0;
-  for (const Segment& segment : transcript.segments) {
-    text += fmt("{}\n{}\n{}\n\n", ++number, cue_times(segment, ','), srt_text(segment.text));
-  }
-  return text;
-}
-
-std::string to_vtt(const Transcript& transcript) {
-  std::string text = "WEBVTT\n\n";
-  for (const Segment& segment : transcript.segments) {
-    const std::string line = replace_all(one_line(segment.text), "&", "&amp;");
-    text += fmt("{}\n{}\n\n", cue_times(segment, '.'), replace_all(replace_all(line, "<", "&lt;"), ">", "&gt;"));
-  }
-  return text;
-}
-
-// Times in milliseconds, as in Whisper's own TSV files.
-std::string to_tsv(const Transcript& transcript) {
-  std::string text = "start\tend\ttext\n";
-  for (const Segment& segment : transcript.segments) {
-    std::string field = one_line(segment.text);
-    // Spreadsheets and CSV readers would take an opening quote for the start of a quoted field.
-    if (field.starts_with('"')) field = fmt("\"{}\"", replace_all(field, "\"", "\"\""));
-    text += fmt("{}\t{}\t{}\n", milliseconds(segment.start), milliseconds(segment.end), field);
-  }
-  return text;
-}
-
-}  // namespace
-
-void append_text(std::string& text, std::string_view more) {
-  constexpr size_t kMaxCharacterBytes = 4;
-  if (!text.empty() && !more.empty()) {
-    const std::string_view tail =
-        std::string_view(text).substr(text.size() - std::min(text.size(), kMaxCharacterBytes));
-    const char32_t before = to_code_points(tail).back();
-    const char32_t after = to_code_points(more.substr(0, kMaxCharacterBytes)).front();
-    if (!takes_no_space(before) || !takes_no_space(after)) text += ' ';
-  }
-  text += more;
-}
-
-const std::vector<std::string>& transcript_format_names() {
-  static const std::vector<std::string> names{"txt", "json", "jsonl", "srt", "vtt", "tsv"};
-  return names;
-}
-
-std::optional<TranscriptFormat> transcript_format(std::string_view name) {
-  const std::vector<std::string>& names = transcript_format_names();
-  const auto found = std::ranges::find(names, ascii_lower(name));
-  if (found == names.end()) return std::nullopt;
-  return static_cast<TranscriptFormat>(found - names.begin());
-}
-
-std::string render(const Transcript& transcript, TranscriptFormat format) {
-  switch (format) {
-    case TranscriptFormat::json:
-      return to_json(transcript, /*indent=*/2);
-    case TranscriptFormat::jsonl:
-      return to_json(transcript, /*indent=*/-1);
-    case TranscriptFormat::srt:
-      return to_srt(transcript);
-    case TranscriptFormat::vtt:
-      return to_vtt(transcript);
-    case TranscriptFormat::tsv:
-      return to_tsv(transcript);
-    case TranscriptFormat::txt:
-      break;
-  }
-  return one_line(transcript.text) + '\n';
-}
+int64_t milliseconds(double seconds) { return std::llround(seconds * 1000); }
 
 }  // namespace voxport

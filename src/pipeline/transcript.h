@@ -1,42 +1,45 @@
-// What was said in one recording, and the formats that it is written in.
+// What was said in one recording.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "models/recognizer.h"
+#include "pipeline/speech_clip.h"
 
 namespace voxport {
 
-// A phrase whose times, its tokens' too, are seconds on the recording's own clock.
+// A phrase whose times, its words' too, are seconds on the recording's own clock.
 struct Segment : Phrase {
   // Empty where the model does not say.
   std::string language;
   std::string emotion;
   std::string event;
+  int channel = 0;  // From 1, if the channels were kept apart.
 };
 
 struct Transcript {
+  void add(Segment segment);
+
   std::string file;
   std::string text;
   std::string language;  // The one spoken longest, else the one asked for; may be empty.
   double duration = 0;
-  std::vector<Segment> segments;
+  std::vector<Segment> segments;  // By their starts.
 };
 
-// With a space between, except where both sides of the seam are in scripts that use none.
+// What was heard in a clip. A phrase whose words are known is split at its long pauses.
+std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition, bool labels_channel);
+
+// Where each word starts in the phrase's text; empty unless all are there, in order.
+std::vector<size_t> word_offsets(const Phrase& phrase);
+
+// False where both sides of the seam are in scripts that use no spaces, or one is empty.
+bool needs_space(std::string_view before, std::string_view after);
 void append_text(std::string& text, std::string_view more);
+// Valid UTF-8. A line break would end a cue or a row, a tab a field, and an escape would command the terminal.
+std::string one_line(std::string_view text);
 
-enum class TranscriptFormat : uint8_t { txt, json, jsonl, srt, vtt, tsv };
-
-// The names, which are also the file extensions, in the order of the enumeration.
-const std::vector<std::string>& transcript_format_names();
-// In any letter case.
-std::optional<TranscriptFormat> transcript_format(std::string_view name);
-
-// Valid UTF-8 that ends in a newline, unless it is an SRT file with no cue.
-std::string render(const Transcript& transcript, TranscriptFormat format);
+int64_t milliseconds(double seconds);
 
 }  // namespace voxport

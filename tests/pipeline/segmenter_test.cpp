@@ -3,7 +3,6 @@
 #include <numeric>
 #include <random>
 
-#include "pipeline/batch_queue.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -30,14 +29,16 @@ struct Script {
   std::vector<SpeechClip> cut(const RecognizerLimits& limits, bool vad = true, size_t step_frames = 100) const {
     Segmenter segmenter(limits);
     std::vector<SpeechClip> clips;
+    double promised = 0;
     for (size_t frame = 0; frame < probabilities.size(); frame += step_frames) {
       const size_t frames = std::min(step_frames, probabilities.size() - frame);
       const std::span<const float> rest = std::span(samples).subspan(frame * kFrame);
       for (SpeechClip& clip : segmenter.push(rest.first(std::min(rest.size(), frames * kFrame)),
                                              std::span(probabilities).subspan(frame, vad ? frames : 0))) {
+        EXPECT_GE(clip.start(), promised);
         clips.push_back(std::move(clip));
       }
-      EXPECT_LE(segmenter.held_seconds(), limits.clip_seconds + 1);
+      promised = segmenter.next_start();
     }
     for (SpeechClip& clip : segmenter.finish()) clips.push_back(std::move(clip));
     return clips;
@@ -151,30 +152,10 @@ TEST(SpeechClip, PutsPhrasesOnTheRecordingsClockAndLeavesGapsEmpty) {
   EXPECT_THAT(span(0.5, 3.5), ElementsAre(about(7), about(10)));
   EXPECT_THAT(span(0.5, 4.4), ElementsAre(about(7), about(10.5)));
   EXPECT_THAT(span(3.7, 30), ElementsAre(about(19.5), about(23)));
-  const Phrase both = clip.place({.start = 1, .end = 6, .tokens = {{"a", 1}, {"b", 5}}});
+  const Phrase both = clip.place({.start = 1, .end = 6, .words = {{"a", 1, 4.2}, {"b", 3.9, 5}}});
   EXPECT_THAT(both.end, about(21.5));
-  EXPECT_THAT((std::vector{both.tokens[0].start, both.tokens[1].start}), ElementsAre(about(7.5), about(20.5)));
-}
-
-std::vector<std::vector<size_t>> batches(const RecognizerLimits& limits, const std::vector<double>& seconds) {
-  BatchQueue queue(limits);
-  for (size_t index = 0; index < seconds.size(); ++index) {
-    queue.push({index, {.samples = std::vector<float>(std::lround(seconds[index] * kRecognizerSampleRate))}});
-  }
-  std::vector<std::vector<size_t>> result;
-  while (!queue.empty()) {
-    result.emplace_back();
-    for (const QueuedClip& queued : queue.take_batch()) result.back().push_back(queued.recording);
-  }
-  return result;
-}
-
-TEST(BatchQueue, GroupsLikeLengthsWithinTheLimits) {
-  using Batches = std::vector<std::vector<size_t>>;
-  const std::vector<double> seconds{2, 9, 2.2, 10, 1.9, 9.5, 2.1, 25};
-  EXPECT_EQ(batches({.batch_clips = 3, .batch_seconds = 20}, seconds), (Batches{{0, 4, 6}, {1, 5}, {2}, {3}, {7}}));
-  EXPECT_EQ(batches({.fixed_window = true, .batch_clips = 3, .batch_seconds = 90}, seconds),
-            (Batches{{0, 1, 2}, {3, 4, 5}, {6, 7}}));
+  EXPECT_THAT((std::vector{both.words[0].start, both.words[0].end, both.words[1].start, both.words[1].end}),
+              ElementsAre(about(7.5), about(10.5), about(19.5), about(20.5)));
 }
 
 }  // namespace

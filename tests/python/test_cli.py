@@ -279,7 +279,8 @@ def test_ctrl_c_while_waiting_for_input(export, old_output):
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=60) == 130
-    (old_output / "hello.txt").unlink(missing_ok=True)
+    for name in "hello.txt", ".voxport-finished":
+        (old_output / name).unlink(missing_ok=True)
 
 
 def test_a_reader_that_leaves_ends_the_run_quietly(transcribe, words):

@@ -1,0 +1,31 @@
+// Something to transcribe, which is not opened before its turn.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "audio/source.h"
+
+namespace voxport {
+
+struct Recording {
+  static Recording from_file(const fs::path& file, const AudioRange& range = {}, const AudioOptions& options = {});
+  // An open file or pipe, which must outlive the recording. Errors know it only by `name`.
+  static Recording from_descriptor(const std::string& name, const Descriptor& input, const AudioOptions& options = {});
+  // Mono samples, which must outlive the recording.
+  static Recording from_samples(std::string name, std::span<const float> samples, int rate);
+
+  std::string name;
+  // Called on another thread when its turn comes, for a source at kRecognizerSampleRate.
+  std::function<std::unique_ptr<AudioSource>(Monitor&)> open;
+  // Used if the options name no language and the model can be told this one.
+  std::string language_hint;
+  // Whether the source's tracks are channels, with which the segments are to be labelled.
+  bool labels_channels = false;
+  // 0 if unknown. Tells how much of the work is left.
+  uint64_t bytes = 0;
+};
+
+}  // namespace voxport

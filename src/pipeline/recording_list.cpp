@@ -1,0 +1,109 @@
+#include "pipeline/recording_list.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text_file.h"
+#include "text/graphemes.h"
+#include "text/language.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json parse_object(std::string_view line) {
+  constexpr int kMaxDepth = 64;
+  const auto check_depth = [](int depth, Json::parse_event_t, Json&) {
+    require(depth <= kMaxDepth, "the JSON is nested more than {} deep", +kMaxDepth);
+    return true;
+  };
+  Json object = Json::parse(line, check_depth, /*allow_exceptions=*/false);
+  require(object.is_object(), R"(expected one JSON object, such as {{"audio_filepath": "a.wav", "text": "hello"}})");
+  return object;
+}
+
+// For these two, null is as good as absent.
+std::optional<std::string> string_field(const Json& object, const char* key) {
+  const auto field = object.find(key);
+  if (field == object.end() || field->is_null()) return std::nullopt;
+  require(field->is_string(), "expected a string for \"{}\", found {}", key, field->type_name());
+  return field->get<std::string>();
+}
+
+double seconds_field(const Json& object, const char* key) {
+  const auto field = object.find(key);
+  if (field == object.end() || field->is_null()) return 0;
+  const double seconds = field->is_number() ? field->get<double>() : -1;
+  if (seconds < 0) fail("expected a number of seconds, 0 or more, for \"{}\", found {}", key, field->dump());
+  return seconds;
+}
+
+ManifestItem parse_item(const Json& object, const fs::path& folder) {
+  const std::string file = string_field(object, "audio_filepath").value_or("");
+  require(!file.empty(), "\"audio_filepath\" is missing");
+  ManifestItem item{.file = folder / file, .range = {.offset = seconds_field(object, "offset")}};
+  // To NeMo a duration of 0 means all of it.
+  if (const double duration = seconds_field(object, "duration"); duration > 0) item.range.duration = duration;
+  const std::string language = string_field(object, "lang").value_or("");
+  item.language = language_code(language).value_or(language);
+  return item;
+}
+
+// A name may end in a space or be in quotes, but more often those were added, as Windows' "Copy as path" does.
+fs::path parse_path(std::string_view line, const fs::path& folder) {
+  std::string_view bare = trim_spaces(line);
+  if (bare.size() > 2 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
+  std::error_code unreadable;
+  for (const fs::path& file : {folder / bare, folder / line, fs::path(bare), fs::path(line)}) {
+    if (fs::exists(file, unreadable)) return file;
+  }
+  return folder / bare;
+}
+
+void for_each_line(std::string_view content, const std::function<void(std::string_view)>& use) {
+  int64_t number = 0;
+  for (const std::string_view line : split(content, '\n')) {
+    ++number;
+    if (!trim_spaces(line).empty()) with_context(fmt("line {}", number), [&] { use(line); });
+  }
+}
+
+}  // namespace
+
+std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monitor) {
+  const std::string content = read_text(manifest);
+  std::vector<ManifestItem> items;
+  int64_t skipped = 0;
+  with_context(manifest.string(), [&] {
+    for_each_line(content, [&](std::string_view line) {
+      const Json object = parse_object(trim_spaces(line));
+      ManifestItem item = parse_item(object, manifest.parent_path());
+      require(object.contains("text"), "\"text\" is missing");
+      if (const std::optional<std::string> text = string_field(object, "text")) {
+        item.text = *text;
+        items.push_back(std::move(item));
+      } else {
+        ++skipped;
+      }
+    });
+  });
+  require(!items.empty(), "{} lists no recording with a text to compare against", manifest);
+  if (skipped > 0)
+    monitor.note(fmt("{}: skipping {} line{} whose text is null", manifest, skipped, skipped == 1 ? "" : "s"));
+  return items;
+}
+
+std::vector<ManifestItem> parse_recording_list(std::string_view content, const fs::path& folder) {
+  const std::string_view start = trim_spaces(content);
+  // A path may start with a bracket too, but none goes on with a quote or a brace.
+  const bool manifest =
+      start.size() > 1 && (start[0] == '{' || start[0] == '[') && trim(start.substr(1)).find_first_of("\"{") == 0;
+  std::vector<ManifestItem> items;
+  for_each_line(content, [&](std::string_view line) {
+    items.push_back(manifest ? parse_item(parse_object(trim_spaces(line)), folder)
+                             : ManifestItem{.file = parse_path(line, folder)});
+  });
+  return items;
+}
+
+}  // namespace voxport

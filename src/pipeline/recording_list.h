@@ -1,0 +1,26 @@
+// Files that name recordings. A list has one path a line. A manifest is NeMo's: one JSON object a line, with
+// `audio_filepath`, and optionally `text`, `offset`, `duration` and `lang`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "audio/source.h"
+
+namespace voxport {
+
+struct ManifestItem {
+  fs::path file;  // A relative path starts from the folder of the manifest or list.
+  AudioRange range;
+  std::string text;
+  std::string language;
+};
+
+// For scoring: each line must have a text, and those where it is null are left out, with a note. Errors name the line.
+std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monitor);
+
+// A list or a manifest, whichever `content` is, without its texts. A list's path that is not found from `folder` may
+// start from the working folder, as those that `find` prints do.
+std::vector<ManifestItem> parse_recording_list(std::string_view content, const fs::path& folder);
+
+}  // namespace voxport

@@ -1,0 +1,147 @@
+#include "pipeline/scheduler.h"
+
+#include <algorithm>
+
+namespace voxport {
+namespace {
+
+constexpr int kMaxWorkers = 256;
+
+bool is_wanted(const QueuedClip& queued) { return queued.track->wanted(); }
+
+class BatchMonitor final : public Monitor {
+ public:
+  explicit BatchMonitor(std::span<const QueuedClip> batch) : batch_(batch) {}
+  bool cancelled() const override { return std::ranges::none_of(batch_, is_wanted); }
+
+ private:
+  std::span<const QueuedClip> batch_;
+};
+
+RecognizerLimits limits_of(const Recognizer& recognizer, const SchedulerOptions& options) {
+  RecognizerLimits limits = recognizer.limits();
+  if (options.single_clips) limits.batch_clips = 1;
+  return limits;
+}
+
+}  // namespace
+
+std::optional<std::string> failure_of(const std::function<void()>& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const std::bad_alloc&) {
+    return "out of memory";
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+Scheduler::Scheduler(const Recognizer& recognizer, const SchedulerOptions& options)
+    : recognizer_(&recognizer),
+      options_(options),
+      fixed_window_(recognizer.limits().fixed_window),
+      queue_(limits_of(recognizer, options), options.workers),
+      idle_workers_(options.workers) {
+  if (options.workers < 1 || options.workers > kMaxWorkers) {
+    fail_usage("cannot run {} batches side by side; choose from 1 to {}", options.workers, kMaxWorkers);
+  }
+  try {
+    for (int count = 0; count < options.workers; ++count) threads_.emplace_back([this] { work(); });
+  } catch (const std::exception&) {
+    stop();
+    rethrow_with_context("cannot start a thread");
+  }
+}
+
+void Scheduler::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Scheduler::submit(const std::shared_ptr<Track>& track, SpeechClip clip) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !track->wanted() || queue_.has_room(track->caller); });
+  if (!track->wanted()) return;
+  const bool first = track->stage == Track::Stage::fresh;
+  const bool finds_language = first && fixed_window_ && track->context.options.language.empty();
+  if (first) track->stage = finds_language ? Track::Stage::finding_language : Track::Stage::open;
+  queue_.push({track, std::move(clip), finds_language});
+  changed_.notify_all();
+}
+
+void Scheduler::drop_unwanted() {
+  const std::scoped_lock lock(mutex_);
+  queue_.drop_unwanted();
+  changed_.notify_all();
+}
+
+SchedulerLoad Scheduler::load() const {
+  const std::scoped_lock lock(mutex_);
+  return {queue_.size(), load_.batches, load_.clips};
+}
+
+void Scheduler::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return stopping_ || queue_.can_start(); });
+    if (stopping_) return;
+    const std::vector<QueuedClip> batch = queue_.take_batch(idle_workers_--);
+    ++load_.batches;
+    load_.clips += batch.size();
+    changed_.notify_all();
+
+    lock.unlock();
+    run(batch);
+    lock.lock();
+
+    ++idle_workers_;
+    // Once more, so that whoever came during the batch goes first.
+    queue_.end_turn(batch[0].track->caller);
+    queue_.drop_unwanted();
+    changed_.notify_all();
+  }
+}
+
+void Scheduler::run(std::span<const QueuedClip> batch) {
+  const std::optional<std::string> failure = failure_of([&] { recognize(batch); });
+  if (!failure) return;
+  // One at a time, to learn whose fault it was.
+  for (const QueuedClip& queued : batch) {
+    if (!is_wanted(queued)) continue;
+    const auto own = batch.size() == 1 ? failure : failure_of([&] { recognize({&queued, 1}); });
+    if (own) queued.track->failed(*own);
+  }
+}
+
+void Scheduler::recognize(std::span<const QueuedClip> batch) {
+  // Each clip has a copy, so that what it hears does not depend on which others ran before it or beside it.
+  std::vector<RecordingContext> contexts;
+  std::vector<Clip> clips;
+  contexts.reserve(batch.size());
+  clips.reserve(batch.size());
+  std::unique_lock lock(mutex_);
+  for (const QueuedClip& queued : batch) {
+    clips.push_back({queued.clip.samples, &contexts.emplace_back(queued.track->context)});
+  }
+  lock.unlock();
+
+  std::vector<Recognition> results = recognizer_->recognize(clips, BatchMonitor(batch));
+  require(results.size() == batch.size(), "the model gave {} results for {} clips", results.size(), batch.size());
+  for (size_t row = 0; row < batch.size(); ++row) {
+    Track& track = *batch[row].track;
+    if (batch[row].finds_language) {
+      const std::scoped_lock guard(mutex_);
+      track.context = std::move(contexts[row]);
+      track.stage = Track::Stage::open;
+    }
+    const auto failure = failure_of([&] { track.recognized(batch[row].clip, std::move(results[row])); });
+    if (failure) track.failed(*failure);
+  }
+}
+
+}  // namespace voxport
