@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <exception>
 
+#include "audio/encoder_aac.h"
+#include "audio/resampler.h"
 #include "base/error.h"
 
 namespace voxport {
@@ -67,6 +69,11 @@ class SndfileEncoder final : public AudioEncoder {
     SF_INFO info{.samplerate = rate, .channels = 1, .format = code};
     sound_.reset(sf_open_virtual(&io, SFM_WRITE, &info, this));
     if (!sound_) fail("cannot make {} at {} Hz: {}", name_, rate, sf_strerror(nullptr));
+    if (format == AudioFormat::opus) {
+      // A page is held back until it is full, by default for a second.
+      double milliseconds = 200;
+      sf_command(sound_.get(), SFC_SET_OGG_PAGE_LATENCY_MS, &milliseconds, sizeof milliseconds);
+    }
     if (format != AudioFormat::mp3) return;
     // At a constant rate, players find the length without the header that a stream cannot have.
     int mode = SF_BITRATE_MODE_CONSTANT;
@@ -129,10 +136,51 @@ class SndfileEncoder final : public AudioEncoder {
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
 };
 
+class ResamplingEncoder final : public AudioEncoder {
+ public:
+  ResamplingEncoder(int from_rate, int to_rate, std::unique_ptr<AudioEncoder> encoder)
+      : resampler_(from_rate, to_rate), encoder_(std::move(encoder)) {}
+
+  void write(std::span<const int16_t> samples) override {
+    if (samples.empty()) return;
+    std::vector<float> floats(samples.size());
+    std::ranges::transform(samples, floats.begin(), [](int16_t sample) { return static_cast<float>(sample) / 32768; });
+    encoder_->write(to_pcm16(resampler_.convert(floats)));
+  }
+
+  void finish() override {
+    encoder_->write(to_pcm16(resampler_.finish()));
+    encoder_->finish();
+  }
+
+ private:
+  Resampler resampler_;
+  std::unique_ptr<AudioEncoder> encoder_;
+};
+
+int opus_rate(int rate) {
+  for (const int candidate : {8000, 12000, 16000, 24000}) {
+    if (rate <= candidate) return candidate;
+  }
+  return 48000;
+}
+
+std::unique_ptr<AudioEncoder> open_format(AudioFormat format, int rate, ByteSink sink) {
+  const auto compressed = [&](int container, int codec) {
+    return std::make_unique<SndfileEncoder>(format, container + codec, rate, std::move(sink));
+  };
+  if (format == AudioFormat::flac) return compressed(SF_FORMAT_FLAC, SF_FORMAT_PCM_16);
+  if (format == AudioFormat::ogg) return compressed(SF_FORMAT_OGG, SF_FORMAT_VORBIS);
+  if (format == AudioFormat::opus) return compressed(SF_FORMAT_OGG, SF_FORMAT_OPUS);
+  if (format == AudioFormat::mp3) return compressed(SF_FORMAT_MPEG, SF_FORMAT_MPEG_LAYER_III);
+  if (format == AudioFormat::aac) return open_aac_encoder(rate, std::move(sink));
+  return std::make_unique<PcmEncoder>(format == AudioFormat::wav, rate, std::move(sink));
+}
+
 }  // namespace
 
 const std::vector<std::string_view>& audio_format_names() {
-  static const std::vector<std::string_view> kNames = {"wav", "flac", "ogg", "mp3", "pcm"};
+  static const std::vector<std::string_view> kNames = {"wav", "flac", "ogg", "mp3", "pcm", "opus", "aac"};
   return kNames;
 }
 
@@ -151,14 +199,12 @@ std::vector<int16_t> to_pcm16(std::span<const float> samples) {
   return result;
 }
 
-std::unique_ptr<AudioEncoder> AudioEncoder::open(AudioFormat format, int rate, ByteSink sink) {
-  const auto compressed = [&](int container, int codec) {
-    return std::make_unique<SndfileEncoder>(format, container + codec, rate, std::move(sink));
-  };
-  if (format == AudioFormat::flac) return compressed(SF_FORMAT_FLAC, SF_FORMAT_PCM_16);
-  if (format == AudioFormat::ogg) return compressed(SF_FORMAT_OGG, SF_FORMAT_VORBIS);
-  if (format == AudioFormat::mp3) return compressed(SF_FORMAT_MPEG, SF_FORMAT_MPEG_LAYER_III);
-  return std::make_unique<PcmEncoder>(format == AudioFormat::wav, rate, std::move(sink));
+std::unique_ptr<AudioEncoder> AudioEncoder::open(AudioFormat format, int rate, ByteSink sink,
+                                                 std::optional<int> output_rate) {
+  const int wanted = output_rate.value_or(format == AudioFormat::opus ? opus_rate(rate) : rate);
+  std::unique_ptr<AudioEncoder> encoder = open_format(format, wanted, std::move(sink));
+  if (wanted == rate) return encoder;
+  return std::make_unique<ResamplingEncoder>(rate, wanted, std::move(encoder));
 }
 
 std::string npy_bytes(const Tensor& matrix) {

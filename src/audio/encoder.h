@@ -12,8 +12,9 @@
 
 namespace voxport {
 
-// `pcm` is 16-bit little-endian samples with no header; `ogg` holds Vorbis.
-enum class AudioFormat : uint8_t { wav, flac, ogg, mp3, pcm };
+// `pcm` is 16-bit little-endian samples with no header; `ogg` holds Vorbis; `opus` is in Ogg too; `aac` is ADTS
+// frames, and needs the ffmpeg program.
+enum class AudioFormat : uint8_t { wav, flac, ogg, mp3, pcm, opus, aac };
 
 // In the order of AudioFormat. They are also the files' extensions.
 const std::vector<std::string_view>& audio_format_names();
@@ -31,7 +32,10 @@ std::vector<int16_t> to_pcm16(std::span<const float> samples);
 
 class AudioEncoder {
  public:
-  static std::unique_ptr<AudioEncoder> open(AudioFormat format, int rate, ByteSink sink);
+  // The result has `output_rate`; by default `rate`, or the next above it that Opus has. For AAC the sink is called
+  // from another thread, at any time until `finish` returns or the encoder goes.
+  static std::unique_ptr<AudioEncoder> open(AudioFormat format, int rate, ByteSink sink,
+                                            std::optional<int> output_rate = {});
 
   AudioEncoder() = default;
   AudioEncoder(const AudioEncoder&) = delete;

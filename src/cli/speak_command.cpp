@@ -173,7 +173,7 @@ class Speak final : public Command {
     flags.text("-o,--output", "PATH", a.output, "A file, or - for standard output; for several texts, a folder")
         .required();
     flags.text("-f,--format", "NAME", a.format,
-               "wav, flac, ogg, mp3, pcm, or npy for the spectrogram [as -o ends, else wav; pcm for -]");
+               "wav, flac, ogg, mp3, pcm, opus, aac, or npy for the spectrogram [as -o ends, else wav; pcm for -]");
     declare_model(flags, model_, kDefaultSynthesisModel);
     flags.text("--voice", "NAME|FILE", a.voice, "One of the model's speakers, or a speaker's vector");
     flags.text("-l,--language", "LANG", a.language, "A code or an English name [the voice's own]");
