@@ -1,5 +1,8 @@
 #include "bundle/write.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/output.h"
 #include "base/version.h"
 
@@ -22,6 +25,58 @@ std::string license_text(const Manifest& manifest, const Checkpoint& checkpoint)
   return text;
 }
 
+// Smaller constants are not worth a file that the graphs cannot be moved without.
+constexpr int64_t kSmallestSharedWeight = 1024;
+
+// For each graph, the index of the first of those with which it shares weights, directly or through others.
+std::vector<size_t> sharing_groups(const std::vector<Graph>& graphs) {
+  std::vector<size_t> groups(graphs.size());
+  std::iota(groups.begin(), groups.end(), 0);
+  std::map<std::pair<Value, bool>, size_t> first_readers;
+  for (size_t i = 0; i < graphs.size(); ++i) {
+    for (const Value& value : graphs[i].values()) {
+      if (value.as<op::Constant>() == nullptr || element_count(fixed_sizes(value.shape())) < kSmallestSharedWeight)
+        continue;
+      const size_t other = groups[first_readers.try_emplace({value, graphs[i].keeps_fp32()}, i).first->second];
+      const size_t own = groups[i];
+      std::ranges::replace(groups, std::max(own, other), std::min(own, other));
+    }
+  }
+  return groups;
+}
+
+// Returns the names of each graph's files.
+std::vector<std::vector<std::string>> write_group(const std::vector<Graph>& graphs, const Format& format,
+                                                  const WriteOptions& options, const fs::path& folder,
+                                                  Monitor& monitor) {
+  if (graphs.size() > 1 && format.write_together != nullptr)
+    return format.write_together(graphs, folder, options, monitor);
+  std::vector<std::vector<std::string>> files;
+  files.reserve(graphs.size());
+  for (const Graph& graph : graphs) files.push_back(format.write(graph, folder, options, monitor));
+  return files;
+}
+
+std::vector<GraphEntry> write_graphs(const std::vector<Graph>& graphs, const Format& format,
+                                     const std::vector<WriteOptions>& variants, const fs::path& folder,
+                                     Monitor& monitor) {
+  std::map<size_t, std::vector<Graph>> groups;
+  const std::vector<size_t> group_of = sharing_groups(graphs);
+  for (size_t i = 0; i < graphs.size(); ++i) groups[group_of[i]].push_back(graphs[i]);
+  std::vector<GraphEntry> entries;
+  for (const WriteOptions& variant : variants) {
+    for (const auto& [first, group] : groups) {
+      if (group[0].keeps_fp32() && &variant != &variants.front()) continue;
+      WriteOptions options = variant;
+      options.only_precision = variants.size() == 1;
+      if (group[0].keeps_fp32()) options.precision = Precision::fp32;
+      const std::vector<std::vector<std::string>> files = write_group(group, format, options, folder, monitor);
+      for (size_t i = 0; i < group.size(); ++i) entries.push_back({group[i].name(), options.precision, files[i]});
+    }
+  }
+  return entries;
+}
+
 }  // namespace
 
 Manifest write_bundle(const SourceModel& model, const Layout& layout, std::string_view layout_name,
@@ -38,15 +93,7 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .source_digest = model.digest(),
                     .license = facts.license,
                     .credit = facts.credit};
-  for (const WriteOptions& variant : variants) {
-    for (const Graph& graph : layout.graphs) {
-      if (graph.keeps_fp32() && &variant != &variants.front()) continue;
-      WriteOptions options = variant;
-      options.only_precision = variants.size() == 1;
-      if (graph.keeps_fp32()) options.precision = Precision::fp32;
-      manifest.graphs.push_back({graph.name(), options.precision, format.write(graph, folder, options, monitor)});
-    }
-  }
+  manifest.graphs = write_graphs(layout.graphs, format, variants, folder, monitor);
   std::map<std::string, std::string> files = layout.files;
   if (format.companions != nullptr && variants.size() == 1) files.merge(format.companions(variants[0]));
   files.emplace(kLicenseName, license_text(manifest, model.checkpoint()));

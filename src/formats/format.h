@@ -31,6 +31,9 @@ struct Format {
   bool fixed_shapes = false;
   // The files, if any, that its clients expect in a bundle of this precision alone.
   std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
+  // As `write` for each of several graphs, if the format can store once the weights that they have in common.
+  std::vector<std::vector<std::string>> (*write_together)(const std::vector<Graph>& graphs, const fs::path& folder,
+                                                          const WriteOptions& options, Monitor& monitor) = nullptr;
 };
 
 // Throws a usage error that lists the formats.

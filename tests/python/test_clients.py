@@ -17,7 +17,7 @@ from paths import ROOT
 
 OLD_PYTHON = ROOT / ".venvs" / "old-onnxruntime" / "bin" / "python"
 # How far a precision may stray, as a fraction of the largest value. A wrong scale or a saturated sum gives about 1.
-TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 0.2, "uint8": 0.2}
+TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "int8": 0.2, "uint8": 0.2, "int4": 0.4}
 TYPES = {onnx.TensorProto.FLOAT: "f32", onnx.TensorProto.INT32: "i32", onnx.TensorProto.INT64: "i64"}
 
 
@@ -114,6 +114,40 @@ def test_onnxruntime_1_17_agrees_with_the_latest(bundle, model, tmp_path):
         old = np.load(tmp_path / f"{precision}.npz")
         for name, (latest, _) in graphs.run(function, bundle, precision, model.oracle).items():
             assert relative_difference(old[name], latest) <= TOLERANCES[precision], f"{precision}: {name}"
+
+
+@for_each([model for model in RANDOM if model.layout is SENSEVOICE])
+@pytest.mark.parametrize("size", [16, 128])
+def test_int4_blocks_hold_the_weights_and_run_in_old_and_new_onnxruntime(export, model, size, tmp_path):
+    folder = export(model.source, "--precision", "fp32,int4", "--group-size", size, "--no-verify")
+    exact, rounded = (onnx.load(graph_file(folder, "model", precision)) for precision in ["fp32", "int4"])
+    onnx.checker.check_model(rounded, full_check=True)
+    weights, stored = ({t.name: onnx.numpy_helper.to_array(t) for t in m.graph.initializer} for m in [exact, rounded])
+    layers = [node for node in rounded.graph.node if node.op_type == "MatMulNBits"]
+    assert layers
+    for node in layers:
+        packed, scales, zeros = (stored[name] for name in node.input[1:])
+        outputs, blocks, _ = packed.shape
+        steps, zeros = (np.stack([x % 16, x // 16], -1).astype(np.float32) for x in [packed, zeros])
+        zeros, scales = zeros.reshape(outputs, -1, 1)[:, :blocks], scales.reshape(outputs, blocks, 1)
+        widened = (steps.reshape(outputs, blocks, -1) - zeros) * scales
+        assert widened.shape[2] <= size
+        wanted = weights[node.input[1]].T
+        assert np.linalg.norm(widened.reshape(wanted.shape) - wanted) < 0.12 * np.linalg.norm(wanted)
+
+    function = model.layout.run
+    command = [OLD_PYTHON, graphs.__file__, function.__name__, folder, model.expected_file, tmp_path, "int4"]
+    subprocess.run(command, check=True)
+    old = np.load(tmp_path / "int4.npz")
+    for name, (latest, expected) in graphs.run(function, folder, "int4", model.oracle).items():
+        assert relative_difference(latest, expected) <= TOLERANCES["int4"], name
+        assert relative_difference(old[name], expected) <= TOLERANCES["int4"], name
+
+
+@for_each([model for model in RANDOM if model.layout is SENSEVOICE])
+def test_int4_blocks_have_a_size_that_onnxruntime_takes(voxport, model, tmp_path):
+    options = ["--to", "onnx", "--precision", "int4", "--group-size", "48", "-o", tmp_path]
+    assert "power of two" in voxport("export", model.source, *options, status=2).stderr
 
 
 @for_each([model for model in ALL if model.layout.sherpa])

@@ -177,11 +177,6 @@ def test_options_that_cannot_work_are_usage_errors(voxport, ir, options, words):
     assert words in voxport("transcribe", SAMPLE, "-m", ir(WHISPER), *options.split(), status=2).stderr
 
 
-@pytest.mark.parametrize("target", ["onnx", "coreml"])
-def test_other_formats_refuse_int4(voxport, target, tmp_path):
-    assert "int8" in voxport("export", WHISPER, "--to", target, "--precision", "int4", "-o", tmp_path, status=2).stderr
-
-
 def test_all_else_works_without_openvino(voxport, ir, tmp_path):
     env = {"VOXPORT_OPENVINO": tmp_path / "absent.so"}
     voxport("export", WHISPER, "--to", "openvino", "--no-verify", "-o", tmp_path / "bundle", env=env)

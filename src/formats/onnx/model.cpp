@@ -17,6 +17,8 @@ using google::protobuf::internal::WireFormatLite;
 
 // Smaller constants stay in the model: runtimes read shapes and axes while they load it.
 constexpr uint64_t kSmallestExternalBytes = 1024;
+// A weight that starts a page can be mapped.
+constexpr uint64_t kPageBytes = 4096;
 
 uint64_t byte_size(const Value& value) { return element_count(fixed_sizes(value.shape())) * size_of(value.dtype()); }
 
@@ -112,12 +114,11 @@ void encode_weight(const std::string& name, const Tensor& tensor, const OnnxSink
   std::string_view bytes = tensor.bytes();
   std::string head;
   if (sink.data != nullptr && bytes.size() >= kSmallestExternalBytes) {
-    sink.data->align(4096);
     proto.set_data_location(onnx::TensorProto::EXTERNAL);
-    fill(*proto.add_external_data(), "location", sink.data_name);
-    fill(*proto.add_external_data(), "offset", std::to_string(sink.data->size()));
+    fill(*proto.add_external_data(), "location", sink.data->name());
+    fill(*proto.add_external_data(), "offset", std::to_string(sink.data->add(bytes)));
     fill(*proto.add_external_data(), "length", std::to_string(bytes.size()));
-    sink.data->write(std::exchange(bytes, {}));
+    bytes = {};
     head = proto.SerializeAsString();
   } else {
     head = proto.SerializeAsString() + field_header(onnx::TensorProto::kRawDataFieldNumber, bytes.size());
@@ -134,6 +135,15 @@ int64_t onnx_type(DType dtype) {
   constexpr std::array kTypes = {Proto::FLOAT, Proto::FLOAT16, Proto::BFLOAT16, Proto::DOUBLE, Proto::INT64,
                                  Proto::INT32, Proto::INT16,   Proto::INT8,     Proto::UINT8,  Proto::BOOL};
   return kTypes.at(static_cast<size_t>(dtype));
+}
+
+uint64_t OnnxDataFile::add(std::string_view bytes) {
+  const std::pair key(bytes.size(), shared_ ? std::hash<std::string_view>()(bytes) : 0);
+  if (const auto found = offsets_.find(key); shared_ && found != offsets_.end()) return found->second;
+  file_.align(kPageBytes);
+  const uint64_t offset = offsets_[key] = file_.size();
+  file_.write(bytes);
+  return offset;
 }
 
 uint64_t OnnxModel::weight_bytes() const {

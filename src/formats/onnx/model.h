@@ -41,11 +41,29 @@ struct OnnxModel {
 // ONNX's number for an element type.
 int64_t onnx_type(DType dtype);
 
+// The file in which one model, or several, keep their large weights.
+class OnnxDataFile {
+ public:
+  // In a `shared` one, equal weights take one place.
+  OnnxDataFile(const fs::path& file, bool shared) : file_(file), name_(file.filename().string()), shared_(shared) {}
+
+  const std::string& name() const { return name_; }
+  // Returns where the bytes start.
+  uint64_t add(std::string_view bytes);
+  void finish() { file_.finish(); }
+
+ private:
+  OutputFile file_;
+  std::string name_;
+  bool shared_;
+  // By size and hash.
+  std::map<std::pair<size_t, size_t>, uint64_t> offsets_;
+};
+
 struct OnnxSink {
   std::function<void(std::string_view)> write;
-  // Where large weights go instead, and the name by which the model refers to that file.
-  OutputFile* data = nullptr;
-  std::string data_name;
+  // Where large weights go instead.
+  OnnxDataFile* data = nullptr;
 };
 
 // Makes one weight at a time.

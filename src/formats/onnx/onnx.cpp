@@ -1,7 +1,8 @@
 #include "formats/onnx/onnx.h"
 
-#include <optional>
+#include <bit>
 
+#include "formats/onnx/int4.h"
 #include "formats/onnx/translate.h"
 #include "graph/quantize.h"
 
@@ -9,41 +10,75 @@ namespace voxport {
 namespace {
 
 void check_options(const WriteOptions& options) {
-  if (options.precision == Precision::int4) fail_usage("ONNX files cannot be written at int4; use int8, or OpenVINO");
+  const int64_t size = options.group_size.value_or(kDefaultGroupSize);
+  if (size < kSmallestInt4Block || size > kLargestInt4Block || !std::has_single_bit(static_cast<uint64_t>(size))) {
+    fail_usage("the group size is {}; for ONNX, choose a power of two from {} to {}", size, kSmallestInt4Block,
+               kLargestInt4Block);
+  }
   const int opset = options.opset.value_or(kDefaultOpset);
   if (opset < kLowestOpset || opset > kHighestOpset) {
     fail_usage("opset {} is not supported; choose one from {} to {}", opset, kLowestOpset, kHighestOpset);
   }
 }
 
+// What int4 leaves alone goes as far as int8.
+Graph stored_form(const Graph& graph, const WriteOptions& options) {
+  if (options.precision != Precision::int4) return quantize(graph, options.precision);
+  return quantize(with_int4_layers(graph, options.group_size.value_or(kDefaultGroupSize)), Precision::int8);
+}
+
+OnnxOptions onnx_options(const WriteOptions& options) {
+  return {.opset = options.opset.value_or(kDefaultOpset),
+          .tuned = options.tuned,
+          .int8 = options.precision >= Precision::int8};
+}
+
+fs::path file_of(const Graph& graph, const fs::path& folder, const WriteOptions& options) {
+  return folder / (file_stem(graph.name(), options.precision) + ".onnx");
+}
+
+// Returns the names of the model's files.
+std::vector<std::string> write_model(OnnxModel model, const fs::path& file, OnnxDataFile* data, Monitor& monitor) {
+  model.name = file.filename().string();
+  OutputFile output(file);
+  encode_onnx(model, {.write = [&](std::string_view bytes) { output.write(bytes); }, .data = data}, monitor);
+  output.finish();
+  if (data == nullptr) return {model.name};
+  return {model.name, data->name()};
+}
+
 std::vector<std::string> write(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                Monitor& monitor) {
-  return write_onnx(quantize(graph, options.precision), folder / (file_stem(graph.name(), options.precision) + ".onnx"),
-                    {.opset = options.opset.value_or(kDefaultOpset),
-                     .tuned = options.tuned,
-                     .int8 = options.precision == Precision::int8},
-                    monitor);
+  return write_onnx(stored_form(graph, options), file_of(graph, folder, options), onnx_options(options), monitor);
+}
+
+std::vector<std::vector<std::string>> write_together(const std::vector<Graph>& graphs, const fs::path& folder,
+                                                     const WriteOptions& options, Monitor& monitor) {
+  OnnxDataFile data(file_of(graphs.at(0), folder, options) += ".data", /*shared=*/true);
+  std::vector<std::vector<std::string>> names;
+  names.reserve(graphs.size());
+  for (const Graph& graph : graphs) {
+    names.push_back(write_model(translate_to_onnx(stored_form(graph, options), onnx_options(options)),
+                                file_of(graph, folder, options), &data, monitor));
+  }
+  data.finish();
+  return names;
 }
 
 }  // namespace
 
-Format onnx_format() { return {"onnx", check_options, write}; }
+Format onnx_format() {
+  return {.name = "onnx", .check = check_options, .write = write, .write_together = write_together};
+}
 
 std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, const OnnxOptions& options,
                                     Monitor& monitor) {
   OnnxModel model = translate_to_onnx(graph, options);
-  model.name = file.filename().string();
-  std::vector<std::string> names = {model.name};
-  OutputFile output(file);
-  OnnxSink sink{.write = [&](std::string_view bytes) { output.write(bytes); }};
-  std::optional<OutputFile> data;
-  if (options.tuned || model.weight_bytes() > options.max_inline_bytes) {
-    sink.data_name = names.emplace_back(model.name + ".data");
-    sink.data = &data.emplace(file.parent_path() / sink.data_name);
-  }
-  encode_onnx(model, sink, monitor);
-  if (data) data->finish();
-  output.finish();
+  if (!options.tuned && model.weight_bytes() <= options.max_inline_bytes)
+    return write_model(std::move(model), file, nullptr, monitor);
+  OnnxDataFile data(fs::path(file) += ".data", /*shared=*/false);
+  std::vector<std::string> names = write_model(std::move(model), file, &data, monitor);
+  data.finish();
   return names;
 }
 

@@ -1,0 +1,65 @@
+#include "formats/onnx/int4.h"
+
+#include <numeric>
+
+#include "graph/ops.h"
+#include "graph/quantize.h"
+
+namespace voxport {
+namespace {
+
+// Lets the runtime round each block of activations to int8, which is several times as fast as widening the weights.
+constexpr int64_t kInt8Accuracy = 4;
+
+// Two numbers to a byte, the first in the low half. Each run of `run` numbers starts a byte.
+Value nibbles(const Value& numbers, int64_t run, const Sizes& sizes) {
+  const auto make = [numbers, run, sizes] {
+    const Tensor source = make_tensor(numbers);
+    Tensor packed = Tensor::uninitialized(DType::u8, sizes);
+    const uint8_t* from = source.values<uint8_t>().data();
+    uint8_t* to = packed.values<uint8_t>().data();
+    for (const uint8_t* end = from + source.count(); from < end; from += run) {
+      for (int64_t i = 0; i + 1 < run; i += 2) *to++ = static_cast<uint8_t>(from[i] + (from[i + 1] * 16));
+      if (run % 2 != 0) *to++ = from[run - 1];
+    }
+    return packed;
+  };
+  return constant(DType::u8, sizes, make, numbers.name());
+}
+
+// The operator's weights, scales and zero points. Releases before 1.18 want the last two flat.
+std::vector<Value> blocks_of(const Value& weight, int64_t size) {
+  const int64_t outputs = weight.dim(0).fixed();
+  const int64_t blocks = weight.dim(1).fixed() / size;
+  const GroupedWeight grouped = quantize_groups(weight, 4, size);
+  return {nibbles(grouped.steps, size, {outputs, blocks, size / 2}), reshape(grouped.scales, {outputs * blocks}),
+          nibbles(grouped.zero_points, blocks, {outputs * ((blocks + 1) / 2)})};
+}
+
+}  // namespace
+
+Graph with_int4_layers(const Graph& graph, int64_t block_size) {
+  // Tied weights stay tied.
+  std::map<Value, std::vector<Value>> stored;
+  return graph.rewritten([&](const Value& value, const Value&) {
+    const auto* layer = value.as<op::Linear>();
+    if (layer == nullptr || layer->tolerance.lowest != Precision::int4) return value;
+    const Value& weight = value.input(1);
+    const int64_t size = weight.as<op::Constant>() == nullptr ? 0 : std::gcd(weight.dim(1).fixed(), block_size);
+    if (size < kSmallestInt4Block) return value;
+    std::vector<Value>& parts = stored[weight];
+    if (parts.empty()) parts = blocks_of(weight, size);
+    op::Foreign op{"com.microsoft",
+                   "MatMulNBits",
+                   {{"K", weight.dim(1).fixed()},
+                    {"N", weight.dim(0).fixed()},
+                    {"accuracy_level", kInt8Accuracy},
+                    {"bits", 4},
+                    {"block_size", size}}};
+    const Value product(std::move(op), {value.input(0), parts[0], parts[1], parts[2]}, value.dtype(), value.shape(),
+                        value.name());
+    return value.input(2) ? product + value.input(2) : product;
+  });
+}
+
+}  // namespace voxport
