@@ -12,6 +12,9 @@
 namespace voxport {
 namespace {
 
+// The one subfolder that is part of a model. Others hold examples, other formats, or earlier steps of its training.
+constexpr std::string_view kCodecFolder = "speech_tokenizer";
+
 std::optional<fs::path> path_variable(const char* name) {
   const std::optional<std::string> value = environment(name);
   const std::optional<std::string> home = environment("HOME");
@@ -99,7 +102,7 @@ class Fetch {
     return std::ranges::all_of(files, [&](const HubFile& file) { return repository_.has(commit, file); });
   }
 
-  // Any copy that is cached already will do. A .nemo archive is wanted even for the small files, which are inside it.
+  // A .nemo archive is wanted even for the small files, which are inside it.
   Listing needed_weights(const std::string& commit, const Listing& listing) const {
     if (!file_.empty()) {
       const auto found = std::ranges::find(listing, file_, &HubFile::path);
@@ -107,9 +110,25 @@ class Fetch {
     }
     const std::vector<Listing> choices = weights_choices(listing, model_.folder);
     if (choices.empty()) return {};
-    if (wanted_ == Wanted::small_files && !choices[0][0].path.ends_with(".nemo")) return {};
-    const auto cached = std::ranges::find_if(choices, [&](const Listing& files) { return has_all(commit, files); });
-    return cached == choices.end() ? choices[0] : *cached;
+    Listing files = needed_codec(commit, listing);
+    if (wanted_ == Wanted::model || choices[0][0].path.ends_with(".nemo")) add_one_of(choices, commit, files);
+    return files;
+  }
+
+  // A fine-tune may lack this part, so it too is wanted with the small files.
+  Listing needed_codec(const std::string& commit, const Listing& listing) const {
+    const std::string folder = (fs::path(model_.folder) / kCodecFolder).string();
+    Listing files = small_files(listing, folder);
+    add_one_of(weights_choices(listing, folder), commit, files);
+    return files;
+  }
+
+  // Any copy that is cached already will do.
+  void add_one_of(const std::vector<Listing>& choices, const std::string& commit, Listing& files) const {
+    if (choices.empty()) return;
+    const auto cached = std::ranges::find_if(choices, [&](const Listing& each) { return has_all(commit, each); });
+    const Listing& chosen = cached == choices.end() ? choices[0] : *cached;
+    files.insert(files.end(), chosen.begin(), chosen.end());
   }
 
   bool is_usable(const std::string& commit) const {

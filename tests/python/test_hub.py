@@ -87,6 +87,16 @@ def official_download(hub, cache, repository=MODEL, **options):
     return snapshot_download(repository, cache_dir=cache, endpoint=hub.front.url, token=False, **options)
 
 
+def test_a_models_codec_comes_with_it(pull, hub):
+    codec = {"speech_tokenizer/config.json": b"{}", "speech_tokenizer/model.safetensors": b"the codec's weights"}
+    others = {"speech_tokenizer/pytorch_model.bin": b"a copy", "checkpoint-500/model.safetensors": b"earlier weights"}
+    hub.publish(MODEL, NEEDED | codec | others)
+    folder = Path(pull().stdout.strip())
+    assert files_in(folder) == NEEDED | codec
+    (folder / "speech_tokenizer" / "model.safetensors").unlink()
+    assert files_in(pull().stdout) == NEEDED | codec
+
+
 def test_only_the_needed_files_are_fetched(pull, hub):
     assert files_in(pull().stdout) == NEEDED
     assert hub.downloads() == ["README.md", "config.json", "model.safetensors"]
