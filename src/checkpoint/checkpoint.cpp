@@ -86,6 +86,15 @@ Checkpoint Checkpoint::open(const fs::path& path, const std::optional<fs::path>&
   return checkpoint;
 }
 
+Checkpoint Checkpoint::subfolder(std::string_view name) const {
+  const std::string config = fmt("{}/config.json", name);
+  file(config);  // For its error.
+  const FileSet& holder = *state_->holder_of(config);
+  require(!holder.is_archive(), "{} keeps another model in {}; unpack the archive", holder.location(), name);
+  Monitor silent;
+  return open(holder.path_of(name), std::nullopt, silent);
+}
+
 const fs::path& Checkpoint::path() const { return state_->path; }
 
 std::vector<fs::path> Checkpoint::weights_files() const {

@@ -18,6 +18,9 @@ class Checkpoint {
   // taken.
   static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
 
+  // The model that this one, or else its base, keeps in a folder of this name.
+  Checkpoint subfolder(std::string_view name) const;
+
   // As given to `open`.
   const fs::path& path() const;
   // The files on disk that hold the tensors.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "nn/phase_filters.h"
+
 namespace voxport {
 namespace {
 
@@ -21,29 +23,6 @@ Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t ke
   const int64_t reach = dilation * (kernel / 2);
   return conv1d(x, w, outputs, kernel,
                 {.window = {.pad_before = reach, .pad_after = reach, .dilation = dilation}, .tolerance = tolerance});
-}
-
-// A transposed convolution's [in, out, kernel] as an ordinary one's [rate * out, in, taps]: each of the `rate` new
-// frames that an old one becomes sees every rate-th weight.
-Value phase_filters(const Value& weight, int64_t rate, int64_t taps) {
-  const Sizes old = fixed_sizes(weight.shape());
-  const Sizes sizes = {rate * old[1], old[0], taps};
-  const auto make = [weight, rate, taps, old, sizes] {
-    const Tensor source = make_tensor(weight);
-    Tensor filters = Tensor::zeros(DType::f32, sizes);
-    const float* next = source.values<float>().data();
-    const std::span<float> values = filters.values<float>();
-    for (int64_t in = 0; in < old[0]; ++in) {
-      for (int64_t out = 0; out < old[1]; ++out) {
-        for (int64_t k = 0; k < old[2]; ++k) {
-          const int64_t filter = (k % rate * old[1]) + out;
-          values[(((filter * old[0]) + in) * taps) + (taps - 1 - (k / rate))] = *next++;
-        }
-      }
-    }
-    return filters;
-  };
-  return constant(DType::f32, sizes, make, weight.name());
 }
 
 int64_t taps_of(const HifiGanConfig::Stage& stage) { return (stage.kernel + stage.rate - 1) / stage.rate; }
