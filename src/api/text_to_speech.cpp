@@ -1,5 +1,6 @@
 #include "api/text_to_speech.h"
 
+#include "base/output.h"
 #include "bundle/open.h"
 #include "models/speecht5/synthesizer.h"
 
@@ -15,6 +16,13 @@ TextToSpeech::TextToSpeech(Monitor& monitor, const ModelSource& source, const Ru
       speaker_(*synthesizer_, run_identity(source, options)) {}
 
 void TextToSpeech::check(const SpeakOptions& options) const { speaker_.check(options); }
+
+void TextToSpeech::save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const {
+  std::error_code absent;
+  if (fs::equivalent(file, options.synthesis.voice_file, absent))
+    fail_usage("the saved voice would replace {}, which it is made from; choose another name", file);
+  write_file(file, synthesizer_->saved_voice(options.synthesis, monitor));
+}
 
 const speecht5::Generator& TextToSpeech::speecht5_generator() const { return speecht5::generator_of(*synthesizer_); }
 

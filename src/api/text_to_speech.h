@@ -14,6 +14,10 @@ class TextToSpeech {
   TextToSpeech(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
 
   int sample_rate() const { return synthesizer_->sample_rate(); }
+  // The names that SynthesisOptions::voice can be; nothing is downloaded for this.
+  std::vector<std::string> voices() const { return synthesizer_->voices(); }
+  // Keeps the voice that the options clone in a file, which can then stand for their recording and its text.
+  void save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const;
   // See Speaker.
   void check(const SpeakOptions& options) const;
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;

@@ -15,6 +15,8 @@ using Loader = std::unique_ptr<Loop> (*)(const GraphSource& graphs);
 
 template <class Loop>
 std::unique_ptr<Loop> load_loop(Loader<Loop> Family::* loader, const Family& family, const GraphSource& graphs) {
+  if (family.load == nullptr && family.load_synthesizer == nullptr)
+    fail_usage("it is a {} model, which neither speaks nor recognizes speech; it can only be exported", family.name);
   if (family.*loader == nullptr) {
     fail_usage("it is a {} model, which {}", family.name,
                family.load != nullptr ? "recognizes speech and cannot speak; use it with transcribe"

@@ -26,9 +26,9 @@ struct Arguments {
   std::string seed;
   std::string lexicon;
   std::optional<double> speed;
-  std::optional<double> threshold;
-  std::optional<double> min_length_ratio;
-  std::optional<double> max_length_ratio;
+  fs::path saved_voice;
+  // What needs no further reading.
+  SynthesisOptions synthesis;
 };
 
 std::vector<std::string> inputs_of(const Arguments& arguments) {
@@ -50,13 +50,10 @@ std::string format_name(const Arguments& arguments, bool to_folder) {
 }
 
 SpeakOptions speak_options(const Arguments& arguments, std::string_view format) {
-  SpeakOptions options{.synthesis = {.language = parse_language(arguments.language),
-                                     .speed = arguments.speed.value_or(1),
-                                     .threshold = arguments.threshold,
-                                     .min_length_ratio = arguments.min_length_ratio,
-                                     .max_length_ratio = arguments.max_length_ratio,
-                                     .spectrogram = format == kSpectrogramFormat},
-                       .format = audio_format(format).value_or(AudioFormat::wav)};
+  SpeakOptions options{.synthesis = arguments.synthesis, .format = audio_format(format).value_or(AudioFormat::wav)};
+  options.synthesis.language = parse_language(arguments.language);
+  options.synthesis.speed = arguments.speed.value_or(1);
+  options.synthesis.spectrogram = format == kSpectrogramFormat;
   const fs::path voice = arguments.voice;
   std::error_code unreadable;
   if (voice.has_parent_path() || voice.has_extension() || fs::is_regular_file(voice, unreadable)) {
@@ -96,7 +93,9 @@ class Job {
       : arguments_(arguments), request_(request), run_(run), console_(console) {}
 
   void run() {
-    if (arguments_.output.empty()) fail_usage("the name of the output is empty");
+    if (arguments_.output.empty()) return only_save_voice();
+    if (arguments_.saved_voice.lexically_normal() == fs::path(arguments_.output).lexically_normal())
+      fail_usage("--save-voice and -o name the same file");
     const std::vector<std::string> inputs = inputs_of(arguments_);
     to_folder_ = writes_to_folder(inputs, arguments_.output);
     const std::string format = format_name(arguments_, to_folder_);
@@ -113,6 +112,19 @@ class Job {
   }
 
  private:
+  void only_save_voice() {
+    if (arguments_.saved_voice.empty() || arguments_.spoken_text || !arguments_.inputs.empty())
+      fail_usage("--output is required: -o FILE, or -o - for standard output");
+    options_ = speak_options(arguments_, "wav");
+    load_model();
+  }
+
+  void load_model() {
+    model_ = std::make_unique<TextToSpeech>(request_, run_, console_);
+    model_->check(options_);
+    if (!arguments_.saved_voice.empty()) model_->save_voice(options_, arguments_.saved_voice, console_);
+  }
+
   void warn_of_a_file_name() {
     const std::string text = arguments_.spoken_text.value_or("");
     std::error_code unreadable;
@@ -130,10 +142,7 @@ class Job {
     std::string text;
     attempt_to([&] { text = text_of(file.input, arguments_); });
     if (text.empty()) return;
-    if (!model_) {
-      model_ = std::make_unique<TextToSpeech>(request_, run_, console_);
-      model_->check(options_);
-    }
+    if (!model_) load_model();
     if (file.output.empty()) return show(to_standard_output(text), "");
     attempt_to([&] {
       const SpeechFile output{.path = file.output, .skip_if_done = to_folder_};
@@ -164,25 +173,51 @@ class Job {
   std::unique_ptr<TextToSpeech> model_;
 };
 
+void declare_language_model(Flags& flags, Arguments& a) {
+  CodeOptions& codes = a.synthesis.codes;
+  for (Flag flag : {
+           flags.text("--instruct", "TEXT", a.synthesis.instruction, "How to speak, or the voice to design"),
+           flags.text("--voice-text", "TEXT", a.synthesis.voice_text, "What the recording says, for a closer clone"),
+           flags.path("--save-voice", "FILE", a.saved_voice, "Keep the cloned voice; needs no text and no -o"),
+           flags.number("--temperature", "X", codes.first.temperature,
+                        "Of a frame's first code; 0 takes the best [0.9]"),
+           flags.integer("--top-k", "N", codes.first.top_k, "Draw among so many; 0 is all [50]"),
+           flags.number("--top-p", "X", codes.first.top_p, "Draw among the best that have this probability [1]"),
+           flags.number("--repetition-penalty", "X", codes.repetition_penalty,
+                        "On first codes that came before [1.05]"),
+           flags.number("--subtalker-temperature", "X", codes.others.temperature, "Of a frame's other codes [0.9]"),
+           flags.integer("--subtalker-top-k", "N", codes.others.top_k, "Likewise [50]"),
+           flags.number("--subtalker-top-p", "X", codes.others.top_p, "Likewise [1]"),
+           flags.integer("--max-frames", "N", codes.max_frames, "The most frames, of 80 ms, in any sentence [8191]"),
+           flags.integer("--frames", "N", codes.frames, "Exactly so many in each sentence, for benchmarks"),
+           flags.toggle("--streaming-text", codes.streaming_text,
+                        "Give the model one token a frame, not the text first"),
+       }) {
+    flag.group("Qwen3-TTS (its checkpoint sets the defaults)");
+  }
+}
+
 class Speak final : public Command {
  public:
   void declare(Flags& flags) override {
     Arguments& a = arguments_;
     flags.text("TEXT", "", a.spoken_text, "What to say [standard input]");
     flags.list("--file", "PATH", a.inputs, "A text file, or a folder of them; may be repeated");
-    flags.text("-o,--output", "PATH", a.output, "A file, or - for standard output; for several texts, a folder")
-        .required();
+    flags.text("-o,--output", "PATH", a.output, "A file, or - for standard output; for several texts, a folder");
     flags.text("-f,--format", "NAME", a.format,
                "wav, flac, ogg, mp3, pcm, opus, aac, or npy for the spectrogram [as -o ends, else wav; pcm for -]");
     declare_model(flags, model_, kDefaultSynthesisModel);
-    flags.text("--voice", "NAME|FILE", a.voice, "One of the model's speakers, or a speaker's vector");
+    flags.text("--voice", "NAME|FILE", a.voice,
+               "One of the model's speakers, a recording to clone, or a saved voice or vector");
     flags.text("-l,--language", "LANG", a.language, "A code or an English name [the voice's own]");
     flags.number("--speed", "X", a.speed, "From 0.25 to 4 (Piper) [1]");
     flags.text("--seed", "N", a.seed, "Another number gives another reading [0]");
     flags.text("--lexicon", "FILE", a.lexicon, "Lines of the form: word = respelling");
-    flags.number("--threshold", "X", a.threshold, "The probability at which to stop (SpeechT5) [0.5]");
-    flags.number("--min-length-ratio", "X", a.min_length_ratio, "Least frames for a token (SpeechT5) [0]");
-    flags.number("--max-length-ratio", "X", a.max_length_ratio, "Most frames for a token (SpeechT5) [20]");
+    flags.number("--threshold", "X", a.synthesis.threshold, "The probability at which to stop (SpeechT5) [0.5]");
+    flags.number("--min-length-ratio", "X", a.synthesis.min_length_ratio, "Least frames for a token [0]");
+    flags.number("--max-length-ratio", "X", a.synthesis.max_length_ratio,
+                 "Most frames for a token [SpeechT5 20, Qwen3-TTS 8]");
+    declare_language_model(flags, a);
     declare_vocoder(flags, model_);
     run_.declare(flags);
     declare_source(flags, model_);

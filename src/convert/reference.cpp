@@ -150,7 +150,9 @@ std::map<std::string, Call> reference_calls(const Layout& layout, std::string_vi
   }
   const Family& loops = family_named(family);
   try {
-    if (loops.load != nullptr) {
+    if (loops.exercise != nullptr) {
+      loops.exercise(bundle, scratch / "sample.flac", recording);
+    } else if (loops.load != nullptr) {
       recognize_sample(*loops.load(bundle), samples, recording);
     } else {
       speak_sample(*loops.load_synthesizer(bundle), scratch, recording);

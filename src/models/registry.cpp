@@ -2,6 +2,7 @@
 
 #include "models/gigaam/gigaam.h"
 #include "models/parakeet/parakeet.h"
+#include "models/qwen3/qwen3.h"
 #include "models/sensevoice/sensevoice.h"
 #include "models/speecht5/speecht5.h"
 #include "models/wav2vec2/wav2vec2.h"
@@ -31,8 +32,8 @@ std::string stated_architecture(const Checkpoint& checkpoint) {
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
       gigaam::family(),  // Before Parakeet, since its first release is a NeMo model too.
-      parakeet::family(), parakeet::haas_family(), sensevoice::family(),
-      speecht5::family(), wav2vec2::family(),      whisper::family(),
+      parakeet::family(),   parakeet::haas_family(), qwen3::family(),    qwen3::codec_family(),
+      sensevoice::family(), speecht5::family(),      wav2vec2::family(), whisper::family(),
   };
   return all;
 }

@@ -78,8 +78,9 @@ class Assembly {
   void finish() {
     if (encoder_) return encoder_->finish();
     if (is_empty()) {
-      throw NothingToSay(
-          fmt("this model can say nothing of the text{}{}", report.unsaid.empty() ? "" : ": ", listed(report.unsaid)));
+      std::string why = listed(report.unsaid);
+      if (why.empty() && !report.cut_off.empty()) why = describe(report.cut_off[0].second);
+      throw NothingToSay(fmt("this model can say nothing of the text{}{}", why.empty() ? "" : ": ", why));
     }
     sink_.append(npy_bytes(Tensor::of<float>(frames_, {std::ssize(frames_) / bins_, bins_})));
   }

@@ -1,8 +1,6 @@
 #include "text/byte_bpe.h"
 
 #include <openssl/evp.h>
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 
 #include <algorithm>
 #include <mutex>
@@ -12,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text_file.h"
+#include "text/pattern.h"
 #include "text/token_list.h"
 
 namespace voxport {
@@ -73,29 +72,32 @@ std::vector<std::string> first_tokens(const nlohmann::json& vocabulary, int64_t 
   return tokens;
 }
 
-// GPT-2's split into stretches across which nothing merges. `text` is valid UTF-8.
-std::vector<std::string_view> split_for_merging(std::string_view text) {
-  // Not \s, which in PCRE2 alone also takes the Mongolian vowel separator.
-  constexpr std::string_view kPattern = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\p{WSpace}\p{L}\p{N}]+)"
+// The splits into stretches across which nothing merges. They have no \s, which in PCRE2 alone also takes the Mongolian
+// vowel separator.
+constexpr std::string_view kGpt2Words = R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\p{WSpace}\p{L}\p{N}]+)"
                                         R"(|\p{WSpace}+(?!\P{WSpace})|\p{WSpace}+)";
-  int error = 0;
-  size_t error_offset = 0;
-  const std::unique_ptr<pcre2_code, void (*)(pcre2_code*)> pattern(
-      pcre2_compile(unsigned_bytes(kPattern), kPattern.size(), PCRE2_UTF | PCRE2_UCP, &error, &error_offset, nullptr),
-      pcre2_code_free);
-  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(pcre2_match_data_create(1, nullptr),
-                                                                             pcre2_match_data_free);
-  std::vector<std::string_view> words;
-  for (size_t start = 0; start < text.size(); start += words.back().size()) {
-    const int result = pcre2_match(pattern.get(), unsigned_bytes(text), text.size(), start,
-                                   PCRE2_ANCHORED | PCRE2_NO_UTF_CHECK, match.get(), nullptr);
-    require(result > 0, "cannot split the text into words: PCRE2 error {}", result);
-    words.push_back(text.substr(start, pcre2_get_ovector_pointer(match.get())[1] - start));
+constexpr std::string_view kQwen2Words =
+    R"((?i:'(?:[stmd]|re|ve|ll))|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\p{WSpace}\p{L}\p{N}]+[\r\n]*)"
+    R"(|\p{WSpace}*[\r\n]+|\p{WSpace}+(?!\P{WSpace})|\p{WSpace}+)";
+
+// The bytes of two tokens, and the length of the first.
+std::string pair_key(std::string_view both, size_t split_at) { return std::string(both) + static_cast<char>(split_at); }
+
+Ranks read_merges(std::string_view text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  Ranks merges(lines.size());
+  for (const std::string_view line : lines) {
+    if (line.empty() || line.starts_with("#version")) continue;
+    const size_t space = line.find(' ');
+    require(space != std::string_view::npos, "expected two tokens on each line, found \"{:.40}\"", line);
+    const std::string first = from_visible_spelling(line.substr(0, space));
+    merges.emplace(pair_key(first + from_visible_spelling(line.substr(space + 1)), first.size()), merges.size());
   }
-  return words;
+  return merges;
 }
 
-void append_ids(std::string_view word, const Ranks& ranks, std::vector<int64_t>& ids) {
+// Without `pairs`, two parts merge if together they are a token.
+void append_ids(std::string_view word, const Ranks& ranks, const Ranks& pairs, std::vector<int64_t>& ids) {
   // The parts of the word form a list, linked by their offsets. An offset inside a part has no `next`.
   constexpr size_t kNone = std::string::npos;
   std::vector<size_t> next(word.size() + 1, kNone);
@@ -113,8 +115,10 @@ void append_ids(std::string_view word, const Ranks& ranks, std::vector<int64_t>&
   const auto offer = [&](size_t start) {
     const size_t end = end_of_pair(start);
     if (end == kNone) return;
-    const auto found = ranks.find(std::string(word.substr(start, end - start)));
-    if (found != ranks.end()) merges.emplace(found->second, start, end);
+    const std::string_view both = word.substr(start, end - start);
+    const Ranks& order = pairs.empty() ? ranks : pairs;
+    const auto found = order.find(pairs.empty() ? std::string(both) : pair_key(both, next[start] - start));
+    if (found != order.end()) merges.emplace(found->second, start, end);
   };
   for (size_t start = 0; start < word.size(); ++start) offer(start);
   while (!merges.empty()) {
@@ -140,6 +144,8 @@ void append_ids(std::string_view word, const Ranks& ranks, std::vector<int64_t>&
 struct ByteBpe::Encoder {
   std::once_flag made;
   Ranks ranks;
+  Ranks pairs;
+  std::optional<Pattern> words;
 };
 
 ByteBpe::ByteBpe(std::vector<std::string> tokens) : tokens_(std::move(tokens)), encoder_(std::make_shared<Encoder>()) {}
@@ -153,6 +159,16 @@ ByteBpe ByteBpe::from_checkpoint(const Checkpoint& checkpoint, int64_t count) {
     const nlohmann::json tree = nlohmann::json::parse(decode_text(file.view()));
     return ByteBpe(first_tokens(whole_tokenizer ? tree.at("model").at("vocab") : tree, count));
   });
+}
+
+ByteBpe ByteBpe::from_qwen2(std::string_view vocabulary, std::string_view merges) {
+  ByteBpe bpe = with_context("vocab.json", [&] {
+    const nlohmann::json tree = nlohmann::json::parse(decode_text(vocabulary));
+    return ByteBpe(first_tokens(tree, std::ssize(tree)));
+  });
+  bpe.encoder_->pairs = with_context("merges.txt", [&] { return read_merges(decode_text(merges)); });
+  bpe.encoder_->words.emplace(kQwen2Words);
+  return bpe;
 }
 
 ByteBpe ByteBpe::from_token_list(std::string_view bytes) {
@@ -169,11 +185,14 @@ std::string ByteBpe::token_list() const {
 
 std::vector<int64_t> ByteBpe::encode(std::string_view text) const {
   std::call_once(encoder_->made, [&] {
+    if (!encoder_->words) encoder_->words.emplace(kGpt2Words);
+    encoder_->ranks.reserve(size());
     for (int64_t id = 0; id < size(); ++id) encoder_->ranks.emplace(tokens_[id], id);
   });
   const std::string valid = repair_utf8(text);
   std::vector<int64_t> ids;
-  for (const std::string_view word : split_for_merging(valid)) append_ids(word, encoder_->ranks, ids);
+  encoder_->words->for_each(valid,
+                            [&](const Match& word) { append_ids(word[0], encoder_->ranks, encoder_->pairs, ids); });
   return ids;
 }
 

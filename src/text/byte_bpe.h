@@ -1,4 +1,4 @@
-// Byte-level BPE, as GPT-2 and Whisper use it. Special tokens are not part of it, so text never becomes one.
+// Byte-level BPE, as Whisper and Qwen2 use it. Special tokens are not part of it, so text never becomes one.
 #pragma once
 
 #include <memory>
@@ -16,6 +16,8 @@ class ByteBpe {
   explicit ByteBpe(std::vector<std::string> tokens);
   // The first `count` ids of tokenizer.json or vocab.json.
   static ByteBpe from_checkpoint(const Checkpoint& checkpoint, int64_t count);
+  // From the content of vocab.json and merges.txt. It merges in that file's order, and splits words as Qwen2 does.
+  static ByteBpe from_qwen2(std::string_view vocabulary, std::string_view merges);
   // "base64 id" on each line, as sherpa-onnx and tiktoken keep it.
   static ByteBpe from_token_list(std::string_view bytes);
   std::string token_list() const;

@@ -135,8 +135,8 @@ class OpenVinoEngine : public Engine {
     if (stays) target.static_shapes = false;
     if (stays && chosen_.device != kCpu) return {.device = kCpu, .exclusive = target.exclusive};
     // A GPU would compute in fp16.
-    if (facts.precision == Precision::fp32 && !chosen_.device.starts_with("NPU"))
-      target.properties.emplace("EXECUTION_MODE_HINT", "ACCURACY");
+    const bool needs_fp32 = facts.precision == Precision::fp32 || facts.metadata.contains(kFp32ArithmeticKey);
+    if (needs_fp32 && !chosen_.device.starts_with("NPU")) target.properties.emplace("EXECUTION_MODE_HINT", "ACCURACY");
     return target;
   }
 

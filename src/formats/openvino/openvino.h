@@ -30,6 +30,9 @@ struct HiddenState {
 };
 
 // What running an IR model takes, besides its ports.
+// In the metadata of a graph whose values can pass the largest fp16.
+constexpr const char* kFp32ArithmeticKey = "voxport_fp32_arithmetic";
+
 struct IrFacts {
   Precision precision = Precision::fp32;
   std::map<std::string, std::string> metadata;

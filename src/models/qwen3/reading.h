@@ -1,0 +1,29 @@
+// Reading a script aloud: its utterances are drawn side by side, and turned into audio and judged one after another.
+#pragma once
+
+#include "models/qwen3/codec/runner.h"
+#include "models/qwen3/generator.h"
+
+namespace voxport::qwen3 {
+
+// How many frames an utterance may have.
+struct LengthBounds {
+  std::optional<int64_t> forced;
+  int64_t most = 0;
+  // For each token of its text. Speech takes about three, and digits or a slow speaker twice that.
+  double min_ratio = 0;
+  double max_ratio = 8;
+};
+
+struct ReadingOptions {
+  Manner manner;
+  Drawing drawing;
+  LengthBounds bounds;
+};
+
+// As Synthesizer::perform. An utterance that does not end is tried once more, unless some of it was heard already.
+// A voice that the model makes up is held steady: later utterances go on from the script's first few seconds.
+void read_aloud(const LanguageModel& model, const CodecDecoder& codec, ReadingOptions options,
+                std::span<const Utterance> script, size_t first, const SpeechListener& listener, Monitor& monitor);
+
+}  // namespace voxport::qwen3

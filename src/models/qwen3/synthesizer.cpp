@@ -1,0 +1,112 @@
+#include "models/qwen3/synthesizer.h"
+
+#include <algorithm>
+
+#include "models/qwen3/options.h"
+#include "text/pattern.h"
+
+namespace voxport::qwen3 {
+namespace {
+
+// Its pace drifts in much longer utterances, and it loses their last words.
+constexpr int kLongestUtterance = 300;
+
+Config generation_defaults(const GraphSource& graphs) {
+  const std::string name = "generation_config.json";
+  return graphs.has_file(name) ? Config::parse_json(graphs.file(name).view(), name) : Config();
+}
+
+void warn_of_unknown_scripts(std::span<const Utterance> script, Monitor& monitor) {
+  static const Pattern unknown(
+      R"((?![\p{Latin}\p{Cyrillic}\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Common}])\p{L}{2})");
+  const auto found = std::ranges::find_if(script, [](const Utterance& each) { return unknown.occurs_in(each.text); });
+  if (found == script.end()) return;
+  monitor.note(fmt("Qwen3-TTS was not trained on this script, and may say anything for it: {}", found->text));
+}
+
+// Only cancels.
+class Silenced : public Monitor {
+ public:
+  explicit Silenced(const Monitor& outer) : outer_(outer) {}
+  bool cancelled() const override { return outer_.cancelled(); }
+
+ private:
+  const Monitor& outer_;
+};
+
+class Qwen3Synthesizer final : public Synthesizer {
+ public:
+  explicit Qwen3Synthesizer(const GraphSource& graphs)
+      : graphs_(graphs.kept()), defaults_(generation_defaults(graphs)), model_(graphs), codec_(graphs) {
+    require(codec_.groups() == settings().groups, "the talker makes frames of {} codes, and the codec takes {}",
+            settings().groups, codec_.groups());
+  }
+
+  int sample_rate() const override { return static_cast<int>(codec_.sample_rate()); }
+  SynthesizerLimits limits() const override {
+    return {.utterance_characters = kLongestUtterance, .batch_utterances = 8, .is_language_model = true};
+  }
+  std::vector<std::string> voices() const override { return preset_names(settings()); }
+
+  void check(const SynthesisOptions& options) const override {
+    Monitor silent;
+    choose(options, /*encodes=*/false, silent);
+  }
+
+  std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
+                                 const Monitor& monitor) const override {
+    std::vector<Speech> results;
+    Silenced silenced(monitor);
+    perform(utterances, 0, options, {.finish = [&](const Speech& speech) { results.push_back(speech); }}, silenced);
+    return results;
+  }
+
+  void perform(std::span<const Utterance> script, size_t first, const SynthesisOptions& options,
+               const SpeechListener& listener, Monitor& monitor) const override {
+    warn_of_unknown_scripts(script, monitor);
+    read_aloud(model_, codec_, choose(options, /*encodes=*/true, monitor), script, first, listener, monitor);
+  }
+
+  std::string saved_voice(const SynthesisOptions& options, Monitor& monitor) const override {
+    if (options.voice_file.empty())
+      fail_usage("--save-voice keeps a cloned voice; give a Base model a recording with --voice");
+    return to_saved_voice(choose(options, /*encodes=*/true, monitor).manner.voice, settings());
+  }
+
+ private:
+  const Settings& settings() const { return model_.settings(); }
+
+  // Unless it `encodes` a recording, it only sees that it would do.
+  ReadingOptions choose(const SynthesisOptions& options, bool encodes, Monitor& monitor) const {
+    ReadingOptions chosen{choose_manner(options, settings()), choose_drawing(options, defaults_),
+                          choose_bounds(options, defaults_)};
+    const fs::path& file = options.voice_file;
+    if (file.empty()) return chosen;
+    Voice& voice = chosen.manner.voice;
+    with_context(fmt("cannot take the voice from {}", file), [&] {
+      if (is_saved_voice(file)) {
+        if (!voice.text.empty()) fail_usage("a saved voice is complete; leave out --voice-text");
+        voice = read_saved_voice(file, settings());
+        return;
+      }
+      const std::vector<float> samples = read_reference(file, sample_rate(), /*whole=*/!voice.text.empty(), monitor);
+      if (encodes) voice.speaker_embedding = embed_speaker(*graphs_, samples);
+      if (encodes && !voice.text.empty()) voice.codes = encode_audio(*graphs_, samples);
+    });
+    return chosen;
+  }
+
+  // The encoders are loaded only while a recording is cloned.
+  std::shared_ptr<const GraphSource> graphs_;
+  Config defaults_;
+  LanguageModel model_;
+  CodecDecoder codec_;
+};
+
+}  // namespace
+
+std::unique_ptr<Synthesizer> load_synthesizer(const GraphSource& graphs) {
+  return std::make_unique<Qwen3Synthesizer>(graphs);
+}
+
+}  // namespace voxport::qwen3

@@ -1,0 +1,11 @@
+// Qwen3-TTS as the pipeline sees it.
+#pragma once
+
+#include "models/graph_source.h"
+#include "models/synthesizer.h"
+
+namespace voxport::qwen3 {
+
+std::unique_ptr<Synthesizer> load_synthesizer(const GraphSource& graphs);
+
+}  // namespace voxport::qwen3
