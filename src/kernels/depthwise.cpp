@@ -1,6 +1,7 @@
 #include "kernels/depthwise.h"
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "kernels/targets.h"
@@ -21,41 +22,62 @@ struct Tap {
   float mask;
 };
 
-template <int64_t kVectors>
-HWY_INLINE void filter(const std::vector<Tap>& taps, const float* bias, float mask, int64_t first, int64_t lanes,
+template <int64_t kVectors, bool kShared>
+HWY_INLINE void filter(const Depthwise& d, std::span<const Tap> taps, float mask, int64_t first, int64_t lanes,
                        float* y) {
   Floats sums[kVectors];
 #pragma GCC unroll 8
   for (int64_t v = 0; v < kVectors; ++v)
-    sums[v] = bias != nullptr ? load(bias + first + (v * kLanes), lanes) : splat(0);
+    sums[v] = d.bias != nullptr ? load(d.bias + first + (v * kLanes), lanes) : splat(0);
   for (const Tap& tap : taps) {
 #pragma GCC unroll 8
     for (int64_t v = 0; v < kVectors; ++v) {
       const int64_t i = first + (v * kLanes);
-      sums[v] = hn::MulAdd(hn::Mul(load(tap.x + i, lanes), splat(tap.mask)), load(tap.weights + i, lanes), sums[v]);
+      const Floats x = kShared ? splat(*tap.x) : load(tap.x + i, lanes);
+      sums[v] = hn::MulAdd(hn::Mul(x, splat(tap.mask)), load(tap.weights + i, lanes), sums[v]);
     }
   }
+  const bool relu = d.relu;
 #pragma GCC unroll 8
-  for (int64_t v = 0; v < kVectors; ++v) store(hn::Mul(sums[v], splat(mask)), y + first + (v * kLanes), lanes);
+  for (int64_t v = 0; v < kVectors; ++v) {
+    if (relu) sums[v] = hn::Max(sums[v], splat(0));
+    store(hn::Mul(sums[v], splat(mask)), y + first + (v * kLanes), lanes);
+  }
+}
+
+template <bool kShared>
+void filter_channels(const Depthwise& d, std::span<const Tap> taps, float mask, float* y) {
+  constexpr int64_t kVectors = 8;
+  int64_t i = 0;
+  for (; i + (kVectors * kLanes) <= d.channels; i += kVectors * kLanes)
+    filter<kVectors, kShared>(d, taps, mask, i, kLanes, y);
+  for (; i < d.channels; i += kLanes) filter<1, kShared>(d, taps, mask, i, d.channels - i, y);
 }
 
 void filter_rows(const Depthwise& d, int64_t first_row, int64_t end_row) {
-  constexpr int64_t kVectors = 8;
+  const Window& across = d.across;
+  std::vector<Tap> frames;
   std::vector<Tap> taps;
   for (int64_t row = first_row; row < end_row; ++row) {
-    taps.clear();
+    frames.clear();
     for (int64_t tap = 0; tap < d.window.taps; ++tap) {
       const int64_t source = d.window.source(row, tap);
       if (source < 0) continue;
-      taps.push_back(
-          {d.x + (source * d.x_stride), d.weights + (tap * d.channels), d.x_mask != nullptr ? d.x_mask[source] : 1});
+      frames.push_back({d.x + (source * across.input_frames * d.x_stride), d.weights + (tap * across.taps * d.channels),
+                        d.x_mask != nullptr ? d.x_mask[source] : 1});
     }
-    const float mask = d.y_mask != nullptr ? d.y_mask[row] : 1;
-    float* y = d.y + (row * d.channels);
-    int64_t i = 0;
-    for (; i + (kVectors * kLanes) <= d.channels; i += kVectors * kLanes)
-      filter<kVectors>(taps, d.bias, mask, i, kLanes, y);
-    for (; i < d.channels; i += kLanes) filter<1>(taps, d.bias, mask, i, d.channels - i, y);
+    for (int64_t band = 0; band < across.output_frames; ++band) {
+      taps.clear();
+      for (int64_t tap = 0; tap < across.taps; ++tap) {
+        const int64_t source = (band * across.stride) + (tap * across.dilation) - across.padding;
+        if (source < 0 || source >= across.input_frames) continue;
+        for (const Tap& frame : frames)
+          taps.push_back({frame.x + (source * d.x_stride), frame.weights + (tap * d.channels), frame.mask});
+      }
+      (d.x_stride == 1 ? filter_channels<true>
+                       : filter_channels<false>)(d, taps, d.y_mask != nullptr ? d.y_mask[row] : 1,
+                                                 d.y + (((row * across.output_frames) + band) * d.channels));
+    }
   }
 }
 
@@ -69,10 +91,10 @@ namespace voxport::kernels {
 HWY_EXPORT(filter_rows);
 
 void run(const Depthwise& depthwise, const ParallelFor& parallel_for) {
-  constexpr int64_t kRowsPerTask = 32;
+  const int64_t per_task = depthwise.across.output_frames > 1 ? 8 : 32;
   const int64_t rows = depthwise.batch * depthwise.window.output_frames;
-  parallel_for(parts(rows, kRowsPerTask), [&](int64_t task) {
-    HWY_DYNAMIC_DISPATCH(filter_rows)(depthwise, task * kRowsPerTask, std::min(rows, (task + 1) * kRowsPerTask));
+  parallel_for(parts(rows, per_task), [&](int64_t task) {
+    HWY_DYNAMIC_DISPATCH(filter_rows)(depthwise, task * per_task, std::min(rows, (task + 1) * per_task));
   });
 }
 

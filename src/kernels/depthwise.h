@@ -1,5 +1,5 @@
-// A convolution over time that filters each channel on its own, with the channels last:
-// y = (filter(x * x_mask) + bias) * y_mask.
+// A convolution over time, and perhaps over frequency, that filters each channel on its own, with the channels last:
+// y = relu(filter(x * x_mask) + bias) * y_mask.
 #pragma once
 
 #include "kernels/common.h"
@@ -11,13 +11,17 @@ struct Depthwise {
   int64_t batch = 0;
   int64_t channels = 0;
   Window window;
-  const float* x = nullptr;  // [batch, input frames, x_stride], of which the first `channels` are read.
+  // [batch, input frames, input bands, x_stride], of which the first `channels` are read. With a stride of 1, every
+  // channel filters that one number.
+  const float* x = nullptr;
   int64_t x_stride = 0;
   const float* x_mask = nullptr;   // [batch, input frames]
-  const float* weights = nullptr;  // [taps, channels]
+  const float* weights = nullptr;  // [taps, taps across, channels]
   const float* bias = nullptr;     // [channels]
   const float* y_mask = nullptr;   // [batch, output frames]
-  float* y = nullptr;              // [batch, output frames, channels]
+  float* y = nullptr;              // [batch, output frames, output bands, channels]
+  Window across;                   // Over the bands; by default there is one.
+  bool relu = false;
 };
 
 void run(const Depthwise& depthwise, const ParallelFor& parallel_for);

@@ -12,17 +12,15 @@ constexpr int64_t kOuterKernel = 7;
 // PyTorch's default, which the original has before its last layer whatever the config says.
 constexpr double kLastSlope = 0.01;
 
-// The branches are nine tenths of the work. Rounding the rest too would double the error of the spectrum.
-constexpr Tolerance kBranch{.lowest = Precision::int8};
-constexpr Tolerance kMainPath{.lowest = Precision::fp16};
+// Eight bits leave noise only 28 dB below the speech, even if just the residual branches are rounded.
+constexpr Tolerance kAudible{.lowest = Precision::fp16};
 
 Value leaky_relu(const Value& x, double slope) { return maximum(x, x * slope); }
 
-Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, int64_t dilation,
-                   Tolerance tolerance) {
+Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, int64_t dilation) {
   const int64_t reach = dilation * (kernel / 2);
   return conv1d(x, w, outputs, kernel,
-                {.window = {.pad_before = reach, .pad_after = reach, .dilation = dilation}, .tolerance = tolerance});
+                {.window = {.pad_before = reach, .pad_after = reach, .dilation = dilation}, .tolerance = kAudible});
 }
 
 int64_t taps_of(const HifiGanConfig::Stage& stage) { return (stage.kernel + stage.rate - 1) / stage.rate; }
@@ -34,7 +32,7 @@ Value upsample(const Value& x, const Weights& w, const HifiGanConfig::Stage& sta
   const int64_t taps = taps_of(stage);
   const Value filters = phase_filters(w.tensor("weight", {inputs, outputs, kernel}), rate, taps);
   const Value bias = concat(std::vector(rate, w.tensor("bias", {outputs})), 0);
-  const Value phases = conv1d(x, filters, bias, {.pad_before = taps - 1, .pad_after = taps - 1}, 1, kMainPath);
+  const Value phases = conv1d(x, filters, bias, {.pad_before = taps - 1, .pad_after = taps - 1}, 1, kAudible);
   const Value frames = reshape(phases, {x.dim(0), phases.dim(1) * rate, outputs});
   return slice(frames, 1, (kernel - rate) / 2, x.dim(1) * rate + (kernel - rate) % 2);
 }
@@ -43,8 +41,8 @@ Value upsample(const Value& x, const Weights& w, const HifiGanConfig::Stage& sta
 Value residual_block(Value x, Value activated, const Weights& w, const HifiGanConfig::Block& block, double slope) {
   const int64_t channels = x.dim(2).fixed();
   for (int64_t i = 0; i < std::ssize(block.dilations); ++i) {
-    const Value inner = centred_conv(activated, w["convs1"][i], channels, block.kernel, block.dilations[i], kBranch);
-    x = x + centred_conv(leaky_relu(inner, slope), w["convs2"][i], channels, block.kernel, 1, kBranch);
+    const Value inner = centred_conv(activated, w["convs1"][i], channels, block.kernel, block.dilations[i]);
+    x = x + centred_conv(leaky_relu(inner, slope), w["convs2"][i], channels, block.kernel, 1);
     activated = leaky_relu(x, slope);
   }
   return x;
@@ -73,7 +71,7 @@ int64_t HifiGanConfig::context_frames() const {
 }
 
 Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c) {
-  Value x = centred_conv(spectrogram, w["conv_pre"], c.channels, kOuterKernel, 1, kMainPath);
+  Value x = centred_conv(spectrogram, w["conv_pre"], c.channels, kOuterKernel, 1);
   int64_t block_index = 0;
   for (int64_t i = 0; i < std::ssize(c.stages); ++i) {
     x = upsample(leaky_relu(x, c.slope), w["upsampler"][i], c.stages[i]);
@@ -85,7 +83,7 @@ Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c
     }
     x = total * (1.0 / static_cast<double>(c.blocks.size()));
   }
-  return squeeze(tanh(centred_conv(leaky_relu(x, kLastSlope), w["conv_post"], 1, kOuterKernel, 1, kMainPath)), 2);
+  return squeeze(tanh(centred_conv(leaky_relu(x, kLastSlope), w["conv_post"], 1, kOuterKernel, 1)), 2);
 }
 
 }  // namespace voxport

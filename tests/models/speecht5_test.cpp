@@ -196,7 +196,9 @@ TEST(SpeechT5Loop, Int8StaysCloseAndKeepsRowsApart) {
                 .c_str());
   // Under what the released sizes give, which round far more layers than the tiny ones.
   EXPECT_GT(frames, 20);
-  EXPECT_GT(vocoder, 25);
+  // A portable file's vocoder is all floats, so ours may add nothing that counts beside the spectrogram's own error.
+  EXPECT_GT(vocoder, 60);
+  EXPECT_GT(vocoder, decibels(model.vocode(alone), model.oracle["long.waveform"]) + 15);
   model.oracle.expect_close(model.generate(model.batch({"short", "long", "short"}), forced)[1].spectrogram, alone,
                             "int8 row in a batch");
 }

@@ -9,11 +9,16 @@ namespace {
 
 // The first that replaces a value wins.
 constexpr std::array kRules = {
-    tuned::tune_attention,    //
-    tuned::tune_depthwise,    //
-    tuned::tune_convolution,  //
-    tuned::tune_embedding,    //
-    tuned::tune_linear,       //
+    tuned::tune_attention,        //
+    tuned::tune_depthwise,        //
+    tuned::tune_convolution,      //
+    tuned::tune_in_16_bits,       //
+    tuned::tune_latest_frames,    //
+    tuned::tune_standardize,      //
+    tuned::tune_planar,           //
+    tuned::tune_gathered_linear,  //
+    tuned::tune_embedding,        //
+    tuned::tune_linear,           //
 };
 
 }  // namespace

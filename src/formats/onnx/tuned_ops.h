@@ -24,6 +24,24 @@ constexpr const char* kAttention = "Attention";
 // Attributes: window, channels, and the offset at which they start in the rows of x.
 constexpr const char* kDepthwise = "Depthwise";
 
+// x [batch, frames, bands, channels or 1], weights [taps, channels], [bias], [x mask]; the same kernel.
+// Attributes: window, across (the window over the bands), channels, relu.
+constexpr const char* kDepthwise2d = "Depthwise2d";
+
+// x, packed filters, [bias], [past frames], [Snake's rates], [its gains], [residual], [residual]; see
+// kernels/convolution.h. Attributes: outputs, groups, window, slope, activation, scale.
+constexpr const char* kConvolution = "Convolution";
+
+// past frames, x: the end of the two together, as long as the first.
+constexpr const char* kLatestFrames = "LatestFrames";
+
+// table [count, width], i64 places [rows, taps], packed weights, [bias]: a Linear whose input is the table's rows at
+// the places, side by side. Places count from 1, and 0 is a row of zeros. Attributes: outputs, relu.
+constexpr const char* kGatheredLinear = "GatheredLinear";
+
+// x, mask, counts, gain, bias; see kernels/standardize.h. Attribute: epsilon.
+constexpr const char* kStandardize = "Standardize";
+
 // A window is the list: taps, stride, dilation, padding before, padding after.
 
 }  // namespace voxport::tuned

@@ -13,7 +13,7 @@ class DepthwiseOp {
 
   void operator()(const Call& call) const {
     const Argument x = call.input(0);
-    require(x.sizes.size() == 3 && offset_ + channels_ <= x.sizes[2],
+    require(x.sizes.size() == 3 && (offset_ + channels_ <= x.sizes[2] || (offset_ == 0 && x.sizes[2] == 1)),
             "a convolution expected [batch, frames, {} or more]", offset_ + channels_);
     kernels::Depthwise d{
         .batch = x.sizes[0], .channels = channels_, .window = window_.over(x.sizes[1]), .x_stride = x.sizes[2]};

@@ -15,7 +15,12 @@ constexpr auto kU8 = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8;
 
 Operator attention_operator();
 
+Operator convolution_operator();
+Operator depthwise_2d_operator();
 Operator depthwise_operator();
+Operator gathered_linear_operator();
+Operator latest_frames_operator();
+Operator standardize_operator();
 
 Operator embedding_operator();
 Operator half_linear_operator();

@@ -28,15 +28,20 @@ struct FusedDepthwise {
   Value node() const {
     const Value& input = layer.input(0);
     const bool masked = masks(input, 0);
-    const Columns x(masked ? input.input(0) : input);
+    const Value& unmasked = masked ? input.input(0) : input;
+    const Columns x(unmasked);
+    const bool shared = input.dim(2) != layer.dim(2);
     op::Foreign op{kDomain,
                    kDepthwise,
                    {{"window", window_attribute(layer.as<op::Conv1d>()->window, layer.input(1).dim(2).fixed())},
                     {"channels", layer.dim(2).fixed()},
-                    {"offset", x.offset}}};
+                    {"offset", shared ? 0 : x.offset}}};
     const Value x_mask = masked ? input.input(1) : Value();
-    return {
-        std::move(op), {x.rows, filters(), layer.input(2), x_mask, y_mask}, layer.dtype(), layer.shape(), layer.name()};
+    return {std::move(op),
+            {shared ? unmasked : x.rows, filters(), layer.input(2), x_mask, y_mask},
+            layer.dtype(),
+            layer.shape(),
+            layer.name()};
   }
 
   bool absorb(const Value& next, size_t side) {
@@ -56,7 +61,9 @@ struct FusedDepthwise {
 
 Value tune_depthwise(const Value& value, Tuner& tuner) {
   const auto* op = value.as<op::Conv1d>();
-  if (op == nullptr || value.input(1).dim(1) != 1 || value.input(1).dim(0) != op->groups) return {};
+  // Each output reads one channel: its own, or the only one.
+  if (op == nullptr || value.input(1).dim(1) != 1 || (op->groups != 1 && value.input(1).dim(0) != op->groups))
+    return {};
   return tuner.add(FusedDepthwise{value});
 }
 

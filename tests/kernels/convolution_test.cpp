@@ -1,0 +1,251 @@
+// The convolutions against plain loops in double precision, on odd sizes and on every SIMD target that this CPU has.
+#include "kernels/convolution.h"
+
+#include "kernels/targets.h"
+
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <numbers>
+#include <thread>
+
+#include "kernels/depthwise.h"
+#include "kernels/standardize.h"
+#include "support/support.h"
+
+namespace voxport::kernels {
+namespace {
+
+class Convolutions : public testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Targets, Convolutions, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+void two_threads(int64_t count, const Task& task) {
+  const auto every_other = [&](int64_t first) {
+    for (int64_t index = first; index < count; index += 2) task(index);
+  };
+  std::thread other(every_other, 1);
+  every_other(0);
+  other.join();
+}
+
+float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
+
+// Half a step is 1/64000 of a frame's length.
+constexpr double kRoundingNoise = 3e-4;
+
+// A convolution and the memory that it points to.
+struct Layer {
+  // x [batch, frames, groups * channels], weights [groups * outputs, channels, taps]
+  Layer(const Tensor& input, const Tensor& filters, int64_t stride = 1, int64_t dilation = 1, int64_t before = 0,
+        int64_t after = 0)
+      : x(input), weights(filters) {
+    const int64_t groups = x.size(2) / weights.size(1);
+    const int64_t taps = weights.size(2);
+    const int64_t frames = parts(x.size(1) + before + after - (dilation * (taps - 1)), stride);
+    c = {.batch = x.size(0),
+         .window = {taps, stride, dilation, before, x.size(1), frames},
+         .x = floats(x),
+         .filters = {nullptr, groups, weights.size(0) / groups, weights.size(1), taps}};
+    packed.resize(c.filters.bytes());
+    pack_filters(weights.values<float>(), c.filters, packed);
+    c.filters.data = packed.data();
+  }
+
+  Sizes sizes() const { return {c.batch, c.window.output_frames, weights.size(0)}; }
+
+  Tensor result(const ParallelFor& parallel_for = two_threads) {
+    Tensor y = Tensor::zeros(DType::f32, sizes());
+    c.y = floats(y);
+    run(c, parallel_for);
+    return y;
+  }
+
+  double shaped(double value, int64_t channel) const {
+    if (c.snake_rate == nullptr) return value < 0 ? value * c.slope : value;
+    return value + (std::pow(std::sin(value * c.snake_rate[channel]), 2) * c.snake_gain[channel]);
+  }
+
+  Tensor expected() const {
+    const int64_t width = x.size(2);
+    const int64_t outputs = weights.size(0);
+    const float* filters = floats(weights);
+    Tensor y = Tensor::zeros(DType::f32, sizes());
+    for (int64_t index = 0; float& value : y.values<float>()) {
+      const int64_t output = index % outputs;
+      const int64_t first = output / c.filters.outputs * c.filters.channels;
+      double sum = c.bias != nullptr ? c.bias[output] : 0;
+      for (int64_t tap = 0; tap < c.window.taps; ++tap) {
+        const int64_t source = c.window.source(index / outputs, tap);
+        for (int64_t i = 0; source >= 0 && i < c.filters.channels; ++i) {
+          sum += shaped(c.x[(source * width) + first + i], first + i) *
+                 filters[(((output * c.filters.channels) + i) * c.window.taps) + tap];
+        }
+      }
+      if (c.activation == Activation::relu) sum = std::max(sum, 0.0);
+      if (c.activation == Activation::gelu) sum *= std::erfc(-sum / std::numbers::sqrt2) / 2;
+      for (const float* residual : c.residuals) sum += residual != nullptr ? residual[index] : 0;
+      value = static_cast<float>(sum * c.scale);
+      ++index;
+    }
+    return y;
+  }
+
+  double error() { return relative_difference(result(), expected()); }
+
+  Tensor x;
+  Tensor weights;
+  std::vector<char> packed;
+  Convolution c;
+};
+
+TEST_P(Convolutions, MatchPlainLoops) {
+  const std::vector<std::array<int64_t, 10>> cases = {
+      {1, 1, 1, 1, 1, 1, 1, 1, 0, 0},       {2, 23, 1, 37, 19, 3, 1, 1, 1, 1}, {1, 41, 1, 5, 101, 7, 1, 3, 18, 0},
+      {3, 50, 1, 16, 1, 4, 3, 2, 2, 5},     {2, 11, 5, 7, 17, 16, 1, 1, 8, 7}, {1, 6001, 1, 3, 2, 3, 1, 5, 5, 5},
+      {1, 2, 1, 131, 33, 11, 1, 5, 25, 25}, {1, 1700, 1, 9, 3, 2, 2, 1, 0, 0}};
+  for (const auto& [batch, frames, groups, channels, outputs, taps, stride, dilation, before, after] : cases) {
+    Layer layer(random_tensor({batch, frames, groups * channels}, 1),
+                random_tensor({groups * outputs, channels, taps}, 2), stride, dilation, before, after);
+    EXPECT_LT(layer.error(), kRoundingNoise) << frames << " x " << channels << " x " << outputs;
+  }
+}
+
+TEST_P(Convolutions, TakeInTheirNeighbours) {
+  Layer layer(random_tensor({2, 13, 42}, 1), random_tensor({38, 21, 3}, 2, 0.2F), 1, 2, 4);
+  const Tensor numbers = random_tensor({3, 42}, 3, 4);
+  const Tensor residuals = random_tensor({2, 2 * 13 * 38}, 4);
+  layer.c.bias = floats(numbers);
+  layer.c.slope = 0.1F;
+  layer.c.scale = 0.3F;
+  for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu}) {
+    layer.c.activation = activation;
+    EXPECT_LT(layer.error(), kRoundingNoise);
+    layer.c.residuals = {floats(residuals), layer.c.residuals[0] != nullptr ? floats(residuals.row(1)) : nullptr};
+  }
+  layer.c.snake_rate = floats(numbers.row(1));
+  layer.c.snake_gain = floats(numbers.row(2));
+  EXPECT_LT(layer.error(), kRoundingNoise);
+}
+
+// Frames that equal the weights, or their negation, make the largest sums that there can be.
+TEST_P(Convolutions, NeverOverflow) {
+  for (const int64_t width : {1, 2, 3, 64, 3000}) {
+    const Tensor rows = Tensor::zeros(DType::f32, {3, width});
+    for (int64_t i = 0; i < width; ++i) {
+      floats(rows.row(0))[i] = 1e6;
+      floats(rows.row(1))[i] = -1e6;
+    }
+    EXPECT_LT(Layer(rows.reshaped({1, 3, width}), rows.reshaped({3, width, 1})).error(), 2e-3) << width;
+  }
+}
+
+TEST_P(Convolutions, DependNeitherOnTheBatchNorOnThreadsNorOnHowAStreamIsCut) {
+  const Tensor x = random_tensor({3, 2500, 20}, 1);
+  floats(x)[0] = 1e6;
+  floats(x.row(2))[0] = NAN;
+  const Tensor weights = random_tensor({19, 20, 3}, 2);
+  const Tensor all = Layer(x, weights, 1, 2).result();
+  EXPECT_TRUE(std::isnan(floats(all.row(2))[0]));
+  EXPECT_EQ(Layer(x.rows(1, 1), weights, 1, 2).result(serial_for).bytes(), all.row(1).bytes());
+
+  const Tensor piece = x.row(1).rows(101, 11);
+  const Tensor past = Tensor::of<float>(piece.rows(0, 4).values<float>(), {4, 20});
+  Layer streamed(piece.reshaped({1, 11, 20}), weights, 1, 2);
+  streamed.c.past_frames = 4;
+  streamed.c.past = floats(past);
+  streamed.c.x = floats(piece.row(4));
+  EXPECT_EQ(streamed.result().bytes(), all.row(1).rows(101, 7).bytes());
+}
+
+TEST(PackedFilters, RefusesWeightsThatAreNotFinite) {
+  const Tensor weights = random_tensor({3, 4, 2}, 1);
+  for (const float bad : {NAN, INFINITY}) {
+    floats(weights)[17] = bad;
+    EXPECT_THAT(error_of([&] { Layer(random_tensor({1, 5, 4}, 2), weights); }), HasSubstr("NaN or infinite"));
+  }
+}
+
+Tensor filtered_in_two_dimensions(const Depthwise& d) {
+  const int64_t bands = d.across.output_frames;
+  Tensor y = Tensor::zeros(DType::f32, {d.batch, d.window.output_frames, bands, d.channels});
+  for (int64_t index = 0; float& value : y.values<float>()) {
+    const int64_t channel = index % d.channels;
+    double sum = d.bias[channel];
+    for (int64_t tap = 0; tap < d.window.taps * d.across.taps; ++tap) {
+      const int64_t frame = d.window.source(index / d.channels / bands, tap / d.across.taps);
+      const int64_t band = d.across.source(index / d.channels % bands, tap % d.across.taps);
+      if (frame < 0 || band < 0) continue;
+      const float x = d.x[(((frame * d.across.input_frames) + band) * d.x_stride) + (channel % d.x_stride)];
+      sum += double{x} * d.x_mask[frame] * d.weights[(tap * d.channels) + channel];
+    }
+    value = static_cast<float>(std::max(sum, 0.0));
+    ++index;
+  }
+  return y;
+}
+
+TEST_P(Convolutions, FilterEachChannelOverTimeAndFrequency) {
+  constexpr int64_t kChannels = 147;
+  const Tensor weights = random_tensor({3, 5, kChannels}, 2);
+  const Tensor numbers = random_tensor({2, kChannels}, 3);
+  for (const int64_t inputs : {int64_t{1}, kChannels}) {
+    const Tensor x = random_tensor({2, 13, 9, inputs}, 1);
+    const Tensor y = Tensor::zeros(DType::f32, {2, 7, 5, kChannels});
+    const Depthwise d{.batch = 2,
+                      .channels = kChannels,
+                      .window = {3, 2, 1, 1, 13, 7},
+                      .x = floats(x),
+                      .x_stride = inputs,
+                      .x_mask = floats(numbers.row(0)),
+                      .weights = floats(weights),
+                      .bias = floats(numbers.row(1)),
+                      .y = floats(y),
+                      .across = {5, 2, 1, 2, 9, 5},
+                      .relu = true};
+    run(d, two_threads);
+    EXPECT_LT(relative_difference(y, filtered_in_two_dimensions(d)), 1e-6) << inputs;
+  }
+}
+
+TEST_P(Convolutions, StandardizeEachChannelOverItsRealFrames) {
+  constexpr int64_t kFrames = 531;
+  constexpr int64_t kChannels = 19;
+  const Tensor x = random_tensor({2, kFrames, kChannels}, 1);
+  for (float& value : x.values<float>()) value += 10;
+  const Tensor numbers = random_tensor({2, kChannels}, 2);
+  const std::array<float, 2> counts = {kFrames, 300};
+  std::vector<float> mask(2 * kFrames);
+  std::fill_n(mask.begin(), kFrames + 300, 1.0F);
+  const Tensor y = Tensor::zeros(DType::f32, x.sizes());
+  const Standardize s{2,           kFrames,       kChannels,       floats(x),
+                      mask.data(), counts.data(), floats(numbers), floats(numbers.row(1)),
+                      0.01F,       floats(y)};
+  run(s, two_threads);
+
+  const Tensor expected = Tensor::zeros(DType::f32, x.sizes());
+  for (int64_t line = 0; line < 2 * kChannels; ++line) {
+    const int64_t channel = line % kChannels;
+    const int64_t first = (line / kChannels * kFrames * kChannels) + channel;
+    const double count = counts[line / kChannels];
+    double mean = 0;
+    double square = 0;
+    for (int64_t frame = 0; frame < static_cast<int64_t>(count); ++frame) {
+      mean += s.x[first + (frame * kChannels)] / count;
+      square += std::pow(s.x[first + (frame * kChannels)], 2) / count;
+    }
+    for (int64_t i = first; i < first + (kFrames * kChannels); i += kChannels) {
+      const double value =
+          ((s.x[i] - mean) * s.gain[channel] / std::sqrt(square - (mean * mean) + 0.01)) + s.bias[channel];
+      floats(expected)[i] = static_cast<float>(value * std::erfc(-value / std::numbers::sqrt2) / 2);
+    }
+  }
+  EXPECT_LT(relative_difference(y, expected), 1e-5);
+}
+
+}  // namespace
+}  // namespace voxport::kernels
