@@ -6,8 +6,10 @@ from pathlib import Path
 
 import soundfile
 
+from bench.headline import Headline
+from bench.limits import SPEECHT5_STEP
 from bench.measure import BenchError, Run, Word, in_turn, print_comparison, run, without_loading
-from bench.speed import times_real_time
+from bench.speed import start_seconds, times_real_time
 from bench.workspace import KEPT, ROOT, Workspace, emptied, full_size, python_of
 
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs back to the hill."
@@ -57,30 +59,28 @@ def speed(space: Workspace) -> None:
     checkpoint, audio = full_size("speecht5"), space.scratch / "speech.wav"
     if not THEIR_BUNDLE.exists():
         their_export("int8", THEIR_BUNDLE)
-    our_export(space, "int8")
+    voice: list[Word] = ["--vocoder", checkpoint.with_name("vocoder"), "--voice", checkpoint.with_name("speaker.npy")]
 
-    def ours(*model: Word) -> Run:
-        options: list[Word] = ["--voice", checkpoint.with_name("speaker.npy"), "-o", audio]
-        result = space.voxport(
-            "speak", TEXT, *model, *options, "--min-length-ratio", RATIO, "--max-length-ratio", RATIO
-        )
+    def speak(text: str, ratio: str) -> Run:
+        lengths = ["--min-length-ratio", ratio, "--max-length-ratio", ratio]
+        return space.voxport("speak", text, "-m", checkpoint, *voice, *lengths, "-o", audio)
+
+    def ours() -> Run:
+        result = speak(TEXT, RATIO)
         check_length(soundfile.info(audio).duration)
         return result
 
-    def theirs(name: str, bundle: Path) -> Run:
-        result = client(name, bundle, TEXT, TEXT, "--ratio", RATIO, "--threads", space.threads)
+    def theirs() -> Run:
+        result = client("optimum-intel", THEIR_BUNDLE, TEXT, TEXT, "--ratio", RATIO, "--threads", space.threads)
         check_length(json.loads(result.output)["audio_seconds"])
         return without_loading(result)
 
-    tuned = partial(ours, "-m", checkpoint, "--vocoder", checkpoint.with_name("vocoder"))
-    tuned()  # Makes the tuned build.
-    contenders = {
-        "voxport": tuned,
-        "optimum-intel, its int8": partial(theirs, "optimum-intel", THEIR_BUNDLE),
-        "OpenVINO GenAI, the same files": partial(theirs, "genai", THEIR_BUNDLE),
-        "OpenVINO GenAI, voxport's int8": partial(theirs, "genai", space.scratch / "ours"),
-    }
-    results = in_turn(contenders, space.rounds)
+    one_step = partial(speak, "a", "1")
+    one_step()  # Makes the tuned build.
+    peer = "optimum-intel, int8"
+    results = in_turn({"voxport": ours, peer: theirs}, space.rounds)
     print(f"Full-size SpeechT5, {AUDIO_SECONDS:.0f} s of speech, {space.threads} threads.")
-    print("voxport's time is the whole process; the others' is that of a second call, without loading.\n")
+    print("voxport's time is the whole process; the other's is that of a second call, without loading.\n")
     print_comparison(results, {"Times real time": times_real_time(AUDIO_SECONDS)})
+    times = AUDIO_SECONDS, space.least_seconds(SPEECHT5_STEP * STEPS), start_seconds(space, one_step)
+    space.headlines.append(Headline("SpeechT5, a sentence", peer, results["voxport"], results[peer], *times))
