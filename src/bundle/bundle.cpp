@@ -163,6 +163,14 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   return compresses_ && precision_ ? engine_.load_compressed(file, *precision_) : engine_.load(file);
 }
 
+// Standard ONNX operators quantize activations by the tensor.
+bool Bundle::mixes_rows() const {
+  return manifest_.format == "onnx" && manifest_.layout != kTunedLayout &&
+         std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& graph) {
+           return graph.precision > Precision::fp16 && find_graph(graph.name) == &graph;
+         });
+}
+
 const std::string* Bundle::find_file(std::string_view ending) const {
   const std::vector<std::string>& names = manifest_.files;
   auto found = std::ranges::find(names, ending);

@@ -34,6 +34,7 @@ class Bundle : public GraphSource {
   bool has_file(std::string_view ending) const override { return find_file(ending) != nullptr; }
   Bytes file(std::string_view ending) const override;
   const Engine& engine() const override { return engine_; }
+  bool mixes_rows() const override;
 
   // Null if there is none.
   const GraphEntry* find_graph(std::string_view ending) const;

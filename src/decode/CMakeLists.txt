@@ -1,1 +1,1 @@
-voxport_layer(decode USES base graph engine)
+voxport_layer(decode USES base text graph kernels engine)

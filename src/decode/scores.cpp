@@ -1,11 +1,11 @@
 #include "decode/scores.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
 #include "base/error.h"
+#include "kernels/scores.h"
 
 namespace voxport {
 namespace {
@@ -14,33 +14,22 @@ constexpr float kNever = -std::numeric_limits<float>::infinity();
 // Scores this far below the best add nothing that a float can hold, and most of a vocabulary lies there.
 constexpr float kNegligible = 25;
 
-// In independent lanes, which compilers turn into SIMD. NaNs are passed over.
-float best_score(std::span<const float> scores) {
-  std::array<float, 16> lanes{};
-  lanes.fill(kNever);
-  for (; scores.size() >= lanes.size(); scores = scores.subspan(lanes.size())) {
-    for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = scores[i] > lanes[i] ? scores[i] : lanes[i];
-  }
-  for (size_t i = 0; i < scores.size(); ++i) lanes[i] = std::max(lanes[i], scores[i]);
-  return std::ranges::max(lanes);
-}
-
 }  // namespace
 
 int64_t best_index(std::span<const float> scores) {
-  const float best = best_score(scores);
+  const float best = kernels::largest(scores);
   require(std::isfinite(best), "the model's scores are not numbers; its weights or its precision are at fault");
   return std::ranges::find(scores, best) - scores.begin();
 }
 
 float log_sum_exp(std::span<const float> scores) {
-  const float best = best_score(scores);
+  const float best = kernels::largest(scores);
   if (best == kNever) return best;
-  double total = 0;
-  for (const float score : scores) {
-    if (score > best - kNegligible) total += std::exp(score - best);
-  }
-  return best + static_cast<float>(std::log(total));
+  return best + std::log(kernels::sum_of_exponentials(scores, best));
+}
+
+float probability_of(int64_t index, std::span<const float> scores) {
+  return std::exp(scores[index] - log_sum_exp(scores));
 }
 
 int64_t sample_index(std::span<const float> scores, float temperature, std::mt19937& random) {

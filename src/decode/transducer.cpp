@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "decode/scores.h"
 
 namespace voxport {
 namespace {
@@ -14,18 +15,24 @@ struct Walk {
   std::vector<Emission> emissions;
 
   void take(const Transducer::Choice& choice, const TransducerRule& rule) {
-    const int64_t index = choice.duration_index;
-    require(index == 0 || (index > 0 && index < std::ssize(rule.durations)),
-            "the joint chose duration {}, but the model has {}", index, rule.durations.size());
-    int64_t advance = rule.durations.empty() ? 0 : rule.durations[index];
-    if (choice.token != rule.blank) emissions.push_back({choice.token, frame});
-    if (choice.token == rule.blank || ++on_frame >= rule.max_symbols) advance = std::max<int64_t>(advance, 1);
+    const int64_t advance = rule.advance(choice.token, choice.duration_index, on_frame++);
+    if (choice.token != rule.blank) {
+      const float probability = choice.logits ? probability_of(choice.token, choice.logits.values<float>()) : 0;
+      emissions.push_back({choice.token, frame, std::max<int64_t>(advance, 1), probability});
+    }
     if (advance > 0) on_frame = 0;
     frame += advance;
   }
 };
 
 }  // namespace
+
+int64_t TransducerRule::advance(int64_t token, int64_t duration_index, int64_t on_frame) const {
+  require(duration_index == 0 || (duration_index > 0 && duration_index < std::ssize(durations)),
+          "the joint chose duration {}, but the model has {}", duration_index, durations.size());
+  const int64_t chosen = durations.empty() ? 0 : durations[duration_index];
+  return token == blank || on_frame + 1 >= max_symbols ? std::max<int64_t>(chosen, 1) : chosen;
+}
 
 std::vector<std::vector<Emission>> greedy_transducer(Transducer& model, std::span<const int64_t> lengths,
                                                      const TransducerRule& rule, const Monitor& monitor) {

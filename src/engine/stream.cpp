@@ -18,8 +18,10 @@ Sizes sizes_with(Sizes sizes, int axis, int64_t size) {
 }  // namespace
 
 Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
-  // Dropping finished rows, the common case, only moves the others up.
-  const bool in_place = axis == 0 && std::ranges::adjacent_find(rows, std::greater_equal()) == rows.end();
+  // Filling the places of finished rows, the common case, overwrites none that is still to be read.
+  const int64_t count = std::ssize(rows);
+  bool in_place = axis == 0 && count <= tensor.size(0);
+  for (int64_t row = 0; row < count; ++row) in_place &= rows[row] >= row || rows.at(rows[row]) == rows[row];
   Tensor taken = in_place ? tensor.rows(0, std::ssize(rows))
                           : Tensor::uninitialized(tensor.dtype(), sizes_with(tensor.sizes(), axis, std::ssize(rows)));
   for (int64_t row = 0; row < std::ssize(rows); ++row) {
@@ -47,7 +49,8 @@ Stream::Stream(const Session& session, std::vector<State> states, int64_t rows)
       states_(std::move(states)),
       is_state_(session.inputs().size()),
       values_(session.inputs().size()),
-      lengths_(rows) {
+      lengths_(rows),
+      origins_(rows) {
   for (const State& state : states_) {
     const bool changes = state.kind == State::Kind::appended || state.kind == State::Kind::carried;
     const bool has_ports = state.input >= 0 && state.input < std::ssize(values_) && changes == (state.output >= 0) &&
@@ -74,8 +77,23 @@ void Stream::set(int64_t row, const std::vector<Tensor>& values) {
     const Tensor& value = values[next++];
     Tensor& all = values_[state.input];
     if (!all) all = Tensor::uninitialized(value.dtype(), sizes_with(value.sizes(), state.row_axis, rows()));
-    copy_row(value, 0, all, row, state.row_axis);
+    if (state.row_axis != 0 || value.data() != all.row(row).data()) copy_row(value, 0, all, row, state.row_axis);
   }
+  origins_.at(row) = ++set_calls_;
+}
+
+std::vector<Tensor> Stream::places(int64_t row) {
+  std::vector<Tensor> found;
+  for (const State& state : states_) {
+    if (state.kind != State::Kind::set_once) continue;
+    const Port& port = session_.inputs()[state.input];
+    const Sizes sizes = sizes_with(port.sizes, 0, rows());
+    if (state.row_axis != 0 || std::ranges::count(sizes, -1) > 0) return {};
+    Tensor& all = values_[state.input];
+    if (!all) all = Tensor::uninitialized(port.dtype, sizes);
+    found.push_back(all.rows(row, 1));
+  }
+  return found;
 }
 
 Tensor Stream::empty_state(const State& state, int64_t capacity) const {
@@ -128,14 +146,24 @@ std::vector<Tensor> Stream::run(std::vector<Tensor> inputs, int64_t positions) {
 }
 
 void Stream::select_rows(const std::vector<int64_t>& rows) {
-  std::vector<int64_t> lengths;
-  lengths.reserve(rows.size());
-  for (const int64_t row : rows) lengths.push_back(lengths_.at(row));
+  std::vector<int64_t> lengths(rows.size());
+  std::vector<int64_t> origins(rows.size());
+  std::vector<int64_t> set_once_rows = rows;
+  bool set_once_moves = rows.size() != origins_.size();
+  for (int64_t row = 0; row < std::ssize(rows); ++row) {
+    lengths[row] = lengths_.at(rows[row]);
+    origins[row] = origins_[rows[row]];
+    if (row < std::ssize(origins_) && origins_[row] == origins[row]) set_once_rows[row] = row;
+    set_once_moves |= set_once_rows[row] != row;
+  }
   lengths_ = std::move(lengths);
+  origins_ = std::move(origins);
   if (variables_) variables_->select_rows(rows);
   for (const State& state : states_) {
     Tensor& value = values_[state.input];
-    if (value && state.kind != State::Kind::lengths) value = take_rows(value, state.row_axis, rows);
+    const bool set_once = state.kind == State::Kind::set_once;
+    if (!value || state.kind == State::Kind::lengths || (set_once && !set_once_moves)) continue;
+    value = take_rows(value, state.row_axis, set_once ? set_once_rows : rows);
   }
 }
 
@@ -155,6 +183,7 @@ void Stream::join(const Stream& other) {
     own = all;
   }
   lengths_.insert(lengths_.end(), other.lengths_.begin(), other.lengths_.end());
+  origins_.resize(lengths_.size());
 }
 
 void Stream::reset() {

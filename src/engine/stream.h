@@ -16,6 +16,9 @@ class Stream {
 
   // Gives one row its set-once states, in their order; each tensor has one row.
   void set(int64_t row, const std::vector<Tensor>& values);
+  // The memory of those states, for a graph to write them into before `set`, which then copies nothing. Empty unless
+  // the ports fix their sizes.
+  std::vector<Tensor> places(int64_t row);
   // Takes and returns the tensors that are not state. Appended states grow by `positions`, in place.
   std::vector<Tensor> run(std::vector<Tensor> inputs, int64_t positions = 1);
   // Keeps these rows, in this order; a row may be repeated.
@@ -35,6 +38,9 @@ class Stream {
   std::vector<bool> is_state_;  // By input.
   std::vector<Tensor> values_;  // By input.
   std::vector<int64_t> lengths_;
+  // For each row, the call of `set` that its set-once states come from. Rows that share one need no copy to swap.
+  std::vector<int64_t> origins_;
+  int64_t set_calls_ = 0;
 };
 
 // Those indices of `axis`, in that order. It may reuse the tensor's memory.

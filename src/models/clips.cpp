@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/words.h"
+
 namespace voxport {
 
 std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest) {
@@ -17,18 +19,25 @@ std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest) {
 std::vector<Phrase> phrases_of(const std::vector<Emission>& emissions, const Vocabulary& vocabulary,
                                double frame_seconds, const Clip& clip) {
   Phrase phrase{.end = static_cast<double>(clip.samples.size()) / kRecognizerSampleRate};
-  std::vector<int64_t> ids;
-  for (const auto& [token, frame] : emissions) {
-    ids.push_back(token);
-    phrase.tokens.push_back(
-        {vocabulary.piece(token), std::min(static_cast<double>(frame) * frame_seconds, phrase.end)});
-  }
+  std::vector<int64_t> ids(emissions.size());
+  std::ranges::transform(emissions, ids.begin(), &Emission::token);
   phrase.text = vocabulary.decode(ids);
   if (phrase.text.empty()) return {};
+  if (clip.recording->options.word_times) {
+    std::vector<TimedPiece> pieces;
+    pieces.reserve(emissions.size());
+    for (const auto& [token, frame, frames, probability] : emissions) {
+      pieces.push_back({vocabulary.text_of(token), static_cast<double>(frame) * frame_seconds,
+                        static_cast<double>(frame + frames) * frame_seconds, probability});
+    }
+    phrase.words = words_of(pieces);
+    Pauses(clip.samples).close(phrase.words, phrase.end);
+  }
   return {std::move(phrase)};
 }
 
-void check_options(const RecognitionOptions& options, std::string_view model, const Abilities& abilities) {
+void check_options(const RecognitionOptions& options, std::string_view model, const Speller& speller,
+                   const Abilities& abilities) {
   if (options.translate && !abilities.translate) fail_usage("{} cannot translate; a multilingual Whisper can", model);
   if (options.itn && !abilities.itn)
     fail_usage("{} has no switch for digits and punctuation (--itn); SenseVoice has", model);
@@ -37,6 +46,23 @@ void check_options(const RecognitionOptions& options, std::string_view model, co
   if (!options.language.empty() && !known.empty() && std::ranges::find(known, options.language) == known.end()) {
     fail_usage("{} does not know the language '{}'; it has {}", model, options.language, join(known));
   }
+  const double temperature = options.temperature.value_or(0);
+  if (!(temperature >= 0 && temperature <= 2)) fail_usage("the temperature must be from 0 to 2, not {}", temperature);
+  if (temperature > 0 && !abilities.temperature) fail_usage("{} takes no temperature; Whisper does", model);
+  if (!beam_of(options, speller).is_greedy() && temperature > 0)
+    fail_usage("a temperature above 0 draws one text at random, so it cannot go with a beam or hotwords");
+}
+
+Speller speller_of(const Vocabulary& vocabulary) {
+  return {vocabulary.size(), [&vocabulary](int64_t token) { return vocabulary.text_of(token); }};
+}
+
+Beam beam_of(const RecognitionOptions& options, const Speller& speller) {
+  if (options.beam_size < 1 || options.beam_size > kMaxBeamSize)
+    fail_usage("the beam size must be from 1 to {}, not {}", kMaxBeamSize, options.beam_size);
+  Beam beam{options.beam_size, Hotwords(speller, options.hotwords)};
+  if (!beam.hotwords.empty()) beam.size = std::max(beam.size, kSmallestHotwordBeam);
+  return beam;
 }
 
 }  // namespace voxport

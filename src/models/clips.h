@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/tensor.h"
+#include "decode/beam.h"
 #include "decode/emission.h"
 #include "models/recognizer.h"
 #include "text/vocabulary.h"
@@ -22,7 +23,14 @@ struct Abilities {
   bool translate = false;
   bool itn = false;
   bool prompt = false;
+  bool temperature = false;
 };
-void check_options(const RecognitionOptions& options, std::string_view model, const Abilities& abilities);
+void check_options(const RecognitionOptions& options, std::string_view model, const Speller& speller,
+                   const Abilities& abilities);
+
+// `vocabulary` must outlive it.
+Speller speller_of(const Vocabulary& vocabulary);
+// The search that the options ask for.
+Beam beam_of(const RecognitionOptions& options, const Speller& speller);
 
 }  // namespace voxport

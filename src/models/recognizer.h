@@ -18,12 +18,13 @@ struct RecognitionOptions {
   bool itn = false;        // Digits and punctuation, where a model makes them optional.
   std::string prompt;      // Text that sets the style and the spelling of names.
   bool word_times = false;
-  int beam_size = 1;
+  int beam_size = 1;                  // How many paths the search keeps. With hotwords it keeps at least four.
   std::vector<std::string> hotwords;  // Names and terms to favour.
-  std::optional<double> temperature;
+  std::optional<double> temperature;  // From 0 to 2. Above 0, Whisper samples from its first attempt on.
 };
 
-// What the clips of one recording share. A recognizer may fill in the language, to keep it for the later clips.
+// What the clips of one recording share. A recognizer may fill in the language, to keep it for the later clips, so
+// the first clip must be done before they start.
 struct RecordingContext {
   RecognitionOptions options;
   std::string detected_language;
@@ -35,24 +36,28 @@ struct Clip {
 };
 
 // Times are seconds from the clip's start.
-struct TimedToken {
-  std::string piece;
-  double start;
-};
-
 struct Word {
   std::string text;  // With its punctuation, and no space at either end.
   double start = 0;
   double end = 0;
-  double confidence = 0;  // From 0 to 1.
+  double confidence = 0;  // From 0 to 1. It is 0 where the graphs give no scores.
+};
+
+// How Whisper came to a phrase. The figures are those of its whole window.
+struct Decoding {
+  std::vector<int64_t> tokens;  // With the timestamps around the text.
+  double mean_log_probability = 0;
+  double no_speech_probability = 0;
+  double compression_ratio = 0;
+  double temperature = 0;
 };
 
 struct Phrase {
   double start = 0;
   double end = 0;
-  std::string text;                // Never empty, with no space at either end.
-  std::vector<TimedToken> tokens;  // For the models that time each one.
-  std::vector<Word> words;         // If word times were asked for.
+  std::string text;         // Never empty, with no space at either end.
+  std::vector<Word> words;  // If word times were asked for: the text, in order, but for its spaces.
+  std::optional<Decoding> decoding;
 };
 
 struct Recognition {
@@ -83,7 +88,7 @@ class Recognizer {
   virtual RecognizerLimits limits() const = 0;
   // Throws a usage error for an option that this model cannot honour.
   virtual void check(const RecognitionOptions& options) const = 0;
-  // One result for each clip.
+  // One result for each clip, which owes nothing to the others. Several threads may call it at once.
   virtual std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const = 0;
 };
 

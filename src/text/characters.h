@@ -11,8 +11,12 @@ std::string composed(std::string_view text);
 std::string decomposed(std::string_view text);
 
 char32_t to_lower(char32_t character);
+char32_t to_upper(char32_t character);
 // A letter, a digit or a combining mark.
 bool is_word_character(char32_t character);
+bool is_combining_mark(char32_t character);
+// A bracket or a quotation mark that opens.
+bool is_opening_mark(char32_t character);
 std::string to_utf8(std::u32string_view characters);
 
 }  // namespace voxport

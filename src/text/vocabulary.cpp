@@ -68,18 +68,17 @@ std::optional<int64_t> Vocabulary::find(std::string_view piece) const {
   return found - pieces_.begin();
 }
 
+std::string Vocabulary::text_of(int64_t id) const {
+  const std::string& spelling = piece(id);
+  if (const auto byte = byte_of(spelling)) return {*byte};
+  return is_control(spelling) ? "" : replace_all(spelling, kSpaceMark, " ");
+}
+
 std::string Vocabulary::decode(std::span<const int64_t> ids) const {
   std::string bytes;
-  for (const int64_t id : ids) {
-    const std::string& spelling = piece(id);
-    if (const auto byte = byte_of(spelling)) {
-      bytes += *byte;
-    } else if (!is_control(spelling)) {
-      bytes += spelling;
-    }
-  }
+  for (const int64_t id : ids) bytes += text_of(id);
   std::string text;
-  for (const char byte : replace_all(repair_utf8(bytes), kSpaceMark, " ")) {
+  for (const char byte : repair_utf8(bytes)) {
     if (!is_space(byte)) {
       text += byte;
     } else if (!text.ends_with(' ')) {

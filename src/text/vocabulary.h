@@ -24,6 +24,8 @@ class Vocabulary {
   const std::string& piece(int64_t id) const;
   std::optional<int64_t> find(std::string_view piece) const;
 
+  // The bytes that a piece adds to a text.
+  std::string text_of(int64_t id) const;
   // Valid UTF-8 with single spaces and none at the ends. Control pieces (<unk>, <s>, <blk>, <|tag|>...) are left out.
   std::string decode(std::span<const int64_t> ids) const;
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "decode/ctc.h"
 #include "decode/scores.h"
@@ -11,7 +12,12 @@ TEST(Ctc, CollapsesRepeatsUnlessABlankPartsThem) {
   const std::vector<int> best = {1, 1, 2, 1, 0, 0, 2};
   const Tensor scores = Tensor::zeros(DType::f32, {std::ssize(best), 3});
   for (int64_t frame = 0; frame < scores.size(0); ++frame) scores.row(frame).values<float>()[best[frame]] = 1;
-  EXPECT_THAT(greedy_ctc(scores, /*blank=*/2), ElementsAre(Emission{1, 0}, Emission{1, 3}, Emission{0, 4}));
+  std::vector<std::array<int64_t, 3>> found;
+  for (const Emission& emission : greedy_ctc(scores, /*blank=*/2)) {
+    found.push_back({emission.token, emission.frame, emission.frames});
+    EXPECT_NEAR(emission.probability, std::numbers::e / (std::numbers::e + 2), 1e-5);
+  }
+  EXPECT_EQ(found, (decltype(found){{1, 0, 2}, {1, 3, 1}, {0, 4, 2}}));
 }
 
 TEST(Scores, AgreeWithThePlainFormulasAtAnyLength) {
@@ -23,6 +29,7 @@ TEST(Scores, AgreeWithThePlainFormulasAtAnyLength) {
     EXPECT_EQ(best_index(scores), std::ranges::max_element(scores) - scores.begin());
     EXPECT_NEAR(log_sum_exp(scores), std::log(total), 1e-5);
   }
+  EXPECT_EQ(best_index(std::vector<float>{NAN, -2, -INFINITY, -1, NAN}), 3);
   EXPECT_THAT(error_of([] { best_index(std::vector<float>{NAN, NAN}); }), HasSubstr("not numbers"));
 }
 

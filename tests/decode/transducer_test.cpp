@@ -27,6 +27,7 @@ class Scripted : public Transducer {
     for (size_t i = 0; i < rows.size(); ++i) choices[i] = script_(rows[i], frames.at(i), histories.at(rows[i]));
     return choices;
   }
+  void select_rows(const Rows& /*rows*/) override { FAIL(); }
 
   int64_t predictions = 0;
   std::map<int64_t, Rows> histories;
@@ -35,27 +36,36 @@ class Scripted : public Transducer {
   Script script_;
 };
 
+// A token and its frame.
+using Placed = std::pair<int64_t, int64_t>;
+
+std::vector<Placed> placed(const std::vector<Emission>& emissions) {
+  std::vector<Placed> all(emissions.size());
+  std::ranges::transform(emissions, all.begin(), [](const Emission& each) { return Placed{each.token, each.frame}; });
+  return all;
+}
+
 // One row, whose joint gives `choices` in turn.
-std::vector<Emission> decode(const std::vector<Choice>& choices, int64_t frames, const TransducerRule& rule) {
+std::vector<Placed> decode(const std::vector<Choice>& choices, int64_t frames, const TransducerRule& rule) {
   size_t next = 0;
   Scripted model([&](int64_t, int64_t, const Rows&) { return choices.at(next++); });
-  std::vector<Emission> emissions = greedy_transducer(model, Rows{frames}, rule, Monitor()).at(0);
+  const std::vector<Emission> emissions = greedy_transducer(model, Rows{frames}, rule, Monitor()).at(0);
   EXPECT_EQ(next, choices.size());
-  return emissions;
+  return placed(emissions);
 }
 
 TEST(Transducer, AnRnntMovesOnAtABlankOrAtTheLimit) {
   EXPECT_THAT(decode({{1}, {kBlank}, {kBlank}, {2}, {3}, {4}, {kBlank}}, 4, {.blank = kBlank, .max_symbols = 2}),
-              ElementsAre(Emission{1, 0}, Emission{2, 2}, Emission{3, 2}, Emission{4, 3}));
+              ElementsAre(Placed{1, 0}, Placed{2, 2}, Placed{3, 2}, Placed{4, 3}));
 }
 
 TEST(Transducer, ATdtMovesByItsDurations) {
   const TransducerRule rule{.blank = kBlank, .durations = {0, 2, 5}, .max_symbols = 2};
   // A blank moves at least one frame, and a token whose duration runs past the end still counts.
-  EXPECT_THAT(decode({{kBlank, 0}, {kBlank, 1}, {1, 2}}, 4, rule), ElementsAre(Emission{1, 3}));
+  EXPECT_THAT(decode({{kBlank, 0}, {kBlank, 1}, {1, 2}}, 4, rule), ElementsAre(Placed{1, 3}));
   // The limit adds nothing to a token that moves the frame itself.
   EXPECT_THAT(decode({{1, 0}, {2, 1}, {3, 0}, {4, 0}, {5, 1}}, 4, rule),
-              ElementsAre(Emission{1, 0}, Emission{2, 0}, Emission{3, 2}, Emission{4, 2}, Emission{5, 3}));
+              ElementsAre(Placed{1, 0}, Placed{2, 0}, Placed{3, 2}, Placed{4, 2}, Placed{5, 3}));
   EXPECT_THAT(error_of([&] { decode({{1, 3}}, 4, rule); }), HasSubstr("duration 3"));
 }
 
@@ -74,7 +84,7 @@ TEST(Transducer, RowsOfABatchAreAsAloneAndShareTheirPredictions) {
   int64_t most = 0;
   for (int64_t row = 0; row < std::ssize(lengths); ++row) {
     Scripted alone([&](int64_t, int64_t frame, const Rows& history) { return script(row, frame, history); });
-    EXPECT_EQ(together[row], greedy_transducer(alone, Rows{lengths[row]}, rule, Monitor()).at(0));
+    EXPECT_EQ(placed(together[row]), placed(greedy_transducer(alone, Rows{lengths[row]}, rule, Monitor()).at(0)));
     EXPECT_EQ(std::ranges::count(batch.histories[row], kBlank), lengths[row] > 0 ? 1 : 0);
     most = std::max(most, alone.predictions);
   }

@@ -142,6 +142,16 @@ TEST(Stream, KeepsEachRowsStateAsItGrowsAndRowsGo) {
   EXPECT_THAT(step({1, 2, 3}), ElementsAre(2306, 2307, 108));
   stream.reset();
   EXPECT_THAT(step({1, 2, 3}), ElementsAre(2001, 2002, 3));
+  // As beams do: rows that share their set-once state swap, and then the last fills a place.
+  stream.select_rows({1, 0, 2});
+  EXPECT_THAT(step({0, 0, 0}), ElementsAre(2002, 2001, 3));
+  stream.select_rows({2, 1});
+  EXPECT_THAT(step({0, 0}), ElementsAre(3, 2001));
+  const std::vector<Tensor> places = stream.places(1);
+  places.at(0).values<float>()[0] = 5000;
+  stream.set(1, places);
+  stream.select_rows({1, 0});
+  EXPECT_THAT(step({0, 0}), ElementsAre(5001, 3));
 }
 
 TEST(Stream, RefusesStatesThatTheGraphDoesNotHave) {

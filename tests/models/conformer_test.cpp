@@ -2,9 +2,11 @@
 #include <cmath>
 
 #include "checkpoint/tar.h"
+#include "decode/ctc.h"
 #include "engine/stream.h"
 #include "formats/onnx/onnx.h"
 #include "graph/quantize.h"
+#include "models/clips.h"
 #include "models/conformer/nemo_config.h"
 #include "models/conformer/network.h"
 #include "models/conformer/transducer_graphs.h"
@@ -34,16 +36,32 @@ std::vector<Tensor> sample_in_a_batch(int64_t samples) {
   return {batch, Tensor::of(std::vector{samples, sample_audio().size(1)})};
 }
 
-// The tokens of a result, as pieces and frames.
-using Timed = std::vector<std::pair<std::string, int64_t>>;
+// Tokens and their frames.
+std::vector<std::pair<int64_t, int64_t>> placed(const std::vector<Emission>& emissions) {
+  std::vector<std::pair<int64_t, int64_t>> all(emissions.size());
+  std::ranges::transform(emissions, all.begin(),
+                         [](const Emission& each) { return std::pair(each.token, each.frame); });
+  return all;
+}
 
-Timed timed(const Recognition& recognition, const Settings& c) {
-  const double frame_seconds = static_cast<double>(c.encoder.subsampling.factor()) / 100;
-  Timed tokens;
-  for (const Phrase& phrase : recognition.phrases) {
-    for (const auto& token : phrase.tokens) tokens.emplace_back(token.piece, std::llround(token.start / frame_seconds));
+std::vector<Emission> makers_result(const Oracle& oracle, const std::string& name) {
+  std::vector<Emission> emissions;
+  const std::vector<int64_t> frames = oracle.ids(name + "_token_frames");
+  for (const int64_t token : oracle.ids(name + "_tokens")) emissions.push_back({token, frames[emissions.size()]});
+  return emissions;
+}
+
+std::vector<std::pair<std::string, double>> word_starts(const std::vector<Phrase>& phrases) {
+  std::vector<std::pair<std::string, double>> starts;
+  for (const Word& word : phrases.at(0).words) starts.emplace_back(word.text, word.start);
+  return starts;
+}
+
+// One that is a whole text.
+std::string plain_piece(const Vocabulary& vocabulary) {
+  for (int64_t id = vocabulary.size() - 1;; --id) {
+    if (std::string text = vocabulary.decode(std::array{id}); !text.empty() && text != "\uFFFD") return text;
   }
-  return tokens;
 }
 
 std::string collapsed(std::string_view text) {
@@ -143,24 +161,20 @@ TEST_P(Conformers, AFixedWindowGivesTheSameFrames) {
                        "audio to encoder, fixed window");
 }
 
-TEST_P(Conformers, TunedBuildGivesTheMakersTokensInAnyBatch) {
+TEST_P(Conformers, TunedBuildGivesTheMakersWordsInAnyBatch) {
   const std::unique_ptr<Recognizer> recognizer = oracle_.tuned(Precision::fp32);
   const std::span<const float> sample = sample_audio().values<float>();
   const Tensor noise = random_tensor({80001}, 2, 0.1F);
-  RecordingContext context;
+  RecordingContext context{{.word_times = true}};
   const std::array clips = {Clip{sample.first(20011), &context}, Clip{noise.values<float>(), &context},
                             Clip{sample, &context}, Clip{sample.first(1), &context}};
   const std::vector<Recognition> results = recognizer->recognize(clips, Monitor());
 
-  Timed expected;
-  const std::vector<int64_t> frames = oracle_.ids("audio_token_frames");
-  for (const int64_t id : oracle_.ids("audio_tokens"))
-    expected.emplace_back(settings_.vocabulary.piece(id), frames[expected.size()]);
-  EXPECT_EQ(timed(results[2], settings_), expected);
+  const double frame_seconds = static_cast<double>(settings_.encoder.subsampling.factor()) / 100;
+  EXPECT_EQ(word_starts(results[2].phrases),
+            word_starts(phrases_of(makers_result(oracle_, "audio"), settings_.vocabulary, frame_seconds, clips[2])));
   EXPECT_EQ(text_of(results[2]), collapsed(oracle_.text("audio_text")));
-  for (const size_t row : {0, 3}) {
-    EXPECT_EQ(timed(results[row], settings_), timed(recognize(*recognizer, clips[row].samples), settings_));
-  }
+  expect_independent_clips(*recognizer, plain_piece(settings_.vocabulary));
   EXPECT_THAT(error_of([&] { recognizer->check({.translate = true}); }), HasSubstr("cannot translate"));
 }
 
@@ -188,6 +202,9 @@ TEST_P(CtcHeads, LogProbabilitiesMatch) {
     oracle_.expect_close(batch.row(row).rows(0, length), oracle_["log_probs"].row(row).rows(0, length),
                          "log-probabilities");
   }
+  const Tensor scores = session->run({oracle_["audio_features"], oracle_["audio_feature_length"]})[0].row(0);
+  EXPECT_EQ(placed(greedy_ctc(scores.rows(0, oracle_.ids("audio_encoded_length")[0]), scores.size(1) - 1)),
+            placed(makers_result(oracle_, "audio")));
 }
 
 TEST_P(Transducers, PredictorAndJointMatch) {
@@ -208,11 +225,9 @@ TEST_P(Transducers, PredictorAndJointMatch) {
 TEST_P(Transducers, EveryLayoutDecodesAsTheMakersDo) {
   const TransducerRule rule{.blank = settings_.vocabulary.size() - 1, .durations = network_.transducer().durations};
   const auto expect_result = [&](const std::vector<Emission>& emissions, const std::string& name) {
-    std::vector<Emission> expected;
-    const std::vector<int64_t> frames = oracle_.ids(name + "_token_frames");
-    for (const int64_t token : oracle_.ids(name + "_tokens")) expected.push_back({token, frames[expected.size()]});
-    EXPECT_EQ(emissions, expected) << name;
+    EXPECT_EQ(placed(emissions), placed(makers_result(oracle_, name))) << name;
   };
+  std::vector<Emission> first_searched;
   for (const std::string_view layout : {kTunedLayout, std::string_view("sherpa-onnx"), std::string_view("onnx-asr")}) {
     SCOPED_TRACE(layout);
     const TransducerGraphs graphs(LayoutGraphs(oracle_, layout), settings_.vocabulary.size());
@@ -223,6 +238,11 @@ TEST_P(Transducers, EveryLayoutDecodesAsTheMakersDo) {
                                         rule, Monitor());
     expect_result(rows[0], "row0");
     expect_result(rows[1], "row1");
+
+    // Each layout branches its states in its own way.
+    const auto searched = search_transducer(*graphs.start(noise), noise.size(2), rule, {3}, Monitor());
+    if (layout == kTunedLayout) first_searched = searched;
+    EXPECT_EQ(placed(searched), placed(first_searched));
   }
 }
 

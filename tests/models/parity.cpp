@@ -1,6 +1,7 @@
 #include "models/parity.h"
 
 #include <cmath>
+#include <future>
 
 #include "audio/source.h"
 #include "base/output.h"
@@ -16,6 +17,19 @@ namespace {
 Checkpoint open_quietly(const fs::path& path) {
   Monitor silent;
   return Checkpoint::open(path, std::nullopt, silent);
+}
+
+void expect_words_make_up(const Phrase& phrase) {
+  std::string_view rest = phrase.text;
+  double time = phrase.start;
+  for (const Word& word : phrase.words) {
+    ASSERT_TRUE(rest.starts_with(word.text)) << word.text << " in " << phrase.text;
+    rest = trim(rest.substr(word.text.size()));
+    EXPECT_TRUE(time <= word.start && word.start <= word.end && word.end <= phrase.end) << word.text;
+    EXPECT_TRUE(word.confidence > 0 && word.confidence <= 1) << word.text;
+    time = word.end;
+  }
+  EXPECT_EQ(rest, "");
 }
 
 }  // namespace
@@ -94,6 +108,39 @@ std::string text_of(const Recognition& recognition) {
   texts.reserve(recognition.phrases.size());
   for (const Phrase& phrase : recognition.phrases) texts.push_back(phrase.text);
   return join(texts, " ");
+}
+
+std::string words_of(const Recognition& recognition) {
+  std::string text;
+  for (const Phrase& phrase : recognition.phrases) {
+    for (const Word& word : phrase.words) text += fmt("{} {:.3f}-{:.3f}|", word.text, word.start, word.end);
+  }
+  return text;
+}
+
+void expect_independent_clips(const Recognizer& recognizer, const std::string& hotword) {
+  const std::span<const float> sample = sample_audio().values<float>();
+  std::vector<RecordingContext> contexts = {{{.word_times = true}},
+                                            {{.word_times = true, .beam_size = 2}},
+                                            {},
+                                            {{.word_times = true, .hotwords = {hotword}}}};
+  const std::array clips = {Clip{sample.first(20011), contexts.data()}, Clip{sample.last(30000), &contexts[1]},
+                            Clip{sample.first(1), &contexts[2]}, Clip{sample, &contexts[3]}};
+  std::vector<std::future<Recognition>> singles;
+  singles.reserve(clips.size());
+  for (const Clip& clip : clips) {
+    singles.push_back(
+        std::async(std::launch::async, [&] { return recognize(recognizer, clip.samples, clip.recording->options); }));
+  }
+  const std::vector<Recognition> results = recognizer.recognize(clips, Monitor());
+  for (size_t row = 0; row < clips.size(); ++row) {
+    const Recognition alone = singles[row].get();
+    EXPECT_EQ(text_of(results[row]) + words_of(results[row]), text_of(alone) + words_of(alone)) << row;
+    for (const Phrase& phrase : alone.phrases) {
+      if (contexts[row].options.word_times) expect_words_make_up(phrase);
+    }
+  }
+  EXPECT_NE(words_of(results.back()), "");
 }
 
 fs::path edited_checkpoint(const TemporaryFolder& folder, const std::string& fixture_name, const std::string& file,

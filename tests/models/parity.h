@@ -50,6 +50,11 @@ class Oracle {
 Recognition recognize(const Recognizer& recognizer, std::span<const float> samples,
                       const RecognitionOptions& options = {});
 std::string text_of(const Recognition& recognition);
+// The words with their times, to compare.
+std::string words_of(const Recognition& recognition);
+// Clips of several lengths and options give together, what each gives alone on a thread of its own, and words that make
+// up their text. The last clip is the sample, with the hotword.
+void expect_independent_clips(const Recognizer& recognizer, const std::string& hotword);
 
 // A copy of a fixture's checkpoint in which one text file has `from` replaced by `to`.
 fs::path edited_checkpoint(const TemporaryFolder& folder, const std::string& fixture_name, const std::string& file,

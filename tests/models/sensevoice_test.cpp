@@ -43,6 +43,7 @@ TEST(SenseVoice, TunedBuildGivesFunAsrsTextAndTags) {
   EXPECT_EQ(text_of(result), trim(tagged.substr(last_tag + 9)));
 
   EXPECT_NO_THROW(recognize(*recognizer, sample_audio().values<float>().first(1)));
+  expect_independent_clips(*oracle.tuned(Precision::int8), "the");
   EXPECT_THAT(error_of([&] { recognizer->check({.language = "de"}); }), HasSubstr("zh, en, yue, ja, ko"));
   EXPECT_THAT(error_of([&] { recognizer->check({.translate = true}); }), HasSubstr("cannot translate"));
 }

@@ -37,6 +37,10 @@ TEST_P(Wav2Vec2, TunedBuildGivesTransformersText) {
   const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
   EXPECT_EQ(text_of(recognize(*recognizer, sample_audio().values<float>())), oracle.text("audio_text"));
   EXPECT_NO_THROW(recognize(*recognizer, sample_audio().values<float>().first(1)));
+  expect_independent_clips(*oracle.tuned(Precision::int8), "Hello");
+  EXPECT_THAT(error_of([&] { recognizer->check({.hotwords = {"R2D2"}}); }), HasSubstr("no token for '2'"));
+  EXPECT_THAT(error_of([&] { recognizer->check({.beam_size = 0}); }), HasSubstr("from 1 to 32"));
+  EXPECT_THAT(error_of([&] { recognizer->check({.temperature = 0.5}); }), HasSubstr("no temperature"));
 }
 
 TEST(Wav2Vec2Batch, MatchesTransformersWithAnAttentionMask) {

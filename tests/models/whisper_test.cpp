@@ -1,9 +1,9 @@
 #include "bundle/bundle.h"
 #include "bundle/write.h"
+#include "decode/scores.h"
 #include "models/parity.h"
-#include "models/whisper/hypothesis.h"
 #include "models/whisper/network.h"
-#include "models/whisper/runner.h"
+#include "models/whisper/search.h"
 
 namespace voxport {
 namespace {
@@ -46,14 +46,15 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
         write_bundle(SourceModel({.path = oracle.path()}, oracle.checkpoint()), oracle.layout(name), name,
                      format_named(test_engine().format()), {{.tuned = name == kTunedLayout}}, folder.path(), silent);
     const Runner runner(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
-    Stream stream = runner.listen({sample_audio().values<float>()}, silent);
+    Stream stream = runner.start(1);
+    EXPECT_EQ(static_cast<bool>(runner.listen(stream, 0, sample_audio().values<float>())), name == kTunedLayout);
 
     const std::vector<int64_t> tokens = oracle.ids("tokens");
     const Tensor expected = oracle["logits"].row(0).rows(2, std::ssize(tokens) - 2);
     const Tensor logits = Tensor::zeros(DType::f32, expected.sizes());
     for (int64_t last = 2; last < std::ssize(tokens); ++last) {
       const std::vector<int64_t> fed(tokens.begin() + (last == 2 ? 0 : last), tokens.begin() + last + 1);
-      std::ranges::copy(Runner::next_logits(stream, {fed})[0].bytes(), logits.row(last - 2).data());
+      std::ranges::copy(runner.step(stream, {fed})[0].logits.bytes(), logits.row(last - 2).data());
     }
     oracle.expect_close(logits, expected, fmt("logits ({})", name));
 
@@ -63,7 +64,7 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
     Hypothesis hypothesis(special, /*temperature=*/0);
     for (size_t step = 0; step < greedy.size(); ++step) {
       const std::vector<int64_t> fed = step == 0 ? oracle.ids("audio_prompt") : std::vector{hypothesis.tokens().back()};
-      hypothesis.advance(Runner::next_logits(stream, {fed})[0].values<float>());
+      hypothesis.advance(runner.step(stream, {fed})[0]);
     }
     std::erase(greedy, special.end);
     EXPECT_EQ(hypothesis.tokens(), greedy) << name;
@@ -78,6 +79,30 @@ TEST(WhisperLoop, DetectsTheLanguageThatTransformersDoes) {
   const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
   EXPECT_EQ(recognize(*recognizer, sample_audio().values<float>()).language, language->first);
   EXPECT_THAT(error_of([&] { recognizer->check({.itn = true}); }), HasSubstr("--itn"));
+}
+
+TEST(WhisperLoop, ClipsOweNothingToTheirBatch) {
+  const Oracle oracle("whisper");
+  const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
+  expect_independent_clips(*recognizer, "the");
+
+  const Phrase hot = recognize(*recognizer, sample_audio().values<float>(), {.temperature = 1.5}).phrases.at(0);
+  EXPECT_EQ(hot.decoding->temperature, 1.5);
+  EXPECT_GE(hot.decoding->tokens[0], SpecialTokens::from_checkpoint(oracle.checkpoint()).first_timestamp());
+  EXPECT_THAT(error_of([&] { recognizer->check({.beam_size = 2, .temperature = 1}); }), HasSubstr("cannot go with"));
+  EXPECT_THAT(error_of([&] { recognizer->check({.hotwords = {"a#"}}); }), HasSubstr("no token for '#'"));
+}
+
+TEST(WhisperConfig, AlignmentHeadsAreTheUpperLayersUnlessNamed) {
+  using Heads = std::vector<std::vector<int64_t>>;
+  EXPECT_EQ(whisper::Settings(Oracle("whisper").checkpoint()).alignment_heads, (Heads{{}, {0, 1}, {}}));
+  const TemporaryFolder folder;
+  Monitor silent;
+  for (const char* edit : {"\"other\": [", "\"alignment_heads\": [[25, 6],"}) {
+    const fs::path copy =
+        edited_checkpoint(folder, "whisper", "generation_config.json", "\"alignment_heads\": [", edit);
+    EXPECT_EQ(whisper::Settings(Checkpoint::open(copy, {}, silent)).alignment_heads, (Heads{{}, {0, 1}, {0, 1}}));
+  }
 }
 
 TEST(WhisperTokens, ComeFromTheTokenizerWhenThereIsNoGenerationConfig) {
@@ -98,7 +123,7 @@ Hypothesis::Reading reading_of(const std::vector<int64_t>& tokens, int64_t windo
   for (const int64_t token : tokens) {
     std::vector<float> logits(special.count);
     logits[token] = 50;
-    hypothesis.advance(logits);
+    hypothesis.advance({Tensor::of(logits)});
   }
   return hypothesis.read(window_steps);
 }
@@ -119,6 +144,52 @@ TEST(WhisperReading, LosesNoTextAndAlwaysMovesOn) {
   EXPECT_THAT(open.spans[0].text, ElementsAre(1, 2));
   EXPECT_EQ(open.spans[0].end, 99);
   EXPECT_FALSE(open.resume_at);
+}
+
+// Text is 0 and 1, the end is 2, and there are three timestamps. The end grows likelier with every token.
+// With an odd seed, which has a hotword, it is ruled out until the last: a search does not go on for a bonus to come.
+const SpecialTokens kFewTokens{.count = 13, .end = 2, .start = 3, .no_timestamps = 9};
+
+Tensor logits_after(const std::vector<int64_t>& tokens, unsigned seed) {
+  uint64_t key = seed;
+  for (const int64_t token : tokens) key = extended_key(key, token);
+  Tensor logits = random_tensor({kFewTokens.count}, static_cast<unsigned>(key));
+  for (const int token : {0, 1}) logits.values<float>()[token] += tokens.size() < 7 ? 2 : -INFINITY;
+  const float early_end = seed % 2 == 0 ? 0.5F * static_cast<float>(tokens.size()) : -INFINITY;
+  logits.values<float>()[kFewTokens.end] += tokens.size() < 7 ? early_end : 100;
+  return logits;
+}
+
+TEST(WhisperSearch, FindsTheBestOfAllTextsThatTheRulesAllow) {
+  const Speller speller(2, [](int64_t token) { return token == 0 ? " a" : "b"; });
+  int unlike_greedy = 0;
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const Beam beam{500, Hotwords(speller, std::vector<std::string>(seed % 2, "ab")), 1000};
+    std::pair<double, std::vector<int64_t>> best{-INFINITY, {}};
+    std::function<void(const Hypothesis&, const Path&)> walk = [&](const Hypothesis& from, const Path& path) {
+      if (from.ended()) return void(best = std::max(best, {beam.final_rank(path), from.tokens()}));
+      for (const Hypothesis::Choice& choice : from.choices(logits_after(from.tokens(), seed).values<float>(), beam)) {
+        Hypothesis next = from;
+        next.take(choice, {});
+        walk(next, {path.score + choice.score, beam.hotwords.after(path.match, choice.token)});
+      }
+    };
+    walk({kFewTokens, 0}, {});
+
+    const auto searched = [&](const Beam& with) {
+      whisper::Search search(kFewTokens, 0, with);
+      for (std::vector<std::vector<int64_t>> rows(1); !rows.empty();) {
+        std::vector<whisper::Step> steps(rows.size());
+        for (size_t row = 0; row < rows.size(); ++row) steps[row].logits = logits_after(rows[row], seed);
+        const auto before = std::exchange(rows, {});
+        for (const auto& [from, token] : search.advance(steps)) rows.emplace_back(before.at(from)).push_back(token);
+      }
+      return search.best().tokens();
+    };
+    EXPECT_EQ(searched(beam), best.second) << seed;
+    unlike_greedy += searched({}) != best.second ? 1 : 0;
+  }
+  EXPECT_GT(unlike_greedy, 3);
 }
 
 }  // namespace

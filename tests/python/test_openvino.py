@@ -97,7 +97,7 @@ def test_python_runs_the_stateful_decoder_as_transformers_does(ir):
     encoder = core.read_model(folder / "encoder.xml")
     assert encoder.get_rt_info("n_mels").astype(int) == mel.shape[1]
     heard = core.compile_model(encoder, "CPU", EXACT)(np.pad(mel, [(0, 0), (0, 0), (0, 3000 - mel.shape[2])], "edge"))
-    audio = {port.any_name: value for port, value in heard.items()}
+    audio = {port.any_name: value for port, value in heard.items() if port.any_name.startswith("audio.")}
 
     decoder = core.compile_model(folder / "decoder.xml", "CPU", EXACT)
     assert [port.any_name for port in decoder.inputs] == ["tokens", *audio, "beam_idx"]

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <optional>
 
+#include "base/profile.h"
 #include "decode/ctc.h"
 #include "graph/graph.h"
 #include "models/clips.h"
@@ -55,6 +56,7 @@ class ConformerRecognizer : public Recognizer {
   ConformerRecognizer(const GraphSource& graphs, std::string name, double clip_seconds)
       : name_(std::move(name)),
         clip_seconds_(clip_seconds),
+        mixes_rows_(graphs.mixes_rows()),
         encoder_(load_encoder(graphs)),
         metadata_(encoder_->metadata()),
         subsampling_(metadata_.integer("subsampling_factor", 1)),
@@ -78,11 +80,18 @@ class ConformerRecognizer : public Recognizer {
 
   // Other tools' graphs let padding leak into a row, and some take only one.
   RecognizerLimits limits() const override {
-    const int clips = has_front_end(metadata_) ? 16 : 1;
+    const int clips = has_front_end(metadata_) && !mixes_rows_ ? 16 : 1;
     return within_window({.clip_seconds = clip_seconds_, .batch_clips = clips, .batch_seconds = 30}, *preprocessor_);
   }
 
-  void check(const RecognitionOptions& options) const override { check_options(options, name_, {}); }
+  void check(const RecognitionOptions& options) const override {
+    check_options(options, name_, speller_, {});
+    if (transducer_ && !transducer_->gives_logits() && !beam_of(options, speller_).is_greedy()) {
+      fail_usage(
+          "this bundle's joint gives only its best token, so it allows no beam or hotwords; use the checkpoint "
+          "or an ONNX export");
+    }
+  }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {
     const std::vector<Tensor> features =
@@ -93,8 +102,10 @@ class ConformerRecognizer : public Recognizer {
     for (const int64_t frames : feature_lengths.values<int64_t>()) {
       lengths.push_back(std::min((frames + subsampling_ - 1) / subsampling_, output.size(transducer_ ? 2 : 1)));
     }
-    const Emissions emissions =
-        transducer_ ? greedy_transducer(*transducer_->start(output), lengths, rule_, monitor) : ctc(output, lengths);
+    std::vector<Beam> beams;
+    beams.reserve(clips.size());
+    for (const Clip& clip : clips) beams.push_back(beam_of(clip.recording->options, speller_));
+    const Emissions emissions = transducer_ ? transduce(output, lengths, beams, monitor) : ctc(output, lengths, beams);
 
     const double frame_seconds = static_cast<double>(subsampling_ * front_end_.hop) / kRecognizerSampleRate;
     std::vector<Recognition> results;
@@ -106,24 +117,46 @@ class ConformerRecognizer : public Recognizer {
   }
 
  private:
-  Emissions ctc(const Tensor& scores, const std::vector<int64_t>& lengths) const {
+  // The greedy rows go together, and each beam is a batch of its own.
+  Emissions transduce(const Tensor& encoded, const std::vector<int64_t>& lengths, const std::vector<Beam>& beams,
+                      const Monitor& monitor) const {
+    const ProfiledStage stage("searching");
+    Emissions emissions(lengths.size());
+    if (std::ranges::any_of(beams, &Beam::is_greedy)) {
+      std::vector<int64_t> greedy_lengths = lengths;
+      for (size_t row = 0; row < beams.size(); ++row) {
+        if (!beams[row].is_greedy()) greedy_lengths[row] = 0;
+      }
+      emissions = greedy_transducer(*transducer_->start(encoded), greedy_lengths, rule_, monitor);
+    }
+    for (int64_t row = 0; row < std::ssize(beams); ++row) {
+      if (beams[row].is_greedy()) continue;
+      emissions[row] =
+          search_transducer(*transducer_->start(encoded.rows(row, 1)), lengths[row], rule_, beams[row], monitor);
+    }
+    return emissions;
+  }
+
+  Emissions ctc(const Tensor& scores, const std::vector<int64_t>& lengths, const std::vector<Beam>& beams) const {
     require(scores.size(2) == vocabulary_.size(), "the list of tokens has {}, but the graph has {}", vocabulary_.size(),
             scores.size(2));
     Emissions emissions;
     for (int64_t row = 0; row < std::ssize(lengths); ++row) {
-      emissions.push_back(greedy_ctc(scores.row(row).rows(0, lengths[row]), rule_.blank));
+      emissions.push_back(search_ctc(scores.row(row).rows(0, lengths[row]), rule_.blank, beams[row]));
     }
     return emissions;
   }
 
   std::string name_;
   double clip_seconds_;
+  bool mixes_rows_;
   std::unique_ptr<Session> encoder_;  // With the head, for CTC.
   Metadata metadata_;
   int64_t subsampling_;
   FrontEnd front_end_;
   std::unique_ptr<Session> preprocessor_;
   Vocabulary vocabulary_;
+  Speller speller_ = speller_of(vocabulary_);
   TransducerRule rule_;
   std::optional<TransducerGraphs> transducer_;
 };

@@ -1,6 +1,7 @@
 #include "models/conformer/transducer_graphs.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.h"
 #include "decode/scores.h"
@@ -59,6 +60,7 @@ class States {
   void store(const Rows& rows, const std::vector<Tensor>& outputs) {
     for (const size_t i : {0, 1}) put_rows(values_[i], rows, 1, outputs[outputs.size() - 2 + i]);
   }
+  void select(const Rows& rows) { values_ = appended_to({}, rows); }
 
  private:
   std::vector<Tensor> values_;
@@ -66,12 +68,18 @@ class States {
 
 // What the joint reads, and what its logits mean.
 struct JointSide {
-  Tensor frames;  // [rows, frames, width]
+  Tensor frames;  // [clips, frames, width]
   int64_t vocabulary_size;
+  Rows clips;  // Of each row.
+
+  void select(Rows rows) {
+    for (int64_t& row : rows) row = clips.at(row);
+    clips = std::move(rows);
+  }
 
   Tensor frames_at(const Rows& rows, const Rows& times) const {
     Tensor taken = Tensor::uninitialized(DType::f32, {std::ssize(rows), frames.size(2)});
-    for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(frames.row(rows[i]), times[i], taken, i, 0);
+    for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(frames.row(clips[rows[i]]), times[i], taken, i, 0);
     return taken;
   }
 
@@ -85,9 +93,12 @@ struct JointSide {
     require(rows.size(1) >= vocabulary_size, "the joint gave {} logits for {} tokens", rows.size(1), vocabulary_size);
     std::vector<Transducer::Choice> best;
     for (int64_t row = 0; row < rows.size(0); ++row) {
-      const std::span<const float> scores = rows.row(row).values<float>();
-      const std::span<const float> durations = scores.subspan(vocabulary_size);
-      best.push_back({best_index(scores.first(vocabulary_size)), durations.empty() ? 0 : best_index(durations)});
+      Transducer::Choice& choice = best.emplace_back();
+      choice.logits = rows.row(row).rows(0, vocabulary_size);
+      choice.token = best_index(choice.logits.values<float>());
+      if (rows.size(1) == vocabulary_size) continue;
+      choice.duration_logits = rows.row(row).rows(vocabulary_size, rows.size(1) - vocabulary_size);
+      choice.duration_index = best_index(choice.duration_logits.values<float>());
     }
     return best;
   }
@@ -113,6 +124,12 @@ class SeparateGraphs : public Transducer {
 
   std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
     return side_.choices(run_padding_axes(joint_, {side_.frames_at(rows, frames), take_rows(predictions_, rows, 0)}));
+  }
+
+  void select_rows(const Rows& rows) override {
+    side_.select(rows);
+    states_.select(rows);
+    predictions_ = take_rows(predictions_, rows, 0);
   }
 
  private:
@@ -146,6 +163,13 @@ class FusedGraph : public Transducer {
     return side_.choices(outputs);
   }
 
+  void select_rows(const Rows& rows) override {
+    side_.select(rows);
+    before_.select(rows);
+    after_.select(rows);
+    tokens_ = take_rows(tokens_, rows, 0);
+  }
+
  private:
   const Session& graph_;
   JointSide side_;
@@ -168,7 +192,7 @@ TransducerGraphs::TransducerGraphs(const GraphSource& graphs, int64_t vocabulary
 }
 
 int64_t TransducerGraphs::duration_count() const {
-  if (!is_float(joint_->outputs().at(0).dtype)) return 0;
+  if (!gives_logits()) return 0;
   const Sizes& logits = joint_->outputs()[0].sizes;
   require(!logits.empty() && logits.back() >= vocabulary_size_, "the joint gives logits {} for {} tokens",
           to_string(logits), vocabulary_size_);
@@ -176,7 +200,9 @@ int64_t TransducerGraphs::duration_count() const {
 }
 
 std::unique_ptr<Transducer> TransducerGraphs::start(const Tensor& encoded) const {
-  JointSide side{joint_enc_ ? joint_enc_->run({encoded}).at(0) : encoded.transposed(), vocabulary_size_};
+  JointSide side{joint_enc_ ? joint_enc_->run({encoded}).at(0) : encoded.transposed(), vocabulary_size_,
+                 Rows(encoded.size(0))};
+  std::iota(side.clips.begin(), side.clips.end(), 0);
   if (decoder_) return std::make_unique<SeparateGraphs>(*decoder_, *joint_, std::move(side));
   return std::make_unique<FusedGraph>(*joint_, std::move(side));
 }

@@ -11,6 +11,8 @@ class TransducerGraphs {
   // `vocabulary_size` counts the blank.
   TransducerGraphs(const GraphSource& graphs, int64_t vocabulary_size);
 
+  // Otherwise the joint gives the ids of its best token and duration.
+  bool gives_logits() const { return is_float(joint_->outputs().at(0).dtype); }
   // How many logits follow those of the tokens; none if the joint gives ids.
   int64_t duration_count() const;
   // For the encoder's frames [rows, width, frames]. This object must outlive the result.

@@ -28,10 +28,17 @@ Graph front_end_graph(const FrontEnd& front_end) {
   return graph;
 }
 
+// Without ITN the model writes no capitals, though it has tokens for them.
+RecognitionOptions as_written(RecognitionOptions options) {
+  if (!options.itn) std::ranges::transform(options.hotwords, options.hotwords.begin(), ascii_lower);
+  return options;
+}
+
 class SenseVoice : public Recognizer {
  public:
   explicit SenseVoice(const GraphSource& graphs)
-      : network_(graphs.load("model")),
+      : batch_clips_(graphs.mixes_rows() ? 1 : 16),
+        network_(graphs.load("model")),
         metadata_(network_->metadata()),
         front_end_(graphs.has_graph("preprocessor")
                        ? graphs.load("preprocessor")
@@ -42,11 +49,12 @@ class SenseVoice : public Recognizer {
   }
 
   RecognizerLimits limits() const override {
-    return within_window({.clip_seconds = 30, .batch_clips = 16, .batch_seconds = 30}, *front_end_);
+    return within_window({.clip_seconds = 30, .batch_clips = batch_clips_, .batch_seconds = 30}, *front_end_);
   }
 
   void check(const RecognitionOptions& options) const override {
-    check_options(options, "SenseVoice", {.languages = {"zh", "en", "yue", "ja", "ko"}, .itn = true});
+    check_options(as_written(options), "SenseVoice", speller_,
+                  {.languages = {"zh", "en", "yue", "ja", "ko"}, .itn = true});
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
@@ -77,18 +85,21 @@ class SenseVoice : public Recognizer {
       return piece.starts_with("<|") && piece.ends_with("|>") ? piece.substr(2, piece.size() - 4) : "";
     };
     const auto frame_samples = static_cast<double>(kHopSamples * metadata_.integer("lfr_window_shift"));
+    const Beam beam = beam_of(as_written(clip.recording->options), speller_);
     const std::vector<Emission> emissions =
-        greedy_ctc(logits.rows(kQueryFrames, frames), metadata_.integer_or("blank_id", 0));
+        search_ctc(logits.rows(kQueryFrames, frames), metadata_.integer_or("blank_id", 0), beam);
     return {.phrases = phrases_of(emissions, vocabulary_, frame_samples / kRecognizerSampleRate, clip),
             .language = tag(0),
             .emotion = tag(1),
             .event = tag(2)};
   }
 
+  int batch_clips_;
   std::unique_ptr<Session> network_;
   Metadata metadata_;
   std::unique_ptr<Session> front_end_;
   Vocabulary vocabulary_;
+  Speller speller_ = speller_of(vocabulary_);
 };
 
 }  // namespace

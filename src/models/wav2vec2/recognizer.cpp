@@ -10,7 +10,8 @@ namespace {
 class Wav2Vec2 : public Recognizer {
  public:
   explicit Wav2Vec2(const GraphSource& graphs)
-      : network_(graphs.load("model")),
+      : batch_clips_(graphs.mixes_rows() ? 1 : 4),
+        network_(graphs.load("model")),
         metadata_(network_->metadata()),
         vocabulary_(Vocabulary::from_token_list(graphs.file("vocab.txt").view())) {
     require(vocabulary_.size() == metadata_.integer("vocab_size"), "vocab.txt has {} tokens, but the graph has {}",
@@ -19,10 +20,10 @@ class Wav2Vec2 : public Recognizer {
 
   // The first convolutions hold 7 MB for each second, and 50 frames a second fill the matrix products soon enough.
   RecognizerLimits limits() const override {
-    return within_window({.clip_seconds = 30, .batch_clips = 4, .batch_seconds = 8}, *network_);
+    return within_window({.clip_seconds = 30, .batch_clips = batch_clips_, .batch_seconds = 8}, *network_);
   }
 
-  void check(const RecognitionOptions& options) const override { check_options(options, "wav2vec2", {}); }
+  void check(const RecognitionOptions& options) const override { check_options(options, "wav2vec2", speller_, {}); }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
     const std::vector<Tensor> outputs =
@@ -31,16 +32,19 @@ class Wav2Vec2 : public Recognizer {
     std::vector<Recognition> results;
     for (int64_t row = 0; row < std::ssize(clips); ++row) {
       const Tensor scores = outputs.at(0).row(row).rows(0, outputs.at(1).row(row).to(DType::i64).values<int64_t>()[0]);
-      results.push_back(
-          {phrases_of(greedy_ctc(scores, metadata_.integer("blank_id")), vocabulary_, frame_seconds, clips[row])});
+      const Beam beam = beam_of(clips[row].recording->options, speller_);
+      const std::vector<Emission> emissions = search_ctc(scores, metadata_.integer("blank_id"), beam);
+      results.push_back({phrases_of(emissions, vocabulary_, frame_seconds, clips[row])});
     }
     return results;
   }
 
  private:
+  int batch_clips_;
   std::unique_ptr<Session> network_;
   Metadata metadata_;
   Vocabulary vocabulary_;
+  Speller speller_ = speller_of(vocabulary_);
 };
 
 }  // namespace

@@ -1,15 +1,40 @@
 #include "models/whisper/config.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "models/transformers_files.h"
 
 namespace voxport::whisper {
 namespace {
+
+constexpr int64_t kMostLayersOrHeads = 1024;
 
 Stack read_stack(const Config& config, const std::string& side, std::string_view positions) {
   return {.layers = config[side + "_layers"].size(),
           .heads = config[side + "_attention_heads"].size(),
           .hidden = config[side + "_ffn_dim"].size(),
           .positions = config[positions].size()};
+}
+
+// Distilled and pruned models often keep the list of the model that they came from, which then names layers that they
+// lack. As when there is no list, every head of the upper layers is a candidate.
+std::vector<std::vector<int64_t>> read_alignment_heads(const Config& list, const Stack& decoder) {
+  std::vector<std::vector<int64_t>> heads(decoder.layers);
+  const std::vector<Config> pairs = list ? list.items() : std::vector<Config>();
+  const auto add = [&](const Config& item) {
+    const std::vector<int64_t> pair = item.integers();
+    if (pair.size() != 2 || pair[0] < 0 || pair[0] >= decoder.layers || pair[1] < 0 || pair[1] >= decoder.heads)
+      return false;
+    heads[pair[0]].push_back(pair[1]);
+    return true;
+  };
+  if (!pairs.empty() && std::ranges::all_of(pairs, add)) return heads;
+  for (int64_t layer = 0; layer < decoder.layers; ++layer) {
+    heads[layer].resize(layer < decoder.layers / 2 ? 0 : decoder.heads);
+    std::iota(heads[layer].begin(), heads[layer].end(), 0);
+  }
+  return heads;
 }
 
 }  // namespace
@@ -29,6 +54,9 @@ Settings::Settings(const Checkpoint& checkpoint) {
   tied_output = config["tie_word_embeddings"].boolean_or(true);
   encoder = read_stack(config, "encoder", "max_source_positions");
   decoder = read_stack(config, "decoder", "max_target_positions");
+  require(decoder.layers <= kMostLayersOrHeads && decoder.heads <= kMostLayersOrHeads,
+          "config.json asks for a decoder of {}", describe(decoder));
+  alignment_heads = read_alignment_heads(checkpoint.config("generation_config.json")["alignment_heads"], decoder);
 }
 
 }  // namespace voxport::whisper

@@ -19,6 +19,8 @@ struct Settings {
   bool tied_output;
   Stack encoder;
   Stack decoder;
+  // For each layer of the decoder, the heads of its cross-attention that follow the speech.
+  std::vector<std::vector<int64_t>> alignment_heads;
 };
 
 }  // namespace voxport::whisper

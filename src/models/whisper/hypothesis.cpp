@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "decode/beam.h"
 #include "decode/scores.h"
 
 namespace voxport::whisper {
@@ -36,26 +37,56 @@ void Hypothesis::apply_rules(std::span<float> logits) const {
   if (log_sum_exp(logits.subspan(first_timestamp)) > text[best_index(text)]) forbid(0, first_timestamp);
 }
 
-void Hypothesis::advance(std::span<float> logits) {
+std::vector<Hypothesis::Choice> Hypothesis::choices(std::span<float> logits, const Beam& beam) const {
+  constexpr float kNever = -std::numeric_limits<float>::infinity();
+  apply_rules(logits);
+  const float total = log_sum_exp(logits);
+  if (best_index(logits) != special_->end) logits[special_->end] = kNever;
+  const std::span<float> timestamps = logits.subspan(special_->first_timestamp());
+  const float any_timestamp = log_sum_exp(timestamps);
+  float best_timestamp = kNever;
+  if (any_timestamp > kNever) {
+    const int64_t best = best_index(timestamps);
+    best_timestamp = timestamps[best];
+    std::ranges::fill(timestamps, kNever);
+    timestamps[best] = any_timestamp;
+  }
+  std::vector<Choice> found;
+  for (const int64_t token : beam.candidates(logits))
+    found.push_back({token, (is_timestamp(token) ? best_timestamp : logits[token]) - total, logits[token] - total});
+  return found;
+}
+
+void Hypothesis::take(const Choice& choice, const Tensor& queries) {
+  log_probability_ += choice.log_probability;
+  log_probabilities_.push_back(choice.log_probability);
+  queries_.push_back(queries);
+  ended_ = choice.token == special_->end;
+  if (!ended_) tokens_.push_back(choice.token);
+}
+
+void Hypothesis::advance(const Step& step) {
+  const std::span<float> logits = step.logits.values<float>();
   apply_rules(logits);
   const int64_t token = sample_index(logits, temperature_, random_);
-  log_probability_ += logits[token] - log_sum_exp(logits);
-  ended_ = token == special_->end;
-  if (!ended_) tokens_.push_back(token);
+  const float log_probability = logits[token] - log_sum_exp(logits);
+  take({token, log_probability, log_probability}, step.queries);
 }
 
 Hypothesis::Reading Hypothesis::read(int64_t window_steps) const {
   Reading reading;
   Span span{};
   bool open = false;
-  for (const int64_t token : tokens_) {
+  for (int64_t index = 0; index < std::ssize(tokens_); ++index) {
+    const int64_t token = tokens_[index];
     if (!is_timestamp(token)) {
       span.text.push_back(token);
       continue;
     }
     const int64_t step = std::min(token - special_->first_timestamp(), window_steps);
-    if (open) reading.spans.push_back({span.start, step, std::exchange(span.text, {})});
+    if (open) reading.spans.push_back({span.start, step, std::exchange(span.text, {}), span.first});
     span.start = step;
+    span.first = index + 1;
     open = !open;
   }
   // A span that is left open was cut off by the window, or by the limit on tokens. The next window starts with it,
@@ -65,7 +96,7 @@ Hypothesis::Reading Hypothesis::read(int64_t window_steps) const {
     if (*reading.resume_at < window_steps) return reading;
     reading.resume_at.reset();
   }
-  if (!span.text.empty()) reading.spans.push_back({span.start, window_steps, std::move(span.text)});
+  if (!span.text.empty()) reading.spans.push_back({span.start, window_steps, std::move(span.text), span.first});
   return reading;
 }
 

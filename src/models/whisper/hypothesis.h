@@ -4,7 +4,12 @@
 #include <random>
 #include <span>
 
+#include "models/whisper/step.h"
 #include "models/whisper/tokens.h"
+
+namespace voxport {
+struct Beam;
+}
 
 namespace voxport::whisper {
 
@@ -13,12 +18,26 @@ class Hypothesis {
   // Sampling starts from one seed, so a window's text depends on nothing but the window.
   Hypothesis(const SpecialTokens& special, float temperature) : special_(&special), temperature_(temperature) {}
 
-  // Chooses the next token from its logits, which are changed.
-  void advance(std::span<float> logits);
+  struct Choice {
+    int64_t token;
+    float log_probability;
+    float score;  // For a search: the same, but that a timestamp stands for them all.
+  };
+  // What a search may try next. The logits are changed. Of the timestamps only the best is offered, or the beam would
+  // fill with one text at slightly different times; and the end only if it is the likeliest token, or stopping early
+  // would pay.
+  std::vector<Choice> choices(std::span<float> logits, const Beam& beam) const;
+  void take(const Choice& choice, const Tensor& queries);
+  // Draws the next token itself, and takes it. The logits are changed.
+  void advance(const Step& step);
 
+  float temperature() const { return temperature_; }
   bool ended() const { return ended_; }
   // Without the end token.
   const std::vector<int64_t>& tokens() const { return tokens_; }
+  // These have an entry for the end token too.
+  const std::vector<float>& log_probabilities() const { return log_probabilities_; }
+  const std::vector<Tensor>& queries() const { return queries_; }
   double mean_log_probability() const { return log_probability_ / static_cast<double>(tokens_.size() + 1); }
 
   // Times are in timestamp steps.
@@ -26,6 +45,7 @@ class Hypothesis {
     int64_t start;
     int64_t end;
     std::vector<int64_t> text;
+    int64_t first;  // Where `text` starts among the tokens.
   };
   struct Reading {
     std::vector<Span> spans;
@@ -42,6 +62,8 @@ class Hypothesis {
   float temperature_;
   std::mt19937 random_;
   std::vector<int64_t> tokens_;
+  std::vector<float> log_probabilities_;
+  std::vector<Tensor> queries_;
   double log_probability_ = 0;
   bool ended_ = false;
 };

@@ -1,5 +1,7 @@
 #include "models/whisper/layouts.h"
 
+#include <algorithm>
+
 #include "models/whisper/network.h"
 
 namespace voxport::whisper {
@@ -73,6 +75,9 @@ std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Setti
     first.output(fmt("audio.{}.keys", i), cast(memory[i].keys, memory_type));
     first.output(fmt("audio.{}.values", i), cast(memory[i].values, memory_type));
   }
+  std::vector<Value> keys(memory.size());
+  std::ranges::transform(memory, keys.begin(), &Memory::keys);
+  first.output(std::string(kAlignmentKeys), alignment_heads(keys, c));
 
   Graph second("decoder");
   const Dim batch = Dim::named("N");
@@ -91,6 +96,8 @@ std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Setti
     second.state(State::Kind::set_once, audio[i].keys);
     second.state(State::Kind::set_once, audio[i].values);
   }
+  second.output(std::string(kAlignmentQueries),
+                select(alignment_heads(decoded.audio_queries, c), 1, tokens.dim(1) - 1));
   return {first, second};
 }
 

@@ -16,6 +16,11 @@ std::vector<State> sherpa_states();
 // cross-attention's keys and values, which every step reads whole.
 std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Settings& c);
 
+// The last outputs of those two graphs: [1, positions, heads, head size], and [rows, heads, head size] for the last
+// token.
+constexpr std::string_view kAlignmentKeys = "alignment.keys";
+constexpr std::string_view kAlignmentQueries = "alignment.queries";
+
 // The encoder alone, which whisper.cpp runs in place of its own. `window` may only be the model's.
 constexpr std::string_view kWhisperCppLayout = "whisper.cpp";
 Layout whisper_cpp_layout(std::optional<int64_t> window, const Weights& w, const Settings& c);

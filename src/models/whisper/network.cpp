@@ -36,7 +36,7 @@ struct Places {
   Value lengths;
 };
 
-Value decoder_layer(Value x, const Places& places, Memory& cache, const Memory& audio, const Weights& w,
+Value decoder_layer(Value x, const Places& places, Memory& cache, const Memory& audio, Value& query, const Weights& w,
                     const Settings& c) {
   const int64_t heads = c.decoder.heads;
   const std::vector<Value> qkv = query_key_value(layer_norm(x, w["self_attn_layer_norm"]), w["self_attn"], c.width);
@@ -45,7 +45,7 @@ Value decoder_layer(Value x, const Places& places, Memory& cache, const Memory& 
       attention(qkv[0], cache.keys, cache.values, {.heads = heads, .key_lengths = places.lengths, .causal = true});
   x = x + dense(past, w["self_attn.out_proj"], c.width);
 
-  const Value query = dense(layer_norm(x, w["encoder_attn_layer_norm"]), w["encoder_attn.q_proj"], c.width);
+  query = dense(layer_norm(x, w["encoder_attn_layer_norm"]), w["encoder_attn.q_proj"], c.width);
   x = x + dense(attention(query, audio.keys, audio.values, {.heads = heads}), w["encoder_attn.out_proj"], c.width);
   return x + feed_forward(x, w, c.decoder);
 }
@@ -95,9 +95,21 @@ Decoded decoder(const Value& tokens, const Value& offset, std::vector<Memory> ca
   const Places places{unsqueeze(offset, 1) + range(tokens.dim(1)), offset + range(1, tokens.dim(1))};
   Value x = embedding(tokens, token_table(w, c), {.lowest = c.tied_output ? Precision::int8 : Precision::fp16}) +
             embedding(places.positions, scope.tensor("embed_positions.weight", {c.decoder.positions, c.width}));
+  std::vector<Value> queries(cache.size());
   for (int64_t i = 0; i < c.decoder.layers; ++i)
-    x = decoder_layer(x, places, cache.at(i), audio.at(i), scope["layers"][i], c);
-  return {layer_norm(x, scope["layer_norm"]), std::move(cache)};
+    x = decoder_layer(x, places, cache.at(i), audio.at(i), queries[i], scope["layers"][i], c);
+  return {layer_norm(x, scope["layer_norm"]), std::move(cache), std::move(queries)};
+}
+
+Value alignment_heads(const std::vector<Value>& layers, const Settings& c) {
+  std::vector<Value> chosen;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    if (c.alignment_heads[i].empty()) continue;
+    const Value& x = layers[i];
+    const Value heads = reshape(x, {x.dim(0), x.dim(1), c.decoder.heads, c.width / c.decoder.heads});
+    chosen.push_back(gather(heads, 2, constant(Tensor::of(c.alignment_heads[i]))));
+  }
+  return concat(chosen, 2);
 }
 
 Value logits(const Value& hidden, const Weights& w, const Settings& c) {

@@ -24,11 +24,16 @@ std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& 
 struct Decoded {
   Value hidden;  // [batch, tokens, width]
   std::vector<Memory> cache;
+  std::vector<Value> audio_queries;  // Of each layer's cross-attention, shaped as `hidden`.
 };
 
 // tokens [batch, tokens] follow the `offset` [batch or 1] positions that `cache` holds.
 Decoded decoder(const Value& tokens, const Value& offset, std::vector<Memory> cache, const std::vector<Memory>& audio,
                 const Weights& w, const Settings& c);
+
+// The alignment heads [batch, positions, heads, head size] among each layer's queries or keys [batch, positions,
+// width].
+Value alignment_heads(const std::vector<Value>& layers, const Settings& c);
 
 Value logits(const Value& hidden, const Weights& w, const Settings& c);
 

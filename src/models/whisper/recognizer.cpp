@@ -1,7 +1,5 @@
 #include "models/whisper/recognizer.h"
 
-#include <zlib.h>
-
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -10,8 +8,8 @@
 #include "decode/scores.h"
 #include "models/clips.h"
 #include "models/whisper/config.h"
-#include "models/whisper/hypothesis.h"
-#include "models/whisper/runner.h"
+#include "models/whisper/phrases.h"
+#include "models/whisper/search.h"
 #include "text/byte_bpe.h"
 #include "text/language.h"
 
@@ -19,7 +17,7 @@ namespace voxport::whisper {
 namespace {
 
 // The paper's rules for a window that went wrong: try again hotter, unless it holds no speech.
-constexpr int kAttempts = 6;
+constexpr float kHottest = 1;
 constexpr float kTemperatureStep = 0.2F;
 constexpr double kMaxCompressionRatio = 2.4;
 constexpr double kMinLogProbability = -1.0;
@@ -28,15 +26,6 @@ constexpr double kMaxNoSpeechProbability = 0.6;
 constexpr float kCloseCall = std::numbers::ln10_v<float>;
 // Less than this at the end of a clip is the padding around speech, not a word that the model put off.
 constexpr int64_t kShortestRemainder = kRecognizerSampleRate * 6 / 10;
-
-// Text that repeats itself compresses too well.
-bool is_repetitive(const std::string& text) {
-  std::vector<Bytef> packed(compressBound(text.size()));
-  uLongf size = packed.size();
-  require(compress(packed.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size()) == Z_OK,
-          "zlib failed");
-  return static_cast<double>(text.size()) > kMaxCompressionRatio * static_cast<double>(size);
-}
 
 // A code and its token.
 using Language = std::pair<std::string, int64_t>;
@@ -47,7 +36,8 @@ struct Window {
   Recognition* result;
   // The user's prompt as tokens; empty if there is none.
   std::vector<int64_t> context;
-  int64_t first_sample = 0;
+  const Beam* beam;
+  Stretch stretch;
   int attempt = 0;
   // The best attempt so far, and how it ranks: any that does not repeat itself beats all that do.
   std::optional<Hypothesis> best;
@@ -57,7 +47,11 @@ struct Window {
   std::string rival_language;
   bool trying_rival = false;
 
-  std::span<const float> samples() const { return clip->samples.subspan(first_sample); }
+  const RecognitionOptions& options() const { return clip->recording->options; }
+  float temperature() const {
+    return static_cast<float>(options().temperature.value_or(0)) + (kTemperatureStep * static_cast<float>(attempt));
+  }
+  int rows() const { return temperature() > 0 ? 1 : beam->size; }
 };
 
 class Whisper : public Recognizer {
@@ -78,27 +72,23 @@ class Whisper : public Recognizer {
   }
 
   void check(const RecognitionOptions& options) const override {
-    if (!special_.multilingual())
-      return check_options(options, "this English-only Whisper", {.languages = {"en"}, .prompt = true});
-    Abilities abilities{.translate = true, .prompt = true};
+    Abilities abilities{.translate = special_.multilingual(), .prompt = true, .temperature = true};
+    if (!special_.multilingual()) abilities.languages = {"en"};
     for (const auto& language : special_.languages) abilities.languages.push_back(code_of(language));
-    check_options(options, "this Whisper", abilities);
+    check_options(options, special_.multilingual() ? "this Whisper" : "this English-only Whisper", speller_, abilities);
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {
     std::vector<Recognition> results(clips.size());
+    std::deque<Beam> beams;
     std::deque<Window> waiting;
-    for (size_t i = 0; i < clips.size(); ++i)
-      waiting.push_back({&clips[i], &results[i], context_of(clips[i].recording->options)});
+    for (size_t i = 0; i < clips.size(); ++i) {
+      const RecognitionOptions& options = clips[i].recording->options;
+      beams.push_back(beam_of(options, speller_));
+      waiting.push_back({&clips[i], &results[i], context_of(options), &beams.back(), {clips[i].samples}});
+    }
     while (!waiting.empty()) {
-      // The rows of a batch are fed equally many tokens.
-      std::vector<Window> batch;
-      while (!waiting.empty() && std::ssize(batch) < runner_.batch_size() &&
-             (batch.empty() || waiting.front().context.size() == batch[0].context.size())) {
-        batch.push_back(std::move(waiting.front()));
-        waiting.pop_front();
-      }
-      for (Window& window : decode(std::move(batch), monitor)) waiting.push_back(std::move(window));
+      for (Window& window : decode(take_batch(waiting), monitor)) waiting.push_back(std::move(window));
     }
     return results;
   }
@@ -106,6 +96,26 @@ class Whisper : public Recognizer {
  private:
   static std::string code_of(const Language& language) {
     return language_code(language.first).value_or(language.first);
+  }
+
+  std::string spelling_of(int64_t token) const {
+    return std::ranges::count(special_.suppressed, token) > 0 ? "" : text_.tokens()[token];
+  }
+
+  // The first window, and those that fit beside it. The rows of a batch are fed equally many tokens.
+  std::vector<Window> take_batch(std::deque<Window>& waiting) const {
+    std::vector<Window> batch;
+    int free_rows = runner_.batch_size();
+    for (auto window = waiting.begin(); window != waiting.end();) {
+      if (!batch.empty() && (window->rows() > free_rows || window->context.size() != batch[0].context.size())) {
+        ++window;
+        continue;
+      }
+      free_rows -= window->rows();
+      batch.push_back(std::move(*window));
+      window = waiting.erase(window);
+    }
+    return batch;
   }
 
   // The end of a long prompt counts. Half of the context stays free for the text, and four places for the task.
@@ -143,61 +153,47 @@ class Whisper : public Recognizer {
     if (!special_.multilingual()) return prompt;
     const Language& language = language_of(window, logits);
     window.result->language = code_of(language);
-    const bool translate = window.clip->recording->options.translate;
+    const bool translate = window.options().translate;
     prompt.insert(prompt.end(), {language.second, translate ? special_.translate() : special_.transcribe()});
     return prompt;
   }
 
   // Returns the windows that need another run.
   std::vector<Window> decode(std::vector<Window> batch, const Monitor& monitor) const {
-    std::vector<std::span<const float>> audio(batch.size());
-    std::ranges::transform(batch, audio.begin(), &Window::samples);
-    Stream stream = runner_.listen(audio, monitor);
+    Stream stream = runner_.start(std::ssize(batch));
+    std::vector<Tensor> keys(batch.size());
+    for (int64_t row = 0; row < std::ssize(batch); ++row) {
+      monitor.throw_if_cancelled();
+      const Tensor heard = runner_.listen(stream, row, batch[row].stretch.samples());
+      if (batch[row].options().word_times) keys[row] = heard;
+    }
 
     std::vector<std::vector<int64_t>> prompts(batch.size(), {special_.start});
-    const std::vector<Tensor> first = Runner::next_logits(stream, prompts);
-    std::vector<Hypothesis> hypotheses;
+    const std::vector<Step> first = runner_.step(stream, prompts);
+    std::vector<Search> searches;
     std::vector<double> no_speech;
     for (size_t row = 0; row < batch.size(); ++row) {
-      const std::span<const float> logits = first[row].values<float>();
+      const std::span<const float> logits = first[row].logits.values<float>();
       require(std::ssize(logits) == special_.count, "the decoder has {} tokens, but the encoder's metadata says {}",
               logits.size(), special_.count);
       prompts[row] = prompt_of(batch[row], logits);
-      no_speech.push_back(std::exp(logits[special_.no_speech()] - log_sum_exp(logits)));
-      hypotheses.emplace_back(special_, kTemperatureStep * static_cast<float>(batch[row].attempt));
+      no_speech.push_back(probability_of(special_.no_speech(), logits));
+      searches.emplace_back(special_, batch[row].temperature(), *batch[row].beam);
     }
     stream.reset();
-    generate(stream, std::move(prompts), hypotheses, monitor);
+    generate(runner_, stream, std::move(prompts), searches, half_context_, monitor);
 
     std::vector<Window> unfinished;
     for (size_t row = 0; row < batch.size(); ++row) {
-      if (!settle(batch[row], hypotheses[row], no_speech[row])) unfinished.push_back(std::move(batch[row]));
+      if (!settle(batch[row], searches[row].best(), no_speech[row], keys[row]))
+        unfinished.push_back(std::move(batch[row]));
     }
     return unfinished;
   }
 
-  void generate(Stream& stream, std::vector<std::vector<int64_t>> inputs, std::vector<Hypothesis>& hypotheses,
-                const Monitor& monitor) const {
-    std::vector<Hypothesis*> active(hypotheses.size());
-    std::ranges::transform(hypotheses, active.begin(), [](Hypothesis& hypothesis) { return &hypothesis; });
-    for (int64_t step = 0; step < half_context_ && !active.empty(); ++step) {
-      monitor.throw_if_cancelled();
-      const std::vector<Tensor> logits = Runner::next_logits(stream, inputs);
-      std::vector<int64_t> kept;
-      inputs.clear();
-      for (int64_t row = 0; row < std::ssize(active); ++row) {
-        active[row]->advance(logits[row].values<float>());
-        if (active[row]->ended()) continue;
-        kept.push_back(row);
-        inputs.push_back({active[row]->tokens().back()});
-      }
-      if (std::erase_if(active, std::mem_fn(&Hypothesis::ended)) > 0) stream.select_rows(kept);
-    }
-  }
-
   // Keeps an attempt if it is the best so far. False if the window was changed to what must be tried next.
   bool judge(Window& window, const Hypothesis& hypothesis) const {
-    const bool repetitive = is_repetitive(text_.decode(hypothesis.tokens()));
+    const bool repetitive = compression_ratio(text_.decode(hypothesis.tokens())) > kMaxCompressionRatio;
     const bool failed = repetitive || hypothesis.mean_log_probability() < kMinLogProbability;
     if (std::exchange(window.trying_rival, false)) {
       const std::string rival = std::exchange(window.rival_language, {});
@@ -213,34 +209,61 @@ class Whisper : public Recognizer {
       window.best_rank = rank;
     }
     window.trying_rival = failed && !window.rival_language.empty();
-    return !failed || (!window.trying_rival && ++window.attempt == kAttempts);
+    if (!failed || window.trying_rival) return !failed;
+    ++window.attempt;
+    return window.temperature() > kHottest + (kTemperatureStep / 100);
   }
 
   // Takes the text of an attempt. False if the window was changed to what must be tried next.
-  bool settle(Window& window, const Hypothesis& hypothesis, double no_speech) const {
+  bool settle(Window& window, const Hypothesis& hypothesis, double no_speech, const Tensor& keys) const {
     if (hypothesis.mean_log_probability() < kMinLogProbability && no_speech > kMaxNoSpeechProbability) return true;
     if (!judge(window, hypothesis)) return false;
 
-    const int64_t samples = std::ssize(window.samples());
-    const auto seconds = [&](int64_t step) {
-      return static_cast<double>(window.first_sample + std::min(step * kPositionSamples, samples)) /
-             kRecognizerSampleRate;
-    };
-    const Hypothesis::Reading reading = window.best->read((samples + kPositionSamples - 1) / kPositionSamples);
-    for (const Hypothesis::Span& span : reading.spans) {
-      const std::string text(trim(text_.decode(span.text)));
-      if (!text.empty()) window.result->phrases.push_back({seconds(span.start), seconds(span.end), text});
-    }
-    if (!reading.resume_at || samples - (*reading.resume_at * kPositionSamples) < kShortestRemainder) return true;
-    window = {window.clip, window.result, std::move(window.context),
-              window.first_sample + (*reading.resume_at * kPositionSamples)};
+    const Hypothesis::Reading reading = window.best->read(window.stretch.steps());
+    const int64_t left =
+        reading.resume_at ? std::ssize(window.stretch.samples()) - (*reading.resume_at * kPositionSamples) : 0;
+    const bool resumes = left >= kShortestRemainder;
+    add_phrases(window, reading.spans, resumes ? *reading.resume_at : window.stretch.steps(), no_speech, keys);
+    if (!resumes) return true;
+    window = {window.clip,
+              window.result,
+              std::move(window.context),
+              window.beam,
+              {window.clip->samples, std::ssize(window.clip->samples) - left}};
     return false;
+  }
+
+  // `spans` are what was said in the first `steps` of the window.
+  void add_phrases(const Window& window, std::span<const Hypothesis::Span> spans, int64_t steps, double no_speech,
+                   const Tensor& keys) const {
+    if (spans.empty()) return;
+    const Hypothesis& best = *window.best;
+    const Decoding figures{.mean_log_probability = best.mean_log_probability(),
+                           .no_speech_probability = no_speech,
+                           .compression_ratio = compression_ratio(text_.decode(best.tokens())),
+                           .temperature = std::round(best.temperature() * 1000) / 1000.0};
+    std::vector<Phrase> phrases = phrases_of(best, spans, text_, window.stretch, figures);
+    if (window.options().word_times) {
+      std::vector<int64_t> starts;
+      if (keys) {
+        // The token after the last text takes the silence after it.
+        const size_t count = std::min(spans.back().first + spans.back().text.size() + 1, best.queries().size());
+        starts = runner_.aligner()->starts(std::span(best.queries()).first(count),
+                                           keys.rows(0, std::min(steps, keys.size(0))));
+        starts.push_back(steps);
+      }
+      add_words(phrases, best, spans, text_, window.stretch, starts);
+    }
+    for (Phrase& phrase : phrases) {
+      if (!phrase.text.empty()) window.result->phrases.push_back(std::move(phrase));
+    }
   }
 
   Runner runner_;
   SpecialTokens special_;
   ByteBpe text_;
   int64_t half_context_;
+  Speller speller_{text_.size(), [this](int64_t token) { return spelling_of(token); }};
 };
 
 }  // namespace

@@ -25,7 +25,12 @@ Runner::Runner(const GraphSource& graphs)
       window_samples_(kPositionSamples *
                       (metadata_.has("n_audio_ctx") ? metadata_.integer("n_audio_ctx", 1, kMaxPositions) : 1500)),
       front_end_(graphs.engine().compile(front_end_graph(window_samples_, metadata_.integer("n_mels", 1)))),
-      declared_states_(Stream::declared_states(*decoder_)) {}
+      declared_states_(Stream::declared_states(*decoder_)) {
+  const Port& keys = encoder_->outputs().at(encoder_->outputs().size() - 1);
+  const bool has_queries = std::ranges::count(decoder_->outputs(), kAlignmentQueries, &Port::name) == 1;
+  if (keys.name == kAlignmentKeys && keys.sizes.size() == 4 && keys.sizes[3] > 0 && has_queries)
+    aligner_.emplace(graphs.engine(), keys.sizes[3]);
+}
 
 int Runner::batch_size() const {
   // sherpa-onnx's decoder copies every cache at every step, and has one offset for all rows.
@@ -38,27 +43,29 @@ int Runner::batch_size() const {
   return static_cast<int>(std::clamp(kMemoryBudget / row_bytes, 4.0, 16.0));
 }
 
-Stream Runner::listen(const std::vector<std::span<const float>>& windows, const Monitor& monitor) const {
-  Stream stream(*decoder_, declared_states_.empty() ? sherpa_states() : declared_states_, std::ssize(windows));
-  // One window fills the encoder's products; more would only take memory.
-  for (int64_t row = 0; row < std::ssize(windows); ++row) {
-    monitor.throw_if_cancelled();
-    const Tensor audio = Tensor::zeros(DType::f32, {1, window_samples_});
-    std::copy_n(windows[row].begin(), std::min<int64_t>(std::ssize(windows[row]), window_samples_),
-                audio.values<float>().begin());
-    stream.set(row, encoder_->run(front_end_->run({audio})));
-  }
-  return stream;
+Stream Runner::start(int64_t rows) const {
+  return {*decoder_, declared_states_.empty() ? sherpa_states() : declared_states_, rows};
 }
 
-std::vector<Tensor> Runner::next_logits(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) {
+// One window fills the encoder's products; more would only take memory.
+Tensor Runner::listen(Stream& stream, int64_t row, std::span<const float> window) const {
+  const Tensor audio = Tensor::zeros(DType::f32, {1, window_samples_});
+  std::copy_n(window.begin(), std::min<int64_t>(std::ssize(window), window_samples_), audio.values<float>().begin());
+  const std::vector<Tensor> outputs = encoder_->run(front_end_->run({audio}), stream.places(row));
+  stream.set(row, outputs);
+  return aligner_ ? outputs.back().row(0) : Tensor();
+}
+
+std::vector<Step> Runner::step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const {
   const int64_t count = std::ssize(tokens.at(0));
   std::vector<int64_t> flat;
   for (const std::vector<int64_t>& row : tokens) flat.insert(flat.end(), row.begin(), row.end());
-  const Tensor logits = stream.run({Tensor::of<int64_t>(flat, {stream.rows(), count})}, count).at(0);
-  std::vector<Tensor> rows;
+  const std::vector<Tensor> outputs = stream.run({Tensor::of<int64_t>(flat, {stream.rows(), count})}, count);
+  const Tensor& logits = outputs.at(0);
+  std::vector<Step> rows;
   rows.reserve(stream.rows());
-  for (int64_t row = 0; row < stream.rows(); ++row) rows.push_back(logits.row(row).row(logits.size(1) - 1));
+  for (int64_t row = 0; row < stream.rows(); ++row)
+    rows.push_back({logits.row(row).row(logits.size(1) - 1), aligner_ ? outputs.back().row(row) : Tensor()});
   return rows;
 }
 

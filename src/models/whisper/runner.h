@@ -1,9 +1,12 @@
 // Whisper's graphs, in whichever layout, behind the two things that decoding does with them.
 #pragma once
 
-#include "base/monitor.h"
+#include <optional>
+
 #include "engine/stream.h"
 #include "models/graph_source.h"
+#include "models/whisper/alignment.h"
+#include "models/whisper/step.h"
 
 namespace voxport::whisper {
 
@@ -13,13 +16,18 @@ class Runner {
 
   const Metadata& metadata() const { return metadata_; }
   int64_t window_samples() const { return window_samples_; }
-  // How many windows to decode together.
+  // How many rows to decode together.
   int batch_size() const;
 
-  // Encodes each window, padded with silence, and gives a stream with one row for each.
-  Stream listen(const std::vector<std::span<const float>>& windows, const Monitor& monitor) const;
-  // Feeds each row its tokens, of which all have equally many. Returns each row's logits for the next.
-  static std::vector<Tensor> next_logits(Stream& stream, const std::vector<std::vector<int64_t>>& tokens);
+  // Null if the graphs give no queries and keys to align.
+  const Aligner* aligner() const { return aligner_ ? &*aligner_ : nullptr; }
+
+  Stream start(int64_t rows) const;
+  // Encodes a window, padded with silence, for that row. Returns the alignment heads' keys [positions, heads, size], or
+  // none.
+  Tensor listen(Stream& stream, int64_t row, std::span<const float> window) const;
+  // Feeds each row its tokens, of which all have equally many.
+  std::vector<Step> step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const;
 
  private:
   std::unique_ptr<Session> encoder_;
@@ -28,6 +36,7 @@ class Runner {
   int64_t window_samples_;
   std::unique_ptr<Session> front_end_;
   std::vector<State> declared_states_;
+  std::optional<Aligner> aligner_;
 };
 
 }  // namespace voxport::whisper
