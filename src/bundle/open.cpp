@@ -43,7 +43,9 @@ std::unique_ptr<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource
   if (is_bundle(source.path)) {
     load(source.path);
   } else {
-    with_tuned_build(source, precision.value_or(Precision::int8), engine, monitor, load);
+    // The stock int8 operators would leave a GPU for the CPU.
+    with_tuned_build(source, precision.value_or(engine.on_cuda() ? Precision::fp32 : Precision::int8), engine, monitor,
+                     load);
   }
   return loop;
 }

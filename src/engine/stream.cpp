@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "engine/memory.h"
 
 namespace voxport {
 namespace {
@@ -15,22 +16,18 @@ Sizes sizes_with(Sizes sizes, int axis, int64_t size) {
   return sizes;
 }
 
-}  // namespace
-
-Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
-  // Filling the places of finished rows, the common case, overwrites none that is still to be read.
-  const int64_t count = std::ssize(rows);
-  bool in_place = axis == 0 && count <= tensor.size(0);
-  for (int64_t row = 0; row < count; ++row) in_place &= rows[row] >= row || rows.at(rows[row]) == rows[row];
-  Tensor taken = in_place ? tensor.rows(0, std::ssize(rows))
-                          : Tensor::uninitialized(tensor.dtype(), sizes_with(tensor.sizes(), axis, std::ssize(rows)));
-  for (int64_t row = 0; row < std::ssize(rows); ++row) {
-    if (!in_place || rows[row] != row) copy_row(tensor, rows[row], taken, row, axis);
-  }
-  return taken;
+// A carried state is small, and a run may change its shape, so it comes back to the host like any output.
+const Memory& memory_of(const State& state, const Session& session) {
+  return state.kind == State::Kind::carried ? Memory::host() : session.cache_memory();
 }
 
-void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis) {
+// To the start of a row that may be longer.
+void copy_cache(const Memory& memory, const Tensor& from, const Tensor& to) {
+  memory.copy(from.data(), from.bytes().size(), to.data());
+}
+
+void copy_row_in(const Memory& memory, const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row,
+                 int axis) {
   if (from.dtype() != to.dtype() || sizes_with(from.sizes(), axis, 1) != sizes_with(to.sizes(), axis, 1) ||
       from_row < 0 || from_row >= from.size(axis) || to_row < 0 || to_row >= to.size(axis)) {
     fail("cannot copy row {} of {} to row {} of {}", from_row, to_string(from.sizes()), to_row, to_string(to.sizes()));
@@ -38,9 +35,32 @@ void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to
   const int64_t outer = element_count({from.sizes().begin(), from.sizes().begin() + axis});
   const size_t bytes = element_count({from.sizes().begin() + axis + 1, from.sizes().end()}) * size_of(from.dtype());
   for (int64_t i = 0; i < outer; ++i) {
-    std::copy_n(from.data() + (((i * from.size(axis)) + from_row) * bytes), bytes,
+    memory.copy(from.data() + (((i * from.size(axis)) + from_row) * bytes), bytes,
                 to.data() + (((i * to.size(axis)) + to_row) * bytes));
   }
+}
+
+Tensor take_rows_in(const Memory& memory, const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
+  // Filling the places of finished rows, the common case, overwrites none that is still to be read.
+  const int64_t count = std::ssize(rows);
+  bool in_place = axis == 0 && count <= tensor.size(0);
+  for (int64_t row = 0; row < count; ++row) in_place &= rows[row] >= row || rows.at(rows[row]) == rows[row];
+  Tensor taken = in_place ? tensor.rows(0, std::ssize(rows))
+                          : memory.uninitialized(tensor.dtype(), sizes_with(tensor.sizes(), axis, std::ssize(rows)));
+  for (int64_t row = 0; row < std::ssize(rows); ++row) {
+    if (!in_place || rows[row] != row) copy_row_in(memory, tensor, rows[row], taken, row, axis);
+  }
+  return taken;
+}
+
+}  // namespace
+
+Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
+  return take_rows_in(Memory::host(), tensor, axis, rows);
+}
+
+void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis) {
+  copy_row_in(Memory::host(), from, from_row, to, to_row, axis);
 }
 
 Stream::Stream(const Session& session, std::vector<State> states, int64_t rows)
@@ -76,8 +96,11 @@ void Stream::set(int64_t row, const std::vector<Tensor>& values) {
     require(next < values.size(), "the state {} was not given", session_.inputs()[state.input].name);
     const Tensor& value = values[next++];
     Tensor& all = values_[state.input];
-    if (!all) all = Tensor::uninitialized(value.dtype(), sizes_with(value.sizes(), state.row_axis, rows()));
-    if (state.row_axis != 0 || value.data() != all.row(row).data()) copy_row(value, 0, all, row, state.row_axis);
+    const Memory& memory = memory_of(state, session_);
+    if (!all) all = memory.uninitialized(value.dtype(), sizes_with(value.sizes(), state.row_axis, rows()));
+    if (state.row_axis != 0 || value.data() != all.row(row).data()) {
+      copy_row_in(memory, value, 0, all, row, state.row_axis);
+    }
   }
   origins_.at(row) = ++set_calls_;
 }
@@ -90,7 +113,7 @@ std::vector<Tensor> Stream::places(int64_t row) {
     const Sizes sizes = sizes_with(port.sizes, 0, rows());
     if (state.row_axis != 0 || std::ranges::count(sizes, -1) > 0) return {};
     Tensor& all = values_[state.input];
-    if (!all) all = Tensor::uninitialized(port.dtype, sizes);
+    if (!all) all = memory_of(state, session_).uninitialized(port.dtype, sizes);
     found.push_back(all.rows(row, 1));
   }
   return found;
@@ -100,7 +123,7 @@ Tensor Stream::empty_state(const State& state, int64_t capacity) const {
   const Port& port = session_.inputs()[state.input];
   Sizes sizes = sizes_with(port.sizes, state.row_axis, rows());
   std::ranges::replace(sizes, -1, capacity);
-  return Tensor::zeros(port.dtype, std::move(sizes));
+  return memory_of(state, session_).zeros(port.dtype, std::move(sizes));
 }
 
 void Stream::prepare(const State& state, int64_t positions) {
@@ -116,7 +139,7 @@ void Stream::prepare(const State& state, int64_t positions) {
     const Tensor grown = empty_state(state, std::max(kFirstCapacity, needed + (needed / 2)));
     require(grown.size(1) >= needed, "the cache holds {} positions, and {} are needed", grown.size(1), needed);
     for (int64_t row = 0; value && row < rows(); ++row)
-      std::ranges::copy(value.row(row).bytes(), grown.row(row).data());
+      copy_cache(session_.cache_memory(), value.row(row), grown.row(row));
     value = grown;
   }
 }
@@ -163,7 +186,7 @@ void Stream::select_rows(const std::vector<int64_t>& rows) {
     Tensor& value = values_[state.input];
     const bool set_once = state.kind == State::Kind::set_once;
     if (!value || state.kind == State::Kind::lengths || (set_once && !set_once_moves)) continue;
-    value = take_rows(value, state.row_axis, set_once ? set_once_rows : rows);
+    value = take_rows_in(memory_of(state, session_), value, state.row_axis, set_once ? set_once_rows : rows);
   }
 }
 
@@ -175,10 +198,10 @@ void Stream::join(const Stream& other) {
     const Tensor& added = other.values_[state.input];
     require(own && added && state.kind == State::Kind::appended, "only streams with nothing but caches can be joined");
     const Sizes sizes = {rows() + other.rows(), std::max(own.size(1), added.size(1)), own.size(2)};
-    const Tensor all = Tensor::zeros(own.dtype(), sizes);
+    const Tensor all = session_.cache_memory().zeros(own.dtype(), sizes);
     for (int64_t row = 0; row < sizes[0]; ++row) {
       const Tensor from = row < rows() ? own.row(row) : added.row(row - rows());
-      std::ranges::copy(from.bytes(), all.row(row).data());
+      copy_cache(session_.cache_memory(), from, all.row(row));
     }
     own = all;
   }
