@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "base/text_file.h"
 #include "bundle/open.h"
+#include "bundle/write.h"
 #include "checkpoint/npz.h"
 #include "formats/onnx/onnx.h"
 
@@ -49,6 +50,17 @@ const Engine& test_engine() {
     return Engine::open({.name = "openvino", .device = device, .properties = {{"CACHE_DIR", ""}}});
   }();
   return *engine;
+}
+
+Manifest write_for_test_engine(const SourceModel& model, std::string_view layout, Precision precision,
+                               const fs::path& folder) {
+  const Format& format = format_named(test_engine().format());
+  const bool tuned = layout == kTunedLayout && !test_engine().on_cuda();
+  const bool for_onnx_on_cpu = format.name == "onnx" && !test_engine().on_cuda();
+  const Layout graphs =
+      model.layout({.layout = std::string(layout), .precision = for_onnx_on_cpu ? precision : Precision::fp32});
+  Monitor silent;
+  return write_bundle(model, graphs, layout, format, {{.precision = precision, .tuned = tuned}}, folder, silent);
 }
 
 Oracle::Oracle(std::string fixture_name)

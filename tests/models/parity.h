@@ -1,6 +1,7 @@
 // Comparing a family with what its makers' code computed: a fixture is a checkpoint and its expected.npz.
 #pragma once
 
+#include "bundle/manifest.h"
 #include "bundle/source_model.h"
 #include "engine/engine.h"
 #include "support/support.h"
@@ -16,7 +17,11 @@ const Tensor& sample_audio();
 Tensor sample_length();
 
 // ONNX Runtime, or OpenVINO if VOXPORT_TEST_ENGINE says so; CTest runs these tests with each.
+// VOXPORT_TEST_DEVICE names a device other than the CPU.
 const Engine& test_engine();
+// A tuned layout is written as that engine's tuned builds are. The manifest is not written.
+Manifest write_for_test_engine(const SourceModel& model, std::string_view layout, Precision precision,
+                               const fs::path& folder);
 
 class Oracle {
  public:

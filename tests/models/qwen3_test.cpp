@@ -1,7 +1,6 @@
 #include <thread>
 
 #include "bundle/bundle.h"
-#include "bundle/write.h"
 #include "models/parity.h"
 #include "models/qwen3/layouts.h"
 #include "models/qwen3/options.h"
@@ -21,14 +20,8 @@ std::vector<T> vector_of(const Tensor& tensor) {
 class Built {
  public:
   Built(const Oracle& oracle, std::string_view layout, Precision precision) {
-    const Format& format = format_named(test_engine().format());
     const SourceModel source({.path = oracle.path()}, oracle.checkpoint());
-    const Layout graphs = source.layout(
-        {.layout = std::string(layout), .precision = format.name == "onnx" ? precision : Precision::fp32});
-    Monitor silent;
-    const Manifest manifest =
-        write_bundle(source, graphs, layout, format, {{.precision = precision, .tuned = layout == kTunedLayout}},
-                     folder_.path(), silent);
+    const Manifest manifest = write_for_test_engine(source, layout, precision, folder_.path());
     bundle_ = std::make_unique<Bundle>(folder_.path(), manifest, std::nullopt, test_engine());
   }
 

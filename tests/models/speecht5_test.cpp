@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "bundle/bundle.h"
-#include "bundle/write.h"
 #include "models/parity.h"
 #include "models/speecht5/decoding.h"
 #include "models/speecht5/generator.h"
@@ -66,12 +65,7 @@ class Written {
   Manifest write(std::string_view layout, Precision precision) const {
     const SourceModel model({.path = oracle.path()}, oracle.checkpoint(),
                             open_checkpoint(oracle.path().parent_path() / "vocoder"));
-    const bool onnx = test_engine().format() == "onnx";
-    Monitor silent;
-    return write_bundle(model,
-                        model.layout({.layout = std::string(layout), .precision = onnx ? precision : Precision::fp32}),
-                        layout, format_named(test_engine().format()),
-                        {{.precision = precision, .tuned = layout == kTunedLayout}}, folder.path(), silent);
+    return write_for_test_engine(model, layout, precision, folder.path());
   }
 };
 

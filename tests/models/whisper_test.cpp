@@ -1,5 +1,4 @@
 #include "bundle/bundle.h"
-#include "bundle/write.h"
 #include "decode/scores.h"
 #include "models/parity.h"
 #include "models/whisper/network.h"
@@ -41,10 +40,8 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
   const Oracle oracle(GetParam());
   for (const std::string_view name : {std::string_view("sherpa-onnx"), kTunedLayout}) {
     const TemporaryFolder folder;
-    Monitor silent;
-    const Manifest manifest =
-        write_bundle(SourceModel({.path = oracle.path()}, oracle.checkpoint()), oracle.layout(name), name,
-                     format_named(test_engine().format()), {{.tuned = name == kTunedLayout}}, folder.path(), silent);
+    const SourceModel model({.path = oracle.path()}, oracle.checkpoint());
+    const Manifest manifest = write_for_test_engine(model, name, Precision::fp32, folder.path());
     const Runner runner(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
     Stream stream = runner.start(1);
     EXPECT_EQ(static_cast<bool>(runner.listen(stream, 0, sample_audio().values<float>())), name == kTunedLayout);
