@@ -1,6 +1,8 @@
 // softmax(q k^T * scale + bias) v, with no score matrix in memory.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/common.h"
 
 namespace voxport::kernels {
@@ -45,13 +47,18 @@ struct Attention {
   const int64_t* lengths = nullptr;
   // The queries are the last positions within the length, and each sees the keys up to its own.
   bool causal = false;
+  int64_t window = 0;  // With `causal`, how many keys a query sees; 0 is all.
   float scale = 1;
   ScoreBias bias;
   // Allows products of 16-bit integers, about as exact as f16, where they are faster.
   bool rounded = false;
   float* y = nullptr;  // [batch, queries, heads * head size]
 
-  int64_t visible_keys(int64_t row, int64_t query) const {
+  // A query sees the keys from first_key up to end_key.
+  int64_t first_key(int64_t row, int64_t query) const {
+    return window > 0 ? std::max<int64_t>(0, end_key(row, query) - window) : 0;
+  }
+  int64_t end_key(int64_t row, int64_t query) const {
     const int64_t length = lengths != nullptr ? lengths[row] : keys;
     return causal ? length - queries + query + 1 : length;
   }

@@ -35,7 +35,7 @@ class SpanTask {
         batch_(batch),
         query_(query),
         first_key_(first_key),
-        keys_(std::min(kSpanKeys, attention.visible_keys(batch, query) - first_key)),
+        keys_(std::min(kSpanKeys, attention.end_key(batch, query) - first_key)),
         run_length_(parts(keys_, kRuns)),
         shares_(shares) {
     thread_local hwy::AlignedVector<float> memory;
@@ -174,10 +174,11 @@ void merge(const float* shares, int64_t spans, int64_t stride, int64_t size, flo
 }
 
 void run_streaming(const Attention& a, const ParallelFor& parallel_for) {
+  const auto spans_of = [&](int64_t batch, int64_t query) {
+    return parts(a.end_key(batch, query) - a.first_key(batch, query), kSpanKeys);
+  };
   int64_t spans = 0;
-  for (int64_t batch = 0; batch < a.batch; ++batch) {
-    spans = std::max(spans, parts(a.visible_keys(batch, a.queries - 1), kSpanKeys));
-  }
+  for (int64_t batch = 0; batch < a.batch; ++batch) spans = std::max(spans, spans_of(batch, a.queries - 1));
   thread_local hwy::AlignedVector<float> memory;
   const int64_t share_size = a.head_size + kShareExtras;
   const int64_t stride = a.heads * share_size;
@@ -188,12 +189,13 @@ void run_streaming(const Attention& a, const ParallelFor& parallel_for) {
     const int64_t span = task % spans;
     for (int64_t query = 0; query < a.queries; ++query) {
       float* to = shares + (((((batch * a.queries) + query) * spans) + span) * stride);
-      a.half_kv ? SpanTask<uint16_t>(a, batch, query, span * kSpanKeys, to).run()
-                : SpanTask<float>(a, batch, query, span * kSpanKeys, to).run();
+      const int64_t first_key = a.first_key(batch, query) + (span * kSpanKeys);
+      a.half_kv ? SpanTask<uint16_t>(a, batch, query, first_key, to).run()
+                : SpanTask<float>(a, batch, query, first_key, to).run();
     }
   });
   for (int64_t row = 0; row < a.batch * a.queries; ++row) {
-    const int64_t seen = parts(a.visible_keys(row / a.queries, row % a.queries), kSpanKeys);
+    const int64_t seen = spans_of(row / a.queries, row % a.queries);
     for (int64_t head = 0; head < a.heads; ++head) {
       merge(shares + (row * spans * stride) + (head * share_size), seen, stride, a.head_size,
             a.y + (((row * a.heads) + head) * a.head_size));

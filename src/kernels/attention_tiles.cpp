@@ -27,6 +27,7 @@ constexpr int64_t kBlockKeys = 192;
 constexpr int64_t kTileRows = 6;
 constexpr int64_t kLineFloats = 16;
 constexpr float kLowest = std::numeric_limits<float>::lowest();
+constexpr float kHidden = -std::numeric_limits<float>::infinity();
 constexpr float kLog2e = std::numbers::log2e_v<float>;
 
 // A block's sum of weights times values must fit 32 bits.
@@ -123,15 +124,15 @@ class HeadTask {
   void run() {
     read_queries();
     if constexpr (kPairs) round_queries();
-    const int64_t keys = visible_keys(queries_ - 1);
-    for (int64_t first_key = 0; first_key < keys; first_key += kBlockKeys) {
+    const int64_t keys = end_key(queries_ - 1);
+    for (int64_t first_key = window_start(0); first_key < keys; first_key += kBlockKeys) {
       const int64_t count = std::min(kBlockKeys, keys - first_key);
       const float largest_k = read_block(a_.k, first_key, count, k_, size_);
       const float largest_v = read_block(a_.v, first_key, count, v_, v_stride());
       if constexpr (kPairs) round_block(count, largest_k, largest_v);
       for (int64_t strip = 0; strip < queries_; strip += kStrip) {
-        const int64_t seen = std::min(count, visible_keys(std::min(strip + kStrip, queries_) - 1) - first_key);
-        if (seen > 0) attend(strip, first_key, seen);
+        const int64_t seen = std::min(count, end_key(std::min(strip + kStrip, queries_) - 1) - first_key);
+        if (seen > 0 && window_start(strip) < first_key + count) attend(strip, first_key, seen);
       }
     }
     write_results();
@@ -145,7 +146,8 @@ class HeadTask {
   // Of queries and keys.
   float largest_level() const { return std::floor(std::sqrt(INT32_MAX / static_cast<float>(size_))) - 1; }
 
-  int64_t visible_keys(int64_t query) const { return a_.visible_keys(batch_, first_query_ + query); }
+  int64_t window_start(int64_t query) const { return a_.first_key(batch_, first_query_ + query); }
+  int64_t end_key(int64_t query) const { return a_.end_key(batch_, first_query_ + query); }
   // Where a query starts in q_ and y_; its elements are kStrip apart.
   int64_t column(int64_t query) const { return (query / kStrip * kStrip * size_) + (query % kStrip); }
 
@@ -219,7 +221,7 @@ class HeadTask {
       store(hn::Mul(load(q_scales_ + strip + i), splat(k_scale_)), factors.gain + i);
     multiply<Sum, false>(k_, depth(size_), keys, q_ + column(strip), depth(size_), factors, scores_);
     if (a_.bias.data != nullptr || a_.causal) bias_and_mask(strip, first_key, keys);
-    if (keys % 2 != 0) std::fill_n(scores_ + (keys * kStrip), kStrip, -std::numeric_limits<float>::infinity());
+    if (keys % 2 != 0) std::fill_n(scores_ + (keys * kStrip), kStrip, kHidden);
     for (int64_t lane = 0; lane < kStrip; lane += kLanes) soften(strip, lane, keys, factors);
     multiply<Sum, true>(v_, v_stride(), size_, scores_, depth(keys), factors, y_ + column(strip));
   }
@@ -227,12 +229,14 @@ class HeadTask {
   void bias_and_mask(int64_t strip, int64_t first_key, int64_t keys) {
     for (int64_t query = strip; query < std::min(strip + kStrip, queries_); ++query) {
       float* scores = scores_ + (query - strip);
-      const int64_t seen = std::clamp<int64_t>(visible_keys(query) - first_key, 0, keys);
+      const int64_t seen = std::clamp<int64_t>(end_key(query) - first_key, 0, keys);
       if (a_.bias.data != nullptr) {
         const float* bias = a_.bias.row(batch_, head_, first_query_ + query) + first_key;
         for (int64_t key = 0; key < seen; ++key) scores[key * kStrip] += bias[key] * kLog2e;
       }
-      for (int64_t key = seen; key < keys; ++key) scores[key * kStrip] = -std::numeric_limits<float>::infinity();
+      const int64_t passed = std::min(seen, window_start(query) - first_key);
+      for (int64_t key = 0; key < passed; ++key) scores[key * kStrip] = kHidden;
+      for (int64_t key = seen; key < keys; ++key) scores[key * kStrip] = kHidden;
     }
   }
 

@@ -1,6 +1,8 @@
 #include "kernels/packed_weights.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -13,54 +15,122 @@ namespace voxport::kernels {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using enum WeightBits;
 
 // A vector is one step of one output.
 constexpr hn::Full128<float> kStep;
 constexpr hn::Full128<int32_t> kStepInts;
-constexpr hn::Full32<int8_t> kStepBytes;
+constexpr hn::Full32<uint8_t> kStepBytes;
+using Step = hn::Vec<decltype(kStep)>;
+using Group = std::array<float, kGroupInputs>;
 
-HWY_INLINE auto load_step(std::span<const float> row, int64_t first) {
-  const int64_t count = std::ssize(row) - first;
-  if (count >= 4) return hn::LoadU(kStep, &row[first]);
-  return count > 0 ? hn::LoadN(kStep, &row[first], count) : hn::Zero(kStep);
+// Below this, squares underflow.
+constexpr float kSmallestScale = 1e-18F;
+
+float widened(uint16_t scale) { return std::bit_cast<float>(uint32_t{scale} << 16U); }
+
+HWY_INLINE Step load_step(const Group& group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
+
+HWY_INLINE Step rounded(Step values) {
+  const Step rounder = hn::Set(kStep, HWY_NAMESPACE::kRounder);
+  return hn::Sub(hn::Add(values, rounder), rounder);
 }
 
-float choose_scale(std::span<const float> row) {
-  auto largest = hn::Zero(kStep);
-  auto longest = hn::Zero(kStep);
-  auto total = hn::Zero(kStep);
-  for (int64_t group = 0; group < std::ssize(row); group += kGroupInputs) {
-    auto squares = hn::Zero(kStep);
-    for (int64_t step = 0; step < kGroupSteps; ++step) {
-      const auto values = load_step(row, group + (4 * step));
-      largest = hn::Max(largest, hn::Abs(values));
-      squares = hn::Add(squares, hn::Mul(values, values));
-    }
-    longest = hn::Max(longest, hn::Add(squares, hn::Reverse2(kStep, squares)));
-    total = hn::Add(total, squares);
+struct Extent {
+  float farthest;  // From zero, with its sign.
+  float length;    // Of the longer half.
+};
+
+Extent extent_of(const Group& group) {
+  Step low = hn::Zero(kStep);
+  Step high = hn::Zero(kStep);
+  Step squares = hn::Zero(kStep);
+  for (int64_t step = 0; step < kGroupSteps; ++step) {
+    const Step values = load_step(group, step);
+    low = hn::Min(low, values);
+    high = hn::Max(high, values);
+    squares = hn::Add(squares, hn::Mul(values, values));
   }
-  require(hn::AllTrue(kStep, hn::IsFinite(total)), "cannot quantize a weight that is NaN, infinite or past 1e19");
-  // Below this, squares underflow.
-  constexpr float kSmallestScale = 1e-18F;
-  return std::max({hn::ReduceMax(kStep, largest) / kLargestWeight,
-                   std::sqrt(hn::ReduceMax(kStep, longest)) / kWeightLength, kSmallestScale});
+  squares = hn::Add(squares, hn::Reverse2(kStep, squares));
+  require(hn::AllTrue(kStep, hn::IsFinite(squares)), "cannot quantize a weight that is NaN, infinite or past 1e18");
+  const float lowest = hn::ReduceMin(kStep, low);
+  const float highest = hn::ReduceMax(kStep, high);
+  return {highest > -lowest ? highest : lowest, std::sqrt(hn::ReduceMax(kStep, squares))};
 }
 
-void pack_row(std::span<const float> row, PanelHeader* panel, int64_t column) {
-  panel->scales[column] = choose_scale(row);
-  const auto factor = hn::Set(kStep, 1 / panel->scales[column]);
-  auto* group = reinterpret_cast<WeightGroup*>(panel + 1);
-  for (int64_t first = 0; first < std::ssize(row); first += kGroupInputs, ++group) {
-    auto sums = hn::Zero(kStepInts);
+HWY_INLINE void store_levels(Step levels, uint8_t* to) {
+  hn::StoreU(hn::DemoteTo(kStepBytes, hn::ConvertInRangeTo(kStepInts, levels)), kStepBytes, to);
+}
+
+void pack_group(const Group& group, WeightGroup<seven>& to, int64_t column) {
+  const Extent extent = extent_of(group);
+  const float least =
+      std::max({std::abs(extent.farthest) / kLargestWeight, extent.length / kWeightLength, kSmallestScale});
+  to.scales[column] = static_cast<uint16_t>((std::bit_cast<uint32_t>(least) + 0xFFFFU) >> 16U);
+  const Step factor = hn::Set(kStep, 1 / widened(to.scales[column]));
+  for (int64_t step = 0; step < kGroupSteps; ++step) {
+    const Step level = rounded(hn::Mul(load_step(group, step), factor));
+    store_levels(hn::Add(level, hn::Set(kStep, zero_level(seven))), to.levels[step][column]);
+  }
+}
+
+HWY_INLINE Step four_bit_level(Step values, float scale) {
+  return rounded(hn::Clamp(hn::Mul(values, hn::Set(kStep, 1 / scale)), hn::Set(kStep, -8), hn::Set(kStep, 7)));
+}
+
+// Tries several levels for the farthest weight, on the side that has eight. Each gives a least-squares scale.
+float fitted_scale(const Group& group) {
+  const float farthest = extent_of(group).farthest;
+  float best_scale = kSmallestScale;
+  if (std::abs(farthest) < kSmallestScale) return best_scale;
+  float most_explained = 0;
+  for (const float reach : {-7.0F, -7.5F, -8.0F, -8.5F, -9.0F}) {
+    Step products = hn::Zero(kStep);
+    Step squares = hn::Zero(kStep);
     for (int64_t step = 0; step < kGroupSteps; ++step) {
-      const auto levels = hn::NearestInt(hn::Mul(load_step(row, first + (4 * step)), factor));
-      hn::StoreU(hn::DemoteTo(kStepBytes, levels), kStepBytes, group->weights[step][column]);
-      sums = hn::Add(sums, levels);
+      const Step level = four_bit_level(load_step(group, step), farthest / reach);
+      products = hn::Add(products, hn::Mul(level, load_step(group, step)));
+      squares = hn::Add(squares, hn::Mul(level, level));
     }
-    sums = hn::Add(sums, hn::Reverse2(kStepInts, sums));
-    group->sums[column][0] = static_cast<int16_t>(hn::ExtractLane(sums, 0));
-    group->sums[column][1] = static_cast<int16_t>(hn::ExtractLane(sums, 2));
-    panel->sums[column] += group->sums[column][0] + group->sums[column][1];
+    const float product = hn::ReduceSum(kStep, products);
+    const float scale = product / hn::ReduceSum(kStep, squares);
+    if (product * scale > most_explained) {
+      most_explained = product * scale;
+      best_scale = scale;
+    }
+  }
+  return best_scale;
+}
+
+void pack_group(const Group& group, WeightGroup<four>& to, int64_t column) {
+  to.scales[column] = static_cast<uint16_t>((std::bit_cast<uint32_t>(fitted_scale(group)) + 0x8000U) >> 16U);
+  const float scale = widened(to.scales[column]);
+  const Step zero = hn::Set(kStep, zero_level(four));
+  for (int64_t step = 0; step < kGroupSteps / 2; ++step) {
+    const Step lower = hn::Add(four_bit_level(load_step(group, step), scale), zero);
+    const Step upper = hn::Add(four_bit_level(load_step(group, step + (kGroupSteps / 2)), scale), zero);
+    store_levels(hn::MulAdd(upper, hn::Set(kStep, 16), lower), to.levels[step][column]);
+  }
+}
+
+template <WeightBits kBits>
+void pack_row(std::span<const float> row, char* panel, int64_t column) {
+  auto* to = reinterpret_cast<WeightGroup<kBits>*>(panel);
+  for (int64_t first = 0; first < std::ssize(row); first += kGroupInputs) {
+    Group group{};
+    std::copy_n(&row[first], std::min(kGroupInputs, std::ssize(row) - first), group.begin());
+    pack_group(group, *to++, column);
+  }
+}
+
+template <WeightBits kBits>
+void unpack_column(const char* panel, int64_t column, std::span<float> row) {
+  for (int64_t input = 0; input < std::ssize(row); ++input) {
+    const auto& group = reinterpret_cast<const WeightGroup<kBits>*>(panel)[input / kGroupInputs];
+    const int64_t step = input % kGroupInputs / 4;
+    int level = group.levels[step % std::ssize(group.levels)][column][input % 4];
+    if constexpr (kBits == four) level = step < kGroupSteps / 2 ? level % 16 : level / 16;
+    row[input] = widened(group.scales[column]) * static_cast<float>(level - zero_level(kBits));
   }
 }
 
@@ -70,28 +140,24 @@ HWY_AFTER_NAMESPACE();
 
 namespace voxport::kernels {
 
-void pack_weights(std::span<const float> weights, int64_t inputs, std::span<char> packed) {
+void pack_weights(std::span<const float> weights, int64_t inputs, WeightBits bits, std::span<char> packed) {
   require(inputs > 0 && std::ssize(weights) % inputs == 0, "cannot pack {} weights as rows of {}", weights.size(),
           inputs);
-  const int64_t outputs = std::ssize(weights) / inputs;
-  require(std::ssize(packed) == packed_bytes(outputs, inputs), "packing {} x {} weights takes {} bytes, not {}",
-          outputs, inputs, packed_bytes(outputs, inputs), packed.size());
-  for (int64_t output = 0; output < outputs; ++output) {
-    char* panel = &packed[output / kPanelOutputs * panel_bytes(inputs)];
-    if (output % kPanelOutputs == 0) std::memset(panel, 0, panel_bytes(inputs));
-    pack_row(weights.subspan(output * inputs, inputs), reinterpret_cast<PanelHeader*>(panel), output % kPanelOutputs);
+  const PackedWeights layout{.outputs = std::ssize(weights) / inputs, .inputs = inputs, .bits = bits};
+  require(std::ssize(packed) == layout.bytes(), "packing {} x {} weights takes {} bytes, not {}", layout.outputs,
+          inputs, layout.bytes(), packed.size());
+  for (int64_t output = 0; output < layout.outputs; ++output) {
+    char* panel = &packed[output / kPanelOutputs * layout.panel_bytes()];
+    if (output % kPanelOutputs == 0) std::memset(panel, 0, layout.panel_bytes());
+    (bits == four ? pack_row<four> : pack_row<seven>)(weights.subspan(output * inputs, inputs), panel,
+                                                      output % kPanelOutputs);
   }
 }
 
 void unpack_row(const PackedWeights& weights, int64_t output, float* row) {
   require(output >= 0 && output < weights.outputs, "there is no row {} in a table of {}", output, weights.outputs);
-  const PanelHeader* panel = weights.panel(output / kPanelOutputs);
-  const int64_t column = output % kPanelOutputs;
-  for (int64_t input = 0; input < weights.inputs; ++input) {
-    const WeightGroup& group = groups_of(panel)[input / kGroupInputs];
-    const int64_t step = input % kGroupInputs / 4;
-    row[input] = panel->scales[column] * static_cast<float>(group.weights[step][column][input % 4]);
-  }
+  (weights.bits == four ? unpack_column<four> : unpack_column<seven>)(weights.panel_of(output), output % kPanelOutputs,
+                                                                      std::span(row, weights.inputs));
 }
 
 }  // namespace voxport::kernels

@@ -11,8 +11,7 @@ namespace {
 // What the blocks share. It is computed in the graph, so no table limits the length.
 struct Positions {
   Value distances;  // Relative: [2 frames, width], sines and cosines in turn, from frames - 1 down to -frames.
-  Value cosines;    // Rotary: [frames, width].
-  Value sines;      // Negated in the first half of each head.
+  Rotation turns;   // Rotary.
 };
 
 Value column(const Value& integers) { return unsqueeze(cast(integers, DType::f32), 1); }
@@ -26,13 +25,7 @@ Positions relative_positions(const Dim& frames, int64_t width) {
 }
 
 Positions rotary_positions(const Dim& frames, const ConformerConfig& c) {
-  const int64_t half = c.width / c.heads / 2;
-  const Value rates = table(1, c.width, [half, base = static_cast<double>(c.rotary_base)](int64_t, int64_t channel) {
-    const double rate = std::pow(base, -static_cast<double>(channel % half) / static_cast<double>(half));
-    return (channel / half) % 2 == 0 ? -rate : rate;
-  });
-  const Value angles = column(range(frames)) * rates;
-  return {.cosines = cos(angles), .sines = sin(angles)};
+  return {.turns = rotation(unsqueeze(range(frames), 0), c.width / c.heads, static_cast<double>(c.rotary_base))};
 }
 
 // [batch, heads, frames, 2 frames] by distance, to [batch, heads, frames, frames] by key. Each query's keys start one
@@ -62,10 +55,8 @@ Value relative_attention(const Value& x, const Mask& mask, const Positions& posi
 // GigaAM turns the input of the projections, not the queries and keys that come out of them.
 Value rotary_attention(const Value& x, const Mask& mask, const Positions& positions, const Weights& w,
                        const ConformerConfig& c) {
-  const Value halves = reshape(x, {x.dim(0), x.dim(1), c.heads, 2, c.width / c.heads / 2});
-  const Value swapped = reshape(gather(halves, 3, constant(Tensor::of(Sizes{1, 0}))), x.shape());
-  const std::vector<Value> qk = project(x * positions.cosines + swapped * positions.sines,
-                                        {{w["linear_q"], c.width, c.bias}, {w["linear_k"], c.width, c.bias}});
+  const std::vector<Value> qk =
+      project(rotary(x, positions.turns), {{w["linear_q"], c.width, c.bias}, {w["linear_k"], c.width, c.bias}});
   return attention(qk[0], qk[1], linear(x, w["linear_v"], c.width, {.bias = c.bias}),
                    {.heads = c.heads, .key_lengths = mask.lengths});
 }

@@ -83,6 +83,68 @@ TEST_F(Tuned, NeighboursInAnotherOrderOrWithOtherReadersStayApart) {
   EXPECT_LT(difference(Precision::int8), kRoundingNoise);
 }
 
+TEST_F(Tuned, GatesAndTheirNormsAreFused) {
+  const std::vector<Value> both = split(dense(rms_norm(x, weights({kWidth}, 50), 1e-6F), 96, 1), -1, 2);
+  const std::vector<Value> halves = split(dense(silu(norm(x)), 32, 3), -1, 2);
+  graph.output("y", x + dense(silu(both[0]) * both[1], kWidth, 2));
+  graph.output("z", halves[0] * sigmoid(halves[1]));
+  EXPECT_THAT(operations(Precision::int8), ElementsAre("Linear", "Linear", "Linear"));
+  const std::vector<Value> odd = split(dense(x, 20, 4), -1, 2);
+  const std::vector<Value> same = split(dense(x, 32, 5), -1, 2);
+  graph.output("odd", silu(odd[0]) * odd[1]);
+  graph.output("same", silu(same[0]) * same[0]);
+  EXPECT_LT(difference(Precision::int8), kRoundingNoise);
+}
+
+TEST_F(Tuned, OnlyLayersThatTolerateItGetFourBits) {
+  const Value matrix = weights({32, kWidth}, 1);
+  graph.output("small", linear(x, matrix));
+  graph.output("sensitive", linear(x, matrix, {}, {.lowest = Precision::int8}));
+  Monitor silent;
+  onnx_format().write(graph, folder / "", {.precision = Precision::int4, .tuned = true}, silent);
+  const Tensor input = random_tensor({2, 9, kWidth}, 1);
+  const Tensor expected = engine->compile(graph)->run({input})[0];
+  const std::vector<Tensor> results = engine->load(folder / "tuned.int4.onnx")->run({input});
+  EXPECT_THAT(relative_difference(results[0], expected),
+              testing::AllOf(testing::Gt(kRoundingNoise), testing::Lt(0.15)));
+  EXPECT_LT(relative_difference(results[1], expected), kRoundingNoise);
+}
+
+TEST_F(Tuned, ALayerMayBeSomeRowsOfATable) {
+  const Value first = graph.input("first", DType::i64, {1});
+  graph.output("y", linear(x, embedding(range(32) + first, weights({96, kWidth}, 1), {.lowest = Precision::int8})));
+  EXPECT_THAT(operations(Precision::int8), ElementsAre("Linear"));
+  EXPECT_LT(difference(Precision::int8, {Tensor::of(Sizes{64})}), kRoundingNoise);
+  const auto session = build(Precision::int8);
+  for (const int64_t row : {-16, 8, 80}) {
+    EXPECT_THAT(error_of([&] { session->run({random_tensor({1, 1, kWidth}, 1), Tensor::of(Sizes{row})}); }),
+                HasSubstr("cannot take 32 rows of a table of 96"));
+  }
+}
+
+TEST_F(Tuned, KeysAreNormalisedRotatedAndCachedInOneOperation) {
+  const Value cache = graph.input("cache", DType::f16, {x.dim(0), Dim::named("capacity"), 24});
+  const Value positions = graph.input("positions", DType::i64, {1, x.dim(1)});
+  const Value angles = graph.input("angles", DType::f32, {x.dim(0), x.dim(1), 6});
+  const Value keys = rotary(rms_norm(slice(x, 2, 5, 24), weights({12}, 1), 1e-6F), {angles, angles});
+  graph.output("keys", scatter(cache, positions, cast(keys, DType::f16)));
+  EXPECT_THAT(operations(Precision::fp32), ElementsAre("HalfRowwise"));
+  graph.output("turned_first", norm(rotary(x, {angles, angles})));
+  std::vector inputs = {random_tensor({2, 7, 24}, 2).to(DType::f16), Tensor::of(Sizes{6, 2}).reshaped({1, 2}),
+                        random_tensor({2, 2, 6}, 3)};
+  EXPECT_LT(difference(Precision::fp32, inputs, 2), 1e-3);
+  inputs[1].values<int64_t>()[0] = 7;
+  inputs.insert(inputs.begin(), random_tensor({2, 2, kWidth}, 1));
+  EXPECT_THAT(error_of([&] { build(Precision::fp32)->run(inputs); }), HasSubstr("no position 7 in a cache of 7"));
+}
+
+TEST_F(Tuned, AttentionSlidesAWindow) {
+  const std::vector<Value> qkv = split(x, -1, 3);
+  graph.output("y", attention(qkv[0], qkv[1], qkv[2], {.heads = 3, .causal = true, .window = 4}));
+  EXPECT_THAT(operations(Precision::fp32), ElementsAre("Attention"));
+  for (const int64_t frames : {6, 230}) EXPECT_LT(difference(Precision::fp32, {}, frames), 1e-5);
+}
+
 TEST_F(Tuned, ARowDoesNotDependOnItsBatch) {
   graph.output("y", dense(norm(x), 40, 1));
   const auto session = build(Precision::int8);

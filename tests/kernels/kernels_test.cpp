@@ -10,6 +10,7 @@
 #include "kernels/attention.h"
 #include "kernels/depthwise.h"
 #include "kernels/linear.h"
+#include "kernels/rowwise.h"
 #include "support/support.h"
 
 namespace voxport::kernels {
@@ -36,17 +37,23 @@ float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
 
 // A linear layer and the memory that it points to.
 struct Layer {
-  Layer(const Tensor& input, const Tensor& matrix)
-      : x(input), weights(matrix), packed(packed_bytes(matrix.size(0), matrix.size(1))) {
-    pack_weights(weights.values<float>(), weights.size(1), packed);
-    linear = {.rows = x.size(0), .x = floats(x), .weights = {packed.data(), weights.size(0), weights.size(1)}};
+  Layer(const Tensor& input, const Tensor& matrix, WeightBits bits = WeightBits::seven)
+      : x(input), weights(matrix), packed(packed_bytes(matrix.size(0), matrix.size(1), bits)) {
+    pack_weights(weights.values<float>(), weights.size(1), bits, packed);
+    linear = {.rows = x.size(0), .x = floats(x), .weights = {packed.data(), weights.size(0), weights.size(1), bits}};
   }
 
   Tensor result(const ParallelFor& parallel_for = two_threads) {
-    const Tensor y = Tensor::zeros(linear.half_output ? DType::f16 : DType::f32, {linear.rows, weights.size(0)});
+    const Tensor y = Tensor::zeros(linear.half_output ? DType::f16 : DType::f32, {linear.rows, linear.width()});
     linear.y = y.data();
     run(linear, parallel_for);
     return y.to(DType::f32);
+  }
+
+  Tensor unpacked() const {
+    Tensor all = Tensor::zeros(DType::f32, weights.sizes());
+    for (int64_t row = 0; row < all.size(0); ++row) unpack_row(linear.weights, row, floats(all.row(row)));
+    return all;
   }
 
   Tensor x;
@@ -82,20 +89,44 @@ TEST_P(Kernels, LinearIsCloseToTheFloatProduct) {
     Layer layer(random_tensor({rows, inputs}, 1), random_tensor({outputs, inputs}, 2));
     EXPECT_LT(relative_difference(layer.result(), product(layer.x, layer.weights)), kRoundingNoise)
         << rows << " x " << inputs << " x " << outputs;
+    Layer small(layer.x, layer.weights, WeightBits::four);
+    EXPECT_LT(relative_difference(small.result(), product(small.x, small.unpacked())), kRoundingNoise)
+        << rows << " x " << inputs << " x " << outputs;
   }
 }
 
-// Small whole numbers, with one that makes the scale 1, are quantized with no loss.
+// The best even grid of 16 levels leaves 10.7% of noise in normal numbers; one fitted to each group does better.
+TEST(PackedWeights, FourBitsAreFittedToEachGroup) {
+  const Tensor weights = random_tensor({19, 640}, 1);
+  std::ranges::fill(weights.row(3).values<float>(), 0);
+  const Tensor unpacked = Layer(weights, weights, WeightBits::four).unpacked();
+  double noise = 0;
+  double signal = 0;
+  for (int64_t i = 0; i < weights.count(); ++i) {
+    noise += std::pow(floats(unpacked)[i] - floats(weights)[i], 2);
+    signal += std::pow(floats(weights)[i], 2);
+  }
+  EXPECT_LT(std::sqrt(noise / signal), 0.095);
+}
+
+TEST_P(Kernels, LinearKeepsAnOutlierToItsGroup) {
+  const Tensor x = random_tensor({1, 256}, 1);
+  const Tensor weights = random_tensor({40, 256}, 2);
+  floats(x)[70] = 1e5;
+  for (int64_t row = 0; row < 40; ++row) std::fill_n(floats(weights.row(row)) + 64, 64, 0.0F);
+  EXPECT_LT(relative_difference(Layer(x, weights).result(), product(x, weights)), kRoundingNoise);
+}
+
+// Small whole numbers, with one in each group that makes its scale 1, are quantized with no loss.
 TEST_P(Kernels, LinearIsExactOnWholeNumbers) {
   const Tensor x = random_tensor({11, 200}, 1, 8);
   const Tensor weights = random_tensor({37, 200}, 2, 8);
   for (const Tensor& tensor : {x, weights}) {
     for (float& value : tensor.values<float>()) value = std::round(value);
   }
-  for (int64_t row = 0; row < 37; ++row) floats(weights.row(row))[row] = 63;
-  for (int64_t row = 0; row < 11; ++row) {
-    floats(x.row(row))[row] = static_cast<float>(-60 - row);
-    floats(x.row(row))[199 - row] = static_cast<float>(195 - row);
+  for (int64_t group = 0; group < 200; group += kGroupInputs) {
+    for (int64_t row = 0; row < 37; ++row) floats(weights.row(row))[group + (row % 8)] = 63;
+    for (int64_t row = 0; row < 11; ++row) floats(x.row(row))[group + (row % 8)] = row % 2 == 0 ? 127 : -127;
   }
   EXPECT_EQ(relative_difference(Layer(x, weights).result(), product(x, weights)), 0);
 }
@@ -126,6 +157,7 @@ TEST_P(Kernels, LinearRowsDependNeitherOnTheBatchNorOnThreads) {
 double activated(Activation activation, double x) {
   if (activation == Activation::relu) return std::max(x, 0.0);
   if (activation == Activation::gelu) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  if (activation == Activation::sigmoid) return 1 / (1 + std::exp(-x));
   return activation == Activation::silu ? x / (1 + std::exp(-x)) : x;
 }
 
@@ -137,7 +169,8 @@ TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
   layer.linear.bias = floats(bias);
   layer.linear.residual = floats(residual);
   layer.linear.scale = 0.5F;
-  for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu, Activation::silu}) {
+  for (const Activation activation :
+       {Activation::none, Activation::relu, Activation::gelu, Activation::silu, Activation::sigmoid}) {
     const Tensor expected = Tensor::zeros(DType::f32, {9, 75});
     for (int64_t i = 0; i < expected.count(); ++i) {
       const double value = activated(activation, floats(plain)[i] + floats(bias)[i % 75]);
@@ -151,28 +184,99 @@ TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
   }
 }
 
-TEST_P(Kernels, LinearNormalisesItsInput) {
-  constexpr int64_t kWidth = 77;
-  Layer layer(random_tensor({5, kWidth}, 1, 3), random_tensor({21, kWidth}, 2));
-  for (float& value : layer.x.values<float>()) value += 100;
-  const Tensor gain = random_tensor({kWidth}, 3);
-  const Tensor shift = random_tensor({kWidth}, 4);
-  const Tensor normal = Tensor::zeros(DType::f32, {5, kWidth});
-  for (int64_t row = 0; row < 5; ++row) {
-    const float* x = floats(layer.x.row(row));
+TEST_P(Kernels, LinearGatesOneHalfWithTheOther) {
+  constexpr int64_t kHalf = 48;
+  Layer layer(random_tensor({7, 70}, 1), random_tensor({2 * kHalf, 70}, 2, 0.1F));
+  const Tensor bias = random_tensor({2 * kHalf}, 3);
+  const Tensor residual = random_tensor({7, kHalf}, 4);
+  layer.linear.bias = floats(bias);
+  const Tensor plain = layer.result();
+  layer.linear.activation = Activation::silu;
+  layer.linear.residual = floats(residual);
+  for (const Gate gate : {Gate::first_half, Gate::second_half}) {
+    const Tensor expected = Tensor::zeros(DType::f32, {7, kHalf});
+    for (int64_t i = 0; i < expected.count(); ++i) {
+      const float* pair = floats(plain.row(i / kHalf)) + (i % kHalf);
+      const int64_t offset = gate == Gate::first_half ? 0 : kHalf;
+      floats(expected)[i] =
+          static_cast<float>((activated(Activation::silu, pair[offset]) * pair[kHalf - offset]) + floats(residual)[i]);
+    }
+    layer.linear.gate = gate;
+    EXPECT_LT(relative_difference(layer.result(), expected), 1e-5);
+  }
+}
+
+// Each run of `size` numbers by itself.
+Tensor normalized(const Tensor& x, const Norm& norm, int64_t size) {
+  Tensor y = Tensor::zeros(DType::f32, x.sizes());
+  for (int64_t start = 0; start < x.count(); start += size) {
+    const float* run = floats(x) + start;
     double mean = 0;
-    double variance = 0;
-    for (int64_t i = 0; i < kWidth; ++i) mean += x[i] / double{kWidth};
-    for (int64_t i = 0; i < kWidth; ++i) variance += (x[i] - mean) * (x[i] - mean) / kWidth;
-    for (int64_t i = 0; i < kWidth; ++i) {
-      const auto unit = static_cast<float>((x[i] - mean) / std::sqrt(variance + 2));
-      floats(normal.row(row))[i] = (unit * floats(gain)[i]) + floats(shift)[i];
+    double variance = norm.epsilon;
+    for (int64_t i = 0; norm.centred && i < size; ++i) mean += run[i] / static_cast<double>(size);
+    for (int64_t i = 0; i < size; ++i) variance += std::pow(run[i] - mean, 2) / static_cast<double>(size);
+    for (int64_t i = 0; i < size; ++i) {
+      const auto unit = static_cast<float>((run[i] - mean) / std::sqrt(variance));
+      floats(y)[start + i] = (unit * norm.gain[i]) + (norm.bias != nullptr ? norm.bias[i] : 0);
     }
   }
-  layer.linear.norm_weight = floats(gain);
-  layer.linear.norm_bias = floats(shift);
-  layer.linear.norm_epsilon = 2;
-  EXPECT_LT(relative_difference(layer.result(), Layer(normal, layer.weights).result()), 1e-3);
+  return y;
+}
+
+TEST_P(Kernels, LinearNormalisesItsInput) {
+  for (const int64_t width : {77, 128}) {
+    Layer layer(random_tensor({5, width}, 1, 3), random_tensor({21, width}, 2));
+    for (float& value : layer.x.values<float>()) value += 100;
+    const Tensor gain = random_tensor({width}, 3);
+    const Tensor shift = random_tensor({width}, 4);
+    for (const Norm& norm : {Norm{floats(gain), floats(shift), 2}, Norm{floats(gain), nullptr, 2, false}}) {
+      const Tensor normal = normalized(layer.x, norm, width);
+      layer.linear.norm = norm;
+      layer.linear.silu_first = false;
+      EXPECT_LT(relative_difference(layer.result(), Layer(normal, layer.weights).result()), 1e-3);
+      for (float& value : normal.values<float>()) value = static_cast<float>(activated(Activation::silu, value));
+      layer.linear.silu_first = true;
+      EXPECT_LT(relative_difference(layer.result(), Layer(normal, layer.weights).result()), 1e-3);
+    }
+  }
+}
+
+TEST_P(Kernels, RowwiseNormalisesRotatesAndStoresHeads) {
+  constexpr int64_t kHalf = 19;
+  constexpr int64_t kWidth = 6 * kHalf;
+  const Tensor x = random_tensor({2, 3, kWidth}, 1);
+  const Tensor gain = random_tensor({2 * kHalf}, 2);
+  const Tensor turns = random_tensor({2, 3, kHalf}, 3);
+  const std::array<int64_t, 6> positions = {4, 0, 2, 1, 2, 3};
+  Rowwise r{.batch = 2,
+            .frames = 3,
+            .width = kWidth,
+            .x = floats(x),
+            .x_stride = kWidth,
+            .norm = {floats(gain), nullptr, 0.1F, false},
+            .norm_size = 2 * kHalf,
+            .cosines = floats(turns.row(0)),
+            .sines = floats(turns.row(1)),
+            .head_size = 2 * kHalf,
+            .positions = positions.data(),
+            .positions_batch = 2,
+            .y_frames = 5};
+  const Tensor normal = normalized(x, r.norm, r.norm_size);
+  const Tensor expected = random_tensor({2, 5, kWidth}, 4);
+  for (int64_t i = 0; i < x.count(); ++i) {
+    const int64_t row = i / kWidth;
+    const int64_t angle = (row % 3 * kHalf) + (i % kHalf);
+    const float other = i / kHalf % 2 == 0 ? -floats(normal)[i + kHalf] : floats(normal)[i - kHalf];
+    floats(expected.row(row / 3).row(positions.at(row)))[i % kWidth] =
+        (floats(normal)[i] * r.cosines[angle]) + (other * r.sines[angle]);
+  }
+  for (const DType dtype : {DType::f32, DType::f16}) {
+    const Tensor cache = random_tensor({2, 5, kWidth}, 4).to(dtype);
+    r.y = cache.data();
+    r.half_output = dtype == DType::f16;
+    run(r, two_threads);
+    EXPECT_LT(relative_difference(cache.to(DType::f32), expected), r.half_output ? 1e-3 : 1e-6);
+  }
 }
 
 // x: [batch, frames, channels] -> [batch * output frames, taps * channels]
@@ -244,6 +348,7 @@ void attend_plainly(const Attention& a, int64_t batch, int64_t query, int64_t he
   std::vector<double> sums(a.head_size);
   double total = 0;
   for (int64_t key = 0; key < length && (!a.causal || key <= length - a.queries + query); ++key) {
+    if (a.window > 0 && key <= length - a.queries + query - a.window) continue;
     const float* k = a.k.row<float>(batch, key) + offset;
     const float* v = a.v.row<float>(batch, key) + offset;
     double score = 0;
@@ -293,7 +398,7 @@ TEST_P(Kernels, AttentionMatchesPlainLoops) {
   const std::vector<std::array<int64_t, 3>> sizes = {{1, 2, 1},   {1, 531, 64}, {3, 259, 13}, {8, 9, 48},
                                                      {9, 7, 128}, {35, 401, 6}, {261, 263, 3}};
   for (const auto& [queries, keys, head_size] : sizes) {
-    for (const unsigned options : {0b0000, 0b0001, 0b0110, 0b1011, 0b1100}) {
+    for (const unsigned options : {0b0000, 0b0001, 0b0110, 0b1011, 0b1100, 0b10010, 0b11111}) {
       const auto has = [&](unsigned bit) { return (options >> bit & 1U) != 0; };
       Attention a{.batch = 2,
                   .queries = queries,
@@ -302,7 +407,8 @@ TEST_P(Kernels, AttentionMatchesPlainLoops) {
                   .kv_heads = has(0) ? 2 : 4,
                   .head_size = head_size,
                   .half_kv = has(0),
-                  .causal = has(1)};
+                  .causal = has(1),
+                  .window = has(4) ? (keys / (has(0) ? 9 : 2)) + 2 : 0};
       const auto lengths = has(2) ? std::vector{keys - 1, keys / 3} : std::vector<int64_t>{};
       EXPECT_LT(attention_error(a, lengths, has(3)), 1e-5) << queries << " x " << keys << ", options " << options;
       a.rounded = true;

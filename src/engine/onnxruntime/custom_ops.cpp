@@ -20,6 +20,8 @@ OrtCustomOpDomain* make_domain() {
       embedding_operator(),        //
       half_linear_operator(),      //
       linear_operator(),           //
+      half_rowwise_operator(),     //
+      rowwise_operator(),          //
   };
   auto* domain = get<OrtCustomOpDomain*>(api().CreateCustomOpDomain, tuned::kDomain);
   for (const Operator& op : operators) check(api().CustomOpDomain_Add(domain, &op));

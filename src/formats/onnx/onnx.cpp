@@ -21,16 +21,18 @@ void check_options(const WriteOptions& options) {
   }
 }
 
-// What int4 leaves alone goes as far as int8.
+// What int4 leaves alone goes as far as int8. A tuned build rounds to four bits in its own way, later.
 Graph stored_form(const Graph& graph, const WriteOptions& options) {
   if (options.precision != Precision::int4) return quantize(graph, options.precision);
+  if (options.tuned) return quantize(graph, Precision::int8);
   return quantize(with_int4_layers(graph, options.group_size.value_or(kDefaultGroupSize)), Precision::int8);
 }
 
 OnnxOptions onnx_options(const WriteOptions& options) {
   return {.opset = options.opset.value_or(kDefaultOpset),
           .tuned = options.tuned,
-          .int8 = options.precision >= Precision::int8};
+          .int8 = options.precision >= Precision::int8,
+          .int4 = options.precision == Precision::int4};
 }
 
 fs::path file_of(const Graph& graph, const fs::path& folder, const WriteOptions& options) {

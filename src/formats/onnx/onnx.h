@@ -24,6 +24,8 @@ struct OnnxOptions {
   uint64_t max_inline_bytes = 2'100'000'000;
   // A tuned graph's convolutions are int8 if its linear layers are. This makes them so in a graph that has none.
   bool int8 = false;
+  // Gives four bits to the int8 linear layers of a tuned graph that tolerate them.
+  bool int4 = false;
 };
 
 // Returns the names of the files written. The same graph always gives the same bytes.

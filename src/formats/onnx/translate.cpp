@@ -247,7 +247,7 @@ OnnxModel translate_to_onnx(const Graph& graph, const OnnxOptions& options) {
     return options.fused && (value.as<op::Linear>() != nullptr || value.as<op::Dequantize>() != nullptr);
   };
   const Graph simple = options.fused ? graph.rewritten(fuse_leaky_relu) : graph;
-  const Graph tuned = options.tuned ? tune_for_onnxruntime(simple, options.int8) : simple;
+  const Graph tuned = options.tuned ? tune_for_onnxruntime(simple, options.int8, options.int4) : simple;
   const Graph lowered = lower(tuned.rewritten(scale_each_frame), keep);
   return Translator(lowered, options.opset).run();
 }

@@ -19,13 +19,21 @@ constexpr std::array kRules = {
     tuned::tune_gathered_linear,  //
     tuned::tune_embedding,        //
     tuned::tune_linear,           //
+    tuned::tune_gate,             //
 };
+
+// For what no layer took in.
+constexpr std::array kLastRules = {tuned::tune_rowwise};
+
+Graph tune(const Graph& graph, bool int8, bool int4, std::span<const tuned::Tuner::Rule> rules) {
+  tuned::Tuner tuner(graph, int8, int4, rules);
+  return graph.rewritten([&](const Value& value, const Value& original) { return tuner.tune(value, original); });
+}
 
 }  // namespace
 
-Graph tune_for_onnxruntime(const Graph& graph, bool int8) {
-  tuned::Tuner tuner(graph, int8, kRules);
-  return graph.rewritten([&](const Value& value, const Value& original) { return tuner.tune(value, original); });
+Graph tune_for_onnxruntime(const Graph& graph, bool int8, bool int4) {
+  return tune(tune(graph, int8, int4, kRules), int8, int4, kLastRules);
 }
 
 }  // namespace voxport

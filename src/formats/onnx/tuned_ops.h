@@ -6,18 +6,26 @@ namespace voxport::tuned {
 
 constexpr const char* kDomain = "voxport";
 
-// x, packed weights, [bias], [norm gain], [norm bias], [residual]; see kernels/linear.h.
-// Attributes: outputs, activation, scale, epsilon, window.
+// x, packed weights, [bias], [norm gain], [norm bias], [residual], [first output]; see kernels/linear.h.
+// With a first output, a multiple of 16, the weights are a larger table and the layer is its rows from there on.
+// Attributes: outputs, four_bits, epsilon, centred, silu_first, activation, gate, scale, window.
 constexpr const char* kLinear = "Linear";
 // The same with an f16 result.
 constexpr const char* kHalfLinear = "HalfLinear";
+
+// x, [norm gain], [norm bias], [cosines], [sines], [cache], [positions]; see kernels/rowwise.h. With a cache the result
+// is the cache with the new rows, and may be in its memory.
+// Attributes: width, the offset at which it starts in the rows of x, epsilon, centred.
+constexpr const char* kRowwise = "Rowwise";
+// The same with an f16 result and cache.
+constexpr const char* kHalfRowwise = "HalfRowwise";
 
 // i64 ids, packed weights: rows of a table that a linear layer may share. Attributes: rows, width.
 constexpr const char* kEmbedding = "Embedding";
 
 // q, k, v, [key lengths], [score bias]; see kernels/attention.h.
-// Attributes: heads, kv_heads, head_size, scale, causal, rounded, and the offsets at which q, k and v start in their
-// rows.
+// Attributes: heads, kv_heads, head_size, scale, causal, window, rounded, and the offsets at which q, k and v start in
+// their rows.
 constexpr const char* kAttention = "Attention";
 
 // x, weights [taps, channels], [bias], [x mask], [y mask]; see kernels/depthwise.h.

@@ -33,6 +33,7 @@ class AttentionOp {
                .kv_heads = attributes.integer("kv_heads", 1),
                .head_size = attributes.integer("head_size", 1),
                .causal = attributes.integer("causal", 0, 1) == 1,
+               .window = attributes.integer("window", 0),
                .scale = attributes.real("scale"),
                .rounded = attributes.integer("rounded", 0, 1) == 1} {
     require(fixed_.heads % fixed_.kv_heads == 0, "{} heads cannot share {}", fixed_.heads, fixed_.kv_heads);

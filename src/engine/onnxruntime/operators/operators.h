@@ -26,4 +26,7 @@ Operator embedding_operator();
 Operator half_linear_operator();
 Operator linear_operator();
 
+Operator half_rowwise_operator();
+Operator rowwise_operator();
+
 }  // namespace voxport::ort

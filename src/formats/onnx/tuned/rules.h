@@ -16,6 +16,8 @@ Value tune_planar(const Value& value, Tuner& tuner);
 Value tune_gathered_linear(const Value& value, Tuner& tuner);
 
 Value tune_embedding(const Value& value, Tuner& tuner);
+Value tune_gate(const Value& value, Tuner& tuner);
 Value tune_linear(const Value& value, Tuner& tuner);
+Value tune_rowwise(const Value& value, Tuner& tuner);
 
 }  // namespace voxport::tuned

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "kernels/packed_weights.h"
 
 namespace voxport::tuned {
 
-Tuner::Tuner(const Graph& graph, bool int8, std::span<const Rule> rules)
+Tuner::Tuner(const Graph& graph, bool int8, bool int4, std::span<const Rule> rules)
     : rules_(rules),
       int8_(int8 || std::ranges::any_of(graph.values(), is_rounded)),
+      int4_(int4),
       original_readers_(graph.use_counts()) {}
 
 Value Tuner::tune(const Value& value, const Value& original) {
@@ -32,8 +32,8 @@ Value Tuner::replacement(const Value& value) {
 
 int Tuner::readers(const Value& value) const { return readers_.at(value); }
 
-Value Tuner::packed(const Value& weight, const std::function<Value()>& pack) {
-  Value& result = packed_[weight];
+Value Tuner::packed(const Value& weight, const std::function<Value()>& pack, kernels::WeightBits bits) {
+  Value& result = packed_[{weight, bits}];
   if (!result) result = pack();
   return result;
 }
@@ -52,15 +52,16 @@ bool masks(const Value& value, size_t side) {
          value.input(1 - side).shape() == value.shape_with(-1, 1);
 }
 
-Value packed_weights(const Value& weight, const std::function<Tensor()>& make) {
+Value packed_weights(const Value& weight, const std::function<Tensor()>& make, kernels::WeightBits bits) {
   const int64_t outputs = weight.dim(0).fixed();
   const int64_t inputs = element_count(fixed_sizes(weight.shape())) / outputs;
-  const Sizes sizes = {kernels::packed_bytes(outputs, inputs)};
-  const auto pack = [make, inputs, sizes, name = weight.name()] {
+  const Sizes sizes = {kernels::packed_bytes(outputs, inputs, bits)};
+  const auto pack = [make, inputs, bits, sizes, name = weight.name()] {
     const Tensor floats = make();
     Tensor packed = Tensor::uninitialized(DType::u8, sizes);
-    with_context(
-        name, [&] { kernels::pack_weights(floats.values<float>(), inputs, {packed.data(), packed.bytes().size()}); });
+    with_context(name, [&] {
+      kernels::pack_weights(floats.values<float>(), inputs, bits, {packed.data(), packed.bytes().size()});
+    });
     return packed;
   };
   return constant(DType::u8, sizes, pack, weight.name() + "_packed");

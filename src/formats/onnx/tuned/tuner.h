@@ -7,6 +7,7 @@
 #include "formats/onnx/tuned_ops.h"
 #include "graph/compound.h"
 #include "graph/graph.h"
+#include "kernels/packed_weights.h"
 
 namespace voxport::tuned {
 
@@ -15,16 +16,19 @@ class Tuner {
   // Gives what replaces `value`, whose inputs are tuned already, or no value to leave it to the later rules.
   using Rule = Value (*)(const Value& value, Tuner& tuner);
 
-  Tuner(const Graph& graph, bool int8, std::span<const Rule> rules);
+  Tuner(const Graph& graph, bool int8, bool int4, std::span<const Rule> rules);
 
   Value tune(const Value& value, const Value& original);
 
   // Whether convolutions and attention are to be rounded.
   bool int8() const { return int8_; }
+  // Whether linear layers that tolerate it get four bits.
+  bool int4() const { return int4_; }
   // How many operations and outputs read a value that has been tuned.
   int readers(const Value& value) const;
-  // The same result for each call with one weight, so that tied weights stay tied.
-  Value packed(const Value& weight, const std::function<Value()>& pack);
+  // The same result for each call with one weight and one number of bits, so that tied weights stay tied.
+  Value packed(const Value& weight, const std::function<Value()>& pack,
+               kernels::WeightBits bits = kernels::WeightBits::seven);
 
   // Gives `layer.node()`. If only `next` reads that, as its input `side`, and no rule replaces `next`, a copy of the
   // layer is offered it with `bool absorb(next, side)`.
@@ -54,10 +58,11 @@ class Tuner {
 
   std::span<const Rule> rules_;
   bool int8_;
+  bool int4_;
   std::map<Value, int> original_readers_;
   std::map<Value, int> readers_;
   std::map<Value, Fusion> fusions_;
-  std::map<Value, Value> packed_;
+  std::map<std::pair<Value, kernels::WeightBits>, Value> packed_;
 };
 
 template <class Kind>
@@ -75,7 +80,8 @@ Sizes window_attribute(const op::Window& window, int64_t taps);
 
 // In the layout of kernels/packed_weights.h. `make` gives the floats of `weight`, with each output's in the order of
 // its inputs.
-Value packed_weights(const Value& weight, const std::function<Tensor()>& make);
+Value packed_weights(const Value& weight, const std::function<Tensor()>& make,
+                     kernels::WeightBits bits = kernels::WeightBits::seven);
 
 // A value as columns of wider rows, which a kernel reads where they are.
 struct Columns {

@@ -1,0 +1,133 @@
+// The core of the linear kernel: a tile of quantized rows times a chunk of weights, in registers.
+#if defined(VOXPORT_KERNELS_LINEAR_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef VOXPORT_KERNELS_LINEAR_TILE_INL_H
+#undef VOXPORT_KERNELS_LINEAR_TILE_INL_H
+#else
+#define VOXPORT_KERNELS_LINEAR_TILE_INL_H
+#endif
+
+#include <array>
+#include <span>
+
+#include "kernels/packed_weights.h"
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace voxport::kernels::HWY_NAMESPACE {
+
+// Without one, products are summed in 16 bits and widened once a group, which saves nearly half of the multiplications.
+constexpr bool kHasDotProduct = HWY_ARCH_ARM || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL);
+using Sum = std::conditional_t<kHasDotProduct, Ints, Shorts>;
+
+constexpr int64_t kPanelVectors = kPanelOutputs / kLanes;
+// A tile of rows by one panel fills the registers.
+constexpr int64_t kTileRows = kLanes >= 8 ? 6 : (kHasDotProduct ? 4 : 2);
+// A tile meets a chunk of panels, which stays in the second-level cache for the other tiles.
+constexpr int64_t kChunkPanels = 4;
+constexpr int64_t kChunkOutputs = kChunkPanels * kPanelOutputs;
+
+constexpr hn::ScalableTag<uint8_t> kU8;
+constexpr hn::ScalableTag<int8_t> kI8;
+using Bytes = hn::Vec<decltype(kU8)>;
+
+// 64 inputs of each row of a tile. An input is level * scale.
+struct alignas(64) TileGroup {
+  int8_t levels[kTileRows][kGroupInputs];
+  float scales[kTileRows];
+  // A lane of a Sum that takes the weights' zero level out of the products.
+  int32_t starts[kTileRows];
+};
+
+using Panels = std::array<const char*, kChunkPanels>;
+using Totals = float[kChunkOutputs];
+
+// Fetches the next chunk a little at each step, so that memory works while this one is multiplied. Its panels are
+// fetched side by side, which memory serves faster than one run.
+struct Lookahead {
+  Panels next;
+  int64_t pace;
+  int64_t done = 0;
+};
+
+template <WeightBits kBits>
+HWY_INLINE Bytes load_weights(const WeightGroup<kBits>& group, int64_t step, int64_t vector) {
+  const Bytes bytes = hn::LoadU(kU8, group.levels[step % std::ssize(group.levels)][vector * kLanes]);
+  if constexpr (kBits == WeightBits::seven) return bytes;
+  return step < kGroupSteps / 2 ? hn::And(bytes, hn::Set(kU8, 15)) : hn::ShiftRight<4>(bytes);
+}
+
+HWY_INLINE Ints broadcast_step(const int8_t* levels) {
+  int32_t step = 0;
+  hwy::CopyBytes<4>(levels, &step);
+  return hn::Set(kI32, step);
+}
+
+// Arm's dot product wants both sides signed; x86 wants one unsigned.
+HWY_INLINE Ints multiply_add(Bytes weights, Ints step, Ints sum) {
+  constexpr hn::ScalableTag<std::conditional_t<HWY_ARCH_ARM, int8_t, uint8_t>> kWeights;
+  return hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(kWeights, weights), hn::BitCast(kI8, step), sum);
+}
+
+// The sum may wrap on the way: only its final value has to fit.
+HWY_INLINE Shorts multiply_add(Bytes weights, Ints step, Shorts sum) {
+  return hn::Add(sum, hn::SatWidenMulPairwiseAdd(kI16, weights, hn::BitCast(kI8, step)));
+}
+
+HWY_INLINE Floats to_floats(Ints sum) { return hn::ConvertTo(kF32, sum); }
+HWY_INLINE Floats to_floats(Shorts sum) { return to_floats(hn::WidenMulPairwiseAdd(kI32, sum, hn::Set(kI16, 1))); }
+
+// Adds to one panel's columns of `totals`, whose rows are kChunkOutputs apart.
+template <int64_t kRows, WeightBits kBits>
+HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& group, Lookahead& ahead,
+                               float* totals) {
+  Sum sums[kRows][kPanelVectors];
+#pragma GCC unroll 32
+  for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
+    sums[i / kPanelVectors][i % kPanelVectors] =
+        hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, tile.starts[i / kPanelVectors]));
+  }
+#pragma GCC unroll 16
+  for (int64_t step = 0; step < kGroupSteps; ++step) {
+    hwy::Prefetch(ahead.next[step % kChunkPanels] + ahead.done);
+    if (step % kChunkPanels == kChunkPanels - 1) ahead.done += ahead.pace;
+    Bytes weights[kPanelVectors];
+#pragma GCC unroll 4
+    for (int64_t v = 0; v < kPanelVectors; ++v) weights[v] = load_weights(group, step, v);
+#pragma GCC unroll 8
+    for (int64_t row = 0; row < kRows; ++row) {
+      const Ints inputs = broadcast_step(tile.levels[row] + (4 * step));
+#pragma GCC unroll 4
+      for (int64_t v = 0; v < kPanelVectors; ++v) {
+        sums[row][v] = multiply_add(weights[v], inputs, sums[row][v]);
+        keep_in_register(sums[row][v]);
+      }
+    }
+  }
+#pragma GCC unroll 4
+  for (int64_t v = 0; v < kPanelVectors; ++v) {
+    const Ints upper = hn::PromoteTo(kI32, hn::LoadU(kHalfBits, group.scales + (v * kLanes)));
+    const Floats scales = hn::BitCast(kF32, hn::ShiftLeft<16>(upper));
+#pragma GCC unroll 8
+    for (int64_t row = 0; row < kRows; ++row) {
+      float* total = totals + (row * kChunkOutputs) + (v * kLanes);
+      store(hn::MulAdd(hn::Mul(to_floats(sums[row][v]), scales), splat(tile.scales[row]), load(total)), total);
+    }
+  }
+}
+
+template <WeightBits kBits, int64_t kRows = kTileRows>
+HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, const char* panel, Lookahead& ahead,
+                                float* totals) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return multiply_tile<kBits, kRows - 1>(tile, rows, panel, ahead, totals);
+  }
+  Lookahead in_registers = ahead;
+  const auto* weights = reinterpret_cast<const WeightGroup<kBits>*>(panel);
+  for (const TileGroup& group : tile) multiply_group<kRows>(group, *weights++, in_registers, totals);
+  ahead.done = in_registers.done;
+}
+
+}  // namespace voxport::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
