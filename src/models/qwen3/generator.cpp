@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/profile.h"
+
 namespace voxport::qwen3 {
 namespace {
 
@@ -47,6 +49,7 @@ bool Generator::has_room() const {
 }
 
 void Generator::add(std::shared_ptr<Take> take, Prompt prompt, uint64_t seed) {
+  const ProfiledStage stage("joining the batch");
   const TalkerOutput output = talker_->add(prompt.prefill());
   take->codes.reserve(take->max_frames * model_.settings().groups);
   Row row{std::move(take), std::move(prompt), Sampler(seed)};
@@ -92,6 +95,7 @@ void Generator::drop_ended_rows() {
 }
 
 void Generator::step() {
+  const ProfiledStage stage("drawing codes");
   for (Row& row : rows_) {
     if (!row.take->ending) draw_first_code(row);
   }

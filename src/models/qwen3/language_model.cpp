@@ -10,16 +10,25 @@ Tensor embed(const Session& session, std::span<const int64_t> ids, Sizes sizes, 
   return session.run({Tensor::of<int64_t>(ids, std::move(sizes))}).at(0).reshaped({count, width});
 }
 
+// Its 150,000 tokens take about as long as the graphs do, so they are read meanwhile.
+std::future<ByteBpe> read_tokenizer(const GraphSource& graphs) {
+  return std::async(std::launch::async, [vocabulary = graphs.file("vocab.json"), merges = graphs.file("merges.txt")] {
+    return ByteBpe::from_qwen2(vocabulary.view(), merges.view());
+  });
+}
+
 }  // namespace
 
-LanguageModel::LanguageModel(const GraphSource& graphs)
+LanguageModel::LanguageModel(const GraphSource& graphs) : LanguageModel(graphs, read_tokenizer(graphs)) {}
+
+LanguageModel::LanguageModel(const GraphSource& graphs, std::future<ByteBpe> tokenizer)
     : settings_(Config::parse_json(graphs.file("config.json").view(), "config.json")),
-      tokenizer_(ByteBpe::from_qwen2(graphs.file("vocab.json").view(), graphs.file("merges.txt").view())),
       text_embed_(graphs.load("text_embed")),
       codec_embed_(graphs.load("codec_embed")),
       residual_embed_(graphs.load("residual_embed")),
       talker_(TalkerRows::load(graphs)),
-      predictor_(graphs.load("code_predictor_step")) {
+      predictor_(graphs.load("code_predictor_step")),
+      tokenizer_(tokenizer.get()) {
   const auto width = [](const Session& session) { return session.outputs().at(0).sizes.at(2); };
   require(width(*talker_) == settings_.talker.vocabulary && width(*predictor_) == settings_.predictor.vocabulary &&
               width(*text_embed_) == settings_.talker.width && tokenizer_.size() <= settings_.text_vocabulary,

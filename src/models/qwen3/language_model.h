@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 
 #include "engine/stream.h"
 #include "models/qwen3/config.h"
@@ -27,13 +28,15 @@ class LanguageModel {
   const Session& predictor() const { return *predictor_; }
 
  private:
+  LanguageModel(const GraphSource& graphs, std::future<ByteBpe> tokenizer);
+
   Settings settings_;
-  ByteBpe tokenizer_;
   std::unique_ptr<Session> text_embed_;
   std::unique_ptr<Session> codec_embed_;
   std::unique_ptr<Session> residual_embed_;
   std::unique_ptr<Session> talker_;
   std::unique_ptr<Session> predictor_;
+  ByteBpe tokenizer_;
 };
 
 // Completes one frame after another for a batch, and keeps the memory of its caches between them.

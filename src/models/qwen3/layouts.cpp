@@ -69,12 +69,10 @@ class Caches {
   std::vector<Value> present_;
 };
 
-// Tables and what little follows them are the same at every precision.
 Graph table_graph(std::string name, std::string input, const Shape& shape, std::string output,
                   const std::function<Value(const Value&)>& embed) {
   Graph graph(std::move(name));
   graph.output(std::move(output), embed(graph.input(std::move(input), DType::i64, shape)));
-  graph.keep_fp32();
   return graph;
 }
 
@@ -149,13 +147,16 @@ Graph olive_talker(bool cached, const Weights& w, const Settings& c) {
 
 std::vector<Graph> common_graphs(const Weights& w, const Settings& c) {
   const Shape ids = {batch(), Dim::named("seq")};
-  return {
-      table_graph("text_embed", "text_ids", ids, "text_embeds", [&](const Value& x) { return embed_text(x, w, c); }),
-      table_graph("codec_embed", "codec_ids", ids, "codec_embeds",
-                  [&](const Value& x) { return embed_codes(x, w, c); }),
-      table_graph("residual_embed", "codec_ids", {batch(), c.groups}, "step_embed",
-                  [&](const Value& x) { return squeeze(sum(embed_frames(x, w, c), 1), 1); }),
-      predictor_step(w, c)};
+  Graph text =
+      table_graph("text_embed", "text_ids", ids, "text_embeds", [&](const Value& x) { return embed_text(x, w, c); });
+  // Nearly all of it is the table, which is the same at every precision.
+  text.keep_fp32();
+  return {text,
+          table_graph("codec_embed", "codec_ids", ids, "codec_embeds",
+                      [&](const Value& x) { return embed_codes(x, w, c); }),
+          table_graph("residual_embed", "codec_ids", {batch(), c.groups}, "step_embed",
+                      [&](const Value& x) { return squeeze(sum(embed_frames(x, w, c), 1), 1); }),
+          predictor_step(w, c)};
 }
 
 std::vector<Graph> olive_graphs(const Weights& w, const Settings& c) {
