@@ -198,7 +198,7 @@ TEST(Qwen3, AMadeUpVoiceGoesOnFromTheOpeningAlsoWhenResumed) {
     EXPECT_EQ(all.size(), script.size() - first);
     return all.back().samples;
   };
-  const std::vector<float> last = last_of({{"One.", 1}, {"Two.", 2}, {"Three.", 3}}, 0);
+  const std::vector<float> last = last_of({{"One.", 1}, {"Three.", 3}}, 0);
   EXPECT_TRUE(last_of({{"One.", 1}, {"Other.", 4}, {"Three.", 3}}, 2) == last);
   EXPECT_FALSE(last_of({{"Other.", 4}, {"Three.", 3}}, 1) == last);
 }
