@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench import accuracy, export, headline, speecht5, speed, voices
+from bench import accuracy, export, headline, qwen3, speecht5, speed, voices
 from bench.measure import BenchError
 from bench.workspace import ROOT, Workspace
 
@@ -26,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[Workspace], None]] = {
     "export-coreml": export.coreml,
     "export-speecht5": speecht5.export,
     "speecht5": speecht5.speed,
+    "qwen3": qwen3.speed,
     "piper": voices.piper,
     "accuracy": accuracy.precisions,
 }

@@ -46,3 +46,9 @@ GIGAAM_10_SECONDS = Work(encoder(250, 16, 768, 23) + 250 * 16 * 768**2 * (9 + 1)
 PARAKEET_10_SECONDS = Work(encoder(125, 24, 1024, 23) + (250 * 32 + 125 * 16) * 256**2 + 125 * 4096 * 1024)
 # Two frames of HiFi-GAN, whose four stages each have 126 taps on 512 x 512 numbers a frame; and six decoder layers.
 SPEECHT5_STEP = Work(2 * 4 * 126 * 512**2, 6 * 14 * 768**2)
+
+
+def qwen3_frame(rows: int) -> Work:
+    """Of the 0.6B model: the codec for each row, and one read of the talker and fifteen of the predictor for all."""
+    layer = 15 * 1024**2
+    return Work(rows * 2.48e9, 28 * layer + 3072 * 1024 + 15 * (5 * layer + 2048 * 1024))
