@@ -60,9 +60,11 @@ void filter_rows(const Depthwise& d, int64_t first_row, int64_t end_row) {
   std::vector<Tap> taps;
   for (int64_t row = first_row; row < end_row; ++row) {
     frames.clear();
-    for (int64_t tap = 0; tap < d.window.taps; ++tap) {
-      const int64_t source = d.window.source(row, tap);
-      if (source < 0) continue;
+    const int64_t line = row / d.window.output_frames;
+    int64_t frame = (row % d.window.output_frames * d.window.stride) - d.window.padding;
+    for (int64_t tap = 0; tap < d.window.taps; ++tap, frame += d.window.dilation) {
+      if (frame < 0 || frame >= d.window.input_frames) continue;
+      const int64_t source = (line * d.window.input_frames) + frame;
       frames.push_back({d.x + (source * across.input_frames * d.x_stride), d.weights + (tap * across.taps * d.channels),
                         d.x_mask != nullptr ? d.x_mask[source] : 1});
     }
@@ -71,8 +73,8 @@ void filter_rows(const Depthwise& d, int64_t first_row, int64_t end_row) {
       for (int64_t tap = 0; tap < across.taps; ++tap) {
         const int64_t source = (band * across.stride) + (tap * across.dilation) - across.padding;
         if (source < 0 || source >= across.input_frames) continue;
-        for (const Tap& frame : frames)
-          taps.push_back({frame.x + (source * d.x_stride), frame.weights + (tap * d.channels), frame.mask});
+        for (const Tap& first : frames)
+          taps.push_back({first.x + (source * d.x_stride), first.weights + (tap * d.channels), first.mask});
       }
       (d.x_stride == 1 ? filter_channels<true>
                        : filter_channels<false>)(d, taps, d.y_mask != nullptr ? d.y_mask[row] : 1,
@@ -89,6 +91,20 @@ HWY_AFTER_NAMESPACE();
 namespace voxport::kernels {
 
 HWY_EXPORT(filter_rows);
+
+Depthwise Depthwise::part(int64_t row, int64_t first, int64_t count) const {
+  const auto advanced = [](auto* pointer, int64_t places) { return pointer != nullptr ? pointer + places : nullptr; };
+  Depthwise piece = *this;
+  piece.batch = 1;
+  piece.window.padding -= first * window.stride;
+  piece.window.output_frames = count;
+  piece.x = advanced(x, row * window.input_frames * across.input_frames * x_stride);
+  piece.x_mask = advanced(x_mask, row * window.input_frames);
+  const int64_t frame = (row * window.output_frames) + first;
+  piece.y_mask = advanced(y_mask, frame);
+  piece.y = advanced(y, frame * across.output_frames * channels);
+  return piece;
+}
 
 void run(const Depthwise& depthwise, const ParallelFor& parallel_for) {
   const int64_t per_task = depthwise.across.output_frames > 1 ? 8 : 32;

@@ -22,6 +22,9 @@ struct Depthwise {
   float* y = nullptr;              // [batch, output frames, output bands, channels]
   Window across;                   // Over the bands; by default there is one.
   bool relu = false;
+
+  // What makes only `count` output frames of one row, from `first` on.
+  Depthwise part(int64_t row, int64_t first, int64_t count) const;
 };
 
 void run(const Depthwise& depthwise, const ParallelFor& parallel_for);

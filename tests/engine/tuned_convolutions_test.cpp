@@ -108,15 +108,18 @@ TEST_F(TunedConvolutions, SeparableStagesKeepTheirChannelsLast) {
   const Value mask = graph.input("mask", DType::f32, {x.dim(0), 1, x.dim(1), 1});
   const Value masked = first * slice(mask, 2, 0, first.dim(2));
   const Value second = conv(masked, weights({11, 1, 3, 3}, 3), weights({11}, 4), halving, 11);
-  graph.output("y", relu(conv(second, weights({9, 11, 1, 1}, 5), weights({9}, 6), {{}, {}})));
+  const Value third = relu(conv(second, weights({9, 11, 1, 1}, 5), weights({9}, 6), {{}, {}}));
+  graph.output("y", conv(third, weights({9, 1, 3, 3}, 7), {}, halving, 9));
   EXPECT_THAT(operations(), testing::AllOf(testing::Contains("Depthwise2d").Times(2), testing::Contains("Convolution"),
                                            testing::Contains("Transpose").Times(1)));
-  EXPECT_LT(difference({random_tensor({2, 23, kWidth}, 1), random_tensor({2, 1, 23, 1}, 2)}), kFineNoise);
+  for (const int64_t frames : {1, 23, 61})
+    EXPECT_LT(difference({random_tensor({2, frames, kWidth}, 1), random_tensor({2, 1, frames, 1}, 2)}), kFineNoise);
 }
 
 TEST_F(TunedConvolutions, ALinearLayerGathersItsOwnRows) {
   const Value places = graph.input("places", DType::i64, {Dim::named("rows"), 3});
-  const Value rows = gather(pad(select(x, 0, 0), 0, 1, 0), 0, places);
+  const Value first = relu(linear(select(x, 0, 0), weights({kWidth, kWidth}, 2), weights({kWidth}, 3), kFine));
+  const Value rows = gather(pad(first, 0, 1, 0), 0, places);
   graph.output("y", relu(linear(reshape(rows, {places.dim(0), 3 * kWidth}), weights({17, 3 * kWidth}, 1))));
   EXPECT_THAT(operations(),
               testing::AllOf(testing::Contains("GatheredLinear"), testing::Not(testing::Contains("Pad"))));
@@ -128,7 +131,7 @@ TEST_F(TunedConvolutions, ALinearLayerGathersItsOwnRows) {
   EXPECT_THAT(error_of([&] { run({table, chosen}); }), HasSubstr("outside a table of 23 rows"));
 }
 
-TEST_F(TunedConvolutions, AFrontOverRawAudioIsTwoExactOperations) {
+TEST_F(TunedConvolutions, AFrontOverRawAudioIsOneExactOperation) {
   const Value mask = graph.input("mask", DType::f32, x.shape_with(2, 1));
   const Value counts = graph.input("counts", DType::f32, {x.dim(0), 1, 1});
   const auto mean = [&](const Value& value) { return matmul(transpose(mask), value) / counts; };
@@ -136,7 +139,7 @@ TEST_F(TunedConvolutions, AFrontOverRawAudioIsTwoExactOperations) {
   const Value centred = y - mean(y);
   graph.output("y",
                gelu(centred * (weights({kWidth}, 2) / sqrt(mean(centred * centred) + 0.01)) + weights({kWidth}, 3)));
-  EXPECT_THAT(operations(), ElementsAre("Depthwise", "Standardize"));
+  EXPECT_THAT(operations(), ElementsAre("Standardize"));
   const Tensor numbers = random_tensor({2, 601, 1}, 2);
   for (float& number : numbers.values<float>()) number = std::max(number, 0.0F);
   EXPECT_LT(difference(

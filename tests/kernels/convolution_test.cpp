@@ -215,16 +215,25 @@ TEST_P(Convolutions, FilterEachChannelOverTimeAndFrequency) {
 TEST_P(Convolutions, StandardizeEachChannelOverItsRealFrames) {
   constexpr int64_t kFrames = 531;
   constexpr int64_t kChannels = 19;
-  const Tensor x = random_tensor({2, kFrames, kChannels}, 1);
-  for (float& value : x.values<float>()) value += 10;
+  const Tensor samples = random_tensor({2, 2 * kFrames}, 1);
+  for (float& value : samples.values<float>()) value += 10;
+  const Tensor weights = random_tensor({3, kChannels}, 3);
+  const Tensor x = Tensor::zeros(DType::f32, {2, kFrames, kChannels});
+  const Depthwise source{.batch = 2,
+                         .channels = kChannels,
+                         .window = {3, 2, 1, 1, 2 * kFrames, kFrames},
+                         .x = floats(samples),
+                         .x_stride = 1,
+                         .weights = floats(weights),
+                         .y = floats(x)};
+  run(source, serial_for);
+  const float* plain = floats(x);
   const Tensor numbers = random_tensor({2, kChannels}, 2);
   const std::array<float, 2> counts = {kFrames, 300};
   std::vector<float> mask(2 * kFrames);
   std::fill_n(mask.begin(), kFrames + 300, 1.0F);
   const Tensor y = Tensor::zeros(DType::f32, x.sizes());
-  const Standardize s{2,           kFrames,       kChannels,       floats(x),
-                      mask.data(), counts.data(), floats(numbers), floats(numbers.row(1)),
-                      0.01F,       floats(y)};
+  const Standardize s{source, mask.data(), counts.data(), floats(numbers), floats(numbers.row(1)), 0.01F, floats(y)};
   run(s, two_threads);
 
   const Tensor expected = Tensor::zeros(DType::f32, x.sizes());
@@ -235,12 +244,12 @@ TEST_P(Convolutions, StandardizeEachChannelOverItsRealFrames) {
     double mean = 0;
     double square = 0;
     for (int64_t frame = 0; frame < static_cast<int64_t>(count); ++frame) {
-      mean += s.x[first + (frame * kChannels)] / count;
-      square += std::pow(s.x[first + (frame * kChannels)], 2) / count;
+      mean += plain[first + (frame * kChannels)] / count;
+      square += std::pow(plain[first + (frame * kChannels)], 2) / count;
     }
     for (int64_t i = first; i < first + (kFrames * kChannels); i += kChannels) {
       const double value =
-          ((s.x[i] - mean) * s.gain[channel] / std::sqrt(square - (mean * mean) + 0.01)) + s.bias[channel];
+          ((plain[i] - mean) * s.gain[channel] / std::sqrt(square - (mean * mean) + 0.01)) + s.bias[channel];
       floats(expected)[i] = static_cast<float>(value * std::erfc(-value / std::numbers::sqrt2) / 2);
     }
   }

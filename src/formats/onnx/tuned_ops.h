@@ -32,7 +32,8 @@ constexpr const char* kAttention = "Attention";
 // Attributes: window, channels, and the offset at which they start in the rows of x.
 constexpr const char* kDepthwise = "Depthwise";
 
-// x [batch, frames, bands, channels or 1], weights [taps, channels], [bias], [x mask]; the same kernel.
+// x [batch, frames, bands, channels or 1], weights [taps, channels], [bias], [x mask], [earlier weights], [earlier
+// bias]; the same kernel. The last two are a stage before the mask, with the same windows and a ReLU.
 // Attributes: window, across (the window over the bands), channels, relu.
 constexpr const char* kDepthwise2d = "Depthwise2d";
 
@@ -43,11 +44,12 @@ constexpr const char* kConvolution = "Convolution";
 // past frames, x: the end of the two together, as long as the first.
 constexpr const char* kLatestFrames = "LatestFrames";
 
-// table [count, width], i64 places [rows, taps], packed weights, [bias]: a Linear whose input is the table's rows at
-// the places, side by side. Places count from 1, and 0 is a row of zeros. Attributes: outputs, relu.
+// table, i64 places, first weights, packed weights, [first bias], [bias]; see kernels/subsampling.h.
+// Attributes: outputs, relu.
 constexpr const char* kGatheredLinear = "GatheredLinear";
 
-// x, mask, counts, gain, bias; see kernels/standardize.h. Attribute: epsilon.
+// x [batch, samples, 1], weights [taps, channels], mask, counts, gain, the norm's bias, [bias]; see
+// kernels/standardize.h. Attributes: those of Depthwise, and epsilon.
 constexpr const char* kStandardize = "Standardize";
 
 // A window is the list: taps, stride, dilation, padding before, padding after.

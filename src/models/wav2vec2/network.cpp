@@ -9,8 +9,10 @@ namespace {
 
 // Zero mean and unit variance over time, for each channel, then times `gain`.
 Value standardize(const Value& x, const Mask& mask, double epsilon, const Operand& gain = 1) {
-  const Value centred = x - mask.mean(x);
-  return centred * (gain / sqrt(mask.mean(centred * centred) + epsilon));
+  const Value counts = maximum(mask.counts(), 1);
+  const auto mean = [&](const Value& frames) { return matmul(transpose(mask.real), frames) / counts; };
+  const Value centred = x - mean(x);
+  return centred * (gain / sqrt(mean(centred * centred) + epsilon));
 }
 
 // One convolution of the feature encoder; `mask` is that of its result.

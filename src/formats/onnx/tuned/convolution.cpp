@@ -46,7 +46,7 @@ bool continues(const Value& value) {
 
 FusedConvolution::FusedConvolution(const Value& x, const Value& weight, Value bias, op::Window window, Shape shape,
                                    Tuner& tuner)
-    : name_(weight.name()),
+    : weight_(weight),
       shape_(std::move(shape)),
       x_(x),
       window_(window),
@@ -99,7 +99,7 @@ Value FusedConvolution::node() const {
                   {"scale", scale_}}};
   std::vector inputs = {x_, filters_, bias_, past_, snake_rate_, snake_gain_};
   inputs.insert(inputs.end(), residuals_.begin(), residuals_.end());
-  return {std::move(op), std::move(inputs), DType::f32, shape_, name_};
+  return {std::move(op), std::move(inputs), DType::f32, shape_, weight_.name()};
 }
 
 bool FusedConvolution::absorb(const Value& next, size_t side) {
@@ -117,6 +117,11 @@ bool FusedConvolution::absorb(const Value& next, size_t side) {
   if (is(next, op::Unary::relu)) activation_ = Activation::relu;
   if (next.as<op::Gelu>() != nullptr) activation_ = Activation::gelu;
   return activation_ != Activation::none;
+}
+
+Value FusedConvolution::weights_before_relu() const {
+  const bool plain = shape_.size() == 2 && !snake_rate_ && slope_ == 1 && residuals_.empty() && scale_ == 1;
+  return plain && activation_ == Activation::relu ? cast(weight_, DType::f32) : Value();
 }
 
 Value tune_in_16_bits(const Value& value, Tuner& tuner) {

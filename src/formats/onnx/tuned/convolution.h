@@ -14,11 +14,14 @@ class FusedConvolution {
   Value node() const;
   bool absorb(const Value& next, size_t side);
 
+  // The f32 weights [outputs, inputs] if this is just relu(linear(x)) on a matrix, or no value.
+  Value weights_before_relu() const;
+
  private:
   void take_shaping();
   void take_earlier_frames();
 
-  std::string name_;
+  Value weight_;
   Shape shape_;
   Value past_;
   Value x_;

@@ -1,4 +1,4 @@
-// The norm over time after wav2vec2's first convolution, whose result is 6.5 MB for a second of audio.
+// wav2vec2's first convolution, whose result is 6.5 MB for a second of audio, with the norm over time after it.
 #include <optional>
 
 #include "formats/onnx/tuned/rules.h"
@@ -22,6 +22,12 @@ std::optional<Mean> as_mean(const Value& value) {
     return {};
   }
   return Mean{x, turned.input(0), value.input(1)};
+}
+
+// Whether `value` is a Depthwise operator on one channel, without masks.
+bool filters_samples(const Value& value) {
+  const auto* op = value.as<op::Foreign>();
+  return op != nullptr && op->type == kDepthwise && value.input(0).dim(2) == 1 && !value.input(3) && !value.input(4);
 }
 
 }  // namespace
@@ -48,11 +54,17 @@ Value tune_standardize(const Value& value, Tuner& /*tuner*/) {
   const Value& gain = factor.input(0);
   const Value& bias = value.input(0).input(1);
   if (epsilon.as<op::Constant>() == nullptr || epsilon.rank() != 0 || gain.shape() != Shape{mean->x.dim(2)} ||
-      bias.shape() != gain.shape()) {
+      bias.shape() != gain.shape() || !filters_samples(mean->x)) {
     return {};
   }
-  op::Foreign fused{kDomain, kStandardize, {{"epsilon", make_tensor(epsilon).values<float>()[0]}}};
-  return {std::move(fused), {mean->x, mean->mask, mean->counts, gain, bias}, value.dtype(), value.shape(), gain.name()};
+  const Value& source = mean->x;
+  op::Foreign fused{kDomain, kStandardize, source.as<op::Foreign>()->attributes};
+  fused.attributes.emplace_back("epsilon", make_tensor(epsilon).values<float>()[0]);
+  return {std::move(fused),
+          {source.input(0), source.input(1), mean->mask, mean->counts, gain, bias, source.input(2)},
+          value.dtype(),
+          value.shape(),
+          source.name()};
 }
 
 }  // namespace voxport::tuned

@@ -8,12 +8,19 @@
 namespace voxport::tuned {
 namespace {
 
+// [taps, channels]
+Value filters_of(const Value& layer) {
+  const Value& weight = layer.input(1);
+  return transpose(reshape(weight, {weight.dim(0), weight.dim(2) * weight.dim(3)}));
+}
+
 // A convolution of [batch, channels, frames, bands] that runs with the channels last. Its node ends in a transposition,
 // which the next such layer looks through.
 struct Planar {
   Value layer;
-  Value x;       // [batch, frames, bands, channels]
-  Value x_mask;  // [batch, 1, frames, 1]
+  Value x;        // [batch, frames, bands, channels]
+  Value x_mask;   // [batch, 1, frames, 1]
+  Value earlier;  // A layer with the same windows and a ReLU that comes between x and this one.
   std::optional<FusedConvolution> pointwise;
   int64_t relu = 0;
 
@@ -26,8 +33,9 @@ struct Planar {
                     {"across", window_attribute(windows[1], weight.dim(3).fixed())},
                     {"channels", weight.dim(0).fixed()},
                     {"relu", relu}}};
-    const Value filters = transpose(reshape(weight, {weight.dim(0), weight.dim(2) * weight.dim(3)}));
-    return {std::move(op), {x, filters, layer.input(2), x_mask}, DType::f32, channels_last(), layer.name()};
+    std::vector inputs = {x, filters_of(layer), layer.input(2), x_mask};
+    if (earlier) inputs.insert(inputs.end(), {filters_of(earlier), earlier.input(2)});
+    return {std::move(op), std::move(inputs), DType::f32, channels_last(), layer.name()};
   }
 
   Shape channels_last() const { return {layer.dim(0), layer.dim(2), layer.dim(3), layer.dim(1)}; }
@@ -44,17 +52,28 @@ bool is_plain(const op::Window& window) {
   return window.stride == 1 && window.pad_before == 0 && window.pad_after == 0;
 }
 
-// An int8 linear layer whose rows are each several rows of a table.
+bool slide_alike(const Value& first, const Value& second) {
+  const auto listed = [](const op::Window& window) { return window_attribute(window, 1); };
+  return first.input(1).shape() == second.input(1).shape() &&
+         std::ranges::equal(first.as<op::Conv>()->windows, second.as<op::Conv>()->windows, {}, listed, listed);
+}
+
+// An int8 linear layer whose rows are each several rows of an earlier layer's result.
 struct GatheredLinear {
   Value layer;
-  Value table;
+  Value earlier;
+  Value earlier_weights;
   Value places;
   Value weights;
   int64_t relu = 0;
 
   Value node() const {
     op::Foreign op{kDomain, kGatheredLinear, {{"outputs", layer.dim(1).fixed()}, {"relu", relu}}};
-    return {std::move(op), {table, places, weights, layer.input(2)}, DType::f32, layer.shape(), layer.name()};
+    return {std::move(op),
+            {earlier.input(0), places, transpose(earlier_weights), weights, earlier.input(2), layer.input(2)},
+            DType::f32,
+            layer.shape(),
+            layer.name()};
   }
 
   bool absorb(const Value& next, size_t /*side*/) {
@@ -62,6 +81,10 @@ struct GatheredLinear {
     return is(next, op::Unary::relu);
   }
 };
+
+Value before_reshaping(const Value& value) {
+  return value.as<op::Reshape>() != nullptr ? before_reshaping(value.input(0)) : value;
+}
 
 }  // namespace
 
@@ -76,7 +99,12 @@ Value tune_planar(const Value& value, Tuner& tuner) {
     x = value.input(0).input(0);
   }
   if (x.dim(1) == 1) planar.x = reshape(x, {x.dim(0), x.dim(2), x.dim(3), 1});
-  if (tuner.layer_of<Planar>(x) != nullptr) planar.x = x.input(0);
+  if (const auto* before = tuner.layer_of<Planar>(x)) {
+    const bool joins = before->x.dim(3) == 1 && before->relu == 1 && !before->x_mask && !before->earlier &&
+                       slide_alike(before->layer, value);
+    planar.x = joins ? before->x : x.input(0);
+    if (joins) planar.earlier = before->layer;
+  }
   if (!planar.x) return {};
 
   const Value& weight = value.input(1);
@@ -89,8 +117,7 @@ Value tune_planar(const Value& value, Tuner& tuner) {
 
 Value tune_gathered_linear(const Value& value, Tuner& tuner) {
   if (value.as<op::Linear>() == nullptr || value.rank() != 2 || !is_rounded(value.input(1))) return {};
-  Value rows = value.input(0);
-  while (rows.as<op::Reshape>() != nullptr) rows = Value(rows.input(0));
+  const Value rows = before_reshaping(value.input(0));
   const auto* gather = rows.as<op::Gather>();
   if (gather == nullptr || gather->axis != 0 || rows.rank() != 3 || rows.dim(0) != value.dim(0)) return {};
   const Value& padded = rows.input(0);
@@ -99,8 +126,11 @@ Value tune_gathered_linear(const Value& value, Tuner& tuner) {
       pad->mode != op::PadMode::zeros) {
     return {};
   }
+  const Value table = before_reshaping(padded.input(0));
+  const auto* earlier = tuner.layer_of<FusedConvolution>(table);
+  if (earlier == nullptr || table.shape() != padded.input(0).shape() || !earlier->weights_before_relu()) return {};
   const Value& weight = value.input(1);
-  return tuner.add(GatheredLinear{value, padded.input(0), cast(rows.input(1), DType::i64),
+  return tuner.add(GatheredLinear{value, table, earlier->weights_before_relu(), cast(rows.input(1), DType::i64),
                                   packed_weights(weight, weight.as<op::Dequantize>()->unrounded)});
 }
 
