@@ -10,6 +10,7 @@ namespace {
 
 // Bounds the memory of a run: a frame takes some megabytes on its way to samples.
 constexpr int64_t kFramesAtOnce = 32;
+constexpr int64_t kBlockFrames = 8;
 
 // Every input but the first is state, and so is every output but the first.
 std::vector<Tensor> empty_state(const Session& session, std::string_view name) {
@@ -66,12 +67,35 @@ Tensor CodecDecoder::as_frames(std::span<const int64_t> codes) const {
   return Tensor::of<int64_t>(codes, {std::ssize(codes) / groups_, groups_});
 }
 
+// The last bits of attention depend on a frame's place in its run, and later rounding would magnify that. So the runs
+// are the same blocks however the frames come: an open one is filled up with zeros, and run again when more has come.
+Tensor CodecDecoder::next_latents(DecoderState& state, const Tensor& frames) const {
+  std::vector<float> latents;
+  for (int64_t first = 0; first < frames.size(0);) {
+    std::vector<int64_t>& codes = state.open_block;
+    const int64_t known = std::ssize(codes) / groups_;
+    const int64_t count = std::min(kBlockFrames - known, frames.size(0) - first);
+    std::ranges::copy(frames.rows(first, count).values<int64_t>(), std::back_inserter(codes));
+    const Tensor block = Tensor::zeros(DType::i64, {kBlockFrames, groups_});
+    std::ranges::copy(codes, block.values<int64_t>().begin());
+    std::vector<Tensor> after = state.latent;
+    const Tensor made = advance(*latent_, after, block);
+    std::ranges::copy(made.rows(known, count).values<float>(), std::back_inserter(latents));
+    if (known + count == kBlockFrames) {
+      state.latent = std::move(after);
+      codes.clear();
+    }
+    first += count;
+  }
+  return Tensor::of<float>(latents, {frames.size(0), std::ssize(latents) / frames.size(0)});
+}
+
 std::vector<float> CodecDecoder::decode(DecoderState& state, std::span<const int64_t> codes) const {
   const Tensor frames = as_frames(codes);
   std::vector<float> samples;
   samples.reserve(frames.size(0) * frame_samples_);
   for (int64_t first = 0; first < frames.size(0); first += kFramesAtOnce) {
-    const Tensor latents = advance(*latent_, state.latent, rows_from(frames, first, frames.size(0)));
+    const Tensor latents = next_latents(state, rows_from(frames, first, frames.size(0)));
     const Tensor waveform = advance(*wave_, state.wave, latents);
     const std::span<const float> made = waveform.values<float>();
     samples.insert(samples.end(), made.begin(), made.end());
@@ -83,7 +107,7 @@ void CodecDecoder::skip(DecoderState& state, std::span<const int64_t> codes) con
   const Tensor frames = as_frames(codes);
   const int64_t unheard = std::max<int64_t>(frames.size(0) - context_frames_, 0);
   for (int64_t first = 0; first < unheard; first += kFramesAtOnce) {
-    advance(*latent_, state.latent, rows_from(frames, first, unheard));
+    next_latents(state, rows_from(frames, first, unheard));
   }
   decode(state, codes.subspan(unheard * groups_));
 }

@@ -11,6 +11,7 @@ namespace voxport::qwen3 {
 struct DecoderState {
   std::vector<Tensor> latent;
   std::vector<Tensor> wave;
+  std::vector<int64_t> open_block;  // The codes that have come since `latent`.
 };
 
 // However a stream's frames are divided among the calls, the samples are those of a single pass. Several threads may
@@ -31,6 +32,7 @@ class CodecDecoder {
 
  private:
   Tensor as_frames(std::span<const int64_t> codes) const;
+  Tensor next_latents(DecoderState& state, const Tensor& frames) const;
 
   std::unique_ptr<Session> latent_;
   std::unique_ptr<Session> wave_;
