@@ -39,4 +39,14 @@ std::optional<std::string> language_code(std::string_view code_or_name) {
   return look_up(spelling.substr(0, spelling.find('-')));
 }
 
+std::string language_name(std::string_view code) {
+  for (const std::string_view entry : split(kLanguages, ';')) {
+    const std::vector<std::string_view> spellings = split(entry, ',');
+    if (spellings.front() != code) continue;
+    const auto is_name = [](std::string_view each) { return each.size() > 3 && each[2] != '-'; };
+    return std::string(*std::find_if(spellings.begin(), spellings.end() - 1, is_name));
+  }
+  return std::string(code);
+}
+
 }  // namespace voxport

@@ -10,5 +10,7 @@ namespace voxport {
 // From a code ("de", "en-US", "yue") or an English name ("German", "Mandarin"), in any letter case, to the code that
 // models use: ISO 639-1 where there is one.
 std::optional<std::string> language_code(std::string_view code_or_name);
+// In English and in lower case, as in "german". A code that has no name here is returned as it is.
+std::string language_name(std::string_view code);
 
 }  // namespace voxport

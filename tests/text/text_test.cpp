@@ -102,6 +102,9 @@ TEST(ByteBpe, KeepsTokenListsInBase64) {
 }
 
 TEST(Language, KnowsCodesNamesAndRegions) {
+  for (const char* name : {"german", "lao", "hebrew", "cantonese", "chinese", "haitian creole"}) {
+    EXPECT_EQ(language_name(language_code(name).value()), name);
+  }
   EXPECT_EQ(language_code("DE"), "de");
   EXPECT_EQ(language_code("en-US"), "en");
   EXPECT_EQ(language_code("zh_Hant_TW"), "zh");
