@@ -15,7 +15,7 @@ option(VOXPORT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 include(cmake/Layers.cmake)
 
 # A layer may use only those before it.
-set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn formats engine decode models bundle pipeline convert api cli)
+set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn formats engine decode models bundle pipeline convert api server cli)
 foreach(layer IN LISTS VOXPORT_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()

@@ -8,6 +8,7 @@ namespace voxport {
 
 std::unique_ptr<Command> transcribe_command();
 std::unique_ptr<Command> speak_command();
+std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> inspect_command();

@@ -14,6 +14,7 @@ enum class Status : uint8_t { done = 0, failed = 1, usage = 2, mismatch = 3, int
 constexpr auto kCommands = std::to_array<NamedCommand>({
     {"transcribe", "Turn recordings into text or subtitles", transcribe_command},
     {"speak", "Turn text into speech", speak_command},
+    {"serve", "Answer OpenAI's audio routes, and show a web page", serve_command},
     {"export", "Convert a checkpoint for other runtimes", export_command},
     {"eval", "Measure error rates and speed", eval_command},
     {"inspect", "Show what a model is, without running it", inspect_command},

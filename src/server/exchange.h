@@ -1,0 +1,77 @@
+// One HTTP request and its answer, as the routes see them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/monitor.h"
+
+namespace voxport {
+
+// Ends a request with a status and the fields of OpenAI's errors.
+class HttpError : public Error {
+ public:
+  HttpError(int http_status, std::string error_code, const std::string& message, std::string faulty_parameter = {})
+      : Error(ErrorKind::usage, message),
+        status(http_status),
+        code(std::move(error_code)),
+        parameter(std::move(faulty_parameter)) {}
+
+  static HttpError invalid(std::string parameter, const std::string& message) {
+    return {400, "invalid_value", message, std::move(parameter)};
+  }
+
+  int status;
+  std::string code;
+  std::string parameter;
+};
+
+// Runs `check`, and lays any Error that it throws to this field of the request.
+void blame(const std::string& parameter, const std::function<void()>& check);
+
+// As a monitor, it is cancelled once the client has left, and it keeps notes for the client.
+class Exchange : public Monitor {
+ public:
+  using Receiver = std::function<void(std::string_view)>;
+
+  virtual std::string_view method() const = 0;
+  virtual std::string_view path() const = 0;
+  // Empty if there is none.
+  virtual std::string header(const std::string& name) const = 0;
+  virtual std::string_view client_address() const = 0;
+
+  // Both throw for a body that is of the other kind, broken, longer than `limit` bytes or too slow in coming.
+  virtual std::string read_body(uint64_t limit) = 0;
+  // `begin_part` gets a part's name, and `receive` then its content, in pieces.
+  virtual void read_form(uint64_t limit, const Receiver& begin_part, const Receiver& receive) = 0;
+
+  virtual void add_header(const std::string& name, const std::string& value) = 0;
+  virtual void reply(int status, std::string_view content_type, std::string body) = 0;
+
+  // In place of `reply`: sends a piece at once. Status 200 goes out with the first, so an error before that still gets
+  // its own. Throws as cancelled if the client has left or does not read. A stream that is not ended shows as broken.
+  virtual void stream(std::string_view content_type, std::string_view piece) = 0;
+  virtual void end_stream() = 0;
+  // Empty until the first piece.
+  virtual std::string_view streamed_type() const = 0;
+
+  // Those that come before the answer begins are also its Voxport-Warning headers.
+  void note(std::string_view message) override;
+  const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  std::vector<std::string> notes_;
+};
+
+constexpr std::string_view kJsonType = "application/json";
+constexpr std::string_view kTextType = "text/plain; charset=utf-8";
+constexpr std::string_view kEventsType = "text/event-stream; charset=utf-8";
+
+// Streams one server-sent event. `json` is on one line.
+inline void send_event(Exchange& exchange, std::string_view json) {
+  exchange.stream(kEventsType, fmt("data: {}\n\n", json));
+}
+
+}  // namespace voxport

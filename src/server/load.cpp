@@ -1,0 +1,95 @@
+#include "server/load.h"
+
+#include <algorithm>
+#include <set>
+
+#include "api/speech_to_text.h"
+#include "api/task.h"
+#include "api/text_to_speech.h"
+
+namespace voxport {
+namespace {
+
+// Clients are not told where the server keeps its files, unless two of them are named alike.
+std::string new_id(const std::string& name, std::set<std::string>& taken) {
+  std::error_code ignored;
+  fs::path path = fs::absolute(name).lexically_normal();
+  if (!path.has_filename()) path = path.parent_path();
+  std::string id = name;
+  if (fs::exists(path, ignored)) id = fs::is_directory(path, ignored) ? path.filename() : path.stem();
+  if (taken.contains(id)) id = name;
+  if (!taken.insert(id).second) fail_usage("the model {} is given twice", name);
+  return id;
+}
+
+RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>& model) {
+  return {.id = std::move(id),
+          .check = std::bind_front(&SpeechToText::check, model),
+          .transcribe = std::bind_front(&SpeechToText::transcribe, model),
+          .load = std::bind_front(&SpeechToText::load, model)};
+}
+
+bool accepts(const TextToSpeech& model, const SynthesisOptions& options) {
+  try {
+    model.check({.synthesis = options});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+SpeechModel serve(std::string id, const std::shared_ptr<const TextToSpeech>& model,
+                  std::span<const NamedVoice> voices) {
+  SpeechModel served{.id = std::move(id),
+                     .sample_rate = model->sample_rate(),
+                     .takes_instructions = accepts(*model, {.instruction = "Speak calmly."})};
+  std::vector<NamedVoice> files;
+  for (const NamedVoice& voice : voices) {
+    if (!accepts(*model, {.voice_file = voice.file})) continue;
+    files.push_back(voice);
+    served.voices.push_back(voice.name);
+  }
+  for (std::string& name : model->voices()) served.voices.push_back(std::move(name));
+
+  const auto with_file = [files](SpeakOptions options) {
+    std::string& name = options.synthesis.voice;
+    const auto found = name.empty() ? files.begin() : std::ranges::find(files, name, &NamedVoice::name);
+    if (found == files.end()) return options;
+    options.synthesis.voice_file = found->file;
+    name.clear();
+    return options;
+  };
+  served.check = [=](const SpeakOptions& options) { model->check(with_file(options)); };
+  served.speak = [=](std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) {
+    return model->speak(text, with_file(options), sink, monitor);
+  };
+  return served;
+}
+
+}  // namespace
+
+ServedModels load_models(std::span<const ModelRequest> requests, std::span<const NamedVoice> voices,
+                         const RunOptions& options, Monitor& monitor) {
+  for (const NamedVoice& voice : voices) require(fs::is_regular_file(voice.file), "there is no file {}", voice.file);
+  ServedModels models;
+  std::set<std::string> ids;
+  for (ModelRequest request : requests) {
+    const std::string vocoder = std::exchange(request.vocoder, {});
+    const bool is_speaker = speaks(request, options, monitor);
+    std::string id = new_id(request.name, ids);
+    request.hub.force_download = false;  // That has just been done.
+    if (is_speaker) {
+      request.vocoder = vocoder;
+      models.speech.push_back(serve(std::move(id), std::make_shared<TextToSpeech>(request, options, monitor), voices));
+    } else {
+      models.recognition.push_back(serve(std::move(id), std::make_shared<SpeechToText>(request, options, monitor)));
+    }
+  }
+  for (const NamedVoice& voice : voices) {
+    const auto has_it = [&](const SpeechModel& model) { return std::ranges::count(model.voices, voice.name) > 0; };
+    if (std::ranges::none_of(models.speech, has_it)) fail_usage("none of the models takes the voice {}", voice.file);
+  }
+  return models;
+}
+
+}  // namespace voxport

@@ -1,0 +1,45 @@
+// The models that a server was started with. A request can only choose among them, by id.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "pipeline/speaker.h"
+#include "pipeline/transcriber.h"
+
+namespace voxport {
+
+// The functions are those of SpeechToText.
+struct RecognitionModel {
+  std::string id;
+  std::function<void(const TranscribeOptions&)> check;
+  std::function<void(std::span<const Recording>, const TranscribeOptions&, Monitor&, const TranscribeListener&)>
+      transcribe;
+  std::function<SchedulerLoad()> load;
+
+  bool accepts(const RecognitionOptions& options) const;
+};
+
+// The functions are those of TextToSpeech.
+struct SpeechModel {
+  std::string id;
+  int sample_rate = 0;
+  std::vector<std::string> voices;
+  bool takes_instructions = false;
+  std::function<void(const SpeakOptions&)> check;
+  std::function<SpeakReport(std::string_view, const SpeakOptions&, const ByteSink&, Monitor&)> speak;
+};
+
+struct ServedModels {
+  std::vector<RecognitionModel> recognition;
+  std::vector<SpeechModel> speech;
+
+  // The first of its kind also stands for no name, and for OpenAI's names. Both throw an HttpError.
+  const RecognitionModel& for_recognition(std::string_view name) const;
+  const SpeechModel& for_speech(std::string_view name) const;
+  // The id of the model, of either kind, that answers to `name`.
+  const std::string& id_for(std::string_view name) const;
+};
+
+}  // namespace voxport

@@ -1,0 +1,135 @@
+#include "server/server.h"
+
+#include <ctime>
+
+#include "base/version.h"
+#include "server/guard.h"
+#include "server/page.h"
+#include "server/stopwatch.h"
+#include "server/wire.h"
+
+namespace voxport {
+namespace {
+
+// Never sent. It is what nginx logs for a client that left.
+constexpr int kClientLeft = 499;
+
+// Of the exception being handled.
+HttpError current_error() {
+  try {
+    throw;
+  } catch (const HttpError& error) {
+    return error;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled) return {kClientLeft, "client_left", error.what()};
+    if (error.kind() == ErrorKind::usage) return HttpError::invalid("", error.what());
+    return {500, "server_error", error.what()};
+  } catch (const std::exception& error) {
+    return {500, "server_error", error.what()};
+  }
+}
+
+// A stream of audio has no way to say what went wrong, so it is left without its end.
+void send_error(const HttpError& error, Exchange& exchange) {
+  if (exchange.streamed_type().empty()) return exchange.reply(error.status, kJsonType, error_json(error));
+  if (exchange.streamed_type() != kEventsType || error.status == kClientLeft) return;
+  try {
+    send_event(exchange, error_json(error));
+    exchange.end_stream();
+  } catch (const Error&) {
+    return;  // Nobody is left to tell.
+  }
+}
+
+}  // namespace
+
+Server::Server(ServedModels models, ServerOptions options, Monitor& monitor)
+    : options_(std::move(options)),
+      monitor_(monitor),
+      service_{.models = std::move(models), .limits = options_.limits},
+      started_(std::time(nullptr)),
+      listener_(options_, [this](Exchange& exchange) { handle(exchange); }) {}
+
+std::string Server::url() const {
+  const bool is_ipv6 = options_.host.find(':') != std::string::npos;
+  return fmt("http://{}:{}", is_ipv6 ? fmt("[{}]", options_.host) : options_.host, port());
+}
+
+Server::Route Server::route_for(std::string_view path) {
+  const auto work = [this](std::string_view name, void (*answer)(Service&, Exchange&)) {
+    return Route{name, "POST", Access::with_key, [this, answer](Exchange& exchange) { admit(exchange, answer); }};
+  };
+  const auto document = [](std::string_view name, Access access, std::string_view type, auto make) {
+    return Route{name, "GET", access, [type, make](Exchange& exchange) { exchange.reply(200, type, make()); }};
+  };
+  const ServedModels& models = service_.models;
+  for (const Route& route : {
+           work("/v1/audio/transcriptions", answer_transcription),
+           work("/v1/audio/translations", answer_translation),
+           work("/v1/audio/speech", answer_speech),
+           document("/v1/models", Access::with_key, kJsonType, [&] { return model_list_json(models, started_); }),
+           document("/metrics", Access::with_key, "text/plain; version=0.0.4; charset=utf-8",
+                    [&] { return service_.metrics.render(models, in_flight_); }),
+           document("/health", Access::anyone, kJsonType,
+                    [] { return fmt(R"({{"status":"ok","version":"{}"}})", version()); }),
+       }) {
+    if (route.name == path) return route;
+  }
+  if (constexpr std::string_view kModel = "/v1/models/"; path.starts_with(kModel)) {
+    return document("/v1/models/{id}", Access::with_key, kJsonType, [&, name = path.substr(kModel.size())] {
+      return model_json(models, models.id_for(name), started_);
+    });
+  }
+  if (is_page_file(path)) return {"/", "GET", Access::anyone, answer_page_file};
+  return {.name = "unknown"};
+}
+
+void Server::admit(Exchange& exchange, void (*answer)(Service&, Exchange&)) {
+  int count = in_flight_;
+  do {
+    if (count >= options_.limits.requests) {
+      exchange.add_header("Retry-After", "2");
+      throw HttpError(
+          429, "rate_limit_exceeded",
+          fmt("the server is busy with its limit of {} requests; try again soon", options_.limits.requests));
+    }
+  } while (!in_flight_.compare_exchange_weak(count, count + 1));
+  const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> place(&in_flight_, [](auto* each) { --*each; });
+  answer(service_, exchange);
+}
+
+void Server::dispatch(const Route& route, Exchange& exchange) {
+  check_host(options_, exchange);
+  check_origin(options_, exchange);
+  if (!route.answer) throw HttpError(404, "unknown_url", "there is no such route; OpenAI's are under /v1");
+  if (exchange.method() == "OPTIONS") return exchange.reply(200, {}, {});
+  if (route.method != (exchange.method() == "HEAD" ? "GET" : exchange.method())) {
+    exchange.add_header("Allow", std::string(route.method));
+    throw HttpError(405, "method_not_allowed", fmt("{} takes only {}", route.name, route.method));
+  }
+  if (route.access == Access::with_key) check_key(options_, exchange);
+  route.answer(exchange);
+}
+
+void Server::handle(Exchange& exchange) {
+  const Stopwatch watch;
+  const Route route = route_for(exchange.path());
+  int status = 200;
+  std::string reason;
+  try {
+    dispatch(route, exchange);
+  } catch (const std::exception&) {
+    const HttpError error = current_error();
+    status = error.status;
+    // A refusal's message may quote the request.
+    reason = " " + (status >= 500 ? error.what() : error.code);
+    send_error(error, exchange);
+  }
+  service_.metrics.count_request(route.name, status, watch.seconds());
+  // Probes and the page's files would drown the rest.
+  if (status == 200 && exchange.method() != "POST") return;
+  monitor_.note(fmt("{} {} {} {} {:.3f}s{}", exchange.client_address(), exchange.method(), route.name, status,
+                    watch.seconds(), reason));
+}
+
+}  // namespace voxport

@@ -1,0 +1,48 @@
+// A speech server with OpenAI's audio routes and a web page.
+//
+//   Server server(load_models(requests, run_options, monitor), options, monitor);
+//   server.run();
+#pragma once
+
+#include <atomic>
+
+#include "server/listener.h"
+#include "server/routes.h"
+
+namespace voxport {
+
+class Server {
+ public:
+  // Opens the port. `monitor` must outlive it, and gets a note for each request, from that request's thread.
+  Server(ServedModels models, ServerOptions options, Monitor& monitor);
+
+  int port() const { return listener_.port(); }
+  std::string url() const;
+  // Serves until the monitor cancels, and returns when the requests under way are answered.
+  void run() { listener_.run(monitor_); }
+
+ private:
+  enum class Access : uint8_t { anyone, with_key };
+
+  struct Route {
+    std::string_view name;  // For logs and metrics, which must not repeat what a client wrote.
+    std::string_view method;
+    Access access = Access::anyone;
+    std::function<void(Exchange&)> answer;
+  };
+
+  Route route_for(std::string_view path);
+  void handle(Exchange& exchange);
+  void dispatch(const Route& route, Exchange& exchange);
+  // Holds one of the limited places while `answer` runs.
+  void admit(Exchange& exchange, void (*answer)(Service&, Exchange&));
+
+  ServerOptions options_;
+  Monitor& monitor_;
+  Service service_;
+  int64_t started_;
+  std::atomic<int> in_flight_ = 0;
+  Listener listener_;
+};
+
+}  // namespace voxport

@@ -1,0 +1,34 @@
+// The form of a request for a transcript: a few short fields, and a file of any size.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "pipeline/transcriber.h"
+#include "server/exchange.h"
+
+namespace voxport {
+
+class Upload {
+ public:
+  // The part named "file" goes to a temporary file that has no name, so nothing can be left of it.
+  Upload(Exchange& exchange, uint64_t max_bytes);
+
+  // The last value given, or empty. Brackets after a field's name make no difference.
+  std::string field(const std::string& name) const;
+  std::vector<std::string> list(const std::string& name) const;
+
+  // If it runs well past the length that its header gives, it is measured at once, and fails if that is over
+  // `max_seconds`: else a small file could keep a model busy for that long before it was refused.
+  Recording recording(double max_seconds) const;
+
+ private:
+  void append_to_file(std::string_view bytes) const;
+
+  Descriptor file_;
+  std::map<std::string, std::vector<std::string>> fields_;
+};
+
+}  // namespace voxport

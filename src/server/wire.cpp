@@ -1,0 +1,177 @@
+#include "server/wire.h"
+
+#include <openssl/evp.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "pipeline/transcript_format.h"
+#include "server/models.h"
+#include "text/language.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+double rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+Json describe_models(const ServedModels& models, int64_t created) {
+  Json list = Json::array();
+  const auto add = [&](const std::string& id, Json abilities) {
+    abilities.update({{"id", id}, {"object", "model"}, {"created", created}, {"owned_by", "voxport"}});
+    list.push_back(std::move(abilities));
+  };
+  for (const RecognitionModel& model : models.recognition) {
+    add(model.id, {{"task", "transcription"},
+                   {"translates", model.accepts({.translate = true})},
+                   {"word_times", model.accepts({.word_times = true})}});
+  }
+  for (const SpeechModel& model : models.speech) {
+    add(model.id, {{"task", "speech"}, {"voices", model.voices}, {"instructions", model.takes_instructions}});
+  }
+  return list;
+}
+
+// Clients require every field, so a model that has no such figures gets those of a confident one.
+Json segment_json(const Segment& segment, size_t id) {
+  const Decoding decoding = segment.decoding.value_or(Decoding{.compression_ratio = 1});
+  return {{"id", id},
+          {"seek", std::llround(segment.start * 100)},
+          {"start", rounded(segment.start)},
+          {"end", rounded(segment.end)},
+          {"text", segment.text},
+          {"tokens", decoding.tokens},
+          {"temperature", decoding.temperature},
+          {"avg_logprob", decoding.mean_log_probability},
+          {"compression_ratio", decoding.compression_ratio},
+          {"no_speech_prob", decoding.no_speech_probability}};
+}
+
+void add_times(Json& object, const Transcript& transcript, size_t first_id, const TranscriptDetail& detail) {
+  if (!detail.verbose) return;
+  Json segments = Json::array();
+  Json words = Json::array();
+  for (const Segment& segment : transcript.segments) {
+    segments.push_back(segment_json(segment, first_id++));
+    for (const Word& word : segment.words) {
+      words.push_back({{"word", word.text},
+                       {"start", rounded(word.start)},
+                       {"end", rounded(word.end)},
+                       {"confidence", rounded(word.confidence)}});
+    }
+  }
+  object["segments"] = std::move(segments);
+  if (detail.words) object["words"] = std::move(words);
+}
+
+Json summary_json(const Transcript& transcript, const TranscriptDetail& detail) {
+  Json object{{"text", transcript.text}};
+  if (detail.verbose) {
+    object["task"] = detail.translated ? "translate" : "transcribe";
+    object["language"] = language_name(detail.translated ? "en" : transcript.language);
+    object["duration"] = rounded(transcript.duration);
+  }
+  if (detail.subtitles) {
+    object["srt"] = render(transcript, TranscriptFormat::srt, {});
+    object["vtt"] = render(transcript, TranscriptFormat::vtt, {});
+  }
+  return object;
+}
+
+std::string done_json(Json object, std::string_view type, std::span<const std::string> warnings) {
+  object["type"] = type;
+  for (const std::string& warning : warnings) object["warnings"].push_back(warning);
+  return dump(object);
+}
+
+template <class Value>
+void read_field(const Json& object, const char* name, bool (Json::*has_type)() const noexcept, std::string_view type,
+                Value& into) {
+  const auto found = object.find(name);
+  if (found == object.end() || found->is_null()) return;
+  if (!((*found).*has_type)()) {
+    throw HttpError(400, "invalid_type", fmt("{} must be {}, not this {}", name, type, found->type_name()), name);
+  }
+  found->get_to(into);
+}
+
+}  // namespace
+
+std::string error_json(const HttpError& error) {
+  const char* type = error.status >= 500 ? "server_error" : "invalid_request_error";
+  return dump({{"error",
+                {{"message", error.what()},
+                 {"type", error.status == 429 ? "rate_limit_error" : type},
+                 {"param", error.parameter.empty() ? Json() : Json(error.parameter)},
+                 {"code", error.code}}}});
+}
+
+std::string model_json(const ServedModels& models, const std::string& id, int64_t created) {
+  const Json list = describe_models(models, created);
+  return dump(*std::find_if(list.begin(), list.end(), [&](const Json& model) { return model["id"] == id; }));
+}
+
+std::string model_list_json(const ServedModels& models, int64_t created) {
+  return dump({{"object", "list"}, {"data", describe_models(models, created)}});
+}
+
+std::string transcript_json(const Transcript& transcript, const TranscriptDetail& detail) {
+  Json object = summary_json(transcript, detail);
+  add_times(object, transcript, 0, detail);
+  object["usage"] = {{"type", "duration"}, {"seconds", std::llround(std::ceil(transcript.duration))}};
+  return dump(object);
+}
+
+std::string transcript_delta_json(std::string_view delta, const Transcript& part, size_t first_id,
+                                  const TranscriptDetail& detail) {
+  Json object{{"type", "transcript.text.delta"}, {"delta", delta}};
+  add_times(object, part, first_id, detail);
+  return dump(object);
+}
+
+std::string transcript_done_json(const Transcript& transcript, const TranscriptDetail& detail,
+                                 std::span<const std::string> warnings) {
+  return done_json(summary_json(transcript, detail), "transcript.text.done", warnings);
+}
+
+SpeechRequest parse_speech_request(std::string_view json) {
+  const Json body = Json::parse(json, nullptr, /*allow_exceptions=*/false);
+  if (!body.is_object()) throw HttpError(400, "invalid_body", "the request's body must be a JSON object, in UTF-8");
+  SpeechRequest request;
+  const auto read_text = [](const Json& object, const char* name, std::string& into) {
+    read_field(object, name, &Json::is_string, "a string", into);
+  };
+  read_text(body, "model", request.model);
+  read_text(body, "input", request.input);
+  read_text(body, "instructions", request.instructions);
+  read_text(body, "language", request.language);
+  read_text(body, "response_format", request.response_format);
+  read_text(body, "stream_format", request.stream_format);
+  read_field(body, "speed", &Json::is_number, "a number", request.speed);
+  read_field(body, "seed", &Json::is_number_unsigned, "a whole number from 0 up", request.seed);
+  if (body.contains("voice") && body["voice"].contains("id")) {
+    read_text(body["voice"], "id", request.voice);
+  } else {
+    read_text(body, "voice", request.voice);
+  }
+  return request;
+}
+
+std::string speech_delta_json(std::string_view audio) {
+  // Four characters for every three bytes, and the zero that ends them.
+  std::string base64((4 * ((audio.size() + 2) / 3)) + 1, '\0');
+  base64.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(base64.data()),
+                                reinterpret_cast<const unsigned char*>(audio.data()), static_cast<int>(audio.size())));
+  return dump({{"type", "speech.audio.delta"}, {"audio", base64}});
+}
+
+std::string speech_done_json(std::span<const std::string> warnings) {
+  return done_json(Json::object(), "speech.audio.done", warnings);
+}
+
+}  // namespace voxport
