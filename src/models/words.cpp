@@ -109,13 +109,12 @@ std::vector<Word> words_of(std::span<const TimedPiece> pieces) {
   return words;
 }
 
-Pauses::Pauses(std::span<const float> samples) {
-  const std::vector<double> levels = levels_of(samples);
-  if (levels.empty()) return;
-  const double quiet = quiet_level(levels);
+Pauses::Pauses(std::span<const float> samples) : levels_(levels_of(samples)) {
+  if (levels_.empty()) return;
+  const double quiet = quiet_level(levels_);
   size_t first = 0;
-  for (size_t i = 0; i <= levels.size(); ++i) {
-    if (i < levels.size() && levels[i] < quiet) continue;
+  for (size_t i = 0; i <= levels_.size(); ++i) {
+    if (i < levels_.size() && levels_[i] < quiet) continue;
     if (i - first >= kShortestPauseLevels)
       pauses_.push_back({static_cast<double>(first) * kLevelSeconds, static_cast<double>(i) * kLevelSeconds});
     first = i + 1;
@@ -141,13 +140,25 @@ void Pauses::take_out_of(std::span<Word> words) const {
   }
 }
 
+double Pauses::fading_of(const Word& word) const {
+  constexpr double kFaded = 1.0 / 300;  // 25 dB
+  const auto last = std::min(levels_.size(), static_cast<size_t>((word.end + kLongestTail) / kLevelSeconds));
+  double peak = 0;
+  for (auto i = static_cast<size_t>(word.start / kLevelSeconds), first = i; i < last; ++i) {
+    peak = std::max(peak, levels_[i]);
+    if (levels_[i] >= kFaded * peak) first = i + 1;
+    if (i + 1 - first >= kShortestPauseLevels && static_cast<double>(i + 1) * kLevelSeconds >= word.end)
+      return static_cast<double>(first) * kLevelSeconds;
+  }
+  return word.end + kLongestTail;
+}
+
 void Pauses::close(std::span<Word> words, double limit) const {
   for (size_t i = words.size(); i-- > 0;) {
     Word& word = words[i];
     const auto pause = std::ranges::lower_bound(pauses_, word.end, {}, &Pause::end);
-    word.end += kLongestTail;
-    if (pause != pauses_.end()) word.end = std::min(word.end, std::max(pause->start, word.start + kShortestWord));
-    word.end = std::min(word.end, limit);
+    const double stop = std::min(fading_of(word), pause != pauses_.end() ? pause->start : limit);
+    word.end = std::min(std::max(stop, word.start + kShortestWord), limit);
     limit = word.start = std::min(word.start, limit);
   }
 }

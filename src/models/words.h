@@ -33,6 +33,10 @@ class Pauses {
     double start;
     double end;
   };
+  // Where the sound falls far below a word's own for as long as a pause, which finds one where the noise varies.
+  double fading_of(const Word& word) const;
+
+  std::vector<double> levels_;
   std::vector<Pause> pauses_;
 };
 

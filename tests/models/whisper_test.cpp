@@ -152,7 +152,7 @@ Tensor logits_after(const std::vector<int64_t>& tokens, unsigned seed) {
   for (const int64_t token : tokens) key = extended_key(key, token);
   Tensor logits = random_tensor({kFewTokens.count}, static_cast<unsigned>(key));
   for (const int token : {0, 1}) logits.values<float>()[token] += tokens.size() < 7 ? 2 : -INFINITY;
-  const float early_end = seed % 2 == 0 ? 0.5F * static_cast<float>(tokens.size()) : -INFINITY;
+  const float early_end = seed % 2 == 0 ? 0.5F * static_cast<float>(tokens.size()) : -50;
   logits.values<float>()[kFewTokens.end] += tokens.size() < 7 ? early_end : 100;
   return logits;
 }

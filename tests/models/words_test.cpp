@@ -63,6 +63,15 @@ TEST(Pauses, EndWordsAtTheNextWordOrWhereTheSoundStops) {
   EXPECT_EQ(shown(late), "a 0.1-0.1|");
 }
 
+TEST(Pauses, AreFoundWhereTheNoiseIsLouderThanElsewhere) {
+  const Tensor noise = random_tensor({3 * kRecognizerSampleRate}, 1, 0.1F);
+  for (float& sample : noise.values<float>().subspan(kRecognizerSampleRate)) sample *= 0.03F;
+  std::ranges::fill(noise.values<float>().last(kRecognizerSampleRate), 0.0F);
+  std::vector<Word> words = {{"a", 0.7, 0.9}};
+  Pauses(noise.values<float>()).close(words, 3);
+  EXPECT_EQ(shown(words), "a 0.7-1|");
+}
+
 TEST(Pauses, AreTakenOutOfWordsThatFillTheTime) {
   std::vector<Word> words = {{"a", 0, 1.4}, {"b", 1.4, 3.5}, {"c", 3.5, 6}};
   const Pauses pauses = two_sounds(0);

@@ -11,6 +11,9 @@
 namespace voxport::whisper {
 namespace {
 
+// Attention shows where a token starts. Past this, only the sound can say that it goes on.
+constexpr int64_t kOnsetSteps = 10;
+
 void spread(std::span<TimedPiece> pieces, const Phrase& phrase, const Pauses& pauses) {
   double total = 0;
   for (const TimedPiece& piece : pieces) total += static_cast<double>(piece.bytes.size());
@@ -62,7 +65,7 @@ void add_words(std::span<Phrase> phrases, const Hypothesis& hypothesis, std::spa
     std::vector<TimedPiece> pieces;
     for (int64_t index = spans[i].first; const int64_t token : spans[i].text) {
       pieces.push_back({text.tokens().at(token), starts.empty() ? 0 : stretch.seconds(starts[index]),
-                        starts.empty() ? 0 : stretch.seconds(starts[index + 1]),
+                        starts.empty() ? 0 : stretch.seconds(std::min(starts[index + 1], starts[index] + kOnsetSteps)),
                         std::exp(hypothesis.log_probabilities()[index])});
       ++index;
     }
