@@ -1,7 +1,10 @@
 #include "engine/engine.h"
 
+#include <sys/mman.h>
+
 #include <cmath>
 
+#include "engine/memory.h"
 #include "engine/stream.h"
 #include "formats/onnx/onnx.h"
 #include "graph/compound.h"
@@ -152,6 +155,63 @@ TEST(Stream, KeepsEachRowsStateAsItGrowsAndRowsGo) {
   stream.set(1, places);
   stream.select_rows({1, 0});
   EXPECT_THAT(step({0, 0}), ElementsAre(5001, 3));
+}
+
+// A session with a memory of its own, at addresses that end the process if the host touches them.
+class FakeDevice final : public Session, public Memory {
+ public:
+  explicit FakeDevice(std::unique_ptr<Session> session) : session_(std::move(session)) {}
+  ~FakeDevice() override { munmap(addresses_, kBytes); }
+
+  const std::vector<Port>& inputs() const override { return session_->inputs(); }
+  const std::vector<Port>& outputs() const override { return session_->outputs(); }
+  const std::map<std::string, std::string>& metadata() const override { return session_->metadata(); }
+  const Memory& cache_memory() const override { return *this; }
+  size_t used() const { return used_; }
+
+  Tensor zeros(DType dtype, Sizes sizes) const override { return uninitialized(dtype, std::move(sizes)); }
+  Tensor uninitialized(DType dtype, Sizes sizes) const override {
+    const size_t offset = std::exchange(used_, used_ + (element_count(sizes) * size_of(dtype)));
+    return Tensor::adopt(dtype, std::move(sizes), addresses_ + offset, content_);
+  }
+  void copy(const char* from, size_t bytes, char* to) const override { std::copy_n(real(from), bytes, real(to)); }
+
+ private:
+  static constexpr ptrdiff_t kBytes = 1 << 20;
+
+  template <class Byte>
+  Byte* real(Byte* address) const {
+    return address >= addresses_ && address < addresses_ + kBytes ? content_->data() + (address - addresses_) : address;
+  }
+  std::vector<Tensor> real(std::vector<Tensor> tensors) const {
+    for (Tensor& each : tensors) {
+      if (each) each = Tensor::adopt(each.dtype(), each.sizes(), real(each.data()), content_);
+    }
+    return tensors;
+  }
+  void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
+    const std::vector<Tensor> results = session_->run(real(inputs), real(outputs));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i]) outputs[i] = results[i];
+    }
+  }
+
+  std::unique_ptr<Session> session_;
+  char* addresses_ = static_cast<char*>(mmap(nullptr, kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  std::shared_ptr<std::vector<char>> content_ = std::make_shared<std::vector<char>>(kBytes);
+  mutable size_t used_ = 0;
+};
+
+TEST(Stream, KeepsItsCachesOnADeviceWithoutTouchingThem) {
+  const FakeDevice device(summing_session());
+  Stream stream(device, Stream::declared_states(device), 2);
+  const auto ones = [&] { return Tensor::of(std::vector<float>(stream.rows(), 1)).reshaped({stream.rows(), 1, 1}); };
+  for (const int row : {0, 1})
+    stream.set(row, {Tensor::of<float>(std::array{1000.0F * static_cast<float>(row)}, {1, 1, 1})});
+  for (int i = 0; i < 99; ++i) stream.run({ones()});
+  stream.select_rows({1, 0, 1});
+  EXPECT_THAT(stream.run({ones()})[0].values<float>(), ElementsAre(1100, 100, 1100));
+  EXPECT_GT(device.used(), sizeof(float) * 3 * 100);
 }
 
 TEST(Stream, RefusesStatesThatTheGraphDoesNotHave) {
