@@ -31,7 +31,7 @@ Sampling choose_sampling(const DrawOptions& wanted, const Config& defaults, cons
 }
 
 std::string prompt_text(const std::string& text, std::string_view flag) {
-  const std::string clean(trim(repair_utf8(text)));
+  std::string clean(trim(repair_utf8(text)));
   if (const size_t length = to_code_points(clean).size(); length > kMaxPromptCharacters)
     fail_usage("{} has {} characters; the limit is {}", flag, length, kMaxPromptCharacters);
   return clean;

@@ -45,6 +45,7 @@ class Qwen3Model : public Model {
     const Settings& c = settings_;
     Facts config = {{"kind", c.name()}, {"talker", describe(c.talker)}, {"code predictor", describe(c.predictor)}};
     std::vector<std::string> languages;
+    languages.reserve(c.languages.size());
     for (const auto& [name, id] : c.languages) languages.push_back(name);
     config.emplace_back("languages", join(languages));
     if (!c.presets.empty()) config.emplace_back("voices", join(preset_names(c)));

@@ -78,9 +78,8 @@ class PaddedRows final : public TalkerRows {
 
     caches_.resize(alone.caches_.size());
     for (size_t i = 0; i < caches_.size(); ++i) {
-      std::vector<Tensor> rows;
-      for (int64_t row = 0; row < std::ssize(lengths_); ++row) rows.push_back(caches_[i].row(row));
-      rows.push_back(alone.caches_[i].row(0));
+      std::vector<Tensor> rows(lengths_.size() + 1, alone.caches_[i].row(0));
+      for (int64_t row = 0; row < std::ssize(lengths_); ++row) rows[row] = caches_[i].row(row);
       caches_[i] = right_aligned(rows, std::max(rows.front().size(1), rows.back().size(1)));
     }
     lengths_.push_back(prompt.size(1));
