@@ -106,7 +106,7 @@ void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
   Lookahead ahead{Chunk(linear, index + 1).panels,
                   parts(group_bytes(linear.weights.bits) / kGroupSteps, parts(slab.rows, kTileRows))};
   const auto multiply =
-      linear.weights.bits == WeightBits::four ? multiply_tile<WeightBits::four> : multiply_tile<WeightBits::seven>;
+      linear.weights.bits == WeightBits::four ? multiply_tile<WeightBits::four> : multiply_tile<WeightBits::eight>;
   const auto finish =
       (linear.half_output ? kFinishers<uint16_t> : kFinishers<float>)[static_cast<int>(linear.activation)];
   HWY_ALIGN Totals bias;

@@ -18,6 +18,8 @@ namespace voxport::kernels::HWY_NAMESPACE {
 // Without one, products are summed in 16 bits and widened once a group, which saves nearly half of the multiplications.
 constexpr bool kHasDotProduct = HWY_ARCH_ARM || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL);
 using Sum = std::conditional_t<kHasDotProduct, Ints, Shorts>;
+// Arm's dot product wants both sides signed; x86 wants one unsigned.
+constexpr bool kSignedWeights = HWY_ARCH_ARM;
 
 constexpr int64_t kPanelVectors = kPanelOutputs / kLanes;
 // A tile of rows by one panel fills the registers.
@@ -47,13 +49,20 @@ struct Lookahead {
   Panels next;
   int64_t pace;
   int64_t done = 0;
+
+  HWY_INLINE void operator()(int64_t step) {
+    hwy::Prefetch(next[step % kChunkPanels] + done);
+    if (step % kChunkPanels == kChunkPanels - 1) done += pace;
+  }
 };
 
 template <WeightBits kBits>
 HWY_INLINE Bytes load_weights(const WeightGroup<kBits>& group, int64_t step, int64_t vector) {
-  const Bytes bytes = hn::LoadU(kU8, group.levels[step % std::ssize(group.levels)][vector * kLanes]);
-  if constexpr (kBits == WeightBits::seven) return bytes;
-  return step < kGroupSteps / 2 ? hn::And(bytes, hn::Set(kU8, 15)) : hn::ShiftRight<4>(bytes);
+  Bytes bytes = hn::LoadU(kU8, group.levels[step % std::ssize(group.levels)][vector * kLanes]);
+  if constexpr (kBits == WeightBits::four) {
+    bytes = step < kGroupSteps / 2 ? hn::And(bytes, hn::Set(kU8, 15)) : hn::ShiftRight<4>(bytes);
+  }
+  return kSignedWeights ? hn::Sub(bytes, hn::Set(kU8, zero_level(kBits))) : bytes;
 }
 
 HWY_INLINE Ints broadcast_step(const int8_t* levels) {
@@ -62,9 +71,8 @@ HWY_INLINE Ints broadcast_step(const int8_t* levels) {
   return hn::Set(kI32, step);
 }
 
-// Arm's dot product wants both sides signed; x86 wants one unsigned.
 HWY_INLINE Ints multiply_add(Bytes weights, Ints step, Ints sum) {
-  constexpr hn::ScalableTag<std::conditional_t<HWY_ARCH_ARM, int8_t, uint8_t>> kWeights;
+  constexpr hn::ScalableTag<std::conditional_t<kSignedWeights, int8_t, uint8_t>> kWeights;
   return hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(kWeights, weights), hn::BitCast(kI8, step), sum);
 }
 
@@ -76,9 +84,9 @@ HWY_INLINE Shorts multiply_add(Bytes weights, Ints step, Shorts sum) {
 HWY_INLINE Floats to_floats(Ints sum) { return hn::ConvertTo(kF32, sum); }
 HWY_INLINE Floats to_floats(Shorts sum) { return to_floats(hn::WidenMulPairwiseAdd(kI32, sum, hn::Set(kI16, 1))); }
 
-// Adds to one panel's columns of `totals`, whose rows are kChunkOutputs apart.
-template <int64_t kRows, WeightBits kBits>
-HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& group, Lookahead& ahead,
+// Adds to one panel's columns of `totals`, or overwrites them. Their rows are kStride apart.
+template <int64_t kRows, int64_t kStride, bool kAdd, WeightBits kBits, class EachStep>
+HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& group, EachStep&& each_step,
                                float* totals) {
   Sum sums[kRows][kPanelVectors];
 #pragma GCC unroll 32
@@ -88,8 +96,7 @@ HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& 
   }
 #pragma GCC unroll 16
   for (int64_t step = 0; step < kGroupSteps; ++step) {
-    hwy::Prefetch(ahead.next[step % kChunkPanels] + ahead.done);
-    if (step % kChunkPanels == kChunkPanels - 1) ahead.done += ahead.pace;
+    each_step(step);
     Bytes weights[kPanelVectors];
 #pragma GCC unroll 4
     for (int64_t v = 0; v < kPanelVectors; ++v) weights[v] = load_weights(group, step, v);
@@ -109,8 +116,10 @@ HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& 
     const Floats scales = hn::BitCast(kF32, hn::ShiftLeft<16>(upper));
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
-      float* total = totals + (row * kChunkOutputs) + (v * kLanes);
-      store(hn::MulAdd(hn::Mul(to_floats(sums[row][v]), scales), splat(tile.scales[row]), load(total)), total);
+      float* total = totals + (row * kStride) + (v * kLanes);
+      const Floats product = hn::Mul(to_floats(sums[row][v]), scales);
+      const Floats row_scale = splat(tile.scales[row]);
+      store(kAdd ? hn::MulAdd(product, row_scale, load(total)) : hn::Mul(product, row_scale), total);
     }
   }
 }
@@ -123,7 +132,9 @@ HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, c
   }
   Lookahead in_registers = ahead;
   const auto* weights = reinterpret_cast<const WeightGroup<kBits>*>(panel);
-  for (const TileGroup& group : tile) multiply_group<kRows>(group, *weights++, in_registers, totals);
+  for (const TileGroup& group : tile) {
+    multiply_group<kRows, kChunkOutputs, true>(group, *weights++, in_registers, totals);
+  }
   ahead.done = in_registers.done;
 }
 

@@ -24,11 +24,6 @@ constexpr hn::Full32<uint8_t> kStepBytes;
 using Step = hn::Vec<decltype(kStep)>;
 using Group = std::array<float, kGroupInputs>;
 
-// Below this, squares underflow.
-constexpr float kSmallestScale = 1e-18F;
-
-float widened(uint16_t scale) { return std::bit_cast<float>(uint32_t{scale} << 16U); }
-
 HWY_INLINE Step load_step(const Group& group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
 
 HWY_INLINE Step rounded(Step values) {
@@ -62,15 +57,15 @@ HWY_INLINE void store_levels(Step levels, uint8_t* to) {
   hn::StoreU(hn::DemoteTo(kStepBytes, hn::ConvertInRangeTo(kStepInts, levels)), kStepBytes, to);
 }
 
-void pack_group(const Group& group, WeightGroup<seven>& to, int64_t column) {
+void pack_group(const Group& group, WeightGroup<eight>& to, int64_t column) {
   const Extent extent = extent_of(group);
   const float least =
-      std::max({std::abs(extent.farthest) / kLargestWeight, extent.length / kWeightLength, kSmallestScale});
-  to.scales[column] = static_cast<uint16_t>((std::bit_cast<uint32_t>(least) + 0xFFFFU) >> 16U);
+      std::max({std::abs(extent.farthest) / kLargestWeight, extent.length / kWeightLength, kLeastScale});
+  to.scales[column] = scale_above(least);
   const Step factor = hn::Set(kStep, 1 / widened(to.scales[column]));
   for (int64_t step = 0; step < kGroupSteps; ++step) {
     const Step level = rounded(hn::Mul(load_step(group, step), factor));
-    store_levels(hn::Add(level, hn::Set(kStep, zero_level(seven))), to.levels[step][column]);
+    store_levels(hn::Add(level, hn::Set(kStep, zero_level(eight))), to.levels[step][column]);
   }
 }
 
@@ -81,8 +76,8 @@ HWY_INLINE Step four_bit_level(Step values, float scale) {
 // Tries several levels for the farthest weight, on the side that has eight. Each gives a least-squares scale.
 float fitted_scale(const Group& group) {
   const float farthest = extent_of(group).farthest;
-  float best_scale = kSmallestScale;
-  if (std::abs(farthest) < kSmallestScale) return best_scale;
+  float best_scale = kLeastScale;
+  if (std::abs(farthest) < kLeastScale) return best_scale;
   float most_explained = 0;
   for (const float reach : {-7.0F, -7.5F, -8.0F, -8.5F, -9.0F}) {
     Step products = hn::Zero(kStep);
@@ -149,14 +144,14 @@ void pack_weights(std::span<const float> weights, int64_t inputs, WeightBits bit
   for (int64_t output = 0; output < layout.outputs; ++output) {
     char* panel = &packed[output / kPanelOutputs * layout.panel_bytes()];
     if (output % kPanelOutputs == 0) std::memset(panel, 0, layout.panel_bytes());
-    (bits == four ? pack_row<four> : pack_row<seven>)(weights.subspan(output * inputs, inputs), panel,
+    (bits == four ? pack_row<four> : pack_row<eight>)(weights.subspan(output * inputs, inputs), panel,
                                                       output % kPanelOutputs);
   }
 }
 
 void unpack_row(const PackedWeights& weights, int64_t output, float* row) {
   require(output >= 0 && output < weights.outputs, "there is no row {} in a table of {}", output, weights.outputs);
-  (weights.bits == four ? unpack_column<four> : unpack_column<seven>)(weights.panel_of(output), output % kPanelOutputs,
+  (weights.bits == four ? unpack_column<four> : unpack_column<eight>)(weights.panel_of(output), output % kPanelOutputs,
                                                                       std::span(row, weights.inputs));
 }
 

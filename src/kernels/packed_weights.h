@@ -1,6 +1,7 @@
-// The weights of a linear layer as 7-bit or 4-bit integers, in the order that the product reads them on every CPU.
+// The weights of a linear layer as bytes or halves of bytes, in the order that the product reads them on every CPU.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <span>
 
@@ -16,17 +17,22 @@ constexpr int64_t kGroupSteps = kGroupInputs / 4;
 // Without a dot product instruction, half of a group (the first or the last two inputs of every step) is summed in 16
 // bits. Scales are chosen to bound the Euclidean length of each such half, of weights and of activations, so by the
 // Cauchy-Schwarz inequality the sum fits. Rounding 32 numbers adds less than 3 to a length.
-constexpr float kWeightLength = 150;
-constexpr float kActivationLength = 211;
+constexpr float kWeightLength = 178;
+constexpr float kActivationLength = 178;
 static_assert((kWeightLength + 3) * (kActivationLength + 3) <= INT16_MAX);
-// Two products of stored weights and activations must fit 16 bits too.
-constexpr float kLargestWeight = 63;
+// Two neighbouring products must fit 16 bits too, with the weights made unsigned. So the magnitudes of two neighbouring
+// activations have a largest sum, to which rounding adds at most 1.
+constexpr int32_t kLargestWeight = 90;
 constexpr float kLargestActivation = 127;
+constexpr float kLargestPair = 181;
+static_assert(2 * kLargestWeight * (kLargestPair + 1) <= INT16_MAX);
+// Below this, squares underflow.
+constexpr float kLeastScale = 1e-18F;
 
-enum class WeightBits : uint8_t { seven, four };
+enum class WeightBits : uint8_t { eight, four };
 
-// A weight is (level - zero_level) * scale. Levels are below 128, so they serve as signed or as unsigned bytes.
-constexpr int32_t zero_level(WeightBits bits) { return bits == WeightBits::four ? 8 : 64; }
+// A weight is (level - zero_level) * scale.
+constexpr int32_t zero_level(WeightBits bits) { return bits == WeightBits::four ? 8 : kLargestWeight; }
 
 template <WeightBits kBits>
 struct WeightGroup {
@@ -36,11 +42,17 @@ struct WeightGroup {
   uint8_t levels[kBits == WeightBits::four ? kGroupSteps / 2 : kGroupSteps][kPanelOutputs][4];
 };
 
-constexpr int64_t group_bytes(WeightBits bits) {
-  return bits == WeightBits::four ? sizeof(WeightGroup<WeightBits::four>) : sizeof(WeightGroup<WeightBits::seven>);
+constexpr float widened(uint16_t scale) { return std::bit_cast<float>(uint32_t{scale} << 16U); }
+// The least stored scale that is no smaller.
+constexpr uint16_t scale_above(float scale) {
+  return static_cast<uint16_t>((std::bit_cast<uint32_t>(scale) + 0xFFFFU) >> 16U);
 }
 
-constexpr int64_t packed_bytes(int64_t outputs, int64_t inputs, WeightBits bits = WeightBits::seven) {
+constexpr int64_t group_bytes(WeightBits bits) {
+  return bits == WeightBits::four ? sizeof(WeightGroup<WeightBits::four>) : sizeof(WeightGroup<WeightBits::eight>);
+}
+
+constexpr int64_t packed_bytes(int64_t outputs, int64_t inputs, WeightBits bits = WeightBits::eight) {
   return parts(outputs, kPanelOutputs) * parts(inputs, kGroupInputs) * group_bytes(bits);
 }
 
@@ -49,7 +61,7 @@ struct PackedWeights {
   const char* data = nullptr;
   int64_t outputs = 0;
   int64_t inputs = 0;
-  WeightBits bits = WeightBits::seven;
+  WeightBits bits = WeightBits::eight;
 
   int64_t panel_bytes() const { return packed_bytes(kPanelOutputs, inputs, bits); }
   int64_t bytes() const { return packed_bytes(outputs, inputs, bits); }

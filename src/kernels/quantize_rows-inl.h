@@ -51,26 +51,29 @@ HWY_INLINE auto join_quads(Vector vector, const Join& join) {
   }
 }
 
-HWY_INLINE float choose_scale(const float* group) {
-  Floats largest = splat(0);
-  Floats sums = splat(0);
+HWY_INLINE float choose_scale(const float* group, float largest_level = kLargestActivation) {
+  Floats sizes = splat(0);
+  Floats pairs = splat(0);
+  Floats squares = splat(0);
 #pragma GCC unroll 16
   for (int64_t i = 0; i < kGroupInputs; i += kLanes) {
-    const Floats squares = hn::Mul(load(group + i), load(group + i));
-    largest = hn::Max(largest, squares);
-    sums = hn::Add(sums, squares);
+    const Floats size = hn::Abs(load(group + i));
+    sizes = hn::Max(sizes, size);
+    pairs = hn::Max(pairs, hn::Add(size, hn::Reverse2(kF32, size)));
+    squares = hn::MulAdd(size, size, squares);
   }
-  const auto by_place = sum_of_quads(sums);
-  const auto for_length = hn::Mul(hn::Add(by_place, hn::Reverse2(kQuad, by_place)),
-                                  hn::Set(kQuad, 1 / (kActivationLength * kActivationLength)));
-  const auto for_size = hn::Mul(join_quads(largest, [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); }),
-                                hn::Set(kQuad, 1 / (kLargestActivation * kLargestActivation)));
-  // Squares below this underflow.
-  const auto least = hn::Set(kQuad, 1e-36F);
-  return hn::GetLane(hn::Sqrt(hn::Max(hn::MaxOfLanes(kQuad, hn::Max(for_length, for_size)), least)));
+  const Floats for_sizes = hn::Max(hn::Mul(sizes, splat(1 / largest_level)), hn::Mul(pairs, splat(1 / kLargestPair)));
+  const auto by_place = sum_of_quads(squares);
+  const auto lengths = hn::Sqrt(hn::Add(by_place, hn::Reverse2(kQuad, by_place)));
+  const auto scales = hn::Max(join_quads(for_sizes, [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); }),
+                              hn::Mul(lengths, hn::Set(kQuad, 1 / kActivationLength)));
+  return std::max(hn::ReduceMax(kQuad, scales), kLeastScale);
 }
 
-HWY_INLINE void round_group(const float* group, int32_t weight_zero, TileGroup& to, int64_t row) {
+// Takes the scale that `to` has for the row. `weight_zero` is the zero level of the weights that it will meet.
+HWY_INLINE void round_group(const float* group, WeightBits bits, int32_t weight_zero, TileGroup& to, int64_t row) {
+  // Signed weights have lost their usual zero level already.
+  if constexpr (kSignedWeights) weight_zero -= zero_level(bits);
   const Floats factor = splat(1 / to.scales[row]);
   Ints sums = hn::Zero(kI32);
 #pragma GCC unroll 4
@@ -104,7 +107,7 @@ inline void quantize_row(const Linear& linear, int64_t row, TileGroup* tile, int
   }
   const int32_t weight_zero = zero_level(linear.weights.bits);
   for (int64_t group = 0; group < groups; ++group) {
-    round_group(values + (group * kGroupInputs), weight_zero, tile[group], tile_row);
+    round_group(values + (group * kGroupInputs), linear.weights.bits, weight_zero, tile[group], tile_row);
   }
 }
 

@@ -3,7 +3,7 @@
 namespace voxport {
 namespace {
 
-// For the layer that reads log-mels, whose range is too wide for eight bits.
+// Log-mels have too wide a range for eight bits, and noise this early grows through every block.
 constexpr Tolerance kFloats{.lowest = Precision::fp16};
 
 op::Window halving(const SubsamplingConfig& c) {
@@ -12,7 +12,7 @@ op::Window halving(const SubsamplingConfig& c) {
 
 Frames over_time(Value x, Mask mask, const Weights& w, const SubsamplingConfig& c) {
   for (int64_t stage = 0; stage < c.stages; ++stage) {
-    const ConvOptions options{.window = halving(c), .tolerance = stage == 0 ? kFloats : Tolerance{}};
+    const ConvOptions options{.window = halving(c), .tolerance = kFloats};
     x = relu(conv1d(mask.apply(x), w["conv"][2 * stage], c.channels, c.kernel, options));
     mask = mask.after(halving(c), c.kernel);
   }

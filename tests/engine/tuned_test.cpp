@@ -10,7 +10,7 @@
 namespace voxport {
 namespace {
 
-// Rounding to 7 and 8 bits leaves about 2% of noise in a product of normal numbers.
+// Rounding to bytes leaves about 2% of noise in a product of normal numbers.
 constexpr double kRoundingNoise = 0.03;
 constexpr int64_t kWidth = 72;
 

@@ -37,7 +37,7 @@ float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
 
 // A linear layer and the memory that it points to.
 struct Layer {
-  Layer(const Tensor& input, const Tensor& matrix, WeightBits bits = WeightBits::seven)
+  Layer(const Tensor& input, const Tensor& matrix, WeightBits bits = WeightBits::eight)
       : x(input), weights(matrix), packed(packed_bytes(matrix.size(0), matrix.size(1), bits)) {
     pack_weights(weights.values<float>(), weights.size(1), bits, packed);
     linear = {.rows = x.size(0), .x = floats(x), .weights = {packed.data(), weights.size(0), weights.size(1), bits}};
@@ -79,7 +79,7 @@ Tensor product(const Tensor& x, const Tensor& weights) {
   return y;
 }
 
-// Rounding to 7 and 8 bits leaves about 2% of noise in a product of normal numbers.
+// Rounding to bytes leaves about 2% of noise in a product of normal numbers.
 constexpr double kRoundingNoise = 0.03;
 
 TEST_P(Kernels, LinearIsCloseToTheFloatProduct) {
@@ -125,7 +125,7 @@ TEST_P(Kernels, LinearIsExactOnWholeNumbers) {
     for (float& value : tensor.values<float>()) value = std::round(value);
   }
   for (int64_t group = 0; group < 200; group += kGroupInputs) {
-    for (int64_t row = 0; row < 37; ++row) floats(weights.row(row))[group + (row % 8)] = 63;
+    for (int64_t row = 0; row < 37; ++row) floats(weights.row(row))[group + (row % 8)] = kLargestWeight;
     for (int64_t row = 0; row < 11; ++row) floats(x.row(row))[group + (row % 8)] = row % 2 == 0 ? 127 : -127;
   }
   EXPECT_EQ(relative_difference(Layer(x, weights).result(), product(x, weights)), 0);
@@ -414,6 +414,20 @@ TEST_P(Kernels, AttentionMatchesPlainLoops) {
       a.rounded = true;
       EXPECT_LT(attention_error(a, lengths, has(3)), 2e-3) << queries << " x " << keys << ", options " << options;
     }
+  }
+}
+
+TEST_P(Kernels, LongAttentionRunsInBytes) {
+  for (const int64_t keys : {1001, 1152}) {
+    const Attention a{.batch = 2,
+                      .queries = 19,
+                      .keys = keys,
+                      .heads = 2,
+                      .kv_heads = keys % 2 + 1,
+                      .head_size = 64,
+                      .rounded = true};
+    EXPECT_THAT(attention_error(a, {}, false), testing::AllOf(testing::Gt(2e-3), testing::Lt(2 * kRoundingNoise)))
+        << keys;
   }
 }
 

@@ -21,7 +21,7 @@ struct FusedLinear {
   Value layer;  // The original, for its name, shape and bias.
   Value x;
   Value weights;
-  WeightBits bits = WeightBits::seven;
+  WeightBits bits = WeightBits::eight;
   Value first_output;
   Sizes window = window_attribute({}, 1);
   FusedNorm norm;
@@ -103,7 +103,7 @@ Value tune_embedding(const Value& value, Tuner& tuner) {
   const Value& table = value.input(1);
   op::Foreign fused{kDomain, kEmbedding, {{"rows", table.dim(0).fixed()}, {"width", table.dim(1).fixed()}}};
   return {std::move(fused),
-          {cast(value.input(0), DType::i64), packed(table, WeightBits::seven, tuner)},
+          {cast(value.input(0), DType::i64), packed(table, WeightBits::eight, tuner)},
           value.dtype(),
           value.shape(),
           value.name()};

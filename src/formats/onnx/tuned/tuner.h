@@ -28,7 +28,7 @@ class Tuner {
   int readers(const Value& value) const;
   // The same result for each call with one weight and one number of bits, so that tied weights stay tied.
   Value packed(const Value& weight, const std::function<Value()>& pack,
-               kernels::WeightBits bits = kernels::WeightBits::seven);
+               kernels::WeightBits bits = kernels::WeightBits::eight);
 
   // Gives `layer.node()`. If only `next` reads that, as its input `side`, and no rule replaces `next`, a copy of the
   // layer is offered it with `bool absorb(next, side)`.
@@ -81,7 +81,7 @@ Sizes window_attribute(const op::Window& window, int64_t taps);
 // In the layout of kernels/packed_weights.h. `make` gives the floats of `weight`, with each output's in the order of
 // its inputs.
 Value packed_weights(const Value& weight, const std::function<Tensor()>& make,
-                     kernels::WeightBits bits = kernels::WeightBits::seven);
+                     kernels::WeightBits bits = kernels::WeightBits::eight);
 
 // A value as columns of wider rows, which a kernel reads where they are.
 struct Columns {
