@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench import accuracy, export, headline, qwen3, speecht5, speed, voices
+from bench import accuracy, export, headline, quantizing, qwen3, speecht5, speed, voices
 from bench.measure import BenchError
 from bench.workspace import ROOT, Workspace
 
@@ -29,6 +29,10 @@ BENCHMARKS: dict[str, Callable[[Workspace], None]] = {
     "qwen3": qwen3.speed,
     "piper": voices.piper,
     "accuracy": accuracy.precisions,
+    "sound-bundles": quantizing.sound_bundles,
+    "check-cost": quantizing.check_cost,
+    "budget": quantizing.budget,
+    "soft-and-long": quantizing.soft_and_long,
 }
 
 

@@ -1,8 +1,17 @@
 #include "api/conversion.h"
 
 #include "base/output.h"
+#include "bundle/bundle.h"
 
 namespace voxport {
+
+double parse_drift(std::string_view text) {
+  const bool is_percent = text.ends_with('%');
+  const double fraction =
+      parse_number(trim(text.substr(0, text.size() - (is_percent ? 1 : 0)))).value_or(-1) / (is_percent ? 100 : 1);
+  if (fraction >= 0 && fraction < 1) return fraction;
+  fail_usage("--max-drift is a percentage below 100, such as 1%, or a fraction such as 0.01; not '{}'", text);
+}
 
 Manifest export_model(const ModelRequest& model, const fs::path& folder, const ExportOptions& options,
                       Monitor& monitor) {
@@ -10,6 +19,28 @@ Manifest export_model(const ModelRequest& model, const fs::path& folder, const E
   check_export_options(options);
   require_writable_folder(folder);
   return export_model(locate(model, monitor), folder, options, monitor);
+}
+
+Verification verify_model(const ModelRequest& model, const std::string& against, const VerifyOptions& options,
+                          Monitor& monitor) {
+  const FindSource find_source = [&](const Manifest& manifest) -> std::optional<ModelSource> {
+    ModelRequest source = model;
+    source.name = against;
+    if (against.empty() && !manifest.revision.empty()) {
+      source.name = manifest.source;
+      source.revision = manifest.revision;
+    } else if (against.empty() && fs::exists(manifest.source_path)) {
+      source.name = manifest.source_path;
+    }
+    if (source.name.empty()) return std::nullopt;
+    return with_context("its source is needed (--against names it)", [&] { return locate(source, monitor); });
+  };
+  const bool is_converted =
+      fs::path(model.name).extension() == ".mlpackage" || (!model.name.empty() && is_bundle(model.name));
+  const ModelSource subject = is_converted ? ModelSource{.path = model.name} : locate(model, monitor);
+  if (!against.empty() && !is_converted && !is_bundle(subject.path))
+    fail_usage("{} is a checkpoint, whose tuned build is verified against itself; leave out --against", model.name);
+  return verify_model(subject, find_source, options, monitor);
 }
 
 Inspection inspect_model(const ModelRequest& model, Monitor& monitor) {

@@ -1,6 +1,7 @@
 #include "bundle/manifest.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/bytes.h"
 #include "base/output.h"
@@ -12,14 +13,17 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // A bundle names only its own entries, so that opening or replacing it touches nothing else.
+std::string read_file_name(const Config& item) {
+  std::string name = item.text();
+  const bool plain =
+      !name.empty() && name != "." && name != ".." && name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
+  require(plain, "{}: '{}' is not a plain file name", item.where(), name);
+  return name;
+}
+
 std::vector<std::string> read_file_names(const Config& list) {
   std::vector<std::string> names;
-  for (const Config& item : list.items()) {
-    const std::string& name = names.emplace_back(item.text());
-    const bool plain = !name.empty() && name != "." && name != ".." &&
-                       name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
-    require(plain, "{}: '{}' is not a plain file name", item.where(), name);
-  }
+  for (const Config& item : list.items()) names.push_back(read_file_name(item));
   return names;
 }
 
@@ -28,18 +32,25 @@ GraphEntry read_graph(const Config& graph) {
   require(precision.has_value(), "{} is unknown to this release", graph["precision"].where());
   GraphEntry entry{graph["name"].text(), *precision, read_file_names(graph["files"])};
   require(!entry.files.empty(), "{} is empty", graph["files"].where());
+  if (graph["group_size"]) entry.group_size = graph["group_size"].size();
+  if (graph["plan"]) entry.plan = read_file_name(graph["plan"]);
   if (!graph["differences"]) return entry;
   for (const Config& output : graph["differences"].items()) {
     entry.differences.push_back(
         {output["output"].text(), output["max_difference"].number(), output["largest_value"].number()});
+    if (output["snr_db"]) entry.differences.back().snr_db = output["snr_db"].number();
   }
   return entry;
 }
 
 Json to_json(const GraphEntry& graph) {
   Json json = {{"name", graph.name}, {"precision", name_of(graph.precision)}, {"files", graph.files}};
-  for (const auto& [output, difference, largest] : graph.differences) {
+  if (graph.group_size) json["group_size"] = *graph.group_size;
+  if (!graph.plan.empty()) json["plan"] = graph.plan;
+  json["verified"] = !graph.differences.empty();
+  for (const auto& [output, difference, largest, snr_db] : graph.differences) {
     json["differences"].push_back({{"output", output}, {"max_difference", difference}, {"largest_value", largest}});
+    if (snr_db) json["differences"].back()["snr_db"] = *snr_db;
   }
   return json;
 }
@@ -48,8 +59,13 @@ Json to_json(const GraphEntry& graph) {
 
 std::vector<std::string> Manifest::all_files() const {
   std::vector<std::string> names;
-  for (const GraphEntry& graph : graphs) names.insert(names.end(), graph.files.begin(), graph.files.end());
+  for (const GraphEntry& graph : graphs) {
+    names.insert(names.end(), graph.files.begin(), graph.files.end());
+    if (!graph.plan.empty()) names.push_back(graph.plan);
+  }
   names.insert(names.end(), files.begin(), files.end());
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
   return names;
 }
 
@@ -68,7 +84,10 @@ Manifest Manifest::read(const fs::path& folder) {
                     .source_digest = json["source_digest"].text_or(""),
                     .license = json["license"].text_or(""),
                     .credit = json["credit"].text_or(""),
-                    .files = read_file_names(json["files"])};
+                    .files = read_file_names(json["files"]),
+                    .source_path = json["source_path"].text_or(""),
+                    .base_path = json["base_path"].text_or(""),
+                    .vocoder_path = json["vocoder_path"].text_or("")};
   for (const Config& graph : json["graphs"].items()) manifest.graphs.push_back(read_graph(graph));
   require(!manifest.graphs.empty(), "{} is empty", json["graphs"].where());
   return manifest;
@@ -87,6 +106,9 @@ void Manifest::write(const fs::path& folder) const {
                {"credit", credit},
                {"graphs", Json::array()},
                {"files", files}};
+  if (!source_path.empty()) json["source_path"] = source_path;
+  if (!base_path.empty()) json["base_path"] = base_path;
+  if (!vocoder_path.empty()) json["vocoder_path"] = vocoder_path;
   for (const GraphEntry& graph : graphs) json["graphs"].push_back(to_json(graph));
   write_file(folder / kManifestName, json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n");
 }

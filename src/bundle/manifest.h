@@ -16,6 +16,7 @@ struct OutputDifference {
   std::string output;
   double max_difference = 0;
   double largest_value = 0;
+  std::optional<double> snr_db;
 };
 
 struct GraphEntry {
@@ -25,6 +26,9 @@ struct GraphEntry {
   std::vector<std::string> files;
   // Empty if the graph was not verified.
   std::vector<OutputDifference> differences;
+  // How it was quantized, where its precision does not say all: the size of int4's groups, and the file of a plan.
+  std::optional<int64_t> group_size;
+  std::string plan;
 };
 
 struct Manifest {
@@ -44,7 +48,12 @@ struct Manifest {
   std::vector<GraphEntry> graphs;
   // Those that are not graphs.
   std::vector<std::string> files;
+  // Where what it was made from lay on the machine that made it. A checkpoint from the hub has no path.
+  std::string source_path;
+  std::string base_path;
+  std::string vocoder_path;
 
+  // Each once.
   std::vector<std::string> all_files() const;
 
   static Manifest read(const fs::path& folder);

@@ -10,6 +10,7 @@ std::unique_ptr<Command> transcribe_command();
 std::unique_ptr<Command> speak_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> export_command();
+std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> inspect_command();
 std::unique_ptr<Command> list_models_command();

@@ -22,7 +22,11 @@ class Export final : public Command {
     flags.number("--window", "SECONDS", window_, "For coreml: the audio taken at once [15]");
     declare_vocoder(flags, model_);
     flags.text("--layout", "NAME", layout_, "The runtime to write for [the family's usual one]");
-    flags.toggle("--no-verify", no_verify_, "Do not compare the written graphs with the fp32 one");
+    flags.text("--max-drift", "PERCENT", max_drift_,
+               "Raise the costliest layers until the output is this close to fp32's");
+    flags.list("--calibrate", "FILE|DIR", calibration_, "The speech or text to measure that on [built in]").many();
+    flags.path("--plan", "FILE", plan_, "Quantize as an earlier --max-drift chose");
+    flags.toggle("--no-verify", no_verify_, "Do not check what was written");
     declare_threads(flags, threads_);
     flags.toggle("--json", json_, "Print JSON");
     declare_source(flags, model_);
@@ -35,7 +39,10 @@ class Export final : public Command {
                           .window_seconds = window_,
                           .verify = !no_verify_,
                           .threads = static_cast<int>(threads_.value_or(0)),
-                          .group_size = group_size_};
+                          .group_size = group_size_,
+                          .calibration = {calibration_.begin(), calibration_.end()},
+                          .plan = plan_};
+    if (max_drift_) options.max_drift = parse_drift(*max_drift_);
     for (const std::string& name : precisions_) {
       const Precision precision = parse_precision(trim(name));
       if (std::ranges::count(options.precisions, precision) == 0) options.precisions.push_back(precision);
@@ -51,6 +58,9 @@ class Export final : public Command {
   std::string output_;
   std::string layout_;
   std::vector<std::string> precisions_;
+  std::optional<std::string> max_drift_;
+  std::vector<std::string> calibration_;
+  fs::path plan_;
   std::optional<int64_t> group_size_;
   std::optional<int64_t> opset_;
   std::optional<int64_t> threads_;

@@ -16,6 +16,7 @@ constexpr auto kCommands = std::to_array<NamedCommand>({
     {"speak", "Turn text into speech", speak_command},
     {"serve", "Answer OpenAI's audio routes, and show a web page", serve_command},
     {"export", "Convert a checkpoint for other runtimes", export_command},
+    {"verify", "Prove a bundle or a tuned build against its checkpoint", verify_command},
     {"eval", "Measure error rates and speed", eval_command},
     {"inspect", "Show what a model is, without running it", inspect_command},
     {"models", "Manage the cache of models from the hub", nullptr},

@@ -89,6 +89,8 @@ Json bundle_json(const Manifest& bundle) {
 
 }  // namespace
 
+std::string text_table(const Table& rows) { return table(rows); }
+
 std::string export_report(const Manifest& manifest, const fs::path& folder) {
   Rows rows;
   for (const GraphEntry& graph : manifest.graphs) {

@@ -10,6 +10,9 @@
 
 namespace voxport {
 
+// In aligned columns.
+std::string text_table(const Table& rows);
+
 // One line for each graph, which ends in its largest difference if it was verified.
 std::string export_report(const Manifest& manifest, const fs::path& folder);
 std::string evaluation_report(const Evaluation& evaluation);

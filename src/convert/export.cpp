@@ -6,9 +6,12 @@
 #include "base/output.h"
 #include "bundle/bundle.h"
 #include "bundle/write.h"
-#include "convert/check.h"
+#include "convert/calibrate.h"
+#include "convert/origin.h"
 #include "convert/resave.h"
+#include "convert/verify.h"
 #include "formats/openvino/openvino.h"
+#include "graph/quantize.h"
 
 namespace voxport {
 namespace {
@@ -21,6 +24,54 @@ std::vector<WriteOptions> variants_of(const ExportOptions& options) {
   }
   if (variants.empty()) variants.push_back({.opset = options.opset});
   return variants;
+}
+
+// With the precision and the group size that a budget or a plan implies.
+ExportOptions completed(ExportOptions options) {
+  if (!options.plan.empty()) {
+    if (options.max_drift) fail_usage("--plan replays what --max-drift once chose; give only one of them");
+    const Plan plan = Plan::read(options.plan);
+    if (options.precisions.empty()) options.precisions = {plan.precision};
+    if (!options.group_size) options.group_size = plan.group_size;
+    if (options.precisions != std::vector{plan.precision} ||
+        options.group_size.value_or(kDefaultGroupSize) != plan.group_size.value_or(kDefaultGroupSize)) {
+      fail_usage("{} is a plan for {}, and sets the group size; leave out --precision and --group-size", options.plan,
+                 name_of(plan.precision));
+    }
+  }
+  if (!options.max_drift) {
+    if (!options.calibration.empty()) fail_usage("--calibrate needs a budget, such as --max-drift 1%");
+    return options;
+  }
+  if (options.precisions.empty()) options.precisions = {options.format == "coreml" ? Precision::int8 : Precision::int4};
+  if (options.precisions.size() > 1 || options.precisions[0] < Precision::int8)
+    fail_usage("--max-drift takes one precision to start from, int4 or int8");
+  for (const fs::path& path : options.calibration) require(fs::exists(path), "--calibrate: there is no {}", path);
+  return options;
+}
+
+std::optional<Plan> plan_for(const SourceModel& model, const Layout& layout, const ExportOptions& options,
+                             const fs::path& place, Monitor& monitor) {
+  if (options.max_drift) {
+    return calibrate(model, layout, format_named(options.format), variants_of(options)[0],
+                     {*options.max_drift, options.calibration}, place, options.threads, monitor);
+  }
+  if (options.plan.empty()) return std::nullopt;
+  Plan plan = Plan::read(options.plan);
+  with_context(fmt("cannot follow {}", options.plan), [&] { plan.applied_to(layout); });
+  if (plan.source_digest != model.digest())
+    monitor.note(fmt("{} was measured on other weights, so its budget may not hold for these.", options.plan));
+  return plan;
+}
+
+void record_recipe(const ExportOptions& options, const std::optional<Plan>& plan, const fs::path& folder,
+                   Manifest& manifest) {
+  const std::string name = plan ? fmt("plan.{}.json", name_of(plan->precision)) : "";
+  if (plan) plan->write(folder / name);
+  for (GraphEntry& graph : manifest.graphs) {
+    if (graph.precision == Precision::int4) graph.group_size = options.group_size;
+    if (plan && graph.precision == plan->precision) graph.plan = name;
+  }
 }
 
 std::optional<int64_t> window_of(const ExportOptions& options) {
@@ -74,9 +125,12 @@ std::vector<std::string> merge_earlier_export(const fs::path& folder, Manifest& 
   const bool compatible = !written.source_digest.empty() && identity(earlier) == identity(written) &&
                           !format_named(written.format).fixed_shapes;
   for (const GraphEntry& graph : earlier.graphs) {
+    const auto replaces = [&](const GraphEntry& each) {
+      return each.name == graph.name && each.precision == graph.precision;
+    };
     if (compatible && std::ranges::all_of(graph.files, is_untouched) &&
         std::ranges::count(written.graphs, graph.name, &GraphEntry::name) > 0 &&
-        std::ranges::count(written.graphs, graph.precision, &GraphEntry::precision) == 0) {
+        std::ranges::none_of(written.graphs, replaces)) {
       manifest.graphs.push_back(graph);
     }
   }
@@ -100,6 +154,8 @@ void commit(StagedFolder& staged, const fs::path& folder, Manifest manifest, Mon
 Manifest export_bundle(const fs::path& path, const fs::path& folder, const ExportOptions& options, Monitor& monitor) {
   require(options.format == kOpenVinoFormat && describe_bundle(path).format == kOpenVinoFormat,
           "{} is already converted; export from its checkpoint", path);
+  if (options.max_drift || !options.plan.empty())
+    fail_usage("--max-drift and --plan need the checkpoint, not a bundle");
   if (!options.layout.empty()) fail_usage("a bundle keeps its layout; export another from the checkpoint");
   std::error_code absent;
   if (fs::equivalent(folder, bundle_folder(path), absent))
@@ -115,16 +171,17 @@ Manifest export_bundle(const fs::path& path, const fs::path& folder, const Expor
 
 }  // namespace
 
-void check_export_options(const ExportOptions& options) {
+void check_export_options(const ExportOptions& given) {
+  const ExportOptions options = completed(given);
   if (options.group_size && std::ranges::count(options.precisions, Precision::int4) == 0)
     fail_usage("--group-size is for --precision int4");
   for (const WriteOptions& variant : variants_of(options)) format_named(options.format).check(variant);
   window_of(options);
 }
 
-Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options,
-                      Monitor& monitor) {
-  check_export_options(options);
+Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& given, Monitor& monitor) {
+  check_export_options(given);
+  const ExportOptions options = completed(given);
   if (is_bundle(source.path)) return export_bundle(source.path, folder, options, monitor);
   const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
   const SourceModel model(source, checkpoint, open_vocoder(source, checkpoint, monitor));
@@ -143,8 +200,12 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
     fail_usage("{} holds the vocoder, whose files a bundle could overwrite; choose another folder", folder);
   }
   StagedFolder staged(folder);
-  Manifest manifest = write_bundle(model, layout, layout_name, format, variants_of(options), staged.path(), monitor);
-  if (options.verify) check_bundle(layout, staged.path(), manifest, options.threads, monitor);
+  const std::optional<Plan> plan = plan_for(model, layout, options, staged.path(), monitor);
+  Manifest manifest = write_bundle(model, plan ? plan->applied_to(layout) : layout, layout_name, format,
+                                   variants_of(options), staged.path(), monitor);
+  record_origin(source, manifest);
+  record_recipe(options, plan, staged.path(), manifest);
+  if (options.verify) verify_briefly(model.family(), layout, staged.path(), manifest, options.threads, monitor);
   commit(staged, folder, manifest, monitor);
   return manifest;
 }

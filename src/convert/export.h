@@ -18,18 +18,21 @@ struct ExportOptions {
   std::optional<int> opset;
   // For formats with fixed shapes: the audio that the graphs take at once.
   std::optional<double> window_seconds;
-  // Run each written graph beside the fp32 one.
+  // Check what was written, and keep none of it if it fails.
   bool verify = true;
   int threads = 0;
   // For int4: how many weights of a row share a scale.
   std::optional<int64_t> group_size;
+  // Quantize to this budget, a fraction, on these recordings or texts; see Budget. Or else follow a saved plan.
+  std::optional<double> max_drift;
+  std::vector<fs::path> calibration;
+  fs::path plan;
 };
 
 // Throws a usage error for options that suit no model. It is cheap, so it can come before a download.
-void check_export_options(const ExportOptions& options);
+void check_export_options(const ExportOptions& given);
 
 // Nothing in `folder` changes unless all goes well. Returns the files that were written, and the differences found.
-Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& options,
-                      Monitor& monitor);
+Manifest export_model(const ModelSource& source, const fs::path& folder, const ExportOptions& given, Monitor& monitor);
 
 }  // namespace voxport

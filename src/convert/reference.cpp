@@ -1,87 +1,17 @@
 #include "convert/reference.h"
 
 #include <algorithm>
-#include <cmath>
+#include <atomic>
+#include <mutex>
+#include <set>
 
-#include "audio/source.h"
-#include "base/output.h"
 #include "bundle/bundle.h"
 #include "formats/onnx/onnx.h"
-#include "models/registry.h"
 
 namespace voxport {
-
-// samples/hello.flac, embedded by the build.
-std::string_view speech_sample();
-
 namespace {
 
-// A decoder's later calls have a filled cache, which says more than its first.
-constexpr int kLaterCalls = 4;
-
-// Stops the loop once it has run every graph, and a few calls more.
-class Recording : public Monitor {
- public:
-  Recording(size_t graph_count, const Monitor& outer) : graph_count_(graph_count), outer_(outer) {}
-
-  void add(const std::string& graph, Call call) {
-    if (calls_.size() == graph_count_) ++later_calls_;
-    calls_[graph] = std::move(call);
-  }
-  bool cancelled() const override { return later_calls_ >= kLaterCalls || outer_.cancelled(); }
-  const std::map<std::string, Call>& calls() const { return calls_; }
-
- private:
-  size_t graph_count_;
-  const Monitor& outer_;
-  std::map<std::string, Call> calls_;
-  int later_calls_ = 0;
-};
-
-// The loop is free to change its tensors afterwards.
-std::vector<Tensor> copies_of(const std::vector<Tensor>& tensors) {
-  std::vector<Tensor> copies;
-  for (const Tensor& tensor : tensors) {
-    std::ranges::copy(tensor.bytes(),
-                      copies.emplace_back(Tensor::uninitialized(tensor.dtype(), tensor.sizes())).data());
-  }
-  return copies;
-}
-
-class RecordedSession : public Session {
- public:
-  RecordedSession(std::unique_ptr<Session> session, std::string name, Recording& recording)
-      : session_(std::move(session)), name_(std::move(name)), recording_(recording) {}
-
-  const std::vector<Port>& inputs() const override { return session_->inputs(); }
-  const std::vector<Port>& outputs() const override { return session_->outputs(); }
-  const std::map<std::string, std::string>& metadata() const override { return session_->metadata(); }
-
- private:
-  void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
-    std::vector<Tensor> given = copies_of(inputs);
-    outputs = session_->run(inputs, outputs);
-    recording_.add(name_, {std::move(given), copies_of(outputs)});
-  }
-
-  std::unique_ptr<Session> session_;
-  std::string name_;
-  Recording& recording_;
-};
-
-class RecordedBundle : public Bundle {
- public:
-  RecordedBundle(const fs::path& folder, const Manifest& manifest, const Engine& engine, Recording& recording)
-      : Bundle(folder, manifest, Precision::fp32, engine), recording_(recording) {}
-
-  std::unique_ptr<Session> load(std::string_view ending) const override {
-    std::unique_ptr<Session> session = Bundle::load(ending);
-    return std::make_unique<RecordedSession>(std::move(session), find_graph(ending)->name, recording_);
-  }
-
- private:
-  Recording& recording_;
-};
+constexpr uint64_t kMostKeptBytes = 1'500'000'000;
 
 // As the engine shows a written graph's noise: after the other inputs, so that both sides can be given the same.
 Graph with_noise_inputs(Graph graph) {
@@ -95,74 +25,215 @@ Graph with_noise_inputs(Graph graph) {
   });
 }
 
-Manifest write_reference(const Layout& layout, const fs::path& folder, Monitor& monitor) {
-  Manifest manifest;
-  for (const Graph& graph : layout.graphs) {
-    const fs::path file = folder / (graph.name() + ".reference.onnx");
-    manifest.graphs.push_back(
-        {graph.name(), Precision::fp32,
-         write_onnx(with_noise_inputs(graph), file, {.fused = false, .max_inline_bytes = 0}, monitor)});
-  }
-  for (const auto& [name, content] : layout.files) {
-    OutputFile(folder / name).write(content);
-    manifest.files.push_back(name);
-  }
-  return manifest;
+void write_spelled_out(const Graph& graph, const fs::path& file, Monitor& monitor) {
+  write_onnx(with_noise_inputs(graph), file, {.fused = false, .max_inline_bytes = 0}, monitor);
 }
 
-void feed(const Graph& feeder, std::vector<float> samples, const Session& session, const Engine& engine) {
-  const Sizes sizes = fixed_sizes(feeder.inputs().at(0).shape());
-  samples.resize(element_count(sizes));
-  session.run(engine.compile(feeder)->run({Tensor::of<float>(samples, sizes)}));
-}
+// What the watched sessions of one run share.
+struct Progress {
+  std::mutex mutex;
+  size_t sample = 0;
+  std::map<std::string, int> calls;
+  double watching_seconds = 0;
 
-void recognize_sample(const Recognizer& recognizer, std::span<const float> samples, const Monitor& monitor) {
-  const auto longest = static_cast<size_t>(recognizer.limits().clip_seconds * kRecognizerSampleRate);
-  RecordingContext context;
-  recognizer.recognize(std::array{Clip{samples.first(std::min(longest, samples.size())), &context}}, monitor);
-}
-
-// Briefly, and in a made-up voice: a named one might have to be downloaded.
-void speak_sample(const Synthesizer& synthesizer, const fs::path& scratch, const Monitor& monitor) {
-  SynthesisOptions options{.min_length_ratio = 2, .max_length_ratio = 2};
-  if (const int64_t size = synthesizer.limits().speaker_size; size > 0) {
-    std::vector<float> voice;
-    voice.reserve(size);
-    for (int64_t i = 0; i < size; ++i) voice.push_back(std::sin(static_cast<float>(i * i)));
-    options.voice_file = scratch / "voice.f32";
-    OutputFile(options.voice_file).write(Tensor::of(voice).bytes());
+  void start(size_t next) {
+    sample = next;
+    calls.clear();
+    watching_seconds = 0;
   }
-  synthesizer.synthesize(std::array{Utterance{"Hello, this is a test."}}, options, monitor);
+};
+
+class WatchedSession : public Session {
+ public:
+  WatchedSession(std::shared_ptr<Session> session, std::string name, Watcher watcher, Progress& progress)
+      : session_(std::move(session)), name_(std::move(name)), watcher_(std::move(watcher)), progress_(progress) {}
+
+  const std::vector<Port>& inputs() const override { return session_->inputs(); }
+  const std::vector<Port>& outputs() const override { return session_->outputs(); }
+  const std::map<std::string, std::string>& metadata() const override { return session_->metadata(); }
+
+ private:
+  // Nothing is written in place until the watcher has seen the inputs.
+  void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
+    Call call{inputs, session_->run(inputs)};
+    const std::scoped_lock lock(progress_.mutex);
+    const double start = seconds_now();
+    call.sample = progress_.sample;
+    call.index = progress_.calls[name_]++;
+    if (watcher_) watcher_(call);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i]) {
+        outputs[i] = call.outputs[i];
+        continue;
+      }
+      require(outputs[i].bytes().size() == call.outputs[i].bytes().size(), "{} does not fit the tensor given for it",
+              this->outputs()[i].name);
+      std::ranges::copy(call.outputs[i].bytes(), outputs[i].data());
+    }
+    progress_.watching_seconds += seconds_now() - start;
+  }
+
+  std::shared_ptr<Session> session_;
+  std::string name_;
+  Watcher watcher_;
+  Progress& progress_;
+};
+
+// Stops a loop once it has run every graph, and a few calls more: a filled cache says more than an empty one.
+class Enough : public Monitor {
+ public:
+  Enough(size_t graph_count, const Monitor& outer) : graph_count_(graph_count), outer_(outer) {}
+
+  void add(const std::string& graph) {
+    if (seen_.size() == graph_count_) ++later_calls_;
+    seen_.insert(graph);
+  }
+  bool cancelled() const override { return later_calls_ >= 4 || outer_.cancelled(); }
+
+ private:
+  size_t graph_count_;
+  const Monitor& outer_;
+  std::set<std::string> seen_;
+  std::atomic<int> later_calls_ = 0;
+};
+
+void feed(const Session& feeder, const Session& session, const Sample& sample) {
+  const Sizes& sizes = feeder.inputs().at(0).sizes;
+  for (std::vector<float> clip : sample.clips) {
+    clip.resize(element_count(sizes));
+    session.run(feeder.run({Tensor::of<float>(clip, sizes)}));
+  }
 }
 
 }  // namespace
 
-std::map<std::string, Call> reference_calls(const Layout& layout, std::string_view family, const fs::path& scratch,
-                                            const Engine& engine, Monitor& monitor) {
-  OutputFile(scratch / "sample.flac").write(speech_sample());
-  const std::vector<float> samples = read_audio(scratch / "sample.flac", kRecognizerSampleRate);
+class Reference::Watched : public Bundle {
+ public:
+  Watched(Reference& reference, const Watch& watch, Monitor& monitor)
+      : Bundle(reference.scratch(), reference.files_, Precision::fp32, reference.engine_),
+        reference_(reference),
+        watch_(watch),
+        monitor_(monitor) {}
 
-  Recording recording(layout.graphs.size(), monitor);
-  const RecordedBundle bundle(scratch, write_reference(layout, scratch, monitor), engine, recording);
-  if (layout.feeder) {
-    feed(*layout.feeder, samples, *bundle.load(layout.graphs.at(0).name()), engine);
-    return recording.calls();
+  std::unique_ptr<Session> load(std::string_view ending) const override {
+    require(has_graph(ending), "it has no graph named {}", ending);
+    const Graph& graph = *std::ranges::find(reference_.layout_.graphs, find_graph(ending)->name, &Graph::name);
+    const std::scoped_lock lock(progress.mutex);
+    const double start = seconds_now();
+    std::shared_ptr<Session> session = reference_.session_of(graph, monitor_);
+    Watcher watcher = watch_ ? watch_(graph, *session) : nullptr;
+    progress.watching_seconds += seconds_now() - start;
+    return std::make_unique<WatchedSession>(std::move(session), graph.name(), std::move(watcher), progress);
   }
-  const Family& loops = family_named(family);
-  try {
-    if (loops.exercise != nullptr) {
-      loops.exercise(bundle, scratch / "sample.flac", recording);
-    } else if (loops.load != nullptr) {
-      recognize_sample(*loops.load(bundle), samples, recording);
-    } else {
-      speak_sample(*loops.load_synthesizer(bundle), scratch, recording);
+
+  mutable Progress progress;
+
+ private:
+  Reference& reference_;
+  const Watch& watch_;
+  Monitor& monitor_;
+};
+
+Call Call::copy() const {
+  Call copied = *this;
+  for (std::vector<Tensor>* tensors : {&copied.inputs, &copied.outputs}) {
+    for (Tensor& tensor : *tensors) {
+      const Tensor own = Tensor::uninitialized(tensor.dtype(), tensor.sizes());
+      std::ranges::copy(tensor.bytes(), own.data());
+      tensor = own;
     }
+  }
+  return copied;
+}
+
+Reference::Reference(const Family& family, Layout layout, const Engine& engine, const fs::path& place, int threads)
+    : family_(family),
+      layout_(std::move(layout)),
+      engine_(engine),
+      onnxruntime_(Engine::open({.threads = threads})),
+      scratch_(place) {
+  for (const Graph& graph : layout_.graphs)
+    files_.graphs.push_back({graph.name(), Precision::fp32, {graph.name() + ".reference.onnx"}});
+  for (const auto& [name, content] : layout_.files) {
+    OutputFile(scratch() / name).write(content);
+    files_.files.push_back(name);
+  }
+}
+
+std::shared_ptr<Session> Reference::session_of(const Graph& graph, Monitor& monitor) {
+  if (kept_.contains(graph.name())) return kept_[graph.name()];
+  const fs::path file = scratch() / (graph.name() + ".reference.onnx");
+  if (!fs::exists(file)) write_spelled_out(graph, file, monitor);
+  std::shared_ptr<Session> session = onnxruntime_->load(file);
+  if (kept_bytes_ + fp32_bytes(graph) <= kMostKeptBytes) {
+    kept_bytes_ += fp32_bytes(graph);
+    kept_[graph.name()] = session;
+  }
+  return session;
+}
+
+std::unique_ptr<Session> Reference::compile(const Graph& graph, Monitor& monitor) const {
+  // The session maps the weights, which stay until it goes.
+  const StagedFolder folder(scratch());
+  const fs::path file = folder.path() / (graph.name() + ".reference.onnx");
+  write_spelled_out(graph, file, monitor);
+  return onnxruntime_->load(file);
+}
+
+void Reference::run_briefly(const Watch& watch, Monitor& monitor) {
+  Enough enough(layout_.graphs.size(), monitor);
+  const Watch counting = [&](const Graph& graph, const Session& session) -> Watcher {
+    return [&enough, &graph, watcher = watch(graph, session)](const Call& call) {
+      enough.add(graph.name());
+      if (watcher) watcher(call);
+    };
+  };
+  const Watched graphs(*this, counting, monitor);
+  const Sample sample = listens() ? built_in_speech(scratch()).at(0) : built_in_texts().at(0);
+  if (layout_.feeder) return feed(*engine_.compile(*layout_.feeder), *graphs.load(files_.graphs[0].name), sample);
+  try {
+    if (family_.exercise != nullptr) return family_.exercise(graphs, write_built_in_recording(scratch()), enough);
+    Loop(family_, graphs, scratch()).run(sample, enough);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cancelled || monitor.cancelled()) throw;
   }
-  for (const Graph& graph : layout.graphs)
-    require(recording.calls().contains(graph.name()), "the loop never ran {}", graph.name());
-  return recording.calls();
+}
+
+std::vector<Outcome> Reference::run(std::span<const Sample> samples, const Watch& watch, std::string_view task,
+                                    Monitor& monitor) {
+  const Watched graphs(*this, watch, monitor);
+  const auto for_each_sample = [&](const std::function<void(const Sample&)>& action) {
+    for (size_t i = 0; i < samples.size(); ++i) {
+      monitor.progress(task, static_cast<double>(i), static_cast<double>(samples.size()), Monitor::Unit::items);
+      monitor.throw_if_cancelled();
+      graphs.progress.start(i);
+      action(samples[i]);
+    }
+    monitor.progress(task, static_cast<double>(samples.size()), static_cast<double>(samples.size()),
+                     Monitor::Unit::items);
+  };
+  if (family_.exercise != nullptr) family_.exercise(graphs, write_built_in_recording(scratch()), monitor);
+  std::vector<Outcome> outcomes;
+  if (Loop::exists(family_, layout_)) {
+    const Loop loop(family_, graphs, scratch());
+    for_each_sample([&](const Sample& sample) {
+      outcomes.push_back(loop.run(sample, monitor));
+      outcomes.back().compute_seconds -= graphs.progress.watching_seconds;
+    });
+  } else if (layout_.feeder) {
+    const std::unique_ptr<Session> feeder = engine_.compile(*layout_.feeder);
+    const std::unique_ptr<Session> session = graphs.load(files_.graphs[0].name);
+    for_each_sample([&](const Sample& sample) { feed(*feeder, *session, sample); });
+  }
+  return outcomes;
+}
+
+uint64_t fp32_bytes(const Graph& graph) {
+  uint64_t count = 0;
+  for (const Value& value : graph.values()) {
+    if (value.as<op::Constant>() != nullptr) count += element_count(fixed_sizes(value.shape()));
+  }
+  return count * sizeof(float);
 }
 
 }  // namespace voxport

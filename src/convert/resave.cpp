@@ -23,7 +23,11 @@ Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& va
   const Manifest source = describe_bundle(path);
   const fs::path origin = bundle_folder(path);
   Manifest manifest = source;
-  manifest.producer = fmt("voxport {}", version());
+  // Only what this release made of fp32 weights is taken to have the bytes of a direct export.
+  const bool is_exact = source.producer == fmt("voxport {}", version());
+  const std::string saved_again =
+      fmt("voxport {}, from files by {}", version(), source.producer.empty() ? "another tool" : source.producer);
+  if (!is_exact) manifest.producer = saved_again;
   if (!variants.empty()) {
     manifest.graphs.clear();
     std::erase(manifest.files, kOpenVinoConfigName);
@@ -36,7 +40,12 @@ Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& va
     options.only_precision = variants.size() == 1;
     for (GraphEntry graph : graphs_to_compress(source, options.precision)) {
       // What was measured holds only for weights that stay as they are.
-      if (std::exchange(graph.precision, options.precision) != options.precision) graph.differences.clear();
+      if (const Precision before = std::exchange(graph.precision, options.precision); before != options.precision) {
+        graph = {.name = graph.name, .precision = graph.precision, .files = graph.files};
+        if (options.precision == Precision::int4) graph.group_size = options.group_size;
+        if (before != Precision::fp32 && is_exact) manifest.producer = saved_again;
+      }
+      if (!graph.plan.empty()) copy_into(origin / graph.plan, folder);
       graph.files = rewrite_ir(origin / graph.files[0], graph.name, folder, options, monitor);
       manifest.graphs.push_back(std::move(graph));
     }

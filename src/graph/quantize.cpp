@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "base/half.h"
@@ -111,6 +113,54 @@ Grid grid_for(std::span<const float> values, int levels, const Value& weight) {
   return {step, static_cast<int>(std::lrint((below / step) + slack))};
 }
 
+// The sums from which least squares gives the best scale for the steps that `grid` rounds to. A large weight counts
+// for more, as networks depend on those most.
+std::pair<float, float> products_with_steps(std::span<const float> values, Grid grid, int levels, float least_weight) {
+  constexpr size_t kLanes = 8;
+  const float inverse = 1 / grid.step;
+  const auto lowest = static_cast<float>(-grid.zero_point);
+  const auto highest = static_cast<float>(levels - grid.zero_point);
+  std::array<float, kLanes> with_values{};
+  std::array<float, kLanes> with_steps{};
+  const auto take = [&](size_t start, size_t lane) {
+    const float value = values[start + lane];
+    float step = ((value * inverse) + 0x1.8p23F) - 0x1.8p23F;
+    step = step < lowest ? lowest : step;
+    step = step > highest ? highest : step;
+    const float weighted = step * (std::fabs(value) + least_weight);
+    with_values[lane] += weighted * value;
+    with_steps[lane] += weighted * step;
+  };
+  size_t start = 0;
+  for (; start + kLanes <= values.size(); start += kLanes) {
+    for (size_t lane = 0; lane < kLanes; ++lane) take(start, lane);
+  }
+  for (size_t lane = 0; start + lane < values.size(); ++lane) take(start, lane);
+  return {std::accumulate(with_values.begin(), with_values.end(), 0.0F),
+          std::accumulate(with_steps.begin(), with_steps.end(), 0.0F)};
+}
+
+// With few levels, a finer grid that cuts off the extremes is often closer to the rest.
+Grid fitted(const Grid& widest, std::span<const float> values, int levels) {
+  Grid best = widest;
+  double most_explained = 0;
+  for (const float share : {1.0F, 0.93F, 0.86F, 0.79F}) {
+    const auto [with_values, with_steps] =
+        products_with_steps(values, {widest.step * share, widest.zero_point}, levels, 3 * widest.step);
+    const double explained = static_cast<double>(with_values) * with_values / with_steps;
+    if (!std::isfinite(explained) || explained <= most_explained) continue;
+    most_explained = explained;
+    best.step = step_size(with_values / with_steps, 1);
+  }
+  return best;
+}
+
+void round_within(std::span<const float> values, Grid grid, int levels, char* bytes) {
+  round_to_bytes(values, 1 / grid.step, grid.zero_point, bytes);
+  for (char& byte : std::span(bytes, values.size()))
+    byte = static_cast<char>(std::clamp<int>(static_cast<signed char>(byte), 0, levels));
+}
+
 // The precision of the operation's second input; fp32 if that is no weight.
 Precision precision_for(const Value& value, Precision wanted) {
   const Precision for_convolution = wanted == Precision::fp16 ? wanted : Precision::fp32;
@@ -184,8 +234,14 @@ GroupedWeight quantize_groups(const Value& weight, int bits, int64_t group_size)
     const std::span<float> scales = made.scales.values<float>();
     for (size_t group = 0; group < scales.size(); ++group) {
       const std::span<const float> part = values.subspan(group * group_size, group_size);
-      const Grid grid = grid_for(part, (1 << bits) - 1, weight);
-      round_to_bytes(part, 1 / grid.step, grid.zero_point, steps.data() + (group * group_size));
+      const int levels = (1 << bits) - 1;
+      Grid grid = grid_for(part, levels, weight);
+      if (bits <= 4) {
+        grid = fitted(grid, part, levels);
+        round_within(part, grid, levels, steps.data() + (group * group_size));
+      } else {
+        round_to_bytes(part, 1 / grid.step, grid.zero_point, steps.data() + (group * group_size));
+      }
       zero_points[group] = static_cast<uint8_t>(grid.zero_point);
       scales[group] = grid.step;
     }

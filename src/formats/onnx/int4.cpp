@@ -1,6 +1,7 @@
 #include "formats/onnx/int4.h"
 
 #include <numeric>
+#include <set>
 
 #include "graph/ops.h"
 #include "graph/quantize.h"
@@ -39,14 +40,19 @@ std::vector<Value> blocks_of(const Value& weight, int64_t size) {
 }  // namespace
 
 Graph with_int4_layers(const Graph& graph, int64_t block_size) {
-  // Tied weights stay tied.
+  // Tied weights stay tied. A table that is looked up too would be stored twice.
+  std::set<Value> tables;
+  for (const Value& value : graph.values()) {
+    const auto* lookup = value.as<op::Embedding>();
+    if (lookup != nullptr && lookup->tolerance.lowest >= Precision::int8) tables.insert(value.input(1));
+  }
   std::map<Value, std::vector<Value>> stored;
   return graph.rewritten([&](const Value& value, const Value&) {
     const auto* layer = value.as<op::Linear>();
     if (layer == nullptr || layer->tolerance.lowest != Precision::int4) return value;
     const Value& weight = value.input(1);
     const int64_t size = weight.as<op::Constant>() == nullptr ? 0 : std::gcd(weight.dim(1).fixed(), block_size);
-    if (size < kSmallestInt4Block) return value;
+    if (size < kSmallestInt4Block || tables.contains(weight)) return value;
     std::vector<Value>& parts = stored[weight];
     if (parts.empty()) parts = blocks_of(weight, size);
     op::Foreign op{"com.microsoft",

@@ -1,0 +1,129 @@
+"""What verifying costs, and whether quantized models keep their promises on real speech."""
+
+import json
+from pathlib import Path
+
+import jiwer
+import numpy as np
+import soundfile
+from whisper_normalizer.english import EnglishTextNormalizer
+
+from bench.accuracy import score
+from bench.measure import BenchError, Run, Word, in_turn, median_seconds, print_table
+from bench.workspace import RATE, Recording, Workspace, emptied, full_size
+
+TRAINED = "whisper-base", "wav2vec2-base"
+PRECISIONS = {"onnx": "fp32,fp16,uint8,int8,int4", "openvino": "fp32,fp16,int8,int4", "coreml": "fp32,fp16,int8"}
+
+
+def export(space: Workspace, model: Word, format_: str, *options: Word) -> tuple[Path, Run]:
+    folder = emptied(space.scratch / "bundle")
+    return folder, space.voxport("export", model, "--to", format_, "-o", folder, *options)
+
+
+def megabytes(folder: Path) -> str:
+    return f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f}"
+
+
+def speaker_of(clip: Recording) -> str:
+    return clip.path.name.split("-")[0]
+
+
+def split_by_speaker(clips: list[Recording]) -> tuple[list[Recording], list[Recording]]:
+    """Twenty clips, taken in turn from every third speaker; and all the clips of the other speakers."""
+    speakers = sorted({speaker_of(clip) for clip in clips})[1::3]
+    own = [[clip for clip in clips if speaker_of(clip) == speaker] for speaker in speakers]
+    taken = [each[turn] for turn in range(20) for each in own if turn < len(each)][:20]
+    return taken, [clip for clip in clips if speaker_of(clip) not in speakers]
+
+
+def budget(space: Workspace) -> None:
+    seen, unseen = split_by_speaker(space.english())
+    rows = []
+    for model in TRAINED:
+        fp32 = score(space, unseen, model, "--precision", "fp32")
+        rows.append([model, "fp32", "", f"{fp32:.2f}", ""])
+        calibrated: list[Word] = ["int4", "--max-drift", "2%", "--calibrate", *(clip.path for clip in seen)]
+        recipes: dict[str, list[Word]] = {"int8": ["int8"], "int4": ["int4"], "int4, 2%": calibrated}
+        for name, options in recipes.items():
+            folder, run = export(space, model, "onnx", "--precision", *options)
+            rate = score(space, unseen, folder)
+            rows.append([model, name, megabytes(folder), f"{rate:.2f} ({rate - fp32:+.2f})", f"{run.seconds:.0f}"])
+    print(f"Calibrated on {len(seen)} clips ({sum(clip.seconds for clip in seen):.0f} s); ", end="")
+    print(f"WER in percent on the other speakers' {len(unseen)}.\n")
+    print_table(["Model", "Precision", "MB", "WER", "Seconds to export"], rows)
+
+
+def hard_clips(space: Workspace) -> dict[str, list[Path]]:
+    """The chapter in pieces of each length; and whole clips whose first and last 2 s are 25 dB lower."""
+    chapter = soundfile.read(space.chapter().path, dtype="float32")[0]
+    sounds = {
+        f"{seconds} s": [chapter[start : start + seconds * RATE] for start in range(0, 240 * RATE, seconds * RATE)]
+        for seconds in (5, 25, 60)
+    }
+    sounds["soft ends"] = []
+    for clip in [clip for clip in space.english() if clip.seconds > 6][::2]:
+        sound = soundfile.read(clip.path, dtype="float32")[0]
+        sound[np.r_[: 2 * RATE, -2 * RATE : 0]] *= 10 ** (-25 / 20)
+        sounds["soft ends"].append(sound)
+    files = {kind: [space.scratch / f"{kind} {i}.wav" for i in range(len(each))] for kind, each in sounds.items()}
+    for kind, paths in files.items():
+        for path, sound in zip(paths, sounds[kind], strict=True):
+            soundfile.write(path, sound, RATE)
+    return files
+
+
+def soft_and_long(space: Workspace) -> None:
+    normalize = EnglishTextNormalizer()
+
+    def texts(paths: list[Path], *model: Word) -> list[str]:
+        output = space.voxport("transcribe", *paths, "-f", "jsonl", "-m", *model).output
+        found = {Path(result["file"]): result["text"] for result in map(json.loads, output.splitlines())}
+        return [normalize(found[path]) for path in paths]
+
+    def kept(wanted: list[str], found: list[str]) -> str:
+        pairs = [pair for pair in zip(wanted, found, strict=True) if pair[0]]
+        words = jiwer.process_words([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+        return f"{100 * words.hits / (words.hits + words.substitutions + words.deletions):.1f}"
+
+    files, rows = hard_clips(space), []
+    for model in TRAINED:
+        bundle, _ = space.export(model, "int8")
+        for kind, paths in files.items():
+            wanted = texts(paths, model, "--precision", "fp32")
+            words = str(sum(len(text.split()) for text in wanted))
+            rows.append([model, kind, words, kept(wanted, texts(paths, model)), kept(wanted, texts(paths, bundle))])
+    print("The percentage of fp32's words that int8 keeps.\n")
+    print_table(["Model", "Clips", "Words", "Tuned build", "Portable int8"], rows)
+
+
+def sound_bundles(space: Workspace) -> None:
+    """Fails unless every one passes."""
+    rows = []
+
+    def add(model: str, kind: str, *arguments: Word) -> None:
+        for each in json.loads(space.voxport("verify", *arguments, "--json").output)["precisions"]:
+            ratios = [output["snr_db"] for graph in each["graphs"] for output in graph["outputs"]]
+            if not ratios:
+                raise BenchError(f"nothing of {model} was run")
+            rows.append([model, kind, each["precision"], f"{min(ratios):.1f}", f"{100 * each['drift']:.1f}"])
+
+    for model in TRAINED:
+        add(model, "tuned build", model)
+        for format_, precisions in PRECISIONS.items():
+            add(model, format_, export(space, model, format_, "--precision", precisions, "--no-verify")[0])
+    print_table(["Model", "Format", "Precision", "Lowest signal to noise, dB", "Drift, percent"], rows)
+
+
+def check_cost(space: Workspace) -> None:
+    checkpoint, rows = full_size("sensevoice"), []
+    for precisions in "fp32", "fp32,int8":
+
+        def run(*options: Word, precisions: str = precisions) -> Run:
+            return export(space, checkpoint, "onnx", "--precision", precisions, *options)[1]
+
+        results = in_turn({"without": lambda: run("--no-verify"), "with": run}, space.rounds)
+        without, checked = (median_seconds(runs) for runs in results.values())
+        rows.append([precisions, f"{without:.1f}", f"{checked:.1f}", f"{checked - without:.1f}"])
+    print("Full-size SenseVoice to ONNX, in seconds.\n")
+    print_table(["Precisions", "--no-verify", "With the check", "Added"], rows)
