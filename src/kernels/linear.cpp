@@ -99,19 +99,22 @@ void read_bias(const Linear& linear, const Chunk& chunk, Totals& bias) {
   }
 }
 
+template <WeightBits kBits>
 void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
   const Chunk chunk(linear, index);
-  const int64_t panel_count = linear.gate == Gate::none ? parts(chunk.columns, kPanelOutputs) : kChunkPanels;
-  // A prefetch past the end of the weights is harmless.
-  Lookahead ahead{Chunk(linear, index + 1).panels,
-                  parts(group_bytes(linear.weights.bits) / kGroupSteps, parts(slab.rows, kTileRows))};
-  const auto multiply =
-      linear.weights.bits == WeightBits::four ? multiply_tile<WeightBits::four> : multiply_tile<WeightBits::eight>;
   const auto finish =
       (linear.half_output ? kFinishers<uint16_t> : kFinishers<float>)[static_cast<int>(linear.activation)];
   HWY_ALIGN Totals bias;
   read_bias(linear, chunk, bias);
+  if (slab.rows == 1) {
+    multiply_row<kBits>(std::span(slab.tiles, slab.groups), chunk.panels, bias);
+    return finish(linear, chunk, slab.first_row, 1, &bias);
+  }
 
+  const int64_t panel_count = linear.gate == Gate::none ? parts(chunk.columns, kPanelOutputs) : kChunkPanels;
+  // A prefetch past the end of the weights is harmless.
+  Lookahead ahead{Chunk(linear, index + 1).panels,
+                  parts(group_bytes(kBits) / kGroupSteps, parts(slab.rows, kTileRows))};
   HWY_ALIGN Totals totals[kTileRows];
   for (int64_t row = 0; row < slab.rows; row += kTileRows) {
     const int64_t rows = std::min(kTileRows, slab.rows - row);
@@ -119,7 +122,8 @@ void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
     for (int64_t panel = 0; panel < panel_count; ++panel) {
       const int64_t column = panel * kPanelOutputs;
       if (column < chunk.columns) prefetch_results(linear, slab.first_row + row, rows, chunk.first_column + column);
-      multiply(std::span(slab.tile_of(row), slab.groups), rows, chunk.panels[panel], ahead, totals[0] + column);
+      multiply_tile<kBits>(std::span(slab.tile_of(row), slab.groups), rows, chunk.panels[panel], ahead,
+                           totals[0] + column);
     }
     finish(linear, chunk, slab.first_row + row, rows, totals);
   }
@@ -134,8 +138,10 @@ void run_slab(const Linear& linear, int64_t first_row, int64_t rows, const Paral
       quantize_row(linear, first_row + row, slab.tile_of(row), row % kTileRows);
     }
   });
+  const auto multiply =
+      linear.weights.bits == WeightBits::four ? multiply_chunk<WeightBits::four> : multiply_chunk<WeightBits::eight>;
   parallel_for(parts(linear.width(), Chunk::most_columns(linear)),
-               [&](int64_t index) { multiply_chunk(linear, slab, index); });
+               [&](int64_t index) { multiply(linear, slab, index); });
 }
 
 void run_linear(const Linear& linear, const ParallelFor& parallel_for) {

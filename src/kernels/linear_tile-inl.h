@@ -65,6 +65,12 @@ HWY_INLINE Bytes load_weights(const WeightGroup<kBits>& group, int64_t step, int
   return kSignedWeights ? hn::Sub(bytes, hn::Set(kU8, zero_level(kBits))) : bytes;
 }
 
+template <WeightBits kBits>
+HWY_INLINE Floats load_scales(const WeightGroup<kBits>& group, int64_t vector) {
+  const Ints upper = hn::PromoteTo(kI32, hn::LoadU(kHalfBits, group.scales + (vector * kLanes)));
+  return hn::BitCast(kF32, hn::ShiftLeft<16>(upper));
+}
+
 HWY_INLINE Ints broadcast_step(const int8_t* levels) {
   int32_t step = 0;
   hwy::CopyBytes<4>(levels, &step);
@@ -112,8 +118,7 @@ HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& 
   }
 #pragma GCC unroll 4
   for (int64_t v = 0; v < kPanelVectors; ++v) {
-    const Ints upper = hn::PromoteTo(kI32, hn::LoadU(kHalfBits, group.scales + (v * kLanes)));
-    const Floats scales = hn::BitCast(kF32, hn::ShiftLeft<16>(upper));
+    const Floats scales = load_scales(group, v);
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
       float* total = totals + (row * kStride) + (v * kLanes);
@@ -136,6 +141,39 @@ HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, c
     multiply_group<kRows, kChunkOutputs, true>(group, *weights++, in_registers, totals);
   }
   ahead.done = in_registers.done;
+}
+
+// The same sums for a single row, which waits only for memory: it reads the panels of a chunk side by side.
+template <WeightBits kBits>
+HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& panels, float* totals) {
+  constexpr int64_t kVectors = kChunkPanels * kPanelVectors;
+  constexpr int64_t kBytesAhead = 256;
+  for (int64_t index = 0; const TileGroup& row : tile) {
+    const auto group = [&](int64_t v) -> const auto& {
+      return reinterpret_cast<const WeightGroup<kBits>*>(panels[v / kPanelVectors])[index];
+    };
+    Sum sums[kVectors];
+#pragma GCC unroll 16
+    for (int64_t v = 0; v < kVectors; ++v) sums[v] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, row.starts[0]));
+#pragma GCC unroll 16
+    for (int64_t step = 0; step < kGroupSteps; ++step) {
+      const Ints inputs = broadcast_step(row.levels[0] + (4 * step));
+#pragma GCC unroll 16
+      for (int64_t v = 0; v < kVectors; ++v) {
+        if (v % kPanelVectors == 0 && step < std::ssize(group(v).levels)) {
+          hwy::Prefetch(reinterpret_cast<const char*>(group(v).levels[step]) + kBytesAhead);
+        }
+        sums[v] = multiply_add(load_weights(group(v), step, v % kPanelVectors), inputs, sums[v]);
+        keep_in_register(sums[v]);
+      }
+    }
+#pragma GCC unroll 16
+    for (int64_t v = 0; v < kVectors; ++v) {
+      const Floats product = hn::Mul(to_floats(sums[v]), load_scales(group(v), v % kPanelVectors));
+      store(hn::MulAdd(product, splat(row.scales[0]), load(totals + (v * kLanes))), totals + (v * kLanes));
+    }
+    ++index;
+  }
 }
 
 }  // namespace voxport::kernels::HWY_NAMESPACE
