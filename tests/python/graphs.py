@@ -13,6 +13,7 @@ import numpy as np
 import onnxruntime
 import soundfile
 
+import qwen3_graphs
 from paths import SAMPLE
 
 
@@ -23,12 +24,18 @@ def graph_file(folder, graph, precision):
 
 
 def run(function, folder, precision, oracle):
-    def open_graph(graph):
+    def open_graph(graph, always_fp32=False):
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = onnxruntime.InferenceSession(str(graph_file(folder, graph, precision)), options)
+        path = graph_file(folder, graph, "fp32" if always_fp32 else precision)
+        session = onnxruntime.InferenceSession(str(path), options)
         names = [each.name for each in session.get_inputs()]
-        return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))
+
+        def call(*inputs):
+            return session.run(None, dict(zip(names, inputs, strict=True)))
+
+        call.shapes = [each.shape for each in session.get_inputs()]
+        return call
 
     return function(open_graph, oracle)
 
@@ -86,6 +93,11 @@ def wav2vec2(open_graph, oracle):
         batch, lengths = model(oracle["batch_audio"], oracle["batch_lengths"])[0], oracle["batch_logit_lengths"]
         pairs["batch"] = unpadded(batch, lengths), unpadded(log_softmax(oracle["batch_logits"]), lengths)
     return {f"{name} log-probabilities": pair for name, pair in pairs.items()}
+
+
+def qwen3(open_graph, oracle):
+    pairs = qwen3_graphs.language_model(open_graph, oracle)
+    return pairs | qwen3_graphs.audio(open_graph, oracle) if "reference.audio" in oracle else pairs
 
 
 def main(function, folder, expected, out, *precisions):
