@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text_file.h"
+#include "text/characters.h"
 #include "text/graphemes.h"
 #include "text/language.h"
 
@@ -38,10 +39,20 @@ double seconds_field(const Json& object, const char* key) {
   return seconds;
 }
 
+// Accents may be composed in a list and apart in the file's name, or the other way round, as after a copy from macOS.
+std::optional<fs::path> find_file(const fs::path& folder, std::string_view name) {
+  std::error_code unreadable;
+  for (const std::string& spelling : {std::string(name), composed(name), decomposed(name)}) {
+    if (fs::exists(folder / spelling, unreadable)) return folder / spelling;
+  }
+  return std::nullopt;
+}
+
 ManifestItem parse_item(const Json& object, const fs::path& folder) {
   const std::string file = string_field(object, "audio_filepath").value_or("");
   require(!file.empty(), "\"audio_filepath\" is missing");
-  ManifestItem item{.file = folder / file, .range = {.offset = seconds_field(object, "offset")}};
+  ManifestItem item{.file = find_file(folder, file).value_or(folder / file),
+                    .range = {.offset = seconds_field(object, "offset")}};
   // To NeMo a duration of 0 means all of it.
   if (const double duration = seconds_field(object, "duration"); duration > 0) item.range.duration = duration;
   const std::string language = string_field(object, "lang").value_or("");
@@ -53,9 +64,10 @@ ManifestItem parse_item(const Json& object, const fs::path& folder) {
 fs::path parse_path(std::string_view line, const fs::path& folder) {
   std::string_view bare = trim_spaces(line);
   if (bare.size() > 2 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
-  std::error_code unreadable;
-  for (const fs::path& file : {folder / bare, folder / line, fs::path(bare), fs::path(line)}) {
-    if (fs::exists(file, unreadable)) return file;
+  for (const fs::path& start : {folder, fs::path()}) {
+    for (const std::string_view name : {bare, line}) {
+      if (std::optional<fs::path> file = find_file(start, name)) return std::move(*file);
+    }
   }
   return folder / bare;
 }
@@ -94,10 +106,8 @@ std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monit
 }
 
 std::vector<ManifestItem> parse_recording_list(std::string_view content, const fs::path& folder) {
-  const std::string_view start = trim_spaces(content);
-  // A path may start with a bracket too, but none goes on with a quote or a brace.
   const bool manifest =
-      start.size() > 1 && (start[0] == '{' || start[0] == '[') && trim(start.substr(1)).find_first_of("\"{") == 0;
+      content.find("\"audio_filepath\"") != std::string_view::npos || trim(content).starts_with("{\"");
   std::vector<ManifestItem> items;
   for_each_line(content, [&](std::string_view line) {
     items.push_back(manifest ? parse_item(parse_object(trim_spaces(line)), folder)
