@@ -71,7 +71,14 @@ SpeakOptions parse_options(const SpeechRequest& request, const SpeechModel& mode
   };
   insist("voice", [&] { synthesis.voice = choose_voice(request.voice, model); });
   insist("language", [&] { synthesis.language = parse_language(request.language); });
-  insist("speed", [&] { synthesis.speed = request.speed; });
+  try {
+    synthesis.speed = request.speed;
+    model.check(options);
+  } catch (const Error& error) {
+    if (request.speed < kSlowestSpeed || request.speed > kFastestSpeed) throw HttpError::invalid("speed", error.what());
+    synthesis.speed = 1;
+    exchange.note("The model has only one speed, so speed was ignored.");
+  }
   return options;
 }
 

@@ -77,25 +77,22 @@ RecognitionOptions parse_options(const Upload& upload, const Reply& reply, const
   };
   insist("language", [&](RecognitionOptions& each) { each.language = parse_language(upload.field("language")); });
   insist("model", [&](RecognitionOptions& each) { each.translate = reply.detail.translated; });
-  insist("timestamp_granularities", [&](RecognitionOptions& each) { each.word_times = reply.detail.words; });
+  options.word_times =
+      reply.detail.words || reply.detail.subtitles || (reply.file_format && needs_words(*reply.file_format));
 
   // Clients send their hints whatever the model, so one that it cannot use is no error.
-  const auto offer = [&](const auto& change) {
+  const auto hint = [&](std::string_view parameter, const auto& change) {
     RecognitionOptions changed = options;
     change(changed);
-    if (!model.accepts(changed)) return false;
-    options = std::move(changed);
-    return true;
-  };
-  const auto hint = [&](std::string_view parameter, const auto& change) {
-    if (!offer(change)) exchange.note(fmt("The model cannot use this request's {}, which was ignored.", parameter));
+    if (model.accepts(changed)) {
+      options = std::move(changed);
+    } else {
+      exchange.note(fmt("The model cannot use this request's {}, which was ignored.", parameter));
+    }
   };
   hint("prompt", [&](RecognitionOptions& each) { each.prompt = upload.field("prompt"); });
   hint("temperature", [&](RecognitionOptions& each) { each.temperature = parse_temperature(upload); });
   hint("keywords", [&](RecognitionOptions& each) { each.hotwords = upload.list("keywords"); });
-  if (reply.detail.subtitles || (reply.file_format && needs_words(*reply.file_format))) {
-    offer([](RecognitionOptions& each) { each.word_times = true; });
-  }
   return options;
 }
 

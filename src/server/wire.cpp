@@ -27,9 +27,7 @@ Json describe_models(const ServedModels& models, int64_t created) {
     list.push_back(std::move(abilities));
   };
   for (const RecognitionModel& model : models.recognition) {
-    add(model.id, {{"task", "transcription"},
-                   {"translates", model.accepts({.translate = true})},
-                   {"word_times", model.accepts({.word_times = true})}});
+    add(model.id, {{"task", "transcription"}, {"translates", model.accepts({.translate = true})}});
   }
   for (const SpeechModel& model : models.speech) {
     add(model.id, {{"task", "speech"}, {"voices", model.voices}, {"instructions", model.takes_instructions}});

@@ -66,7 +66,7 @@ async function speak() {
     const response = await call("audio/speech", { method: "POST", headers, body: JSON.stringify(request), signal });
     attach($("save"), "href", await playStream(response.body));
     $("save").hidden = false;
-    status.textContent = voice ? `${voice} · ${model.id}` : model.id;
+    status.textContent = [voice, model.id, response.headers.get("Voxport-Warning")].filter(Boolean).join(" · ");
   } catch (error) {
     if (signal !== running.signal) return;
     player.audio.pause();

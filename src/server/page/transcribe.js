@@ -120,7 +120,7 @@ function formFor(file) {
   form.set("response_format", "verbose_json");
   form.set("stream", "true");
   form.set("include[]", "subtitles");
-  if (chosenModel().word_times) form.set("timestamp_granularities[]", "word");
+  form.set("timestamp_granularities[]", "word");
   form.set("file", file);
   return form;
 }
