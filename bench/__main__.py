@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench import accuracy, export, headline, quantizing, qwen3, speecht5, speed, voices
+from bench import accuracy, export, headline, long_audio, quantizing, qwen3, serve, speecht5, speed, voices
 from bench.measure import BenchError
 from bench.workspace import ROOT, Workspace
 
@@ -28,6 +28,9 @@ BENCHMARKS: dict[str, Callable[[Workspace], None]] = {
     "speecht5": speecht5.speed,
     "qwen3": qwen3.speed,
     "piper": voices.piper,
+    "long-audio": long_audio.pipe,
+    "serve": serve.throughput,
+    "serve-memory": serve.memory,
     "accuracy": accuracy.precisions,
     "sound-bundles": quantizing.sound_bundles,
     "check-cost": quantizing.check_cost,

@@ -1,0 +1,120 @@
+"""`voxport serve` under load, on loopback: its throughput beside the command line's, and its memory over time."""
+
+import contextlib
+import json
+import random
+import re
+import subprocess
+import time
+import urllib.request
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import soundfile
+
+from bench.measure import BenchError, Run, in_turn, median_seconds, print_comparison, print_table
+from bench.workspace import RATE, Workspace
+
+CLIENTS = 16
+SHORT_SECONDS = 10
+BOUNDARY = "voxport-bench-boundary"
+# No proxy has any business with loopback.
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+
+    def transcribe(self, file: Path) -> str:
+        start = f'--{BOUNDARY}\r\nContent-Disposition: form-data; name="file"\r\n\r\n'.encode()
+        body = start + file.read_bytes() + f"\r\n--{BOUNDARY}--\r\n".encode()
+        headers = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
+        with OPENER.open(urllib.request.Request(f"{self.url}/v1/audio/transcriptions", body, headers)) as response:
+            return json.load(response)["text"]
+
+    def run(self, files: Sequence[Path], clients: int) -> Run:
+        """The output is a JSON list of the texts; the memory is what is resident at the end."""
+        start = time.perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            texts = list(pool.map(self.transcribe, files))
+        seconds = time.perf_counter() - start
+        kibibytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)]))
+        return Run(seconds, kibibytes * 1024 / 1e6, json.dumps(texts))
+
+
+@contextlib.contextmanager
+def serving(work: Workspace, model: str) -> Iterator[Server]:
+    log = work.scratch / "serve.log"
+    command = [str(work.program), "serve", "-m", model, "--port", "0", "--threads", str(work.threads)]
+    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
+        try:
+            while not (started := re.search(r" at (http://\S+)\n", log.read_text())):
+                if process.poll() is not None:
+                    raise BenchError(f"the server ended with status {process.returncode}:\n{log.read_text()}")
+                time.sleep(0.05)
+            yield Server(started[1], process.pid)
+        except OSError as error:
+            raise BenchError(f"a request failed: {error}\n{log.read_text()[-2000:]}") from error
+        finally:
+            process.terminate()
+
+
+def compare(work: Workspace, model: str, count: int) -> None:
+    clips = [clip for clip in work.english() if clip.seconds <= SHORT_SECONDS][:count]
+    files = [clip.path for clip in clips]
+    silence = work.scratch / "silence.wav"
+    soundfile.write(silence, [0.0] * RATE, RATE)
+
+    def command_line() -> Run:
+        whole = work.voxport("transcribe", *files, "-m", model, "-f", "jsonl")
+        starting = work.voxport("transcribe", silence, "-m", model)
+        texts = [json.loads(line)["text"] for line in whole.output.splitlines()]
+        return replace(whole, seconds=whole.seconds - starting.seconds, output=json.dumps(texts))
+
+    with serving(work, model) as server:
+        alone = server.run(files, clients=1)
+        contenders = {
+            f"serve, {CLIENTS} clients": lambda: server.run(files, CLIENTS),
+            "transcribe, less its start": command_line,
+        }
+        results = in_turn(contenders, work.rounds)
+
+    def differing(runs: list[Run]) -> str:
+        pairs = [zip(json.loads(run.output), json.loads(alone.output), strict=True) for run in runs]
+        return str(sum(text != single for each in pairs for text, single in each))
+
+    seconds = sum(clip.seconds for clip in clips)
+    print(f"{model}: {len(clips)} clips, {seconds:.0f} s in all. One client takes {alone.seconds:.2f} s.\n")
+    columns = {
+        "Times real time": lambda runs: f"{seconds / median_seconds(runs):.1f}",
+        "Texts unlike a lone client's": differing,
+    }
+    print_comparison(results, columns)
+    if differing(next(iter(results.values()))) != "0":
+        raise BenchError("under load, a client got another text than it gets alone")
+
+
+def throughput(work: Workspace) -> None:
+    for model in ["whisper-base", "wav2vec2-base"]:
+        compare(work, model, count=64)
+
+
+def memory(work: Workspace, model: str = "whisper-tiny", requests: int = 500) -> None:
+    """Every request has a length of its own, from half a second to two minutes, so that no size of buffer repeats."""
+    chance = random.Random(0)
+    chapter = soundfile.read(work.chapter().path, dtype="int16")[0]
+    files = [work.scratch / f"request{index}.flac" for index in range(requests // 10)]
+    rows = []
+    with serving(work, model) as server:
+        for tenth in range(1, 11):
+            for file in files:
+                length = int(RATE * min(120, 0.5 + chance.lognormvariate(1.5, 1.1)))
+                start = chance.randrange(len(chapter) - length)
+                soundfile.write(file, chapter[start : start + length], RATE)
+            rows.append([str(tenth * len(files)), f"{server.run(files, CLIENTS).peak_megabytes:.0f}"])
+    print(f"{model}, {CLIENTS} clients.\n")
+    print_table(["Requests", "Resident MB"], rows)
