@@ -1,0 +1,19 @@
+# The same tests under ThreadSanitizer, for `./dev races`. Only the code that they run on several threads is compiled
+# again; the linker takes the rest from the ordinary libraries.
+set(watched
+  server/*.cpp
+  pipeline/batch_queue.cpp pipeline/clip_reader.cpp pipeline/scheduler.cpp pipeline/speech_clip.cpp
+  pipeline/timeline.cpp pipeline/transcriber.cpp
+  audio/encoder*.cpp audio/source.cpp
+  base/process.cpp base/profile.cpp)
+list(TRANSFORM watched PREPEND ${PROJECT_SOURCE_DIR}/src/)
+file(GLOB watched_sources CONFIGURE_DEPENDS ${watched})
+list(FILTER watched_sources EXCLUDE REGEX "/load\\.cpp$")
+
+add_executable(race_tests EXCLUDE_FROM_ALL ${sources} ${watched_sources})
+target_link_libraries(race_tests PRIVATE voxport_server test_support PkgConfig::audio_libraries)
+target_include_directories(race_tests SYSTEM PRIVATE ${VOXPORT_HTTPLIB_INCLUDE})
+target_compile_options(race_tests PRIVATE -g1 -fsanitize=thread)
+target_link_options(race_tests PRIVATE -fsanitize=thread)
+# clang-tidy is to see each file once.
+set_target_properties(race_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
