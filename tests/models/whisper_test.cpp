@@ -1,7 +1,9 @@
 #include "bundle/bundle.h"
+#include "bundle/write.h"
 #include "decode/scores.h"
 #include "models/parity.h"
 #include "models/whisper/network.h"
+#include "models/whisper/recognizer.h"
 #include "models/whisper/search.h"
 
 namespace voxport {
@@ -80,7 +82,16 @@ TEST(WhisperLoop, DetectsTheLanguageThatTransformersDoes) {
 
 TEST(WhisperLoop, ClipsOweNothingToTheirBatch) {
   const Oracle oracle("whisper");
-  const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
+  // Random weights never stop, and every window is tried at every temperature.
+  Layout layout = oracle.layout(kTunedLayout);
+  layout.graphs[0].metadata()["n_text_ctx"] = "24";
+  const TemporaryFolder folder;
+  Monitor silent;
+  const Manifest manifest =
+      write_bundle(SourceModel({.path = oracle.path()}, oracle.checkpoint()), layout, kTunedLayout,
+                   format_named(test_engine().format()), {{.tuned = !test_engine().on_cuda()}}, folder.path(), silent);
+  const std::unique_ptr<Recognizer> recognizer =
+      whisper::load_recognizer(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
   expect_independent_clips(*recognizer, "the");
 
   const Phrase hot = recognize(*recognizer, sample_audio().values<float>(), {.temperature = 1.5}).phrases.at(0);

@@ -208,10 +208,11 @@ class Whisper : public Recognizer {
       window.best = hypothesis;
       window.best_rank = rank;
     }
-    window.trying_rival = failed && !window.rival_language.empty();
-    if (!failed || window.trying_rival) return !failed;
-    ++window.attempt;
-    return window.temperature() > kHottest + (kTemperatureStep / 100);
+    const bool at_hottest = window.temperature() + kTemperatureStep > kHottest + (kTemperatureStep / 100);
+    if (!failed || at_hottest) return true;
+    window.trying_rival = !window.rival_language.empty();
+    if (!window.trying_rival) ++window.attempt;
+    return false;
   }
 
   // Takes the text of an attempt. False if the window was changed to what must be tried next.
