@@ -59,6 +59,7 @@ def test_a_chapter_is_heard_as_well_as_its_clips(voxport, speech, model, pauses,
         rates.append(joined["wer"])
         runs += [abs(len(expected) - len(heard)) for expected, heard in slips.values()]
     assert max(rates) <= apart["wer"] + margin
+    # This catches a phrase that is lost or doubled. Single words are only printed, and Whisper does lose one.
     assert max(runs, default=0) <= 2
 
 
