@@ -61,18 +61,17 @@ HWY_INLINE void shape_frames(PackedFilters filters, Run run, Shape shape, float*
   for (int64_t f = 0; f < run.frames; ++f, values += padded) {
     const float* x = run.x + (f * filters.groups * filters.channels);
     Floats squares = splat(0);
-    int64_t i = 0;
-    const auto next = [&](int64_t count) HWY_ATTR {
+    const auto add = [&](int64_t i, int64_t count) HWY_ATTR {
       const Floats value = count > 0 ? shape(load(x + i, count), i, count) : splat(0);
       store(value, values + i);
       squares = hn::MulAdd(value, value, squares);
-      i += kLanes;
     };
-    while (i + PackedFilters::kChannelMultiple <= filters.channels) {
+    int64_t i = 0;
+    for (; i + PackedFilters::kChannelMultiple <= filters.channels; i += PackedFilters::kChannelMultiple) {
 #pragma GCC unroll 4
-      for (int64_t part = 0; part < PackedFilters::kChannelMultiple / kLanes; ++part) next(kLanes);
+      for (int64_t part = 0; part < PackedFilters::kChannelMultiple; part += kLanes) add(i + part, kLanes);
     }
-    while (i < padded) next(filters.channels - i);
+    for (; i < padded; i += kLanes) add(i, filters.channels - i);
     sums[f] = hn::ReduceSum(kF32, squares);
   }
 }
