@@ -24,8 +24,8 @@ constexpr const char* kHalfRowwise = "HalfRowwise";
 constexpr const char* kEmbedding = "Embedding";
 
 // q, k, v, [key lengths], [score bias]; see kernels/attention.h.
-// Attributes: heads, kv_heads, head_size, scale, causal, window, rounded, and the offsets at which q, k and v start in
-// their rows.
+// Attributes: heads, kv_heads, head_size, scale, causal, window, rounded, by_distance (of the bias), and the offsets at
+// which q, k and v start in their rows.
 constexpr const char* kAttention = "Attention";
 
 // x, weights [taps, channels], [bias], [x mask], [y mask]; see kernels/depthwise.h.

@@ -14,21 +14,26 @@ kernels::Sequence columns(const Argument& rows, int64_t batch, int64_t positions
   return {first, positions * rows.sizes[2], rows.sizes[2]};
 }
 
-kernels::ScoreBias score_bias(const Argument& bias, const kernels::Attention& a) {
+// By distance, a row has twice as many scores, and that of query i and key j is number keys - 1 - i + j.
+kernels::ScoreBias score_bias(const Argument& bias, bool by_distance, const kernels::Attention& a) {
   if (!bias) return {};
   const std::span<const int64_t> sizes = bias.sizes;
+  const int64_t width = by_distance ? 2 * a.keys : a.keys;
   require(sizes.size() == 4 && (sizes[0] == 1 || sizes[0] == a.batch) && (sizes[1] == 1 || sizes[1] == a.heads) &&
-              sizes[2] == a.queries && sizes[3] == a.keys,
-          "a score bias must be [{} or 1, {} or 1, {}, {}]", a.batch, a.heads, a.queries, a.keys);
-  const int64_t matrix = a.queries * a.keys;
-  return {static_cast<const float*>(bias.data), sizes[0] == 1 ? 0 : sizes[1] * matrix, sizes[1] == 1 ? 0 : matrix,
-          a.keys};
+              sizes[2] == a.queries && sizes[3] == width,
+          "a score bias must be [{} or 1, {} or 1, {}, {}]", a.batch, a.heads, a.queries, width);
+  require(!by_distance || a.queries == a.keys, "scores by distance need as many queries as keys");
+  const int64_t matrix = a.queries * width;
+  const int64_t start = by_distance && bias.count > 0 ? a.keys - 1 : 0;
+  return {static_cast<const float*>(bias.data) + start, sizes[0] == 1 ? 0 : sizes[1] * matrix,
+          sizes[1] == 1 ? 0 : matrix, by_distance ? width - 1 : width};
 }
 
 class AttentionOp {
  public:
   explicit AttentionOp(const Attributes& attributes)
       : offsets_(attributes.integers("offsets", 3)),
+        by_distance_(attributes.integer("by_distance", 0, 1) == 1),
         fixed_{.heads = attributes.integer("heads", 1),
                .kv_heads = attributes.integer("kv_heads", 1),
                .head_size = attributes.integer("head_size", 1),
@@ -59,13 +64,14 @@ class AttentionOp {
       lengths = given.count == 1 ? Sizes(a.batch, *first) : Sizes(first, first + a.batch);
       a.lengths = lengths.data();
     }
-    a.bias = score_bias(call.input(4), a);
+    a.bias = score_bias(call.input(4), by_distance_, a);
     a.y = static_cast<float*>(call.output({a.batch, a.queries, a.heads * a.head_size}));
     kernels::run(a, call.threads());
   }
 
  private:
   Sizes offsets_;
+  bool by_distance_;
   kernels::Attention fixed_;
 };
 
