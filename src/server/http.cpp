@@ -5,6 +5,8 @@
 
 #include <httplib.h>
 
+#include <utility>
+
 #include "server/wire.h"
 
 namespace voxport {

@@ -14,6 +14,8 @@ add_executable(race_tests EXCLUDE_FROM_ALL ${sources} ${watched_sources})
 target_link_libraries(race_tests PRIVATE voxport_server test_support PkgConfig::audio_libraries)
 target_include_directories(race_tests SYSTEM PRIVATE ${VOXPORT_HTTPLIB_INCLUDE})
 target_compile_options(race_tests PRIVATE -g1 -fsanitize=thread)
-target_link_options(race_tests PRIVATE -fsanitize=thread)
+# The linker may take a library's copy of a watched file for the sake of an inline function. The watched copy, being
+# first, wins.
+target_link_options(race_tests PRIVATE -fsanitize=thread $<$<PLATFORM_ID:Linux>:LINKER:--allow-multiple-definition>)
 # clang-tidy is to see each file once.
 set_target_properties(race_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -188,6 +188,7 @@ TEST_F(Serving, StoppingAnswersWhatIsUnderWayAndSendsIdleClientsAway) {
 TEST_F(Serving, SpeechIsSentAsItIsMadeAndLongTextsTakeTurns) {
   start();
   std::vector<TestClient> lengthy;
+  lengthy.reserve(Service::kSpeakersAtOnce);
   for (int i = 0; i < Service::kSpeakersAtOnce; ++i) lengthy.push_back(send(speech(std::string(1000, 'l'))));
   ASSERT_TRUE(eventually([&] { return speaker.waiting == Service::kSpeakersAtOnce; }));
   TestClient brief = send(speech("st"));
