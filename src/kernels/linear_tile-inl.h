@@ -154,7 +154,9 @@ HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& pa
     };
     Sum sums[kVectors];
 #pragma GCC unroll 16
-    for (int64_t v = 0; v < kVectors; ++v) sums[v] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, row.starts[0]));
+    for (int64_t v = 0; v < kVectors; ++v) {  // NOLINT(modernize-loop-convert): GCC would keep the sums in memory.
+      sums[v] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, row.starts[0]));
+    }
 #pragma GCC unroll 16
     for (int64_t step = 0; step < kGroupSteps; ++step) {
       const Ints inputs = broadcast_step(row.levels[0] + (4 * step));

@@ -31,8 +31,8 @@ double multiply_in_registers() {
   Ints step = hn::Iota(kI32, 1);
   for (int64_t repeat = 0; repeat < kRepeats; ++repeat) {
 #pragma GCC unroll 12
-    for (int64_t i = 0; i < kSums; ++i) {
-      // The compiler must not know that the products are all alike.
+    for (int64_t i = 0; i < kSums; ++i) {  // NOLINT(modernize-loop-convert): GCC would keep the sums in memory.
+                                           // The compiler must not know that the products are all alike.
 #if HWY_ARCH_X86
       asm volatile("" : "+v"(step.raw));
 #elif HWY_ARCH_ARM

@@ -39,7 +39,7 @@ struct FusedRowwise {
   }
 
   // The rule finds what follows.
-  static bool absorb(const Value& /*next*/, size_t /*side*/) { return false; }
+  bool absorb(const Value& /*next*/, size_t /*side*/) { return false; }
 };
 
 }  // namespace
