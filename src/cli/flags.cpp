@@ -38,7 +38,7 @@ Flag add_optional(CLI::App& command, const char* names, const char* kind, std::o
 }  // namespace
 
 Flag Flag::required() { return Flag(option_->required()); }
-Flag Flag::many() { return Flag(option_->expected(1, -1)); }
+Flag Flag::many() { return Flag(option_->expected(1, -1)->allow_extra_args()); }
 Flag Flag::comma_separated() { return Flag(option_->delimiter(',')); }
 Flag Flag::within(int64_t least, int64_t most) { return Flag(option_->check(CLI::Range(least, most).description(""))); }
 Flag Flag::group(const char* heading) { return Flag(option_->group(heading)); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/console.h"
 
@@ -93,9 +94,11 @@ std::string text_table(const Table& rows) { return table(rows); }
 
 std::string export_report(const Manifest& manifest, const fs::path& folder) {
   Rows rows;
+  // Weights that graphs share count for the first.
+  std::set<std::string> counted;
   for (const GraphEntry& graph : manifest.graphs) {
     uint64_t bytes = 0;
-    for (const std::string& file : graph.files) bytes += size_on_disk(folder / file);
+    for (const std::string& file : graph.files) bytes += counted.insert(file).second ? size_on_disk(folder / file) : 0;
     rows.push_back({graph.files.front(), format_bytes(bytes)});
     add_difference(graph, rows.back());
   }
