@@ -9,11 +9,10 @@ namespace voxport {
 bool speaks(const ModelRequest& model, const RunOptions& options, Monitor& monitor) {
   const ModelSource source = locate_to_run(model, options, monitor);
   if (find_piper_voice(source.path)) return true;
+  if (is_bundle(source.path)) return family_named(describe_bundle(source.path).family).load_synthesizer != nullptr;
   // The checkpoint's notes come when it is loaded.
   Monitor quiet;
-  const Family& family = is_bundle(source.path) ? family_named(describe_bundle(source.path).family)
-                                                : family_of(Checkpoint::open(source.path, source.base, quiet));
-  return family.load_synthesizer != nullptr;
+  return family_of(Checkpoint::open(source.path, source.base, quiet)).load_synthesizer != nullptr;
 }
 
 }  // namespace voxport
