@@ -26,6 +26,8 @@ constexpr double kMaxNoSpeechProbability = 0.6;
 constexpr float kCloseCall = std::numbers::ln10_v<float>;
 // Less than this at the end of a clip is the padding around speech, not a word that the model put off.
 constexpr int64_t kShortestRemainder = kRecognizerSampleRate * 6 / 10;
+// In the last 2 s of its window the model takes a word to be cut off, and leaves it for a next window that never comes.
+constexpr double kUsableShare = 28.0 / 30;
 
 // A code and its token.
 using Language = std::pair<std::string, int64_t>;
@@ -68,7 +70,10 @@ class Whisper : public Recognizer {
   RecognizerLimits limits() const override {
     const double seconds = static_cast<double>(runner_.window_samples()) / kRecognizerSampleRate;
     const int clips = runner_.batch_size();
-    return {.clip_seconds = seconds, .fixed_window = true, .batch_clips = clips, .batch_seconds = seconds * clips};
+    return {.clip_seconds = seconds * kUsableShare,
+            .fixed_window = true,
+            .batch_clips = clips,
+            .batch_seconds = seconds * clips};
   }
 
   void check(const RecognitionOptions& options) const override {
