@@ -1,6 +1,7 @@
 """Full-size SpeechT5 against optimum-intel. The length is forced, so the random weights do not matter."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from bench.headline import Headline
 from bench.limits import SPEECHT5_STEP
 from bench.measure import BenchError, Run, Word, in_turn, print_comparison, run, without_loading
 from bench.speed import start_seconds, times_real_time
+from bench.voices import listen
 from bench.workspace import KEPT, ROOT, Workspace, emptied, full_size, python_of
 
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs back to the hill."
@@ -61,26 +63,26 @@ def speed(space: Workspace) -> None:
         their_export("int8", THEIR_BUNDLE)
     voice: list[Word] = ["--vocoder", checkpoint.with_name("vocoder"), "--voice", checkpoint.with_name("speaker.npy")]
 
-    def speak(text: str, ratio: str) -> Run:
+    def speak(text: str, ratio: str) -> list[Word]:
         lengths = ["--min-length-ratio", ratio, "--max-length-ratio", ratio]
-        return space.voxport("speak", text, "-m", checkpoint, *voice, *lengths, "-o", audio)
+        return [space.program, "speak", text, "-m", checkpoint, *voice, *lengths, "--threads", space.threads]
 
     def ours() -> Run:
-        result = speak(TEXT, RATIO)
-        check_length(soundfile.info(audio).duration)
-        return result
+        whole = listen(*speak(TEXT, RATIO), "-o", "-")
+        return replace(whole, seconds=json.loads(whole.output)["all, loaded"])
 
     def theirs() -> Run:
         result = client("optimum-intel", THEIR_BUNDLE, TEXT, TEXT, "--ratio", RATIO, "--threads", space.threads)
         check_length(json.loads(result.output)["audio_seconds"])
         return without_loading(result)
 
-    one_step = partial(speak, "a", "1")
-    one_step()  # Makes the tuned build.
+    run(*speak(TEXT, RATIO), "-o", audio)  # Makes the tuned build.
+    check_length(soundfile.info(audio).duration)
+    one_step = partial(run, *speak("a", "1"), "-o", audio)
     peer = "optimum-intel, int8"
     results = in_turn({"voxport": ours, peer: theirs}, space.rounds)
     print(f"Full-size SpeechT5, {AUDIO_SECONDS:.0f} s of speech, {space.threads} threads.")
-    print("voxport's time is the whole process; the other's is that of a second call, without loading.\n")
+    print("Neither time includes loading; voxport's is that of its first call, and the other's that of a second.\n")
     print_comparison(results, {"Times real time": times_real_time(AUDIO_SECONDS)})
     times = AUDIO_SECONDS, space.least_seconds(SPEECHT5_STEP * STEPS), start_seconds(space, one_step)
     space.headlines.append(Headline("SpeechT5, a sentence", peer, results["voxport"], results[peer], *times))
