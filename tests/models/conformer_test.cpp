@@ -204,7 +204,7 @@ TEST_P(CtcHeads, LogProbabilitiesMatch) {
   }
   const Tensor scores = session->run({oracle_["audio_features"], oracle_["audio_feature_length"]})[0].row(0);
   EXPECT_EQ(placed(greedy_ctc(scores.rows(0, oracle_.ids("audio_encoded_length")[0]), scores.size(1) - 1)),
-            placed(makers_result(oracle_, "audio")));
+            placed(makers_result(oracle_, settings_.transducer ? "audio_ctc" : "audio")));
 }
 
 TEST_P(Transducers, PredictorAndJointMatch) {
