@@ -13,6 +13,7 @@ constexpr int64_t kMegabyte = 1'000'000;
 
 std::string describe(const ServedModels& models) {
   std::vector<std::string> parts;
+  parts.reserve(models.recognition.size() + models.speech.size());
   for (const RecognitionModel& model : models.recognition) parts.push_back(model.id + " (transcription)");
   for (const SpeechModel& model : models.speech) parts.push_back(model.id + " (speech)");
   return join(parts);

@@ -21,6 +21,7 @@ std::vector<std::string> keys_for(const std::vector<Port>& ports, const std::str
 
 std::string names_of(const std::vector<Port>& ports) {
   std::vector<std::string> names;
+  names.reserve(ports.size());
   for (const Port& port : ports) names.push_back(names.size() < 8 ? port.name : "...");
   names.resize(std::min<size_t>(names.size(), 9));
   return join(names);

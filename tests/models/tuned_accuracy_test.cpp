@@ -68,8 +68,9 @@ TEST_P(TunedAccuracy, IsNoWorseThanThePortableFile) {
 }
 
 std::vector<Case> cases() {
-  std::vector<Case> all = {{"sensevoice", "", 40},    {"gigaam-v1", "", 160}, {"gigaam-v3-ctc", "", 160},
-                           {"parakeet-tdt", "", 320}, {"haas", "", 320},      {"speecht5", "", 40}};
+  std::vector<Case> all = {{"sensevoice", "", 40}, {"gigaam-v1", "", 160},    {"gigaam-v3-ctc", "", 160},
+                           {"gigaam-v2", "", 160}, {"parakeet-ctc", "", 320}, {"parakeet-tdt", "", 320},
+                           {"haas", "", 320},      {"speecht5", "", 40}};
   // The tiny Qwen3-TTS is one group of inputs wide and its portable file scales each frame, so there the two are level.
   if (environment("VOXPORT_FIXTURES")) all.push_back({"qwen3-base", "talker_step", 4, 8});
   return all;

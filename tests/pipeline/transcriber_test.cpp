@@ -410,6 +410,7 @@ TEST_F(Pipeline, ABadClipSparesItsNeighbourInTheBatch) {
   auto good = start({steady(5, 0.1F)}, "");
   ASSERT_TRUE(eventually([&] { return transcriber().load().waiting_clips == 2; }));
   recognizer.release();
+  EXPECT_EQ(first.get(), "fine");
   EXPECT_EQ(bad.get(), "cannot transcribe level -0.5: the model broke");
   EXPECT_EQ(good.get(), "fine");
   EXPECT_THAT(recognizer.batch_sizes, ElementsAre(1, 2, 1, 1));

@@ -125,6 +125,8 @@ def test_the_keyboard_is_enough(browser, server):
         pytest.fail(f"Tab does not reach {selector}")
 
     with visit(browser, server) as page:
+        # The browser is told to intercept only when a first listener comes, and a key can overtake that message.
+        page.on("filechooser", lambda _: None)
         expect(page.locator("#choose")).to_be_visible()
         tab_to("#choose")
         with page.expect_file_chooser() as chooser:

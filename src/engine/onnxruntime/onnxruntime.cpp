@@ -92,14 +92,14 @@ class OnnxRuntimeEngine : public Engine {
   }
 
  private:
-  std::unique_ptr<Session> load_named(std::string name, std::string_view onnx) const {
-    return create(std::move(name), api().CreateSessionFromArray, onnx.data(), onnx.size());
+  std::unique_ptr<Session> load_named(const std::string& name, std::string_view onnx) const {
+    return create(name, api().CreateSessionFromArray, onnx.data(), onnx.size());
   }
 
   template <class Function, class... Source>
-  std::unique_ptr<Session> create(std::string name, Function function, Source... source) const {
+  std::unique_ptr<Session> create(const std::string& name, Function function, Source... source) const {
     const ProfiledStage stage("loading graphs");
-    return ort::make_session({.name = std::move(name),
+    return ort::make_session({.name = name,
                               .options = options_.get(),
                               .create =
                                   [&](const OrtSessionOptions* options) {

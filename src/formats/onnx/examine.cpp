@@ -24,7 +24,10 @@ std::vector<Bytes> parse_around(const Bytes& bytes, int field, Message& message)
                                                 static_cast<int>(bytes.size()));
   std::vector<Bytes> values;
   std::string rest;
-  for (int start = 0; const uint32_t tag = stream.ReadTag(); start = stream.CurrentPosition()) {
+  while (true) {
+    const int start = stream.CurrentPosition();
+    const uint32_t tag = stream.ReadTag();
+    if (tag == 0) break;
     if (tag != WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED)) {
       require(WireFormatLite::SkipField(&stream, tag), "{}", kDamaged);
       rest += bytes.view().substr(start, stream.CurrentPosition() - start);
