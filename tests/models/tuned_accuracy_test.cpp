@@ -68,10 +68,10 @@ TEST_P(TunedAccuracy, IsNoWorseThanThePortableFile) {
 }
 
 std::vector<Case> cases() {
-  std::vector<Case> all = {{"sensevoice", "", 40}, {"gigaam-v1", "", 160},    {"gigaam-v3-ctc", "", 160},
-                           {"gigaam-v2", "", 160}, {"parakeet-ctc", "", 320}, {"parakeet-tdt", "", 320},
-                           {"haas", "", 320},      {"speecht5", "", 40}};
-  // The tiny Qwen3-TTS is one group of inputs wide and its portable file scales each frame, so there the two are level.
+  std::vector<Case> all = {{"sensevoice", "", 40},    {"gigaam-v1", "", 160},    {"gigaam-v3-ctc", "", 160},
+                           {"parakeet-ctc", "", 320}, {"parakeet-tdt", "", 320}, {"haas", "", 320},
+                           {"speecht5", "", 40}};
+  // In the tiny Qwen3-TTS and GigaAM v2, which are one group of inputs wide, the two are level.
   if (environment("VOXPORT_FIXTURES")) all.push_back({"qwen3-base", "talker_step", 4, 8});
   return all;
 }

@@ -86,8 +86,16 @@ def test_int8_encoder_is_near_the_makers(exported, name):
 @pytest.mark.parametrize("name", ALL)
 def test_tuned_build_transcribes(transcribe, name):
     assert transcribe(checkpoint(name), "--precision", "fp32") == expected_text(name)
-    # Random weights make so many close calls that the text says little of int8. TunedAccuracy judges its scores.
     assert transcribe(checkpoint(name))
+
+
+@pytest.mark.parametrize("name", CTC)
+def test_tuned_int8_scores_are_near_fp32s(voxport, name):
+    """Random weights make so many close calls that the text says little."""
+    (precision,) = json.loads(voxport("verify", checkpoint(name), "--json").stdout)["precisions"]
+    outputs = [output for graph in precision["graphs"] for output in graph["outputs"]]
+    (scores,) = [output for output in outputs if output["name"] == "logprobs"]
+    assert scores["max_difference"] < 0.2 * scores["largest_value"]
 
 
 def in_sherpa(folder, precision):
