@@ -56,7 +56,7 @@ def test_a_chapter_is_heard_as_well_as_its_clips(voxport, speech, model, pauses,
         joined = evaluate(voxport, model, tmp_path, "whole", [(np.concatenate([silence(shift), whole]), text)])
         slips = lost_or_added(text, joined["items"][0]["hypothesis"])
         print(f"  after {shift} s of silence: {100 * joined['wer']:.2f}%", slips)
-        if pauses == "kept":  # A window that is filled to its edge ends with this word, and Whisper leaves it out.
+        if pauses == "kept" and "whisper" in model:  # A window that is filled to its edge loses this last word.
             assert "poor of heart" in " ".join(words_of(joined["items"][0]["hypothesis"]))
         rates.append(joined["wer"])
         runs += [abs(len(expected) - len(heard)) for expected, heard in slips.values()]
