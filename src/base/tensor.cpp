@@ -1,5 +1,7 @@
 #include "base/tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <new>
@@ -95,7 +97,16 @@ int64_t element_count(const Sizes& sizes) {
 std::string to_string(const Sizes& sizes) { return fmt("[{}]", join(sizes)); }
 
 Tensor Tensor::uninitialized(DType dtype, Sizes sizes) {
-  void* data = operator new(element_count(sizes) * size_of(dtype), kAlignment);
+  // glibc would keep blocks of up to 32 MB on its heap, where caches of changing sizes leave ever more holes.
+  constexpr size_t kLeastMapped = size_t{4} << 20U;
+  const size_t bytes = element_count(sizes) * size_of(dtype);
+  if (bytes >= kLeastMapped) {
+    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) throw std::bad_alloc();
+    const std::shared_ptr<void> mapping(pages, [bytes](void* memory) { munmap(memory, bytes); });
+    return adopt(dtype, std::move(sizes), pages, mapping);
+  }
+  void* data = operator new(bytes, kAlignment);
   const std::shared_ptr<void> owner(data, [](void* memory) { operator delete(memory, kAlignment); });
   return adopt(dtype, std::move(sizes), data, owner);
 }

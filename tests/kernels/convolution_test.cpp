@@ -1,39 +1,18 @@
 // The convolutions against plain loops in double precision, on odd sizes and on every SIMD target that this CPU has.
 #include "kernels/convolution.h"
 
-#include "kernels/targets.h"
-
-#include <hwy/targets.h>
-
 #include <cmath>
 #include <numbers>
-#include <thread>
 
 #include "kernels/depthwise.h"
+#include "kernels/each_target.h"
 #include "kernels/standardize.h"
-#include "support/support.h"
 
 namespace voxport::kernels {
 namespace {
 
-class Convolutions : public testing::TestWithParam<int64_t> {
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
-
-INSTANTIATE_TEST_SUITE_P(Targets, Convolutions, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
-
-void two_threads(int64_t count, const Task& task) {
-  const auto every_other = [&](int64_t first) {
-    for (int64_t index = first; index < count; index += 2) task(index);
-  };
-  std::thread other(every_other, 1);
-  every_other(0);
-  other.join();
-}
-
-float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
+class Convolutions : public OnEachTarget {};
+INSTANTIATE_TEST_SUITE_P(Targets, Convolutions, all_targets(), target_name);
 
 // Half a step is 1/64000 of a frame's length.
 constexpr double kRoundingNoise = 3e-4;

@@ -1,39 +1,18 @@
 // Each kernel against plain loops in double precision, on odd sizes and on every SIMD target that this CPU has.
-#include "kernels/targets.h"
-
-#include <hwy/targets.h>
-
 #include <cmath>
 #include <numbers>
-#include <thread>
 
 #include "kernels/attention.h"
 #include "kernels/depthwise.h"
+#include "kernels/each_target.h"
 #include "kernels/linear.h"
 #include "kernels/rowwise.h"
-#include "support/support.h"
 
 namespace voxport::kernels {
 namespace {
 
-class Kernels : public testing::TestWithParam<int64_t> {
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
-};
-
-INSTANTIATE_TEST_SUITE_P(Targets, Kernels, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                         [](const auto& target) { return hwy::TargetName(target.param); });
-
-void two_threads(int64_t count, const Task& task) {
-  const auto every_other = [&](int64_t first) {
-    for (int64_t index = first; index < count; index += 2) task(index);
-  };
-  std::thread other(every_other, 1);
-  every_other(0);
-  other.join();
-}
-
-float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
+class Kernels : public OnEachTarget {};
+INSTANTIATE_TEST_SUITE_P(Targets, Kernels, all_targets(), target_name);
 
 // A linear layer and the memory that it points to.
 struct Layer {

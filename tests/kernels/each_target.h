@@ -1,0 +1,34 @@
+// What the kernels' tests share: a suite that runs on every SIMD target that this CPU has, and a pool of two threads.
+#pragma once
+
+#include "kernels/targets.h"
+
+#include <hwy/targets.h>
+
+#include <thread>
+
+#include "kernels/common.h"
+#include "support/support.h"
+
+namespace voxport::kernels {
+
+class OnEachTarget : public testing::TestWithParam<int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+inline auto all_targets() { return testing::ValuesIn(hwy::SupportedAndGeneratedTargets()); }
+inline std::string target_name(const testing::TestParamInfo<int64_t>& target) { return hwy::TargetName(target.param); }
+
+inline void two_threads(int64_t count, const Task& task) {
+  const auto every_other = [&](int64_t first) {
+    for (int64_t index = first; index < count; index += 2) task(index);
+  };
+  std::thread other(every_other, 1);
+  every_other(0);
+  other.join();
+}
+
+inline float* floats(const Tensor& tensor) { return tensor.values<float>().data(); }
+
+}  // namespace voxport::kernels
