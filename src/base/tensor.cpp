@@ -98,7 +98,7 @@ std::string to_string(const Sizes& sizes) { return fmt("[{}]", join(sizes)); }
 
 Tensor Tensor::uninitialized(DType dtype, Sizes sizes) {
   // glibc would keep blocks of up to 32 MB on its heap, where caches of changing sizes leave ever more holes.
-  constexpr size_t kLeastMapped = size_t{4} << 20U;
+  constexpr size_t kLeastMapped = size_t{1} << 20U;
   const size_t bytes = element_count(sizes) * size_of(dtype);
   if (bytes >= kLeastMapped) {
     void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
