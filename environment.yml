@@ -12,6 +12,7 @@ dependencies:
   - pkg-config
   - python>=3.11,<3.12
   - uv
+  - patchelf  # Makes the packages relocatable
   # Libraries
   - onnxruntime-cpp[version=">=1.24",build=*cpu*]
   - libonnx
@@ -33,6 +34,7 @@ dependencies:
   - openssl
   - cli11
   - indicators
+  - nanobind
   # Programs that voxport calls
   - ffmpeg[build=lgpl*]
   # Tests and lint
@@ -41,4 +43,5 @@ dependencies:
   - rapidcheck
   - clang-format>=22,<23
   - clang-tools>=22,<23
-  - clang-22  # Precompiles headers for clang-tidy
+  - clang-22  # Precompiles headers for clang-tidy, and builds the fuzz targets
+  - compiler-rt22
