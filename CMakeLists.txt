@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.29)
-project(voxport VERSION 0.1.0 LANGUAGES CXX)
+project(voxport VERSION 0.1.0 DESCRIPTION "Converts speech models and runs them" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,6 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 option(VOXPORT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Layers.cmake)
+include(cmake/Runtime.cmake)
 
 # A layer may use only those before it.
 set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn formats engine decode models bundle pipeline convert api server cli)

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "audio/pcm.h"
+#include "base/installation.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "base/text_file.h"
@@ -143,10 +144,11 @@ fs::path find_ffmpeg() {
     fail("this format needs the ffmpeg program, and VOXPORT_FFMPEG names {}, which is not a program", *named);
   }
   if (const auto found = find_program("ffmpeg")) return *found;
-  require(is_program(VOXPORT_BUILD_FFMPEG),
-          "it is not WAV, FLAC, MP3 or Ogg, and other formats need the ffmpeg program; install it "
+  const std::optional<fs::path> own = installed_file("ffmpeg");
+  require(own && is_program(*own),
+          "formats other than WAV, FLAC, MP3 and Ogg need the ffmpeg program; install it "
           "(apt install ffmpeg, brew install ffmpeg) or set VOXPORT_FFMPEG to its path");
-  return VOXPORT_BUILD_FFMPEG;
+  return *own;
 }
 
 std::unique_ptr<Decoder> open_with_ffmpeg(const Descriptor& file, const Monitor& monitor) {

@@ -31,17 +31,9 @@ fs::path voxport_cache_folder() {
 
 int usable_cores() { return cores_within_quota(cores_in_affinity_mask(), "/"); }
 
-std::string program_identity() {
-  static const char anchor = 0;
-  Dl_info info{};
-  const fs::path file = dladdr(&anchor, &info) != 0 ? info.dli_fname : "";
-  // Linux names a program as it was typed, which may be no path at all.
-  const bool is_program = file.extension() != ".so" && file.string().find(".so.") == std::string::npos;
-  const fs::path found = is_program && fs::exists("/proc/self/exe") ? "/proc/self/exe" : file;
-  std::error_code ignored;
-  return fmt("{} {} {}", version(), fs::file_size(found, ignored),
-             static_cast<int64_t>(fs::last_write_time(found, ignored).time_since_epoch().count()));
-}
+extern const char kSourceDigest[];  // From cmake/SourceDigest.cmake.
+
+std::string program_identity() { return fmt("{} {}", version(), static_cast<const char*>(kSourceDigest)); }
 
 void* load_symbol(const std::string& library, const char* symbol) {
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);

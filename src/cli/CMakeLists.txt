@@ -8,7 +8,5 @@ set_source_files_properties(console.cpp flags.cpp reports.cpp verify_command.cpp
 
 add_executable(voxport main.cpp)
 target_link_libraries(voxport PRIVATE voxport_cli)
-if(NOT APPLE)
-  # Else the libraries that it loads would call its unoptimised copies of standard functions, in place of their own.
-  target_link_options(voxport PRIVATE LINKER:--exclude-libs,libvoxport_cli.a)
-endif()
+# Else the libraries that it loads would also call its unoptimised copies of standard functions, in place of their own.
+voxport_keep_private(voxport)

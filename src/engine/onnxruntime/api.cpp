@@ -1,6 +1,7 @@
 #include "engine/onnxruntime/api.h"
 
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/system.h"
 
 namespace voxport::ort {
@@ -9,9 +10,9 @@ namespace {
 const OrtApi& open_api() {
   // Official builds report usage unless told not to.
   set_environment_default("ORT_DISABLE_TELEMETRY", "1");
-  const fs::path built_with = VOXPORT_ONNXRUNTIME_LIBRARY;
   const std::string library =
-      environment("VOXPORT_ONNXRUNTIME").value_or(fs::exists(built_with) ? built_with : built_with.filename());
+      environment("VOXPORT_ONNXRUNTIME")
+          .value_or(installed_file(VOXPORT_ONNXRUNTIME_NAME).value_or(VOXPORT_ONNXRUNTIME_NAME));
   void* entry = with_context("cannot open ONNX Runtime (VOXPORT_ONNXRUNTIME can name its library)",
                              [&] { return load_symbol(library, "OrtGetApiBase"); });
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();

@@ -7,7 +7,7 @@
 
 namespace voxport::ort {
 
-// From VOXPORT_ONNXRUNTIME, else the library that was found when voxport was built.
+// From VOXPORT_ONNXRUNTIME, else the library in lib/voxport, else the system's.
 const OrtApi& api();
 
 // Throws the error in `status`, if there is one.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/installation.h"
 #include "base/system.h"
-#include "engine/openvino/module_path.h"
 #include "engine/openvino/session.h"
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
@@ -19,16 +19,20 @@ constexpr const char* kCpu = "CPU";
 // Ours, among the options that are OpenVINO's.
 constexpr const char* kStaticShapesOption = "STATIC_SHAPES";
 
+std::optional<std::string> find_module() {
+  if (auto named = environment("VOXPORT_OPENVINO")) return named;
+  return installed_file("libvoxport_openvino.so");
+}
+
 std::shared_ptr<Runtime> open_runtime() {
-  const std::optional<std::string> named = environment("VOXPORT_OPENVINO");
-  require(named || has_openvino(),
+  const std::optional<std::string> module = find_module();
+  require(module.has_value(),
           "this voxport was built without OpenVINO, so it can write IR (export --no-verify) but not run it; build it "
           "with ./dev, or set VOXPORT_OPENVINO_DIR for CMake to the openvino folder of OpenVINO's Python package");
-  const fs::path built = built_module_path();
-  const std::string module = named.value_or(fs::exists(built) ? built : built.filename());
-  void* entry =
-      with_context("cannot open OpenVINO (./dev build installs it, and VOXPORT_OPENVINO can name our module for it)",
-                   [&] { return load_symbol(module, kEntryName); });
+  void* entry = with_context(
+      "cannot open OpenVINO, which is installed apart (unpack the voxport-openvino archive over this one, or pip "
+      "install 'voxport[openvino]'; export --no-verify writes IR without it)",
+      [&] { return load_symbol(*module, kEntryName); });
   return std::shared_ptr<Runtime>(plainly(reinterpret_cast<Entry>(entry)));
 }
 
@@ -166,7 +170,7 @@ class OpenVinoEngine : public Engine {
 
 }  // namespace
 
-bool has_openvino() { return *built_module_path() != '\0'; }
+bool has_openvino() { return find_module().has_value(); }
 
 std::shared_ptr<Engine> open_openvino(const EngineOptions& options) {
   return std::make_shared<OpenVinoEngine>(options);
