@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/version.h"
+#include "cli/grammar.h"
 
 namespace voxport {
 namespace {
@@ -33,6 +34,39 @@ Flag add_optional(CLI::App& command, const char* names, const char* kind, std::o
                   const std::string& help) {
   return Flag(
       command.add_option_function<T>(names, [&field](const T& value) { field = value; }, help)->type_name(kind));
+}
+
+void declare_program(CLI::App& app) {
+  app.name("voxport")->description("Converts speech models and runs them.");
+  app.set_version_flag("--version", fmt("voxport {}", version()), "Print the version");
+  app.set_help_flag("-h,--help", "Print this help");
+  app.footer("Exit status: 0 done, 1 an input or model failed, 2 usage, 3 verification failed, 130 interrupted.");
+  app.require_subcommand(0, 1);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+}
+
+CLI::App* add_command(CLI::App& app, const NamedCommand& named) {
+  return (named.parent == nullptr ? &app : app.get_subcommand(named.parent))->add_subcommand(named.name, named.help);
+}
+
+FlagGrammar grammar_of(const CLI::Option& option) {
+  FlagGrammar flag{.kind = option.get_expected_min() > 0 ? option.get_type_name() : "",
+                   .help = option.get_description(),
+                   .group = option.get_group(),
+                   .positional = option.get_positional(),
+                   .required = option.get_required(),
+                   .many = option.get_expected_max() > 1};
+  for (const std::string& name : option.get_snames()) flag.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) flag.names.push_back("--" + name);
+  if (flag.positional) flag.names.push_back(option.get_name(/*positional=*/true));
+  return flag;
+}
+
+CommandGrammar grammar_of(const CLI::App& app) {
+  CommandGrammar command{.name = app.get_name(), .help = app.get_description(), .footer = app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) command.flags.push_back(grammar_of(*option));
+  for (const CLI::App* each : app.get_subcommands({})) command.commands.push_back(grammar_of(*each));
+  return command;
 }
 
 }  // namespace
@@ -80,18 +114,13 @@ Flag Flags::list(const char* names, const char* kind, std::vector<std::string>& 
 }
 
 Invocation parse_command_line(std::span<const char* const> words, std::span<const NamedCommand> commands) {
-  CLI::App app("Converts speech models and runs them.", "voxport");
-  app.set_version_flag("--version", fmt("voxport {}", version()), "Print the version");
-  app.set_help_flag("-h,--help", "Print this help");
-  app.footer("Exit status: 0 done, 1 an input or model failed, 2 usage, 3 verification failed, 130 interrupted.");
-  app.require_subcommand(0, 1);
-  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  CLI::App app;
+  declare_program(app);
 
   // Only the command that is typed is made, and declares its flags.
   Invocation invocation;
   for (const NamedCommand& named : commands) {
-    CLI::App* parent = named.parent == nullptr ? &app : app.get_subcommand(named.parent);
-    CLI::App* parser = parent->add_subcommand(named.name, named.help);
+    CLI::App* parser = add_command(app, named);
     if (named.make == nullptr) continue;
     parser->preparse_callback([&invocation, &named, parser](size_t) {
       invocation.command = named.make();
@@ -113,6 +142,17 @@ Invocation parse_command_line(std::span<const char* const> words, std::span<cons
   }
   if (!invocation.command) fail_usage("name a command\n{}", trim(app.help()));
   return invocation;
+}
+
+CommandGrammar describe_command_line(std::span<const NamedCommand> commands) {
+  CLI::App app;
+  declare_program(app);
+  std::vector<std::unique_ptr<Command>> made;
+  for (const NamedCommand& named : commands) {
+    Flags flags(*add_command(app, named));
+    if (named.make != nullptr) made.emplace_back(named.make())->declare(flags);
+  }
+  return grammar_of(app);
 }
 
 }  // namespace voxport

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cli/commands.h"
+#include "cli/grammar.h"
 #include "cli/reports.h"
 
 namespace voxport {
@@ -38,6 +39,8 @@ Status report(const std::exception& failure, Console& console) {
 }
 
 }  // namespace
+
+CommandGrammar program_grammar() { return describe_command_line(kCommands); }
 
 int run_program(std::span<const char* const> words) {
   Console console;
