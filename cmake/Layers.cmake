@@ -12,11 +12,15 @@ target_precompile_headers(voxport_standard_headers PRIVATE
   <algorithm> <array> <chrono> <cmath> <cstring> <filesystem> <format> <functional> <map> <memory> <numeric>
   <optional> <ranges> <set> <span> <string> <unordered_map> <utility> <variant> <vector>)
 
-# voxport_layer(NAME [USES layer...] [LINKS library...]): every source file below the current folder.
+# voxport_layer(NAME [USES layer...] [LINKS library...] [APART folder]): every source file below the current folder,
+# but for those of a folder that makes a target of its own.
 function(voxport_layer name)
-  cmake_parse_arguments(ARG "" "" "USES;LINKS" ${ARGN})
+  cmake_parse_arguments(ARG "" "APART" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(ARG_APART)
+    list(FILTER sources EXCLUDE REGEX "/src/${name}/${ARG_APART}/")
+  endif()
   add_library(voxport_${name} STATIC ${sources})
   set_target_properties(voxport_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(voxport_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)

@@ -1,5 +1,7 @@
 #include "api/conversion.h"
 
+#include <algorithm>
+
 #include "base/output.h"
 #include "bundle/bundle.h"
 
@@ -13,6 +15,15 @@ double parse_drift(std::string_view text) {
   fail_usage("--max-drift is a percentage below 100, such as 1%, or a fraction such as 0.01; not '{}'", text);
 }
 
+std::vector<Precision> parse_precisions(std::string_view list) {
+  std::vector<Precision> precisions;
+  for (const std::string_view name : split(list, ',')) {
+    const Precision precision = parse_precision(trim(name));
+    if (std::ranges::count(precisions, precision) == 0) precisions.push_back(precision);
+  }
+  return precisions;
+}
+
 Manifest export_model(const ModelRequest& model, const fs::path& folder, const ExportOptions& options,
                       Monitor& monitor) {
   if (folder.empty()) fail_usage("the name of the output folder is empty");
@@ -21,8 +32,12 @@ Manifest export_model(const ModelRequest& model, const fs::path& folder, const E
   return export_model(locate(model, monitor), folder, options, monitor);
 }
 
-Verification verify_model(const ModelRequest& model, const std::string& against, const VerifyOptions& options,
-                          Monitor& monitor) {
+Verification verify_model(const ModelRequest& model, const std::string& against, VerifyOptions options,
+                          const fs::path& report, Monitor& monitor) {
+  if (fs::is_directory(report)) fail_usage("--report names a file, and {} is a folder", report);
+  if (!report.empty() && !fs::exists(report)) require_writable_folder(fs::absolute(report).parent_path());
+  options.layers |= !report.empty();
+
   const FindSource find_source = [&](const Manifest& manifest) -> std::optional<ModelSource> {
     ModelRequest source = model;
     source.name = against;
@@ -40,7 +55,9 @@ Verification verify_model(const ModelRequest& model, const std::string& against,
   const ModelSource subject = is_converted ? ModelSource{.path = model.name} : locate(model, monitor);
   if (!against.empty() && !is_converted && !is_bundle(subject.path))
     fail_usage("{} is a checkpoint, whose tuned build is verified against itself; leave out --against", model.name);
-  return verify_model(subject, find_source, options, monitor);
+  Verification verification = verify_model(subject, find_source, options, monitor);
+  if (!report.empty()) write_file(report, html_report(verification));
+  return verification;
 }
 
 Inspection inspect_model(const ModelRequest& model, Monitor& monitor) {

@@ -82,6 +82,16 @@ std::string parse_language(std::string_view code_or_name) {
   return std::move(*code);
 }
 
+std::map<std::string, std::string> parse_engine_options(std::span<const std::string> options) {
+  std::map<std::string, std::string> properties;
+  for (const std::string& option : options) {
+    const size_t sign = option.find('=');
+    if (sign == 0 || sign == std::string::npos) fail_usage("an engine option is KEY=VALUE, not '{}'", option);
+    properties[option.substr(0, sign)] = option.substr(sign + 1);
+  }
+  return properties;
+}
+
 ModelSource locate(const ModelRequest& request, Monitor& monitor) {
   const std::optional<HubModel> model = remote_model(request.name, request.revision);
   const std::optional<HubModel> base =

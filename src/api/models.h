@@ -36,6 +36,8 @@ struct RunOptions {
 
 // What RecognitionOptions wants, from a code or an English name; empty for "auto". Anything else is a usage error.
 std::string parse_language(std::string_view code_or_name);
+// EngineOptions::properties, from texts of the form KEY=VALUE.
+std::map<std::string, std::string> parse_engine_options(std::span<const std::string> options);
 
 // Downloads whatever it must.
 ModelSource locate(const ModelRequest& request, Monitor& monitor);

@@ -7,7 +7,10 @@
 namespace voxport {
 
 bool speaks(const ModelRequest& model, const RunOptions& options, Monitor& monitor) {
-  const ModelSource source = locate_to_run(model, options, monitor);
+  return speaks(locate_to_run(model, options, monitor));
+}
+
+bool speaks(const ModelSource& source) {
   if (find_piper_voice(source.path)) return true;
   if (is_bundle(source.path)) return family_named(describe_bundle(source.path).family).load_synthesizer != nullptr;
   // The checkpoint's notes come when it is loaded.

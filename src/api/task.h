@@ -7,5 +7,6 @@ namespace voxport {
 
 // Whether it is for TextToSpeech, and not for SpeechToText. Downloads whatever it must, but converts nothing.
 bool speaks(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
+bool speaks(const ModelSource& source);
 
 }  // namespace voxport

@@ -21,8 +21,9 @@ constexpr float kMaxSample = 0x1p31F;
 
 class MemoryDecoder final : public Decoder {
  public:
-  MemoryDecoder(std::span<const float> samples, int rate)
-      : rest_(samples), info_{rate, 1, static_cast<double>(samples.size()) / std::max(rate, 1)} {}
+  MemoryDecoder(std::span<const float> samples, int rate, int channels)
+      : rest_(samples),
+        info_{rate, channels, static_cast<double>(samples.size()) / std::max(channels, 1) / std::max(rate, 1)} {}
 
   StreamInfo info() const override { return info_; }
 
@@ -30,13 +31,20 @@ class MemoryDecoder final : public Decoder {
     const size_t count = std::min(into.size(), rest_.size());
     std::ranges::copy(rest_.first(count), into.begin());
     rest_ = rest_.subspan(count);
-    return count;
+    return count / info_.channels;
   }
 
  private:
   std::span<const float> rest_;
   StreamInfo info_;
 };
+
+void check_part(const std::string& name, const AudioRange& range, const AudioOptions& options) {
+  if (!(range.offset >= 0 && range.duration.value_or(0) >= 0)) {
+    fail_usage("cannot read {}: an offset or a duration may not be negative", name);
+  }
+  if (options.channel < kEachChannel) fail_usage("cannot read {}: there is no channel {}", name, options.channel);
+}
 
 StreamInfo checked(const StreamInfo& info, const std::string& name, int channel) {
   require(info.rate >= kMinSampleRate && info.rate <= kMaxSampleRate,
@@ -177,10 +185,7 @@ std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor&
 
 std::unique_ptr<AudioSource> open_audio(const Descriptor& input, const std::string& name, int rate, Monitor& monitor,
                                         const AudioRange& range, const AudioOptions& options) {
-  if (!(range.offset >= 0 && range.duration.value_or(0) >= 0)) {
-    fail_usage("cannot read {}: an offset or a duration may not be negative", name);
-  }
-  if (options.channel < kEachChannel) fail_usage("cannot read {}: there is no channel {}", name, options.channel);
+  check_part(name, range, options);
   std::unique_ptr<Decoder> decoder = with_context(fmt("cannot read {}", name), [&] {
     return options.raw_rate ? open_raw(input, *options.raw_rate, options.raw_channels, monitor)
                             : open_decoder(input, monitor);
@@ -188,9 +193,11 @@ std::unique_ptr<AudioSource> open_audio(const Descriptor& input, const std::stri
   return std::make_unique<DecodedSource>(std::move(decoder), name, rate, monitor, range, options.channel);
 }
 
-std::unique_ptr<AudioSource> open_audio(std::span<const float> samples, int samples_rate, int rate, Monitor& monitor) {
-  return std::make_unique<DecodedSource>(std::make_unique<MemoryDecoder>(samples, samples_rate), "the audio", rate,
-                                         monitor, AudioRange(), kMixedChannels);
+std::unique_ptr<AudioSource> open_audio(std::span<const float> samples, int samples_rate, int rate, Monitor& monitor,
+                                        const AudioRange& range, const AudioOptions& options, const std::string& name) {
+  check_part(name, range, options);
+  return std::make_unique<DecodedSource>(std::make_unique<MemoryDecoder>(samples, samples_rate, options.raw_channels),
+                                         name, rate, monitor, range, options.channel);
 }
 
 std::vector<float> read_audio(const fs::path& file, int rate, Monitor& monitor) {

@@ -60,8 +60,10 @@ std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor&
 // The same for an open file or pipe, which errors call `name`. Nothing else may read it meanwhile.
 std::unique_ptr<AudioSource> open_audio(const Descriptor& input, const std::string& name, int rate, Monitor& monitor,
                                         const AudioRange& range = {}, const AudioOptions& options = {});
-// Over mono `samples` at `samples_rate`, which must outlive the source.
-std::unique_ptr<AudioSource> open_audio(std::span<const float> samples, int samples_rate, int rate, Monitor& monitor);
+// Over `samples` at `samples_rate`, which must outlive the source, and interleave the options' `raw_channels`.
+std::unique_ptr<AudioSource> open_audio(std::span<const float> samples, int samples_rate, int rate, Monitor& monitor,
+                                        const AudioRange& range = {}, const AudioOptions& options = {},
+                                        const std::string& name = "the audio");
 
 std::vector<float> read_audio(const fs::path& file, int rate, Monitor& monitor);
 std::vector<float> read_audio(const fs::path& file, int rate);

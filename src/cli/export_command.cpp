@@ -1,6 +1,4 @@
 // `voxport export`.
-#include <algorithm>
-
 #include "api/conversion.h"
 #include "base/text_file.h"
 #include "cli/commands.h"
@@ -34,6 +32,7 @@ class Export final : public Command {
 
   void run(Console& console) override {
     ExportOptions options{.format = ascii_lower(format_),
+                          .precisions = parse_precisions(join(precisions_, ",")),
                           .layout = layout_,
                           .opset = opset_,
                           .window_seconds = window_,
@@ -43,10 +42,6 @@ class Export final : public Command {
                           .calibration = {calibration_.begin(), calibration_.end()},
                           .plan = plan_};
     if (max_drift_) options.max_drift = parse_drift(*max_drift_);
-    for (const std::string& name : precisions_) {
-      const Precision precision = parse_precision(trim(name));
-      if (std::ranges::count(options.precisions, precision) == 0) options.precisions.push_back(precision);
-    }
     const fs::path folder = output_;
     const Manifest manifest = export_model(model_, folder, options, console);
     console.print(json_ ? read_text(folder / kManifestName) : export_report(manifest, folder));

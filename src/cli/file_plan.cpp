@@ -16,28 +16,6 @@
 namespace voxport {
 namespace {
 
-bool is_of_kind(const fs::path& file, const InputKind& kind) {
-  const std::vector<std::string_view> extensions = split(kind.extensions, ' ');
-  return std::ranges::find(extensions, ascii_lower(file.extension().string())) != extensions.end();
-}
-
-std::vector<fs::path> files_below(const fs::path& folder, const InputKind& kind) {
-  std::vector<fs::path> files;
-  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
-  for (; entry != fs::recursive_directory_iterator(); ++entry) {
-    std::error_code unreadable;
-    // Hidden entries include the "._talk.wav" that macOS leaves on other file systems.
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (is_of_kind(entry->path(), kind) && !entry->is_directory(unreadable)) {
-      files.push_back(entry->path());
-    }
-  }
-  require(!files.empty(), "found no {} in this folder", kind.name);
-  std::ranges::sort(files);
-  return files;
-}
-
 // Each `output` is, for now, the input's name within the output folder.
 void add_input(const fs::path& input, const InputKind& kind, std::vector<PlannedFile>& files) {
   if (input == kStandardStream) return files.push_back({.input = input, .output = "stdin"});
@@ -121,19 +99,6 @@ void FilePlan::protect_inputs(std::span<const fs::path> outputs) const {
     if (fs::is_regular_file(output, unresolved) && inputs.contains(fs::canonical(output))) {
       fail_usage("the output {} is also an input; choose another -o", output);
     }
-  }
-}
-
-bool is_recording_list(const fs::path& file) {
-  std::error_code unreadable;
-  if (!fs::is_regular_file(file, unreadable)) return false;
-  if (is_of_kind(file, {.extensions = ".json .jsonl .list .lst"})) return true;
-  if (!is_of_kind(file, {.extensions = ".txt"})) return false;
-  try {
-    const std::vector<ManifestItem> items = parse_recording_list(read_text(file), file.parent_path());
-    return !items.empty() && fs::is_regular_file(items[0].file, unreadable);
-  } catch (const Error&) {
-    return false;
   }
 }
 

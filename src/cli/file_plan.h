@@ -5,25 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "audio/source.h"
+#include "pipeline/input_files.h"
 
 namespace voxport {
 
 // Stands for standard input or output.
 constexpr std::string_view kStandardStream = "-";
-
-// What to look for in a folder. A file that is named is read whatever it is called.
-struct InputKind {
-  std::string_view extensions;  // With spaces between them.
-  std::string_view name;
-};
-
-constexpr InputKind kRecordings{
-    .extensions =
-        ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .flv .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 "
-        ".mp4 .mpeg .mpg .mts .oga .ogg .ogv .opus .rf64 .sph .spx .w64 .wav .wave .weba .webm .wma .wmv .wv",
-    .name = "audio or video file"};
-constexpr InputKind kRawRecordings{.extensions = ".pcm .raw", .name = ".pcm or .raw file"};
 
 struct PlannedFile {
   fs::path input;
@@ -50,8 +37,6 @@ struct FilePlan {
   std::vector<std::string> errors;  // One for each argument that gave no file.
 };
 
-// By its extension; a .txt file only if its first line names a file.
-bool is_recording_list(const fs::path& file);
 // All of a text file, of a pipe, or of standard input.
 std::string read_text_input(const std::string& input);
 

@@ -1,5 +1,6 @@
 // `voxport inspect`.
 #include "api/conversion.h"
+#include "api/json.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
 #include "cli/reports.h"
@@ -18,7 +19,7 @@ class Inspect final : public Command {
 
   void run(Console& console) override {
     const Inspection inspection = inspect_model(model_, console);
-    console.print(json_ ? inspection_json(inspection) : inspection_report(inspection, tensors_));
+    console.print(json_ ? to_json(inspection) : inspection_report(inspection, tensors_));
     for (const std::string& warning : inspection.facts.warnings) {
       inspection.family.empty() ? console.error(warning) : console.note(warning);
     }

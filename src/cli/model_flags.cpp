@@ -53,11 +53,7 @@ RunOptions RunFlags::options() const {
       .engine = {.name = engine_, .threads = static_cast<int>(threads_.value_or(0)), .group_size = group_size_}};
   if (!precision_.empty()) options.precision = parse_precision(precision_);
   if (!device_.empty()) options.engine.device = device_;
-  for (const std::string& option : engine_options_) {
-    const size_t sign = option.find('=');
-    if (sign == 0 || sign == std::string::npos) fail_usage("an engine option is KEY=VALUE, not '{}'", option);
-    options.engine.properties[option.substr(0, sign)] = option.substr(sign + 1);
-  }
+  options.engine.properties = parse_engine_options(engine_options_);
   return options;
 }
 

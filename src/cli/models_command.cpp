@@ -1,4 +1,5 @@
 // `voxport models`.
+#include "api/json.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
 #include "cli/reports.h"
@@ -15,7 +16,7 @@ class List final : public Command {
 
   void run(Console& console) override {
     const std::vector<CachedModel> models = cached_models(hub_);
-    console.print(json_ ? cache_json(models) : cache_report(models));
+    console.print(json_ ? to_json(models) : cache_report(models));
   }
 
  private:

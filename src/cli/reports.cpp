@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/console.h"
@@ -10,7 +9,6 @@
 namespace voxport {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string table(const Rows& rows) {
@@ -27,8 +25,6 @@ std::string table(const Rows& rows) {
   }
   return printable(text);
 }
-
-std::string dump(const Json& tree) { return tree.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
 
 void add_difference(const GraphEntry& graph, std::vector<std::string>& row) {
   if (graph.differences.empty()) {
@@ -55,37 +51,13 @@ uint64_t size_on_disk(const fs::path& path) {
   return bytes;
 }
 
-int64_t parameter_count(const Inspection& inspection) {
-  int64_t count = 0;
-  for (const auto& tensor : inspection.tensors) count += element_count(tensor.sizes);
-  return count;
-}
-
 std::string tensor_summary(const Inspection& inspection) {
   std::map<std::string, int64_t> counts;
   for (const auto& tensor : inspection.tensors) ++counts[tensor.dtype];
   std::vector<std::string> kinds;
   kinds.reserve(counts.size());
   for (const auto& [dtype, count] : counts) kinds.push_back(fmt("{} {}", count, dtype));
-  return fmt("{}, with {} values", join(kinds), parameter_count(inspection));
-}
-
-Json object_of(const Facts& facts) {
-  Json object = Json::object();
-  for (const auto& [name, value] : facts) object[name] = value;
-  return object;
-}
-
-Json bundle_json(const Manifest& bundle) {
-  Json graphs = Json::array();
-  for (const GraphEntry& graph : bundle.graphs) {
-    graphs.push_back({{"name", graph.name},
-                      {"precision", name_of(graph.precision)},
-                      {"files", graph.files},
-                      {"verified", !graph.differences.empty()}});
-  }
-  return {{"format", bundle.format},     {"layout", bundle.layout},     {"source", bundle.source},
-          {"revision", bundle.revision}, {"producer", bundle.producer}, {"graphs", std::move(graphs)}};
+  return fmt("{}, with {} values", join(kinds), inspection.parameter_count());
 }
 
 }  // namespace
@@ -156,25 +128,6 @@ std::string inspection_report(const Inspection& inspection, bool list_tensors) {
   return table(rows) + (details.empty() ? "" : '\n' + table(details));
 }
 
-std::string inspection_json(const Inspection& inspection) {
-  Json tensors = Json::array();
-  for (const auto& tensor : inspection.tensors) {
-    tensors.push_back({{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.sizes}});
-  }
-  return dump({{"family", inspection.family.empty() ? Json() : Json(inspection.family)},
-               {"config", object_of(inspection.facts.config)},
-               {"front_end", object_of(inspection.facts.front_end)},
-               {"vocabulary_size", inspection.facts.vocabulary_size},
-               {"license", inspection.facts.license},
-               {"credit", inspection.facts.credit},
-               {"warnings", inspection.facts.warnings},
-               {"bundle", inspection.bundle ? bundle_json(*inspection.bundle) : Json()},
-               {"weights", inspection.weights_name},
-               {"inert_globals", inspection.inert_globals},
-               {"parameters", parameter_count(inspection)},
-               {"tensors", std::move(tensors)}});
-}
-
 std::string profile_report(const Profile& profile) {
   constexpr double kLeastShare = 0.002;
   Rows rows = {{"Stage and operation", "Seconds", "  Share", "    Calls"}};
@@ -212,18 +165,6 @@ std::string cache_report(std::span<const CachedModel> models) {
         {std::string(entry.name), fmt("{}{}{}", entry.id, entry.revision.empty() ? "" : " at ", entry.revision)});
   }
   return table(names) + '\n' + (models.empty() ? "The cache is empty.\n" : table(cached));
-}
-
-std::string cache_json(std::span<const CachedModel> models) {
-  Json list = Json::array();
-  for (const CachedModel& model : models) {
-    list.push_back({{"id", model.id},
-                    {"revisions", model.revisions},
-                    {"commit", model.commit},
-                    {"bytes", model.bytes},
-                    {"folder", model.folder.string()}});
-  }
-  return dump(list);
 }
 
 }  // namespace voxport

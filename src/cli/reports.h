@@ -1,4 +1,4 @@
-// The library's results as text for people, and as JSON.
+// The library's results as text for people.
 #pragma once
 
 #include <span>
@@ -18,12 +18,10 @@ std::string export_report(const Manifest& manifest, const fs::path& folder);
 std::string evaluation_report(const Evaluation& evaluation);
 
 std::string inspection_report(const Inspection& inspection, bool list_tensors);
-std::string inspection_json(const Inspection& inspection);
 
 // The slowest stages first, each with its slowest operations.
 std::string profile_report(const Profile& profile);
 
 std::string cache_report(std::span<const CachedModel> models);
-std::string cache_json(std::span<const CachedModel> models);
 
 }  // namespace voxport

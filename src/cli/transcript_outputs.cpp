@@ -25,9 +25,8 @@ bool is_folder(const OutputRequest& request, bool many) {
 std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many) {
   std::vector<TranscriptFormat> formats;
   for (const std::string& name : request.formats) {
-    const std::optional<TranscriptFormat> format = transcript_format(trim(name));
-    if (!format) fail_usage("unknown format \"{}\"; choose from: {}", name, join(transcript_format_names()));
-    if (std::ranges::count(formats, *format) == 0) formats.push_back(*format);
+    const TranscriptFormat format = parse_transcript_format(name);
+    if (std::ranges::count(formats, format) == 0) formats.push_back(format);
   }
   if (!formats.empty()) return formats;
   return {is_folder(request, many) ? TranscriptFormat::txt

@@ -1,86 +1,12 @@
 // `voxport verify`.
-#include <nlohmann/json.hpp>
-
 #include "api/conversion.h"
-#include "base/output.h"
+#include "api/json.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
 #include "cli/reports.h"
 
 namespace voxport {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json number_or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
-
-Json json_of(const std::vector<Finding>& findings) {
-  Json list = Json::array();
-  for (const auto& [file, place, problem] : findings)
-    list.push_back({{"file", file}, {"place", place}, {"problem", problem}});
-  return list;
-}
-
-Json json_of(const std::vector<Comparison>& comparisons, Precision precision) {
-  Json list = Json::array();
-  for (const Comparison& each : comparisons) {
-    const auto measured = [&](double number) { return each.defect.empty() ? Json(number) : Json(); };
-    list.push_back({{"name", each.name},
-                    {"passed", each.excess(precision).empty()},
-                    {"max_difference", measured(each.max_difference)},
-                    {"largest_value", each.largest_value},
-                    {"snr_db", measured(each.snr_db())},
-                    {"decisions", each.decisions},
-                    {"agreement", number_or_null(each.agreement())}});
-  }
-  return list;
-}
-
-Json json_of(const SampleResult& sample, bool speaks) {
-  if (speaks) {
-    return {{"name", sample.name},
-            {"fp32_seconds", sample.reference_seconds},
-            {"seconds", sample.seconds},
-            {"snr_db", number_or_null(sample.snr_db)}};
-  }
-  return {{"name", sample.name},
-          {"fp32_text", sample.reference_text},
-          {"text", sample.text},
-          {"words", sample.edits.reference_length},
-          {"word_differences", sample.edits.errors()}};
-}
-
-Json json_of(const VariantResult& variant, bool speaks) {
-  Json graphs = Json::array();
-  for (const GraphResult& graph : variant.graphs) {
-    graphs.push_back({{"name", graph.name},
-                      {"file", graph.file},
-                      {"precision", name_of(graph.precision)},
-                      {"weights_compared", graph.weights_compared},
-                      {"outputs", json_of(graph.outputs, graph.precision)},
-                      {"expected", json_of(graph.expected, graph.precision)},
-                      {"layers", json_of(graph.layers, graph.precision)}});
-  }
-  Json samples = Json::array();
-  for (const SampleResult& sample : variant.samples) samples.push_back(json_of(sample, speaks));
-  return {{"precision", name_of(variant.precision)},
-          {"drift", variant.drift()},
-          {"bytes", variant.bytes},
-          {"fp32_bytes", variant.fp32_bytes},
-          {"compute_seconds", variant.compute_seconds},
-          {"fp32_compute_seconds", variant.fp32_compute_seconds},
-          {"graphs", std::move(graphs)},
-          {"samples", std::move(samples)}};
-}
-
-std::string json_report(const Verification& verification) {
-  Json variants = Json::array();
-  for (const VariantResult& variant : verification.variants) variants.push_back(json_of(variant, verification.speaks));
-  const Json json = {{"passed", verification.passed()},        {"family", verification.manifest.family},
-                     {"format", verification.manifest.format}, {"faults", json_of(verification.faults)},
-                     {"notes", json_of(verification.notes)},   {"precisions", std::move(variants)}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
-}
 
 std::string text_report(const Verification& verification) {
   std::string text;
@@ -116,15 +42,10 @@ class Verify final : public Command {
                           .engine = run.engine,
                           .audio = {audio_.begin(), audio_.end()},
                           .texts = texts_,
-                          .expected = expected_,
-                          .layers = !report_.empty()};
+                          .expected = expected_};
     if (max_drift_) options.max_drift = parse_drift(*max_drift_);
-    if (fs::is_directory(report_)) fail_usage("--report names a file, and {} is a folder", report_);
-    if (!report_.empty() && !fs::exists(report_)) require_writable_folder(fs::absolute(report_).parent_path());
-
-    const Verification verification = verify_model(model_, against_, options, console);
-    if (!report_.empty()) write_file(report_, html_report(verification));
-    console.print(json_ ? json_report(verification) : text_report(verification));
+    const Verification verification = verify_model(model_, against_, options, report_, console);
+    console.print(json_ ? to_json(verification) : text_report(verification));
     verification.require_passed();
   }
 

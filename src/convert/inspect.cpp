@@ -5,6 +5,12 @@
 
 namespace voxport {
 
+int64_t Inspection::parameter_count() const {
+  int64_t count = 0;
+  for (const TensorFacts& tensor : tensors) count += element_count(tensor.sizes);
+  return count;
+}
+
 Inspection inspect_model(const ModelSource& source, Monitor& monitor) {
   if (is_bundle(source.path)) {
     const Manifest manifest = describe_bundle(source.path);

@@ -18,6 +18,8 @@ struct Inspection {
     Sizes sizes;
   };
 
+  int64_t parameter_count() const;
+
   // Empty, with the reason among the warnings, for a checkpoint that cannot be converted.
   std::string family;
   ModelFacts facts;

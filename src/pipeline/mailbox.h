@@ -29,9 +29,9 @@ class Mailbox {
   }
 
   // Empty if nothing came in time.
-  std::vector<Letter> take(std::chrono::milliseconds patience) {
+  std::vector<Letter> take(std::chrono::milliseconds patience = {}) {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, patience, [&] { return !letters_.empty(); });
+    if (patience.count() > 0) changed_.wait_for(lock, patience, [&] { return !letters_.empty(); });
     changed_.notify_all();
     return std::exchange(letters_, {});
   }

@@ -1,5 +1,6 @@
 #include "pipeline/recording.h"
 
+#include "base/descriptor.h"
 #include "models/recognizer.h"
 
 namespace voxport {
@@ -13,17 +14,29 @@ Recording Recording::from_file(const fs::path& file, const AudioRange& range, co
           .bytes = unknown || range.duration ? 0 : bytes};
 }
 
-Recording Recording::from_descriptor(const std::string& name, const Descriptor& input, const AudioOptions& options) {
-  const auto open = [name, &input, options](Monitor& monitor) {
-    return open_audio(input, name, kRecognizerSampleRate, monitor, {}, options);
+Recording Recording::from_descriptor(const std::string& name, const Descriptor& input, const AudioOptions& options,
+                                     const AudioRange& range) {
+  const auto open = [=, &input](Monitor& monitor) {
+    return open_audio(input, name, kRecognizerSampleRate, monitor, range, options);
   };
   return {.name = name, .open = open, .labels_channels = options.channel == kEachChannel};
 }
 
-Recording Recording::from_samples(std::string name, std::span<const float> samples, int rate) {
-  return {.name = std::move(name),
-          .open = [=](Monitor& monitor) { return open_audio(samples, rate, kRecognizerSampleRate, monitor); },
-          .bytes = samples.size_bytes()};
+Recording Recording::from_bytes(const std::string& name, std::string_view bytes, const AudioRange& range,
+                                const AudioOptions& options) {
+  const auto open = [=](Monitor& monitor) {
+    return open_audio(Descriptor::holding(bytes), name, kRecognizerSampleRate, monitor, range, options);
+  };
+  return {.name = name, .open = open, .labels_channels = options.channel == kEachChannel, .bytes = bytes.size()};
+}
+
+Recording Recording::from_samples(const std::string& name, std::span<const float> samples, int rate,
+                                  const AudioRange& range, const AudioOptions& options) {
+  const auto open = [=](Monitor& monitor) {
+    return open_audio(samples, rate, kRecognizerSampleRate, monitor, range, options, name);
+  };
+  return {
+      .name = name, .open = open, .labels_channels = options.channel == kEachChannel, .bytes = samples.size_bytes()};
 }
 
 }  // namespace voxport

@@ -13,9 +13,13 @@ namespace voxport {
 struct Recording {
   static Recording from_file(const fs::path& file, const AudioRange& range = {}, const AudioOptions& options = {});
   // An open file or pipe, which must outlive the recording. Errors know it only by `name`.
-  static Recording from_descriptor(const std::string& name, const Descriptor& input, const AudioOptions& options = {});
-  // Mono samples, which must outlive the recording.
-  static Recording from_samples(std::string name, std::span<const float> samples, int rate);
+  static Recording from_descriptor(const std::string& name, const Descriptor& input, const AudioOptions& options = {},
+                                   const AudioRange& range = {});
+  // These two point at memory that must outlive the recording: a file's content, and samples as open_audio takes them.
+  static Recording from_bytes(const std::string& name, std::string_view bytes, const AudioRange& range = {},
+                              const AudioOptions& options = {});
+  static Recording from_samples(const std::string& name, std::span<const float> samples, int rate,
+                                const AudioRange& range = {}, const AudioOptions& options = {});
 
   std::string name;
   // Called on another thread when its turn comes, for a source at kRecognizerSampleRate.

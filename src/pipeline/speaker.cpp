@@ -138,6 +138,16 @@ void write_through(const fs::path& partial, const fs::path& target, const std::f
 
 }  // namespace
 
+void set_speech_format(SpeakOptions& options, std::string_view name) {
+  const std::string lower = ascii_lower(name);
+  const std::optional<AudioFormat> format = lower == "raw" ? AudioFormat::pcm : audio_format(lower);
+  options.synthesis.spectrogram = lower == "npy";
+  if (!format && !options.synthesis.spectrogram) {
+    fail_usage("unknown format '{}'; let -o end in, or -f name, one of: {}, npy", name, join(audio_format_names()));
+  }
+  options.format = format.value_or(AudioFormat::wav);
+}
+
 std::vector<std::string> SpeakReport::warnings() const {
   std::vector<std::string> sentences;
   if (!unsaid.empty()) {

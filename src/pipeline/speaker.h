@@ -23,6 +23,9 @@ struct SpeakOptions {
   Lexicon lexicon;
 };
 
+// An audio format, "raw" for pcm, or "npy" for the spectrogram, in any letter case. Anything else is a usage error.
+void set_speech_format(SpeakOptions& options, std::string_view name);
+
 struct SpeechFile {
   fs::path path;
   // Leave it alone if it was made from the same text and options, which a hidden file in its folder then records.

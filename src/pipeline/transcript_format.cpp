@@ -140,6 +140,12 @@ std::optional<TranscriptFormat> transcript_format(std::string_view name) {
   return static_cast<TranscriptFormat>(found - names.begin());
 }
 
+TranscriptFormat parse_transcript_format(std::string_view name) {
+  const std::optional<TranscriptFormat> format = transcript_format(trim(name));
+  if (!format) fail_usage("unknown format '{}'; choose from: {}", name, join(transcript_format_names()));
+  return *format;
+}
+
 bool needs_words(TranscriptFormat format) { return format != TranscriptFormat::txt && format != TranscriptFormat::tsv; }
 
 std::string render(const Transcript& transcript, TranscriptFormat format, const SubtitleOptions& subtitles) {

@@ -17,6 +17,8 @@ enum class TranscriptFormat : uint8_t { txt, json, jsonl, srt, vtt, tsv };
 const std::vector<std::string>& transcript_format_names();
 // In any letter case.
 std::optional<TranscriptFormat> transcript_format(std::string_view name);
+// The same, but any other name is a usage error.
+TranscriptFormat parse_transcript_format(std::string_view name);
 // Whether it makes use of word times, which cost some models more work.
 bool needs_words(TranscriptFormat format);
 

@@ -1,0 +1,31 @@
+// The loaded models. A handle is a number that is never used twice, so a stale or foreign one is only an error.
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "api/speech_to_text.h"
+#include "api/text_to_speech.h"
+
+namespace voxport::c {
+
+// A call shares the ownership, so a model that is freed meanwhile lasts until the call ends.
+using LoadedModel = std::variant<std::shared_ptr<const SpeechToText>, std::shared_ptr<const TextToSpeech>>;
+
+// Throws in the child of a fork that came after a load, and once the process is ending.
+void require_models_usable();
+
+void* add_handle(LoadedModel model);
+LoadedModel find_handle(const void* handle);
+// Does nothing for a handle that find_handle refuses.
+void remove_handle(const void* handle);
+
+template <class Model>
+std::shared_ptr<const Model> model_of(const void* handle) {
+  const LoadedModel model = find_handle(handle);
+  const auto* wanted = std::get_if<std::shared_ptr<const Model>>(&model);
+  if (wanted == nullptr) fail_usage("a transcriber and a speaker cannot stand for each other");
+  return *wanted;
+}
+
+}  // namespace voxport::c

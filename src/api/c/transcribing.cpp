@@ -1,0 +1,156 @@
+// The C API's functions that take recordings.
+#include <deque>
+
+#include "api/c/arguments.h"
+#include "api/c/call.h"
+#include "api/c/handles.h"
+#include "api/c/results.h"
+#include "api/json.h"
+#include "base/pipe.h"
+#include "pipeline/input_files.h"
+
+using namespace voxport;
+using namespace voxport::c;
+
+namespace {
+
+constexpr int kMostChannels = 1024;
+
+AudioOptions audio_options(const voxport_recording& given) {
+  static_assert(kEachChannel == VOXPORT_EACH_CHANNEL);
+  AudioOptions options{.channel = within(given.channel, kEachChannel, kMostChannels, "channel"),
+                       .raw_channels = std::max(within(given.channels, 0, kMostChannels, "channels"), 1)};
+  if (given.sample_rate != 0 || given.samples != nullptr || given.channels != 0) {
+    options.raw_rate = within(given.sample_rate, kMinSampleRate, kMaxSampleRate, "sample_rate");
+  }
+  if (given.samples != nullptr && given.count % options.raw_channels != 0) {
+    fail_usage("{} samples are no whole number of frames of {} channels", given.count, options.raw_channels);
+  }
+  return options;
+}
+
+// The caller's recordings, with the descriptors that they point at.
+class Recordings {
+ public:
+  Recordings(const voxport_recording* given, size_t count) {
+    for (const voxport_recording& each : read_array(given, count, "voxport_recording")) {
+      const std::string place = count == 1 ? "the recording" : fmt("recording {}", all_.size());
+      all_.push_back(with_context(place, [&] { return recording_of(each, place); }));
+    }
+  }
+
+  std::span<const Recording> all() const { return all_; }
+
+ private:
+  Recording recording_of(const voxport_recording& given, const std::string& place) {
+    const std::string path = text_of(given.path);
+    const int sources =
+        !path.empty() + (given.descriptor != nullptr) + (given.bytes != nullptr) + (given.samples != nullptr);
+    if (sources != 1) fail_usage("expected one of path, descriptor, bytes and samples, found {}", sources);
+    if (!(given.offset >= 0 && given.duration >= 0)) fail_usage("offset and duration are seconds, 0 or more");
+    const std::string name = !text_of(given.name).empty() ? given.name : !path.empty() ? path : place;
+    Recording recording = open_later(given, name, {given.offset, unless_zero(given.duration)}, audio_options(given));
+    recording.name = name;
+    recording.language_hint = parse_language(text_of(given.language));
+    return recording;
+  }
+
+  Recording open_later(const voxport_recording& given, const std::string& name, const AudioRange& range,
+                       const AudioOptions& options) {
+    if (given.samples != nullptr) {
+      return Recording::from_samples(name, {given.samples, given.count}, *options.raw_rate, range, options);
+    }
+    if (given.bytes != nullptr) {
+      return Recording::from_bytes(name, {static_cast<const char*>(given.bytes), given.count}, range, options);
+    }
+    if (given.descriptor != nullptr) {
+      return Recording::from_descriptor(name, descriptors_.emplace_back(duplicate(*given.descriptor)), options, range);
+    }
+    return Recording::from_file(given.path, range, options);
+  }
+
+  std::deque<Descriptor> descriptors_;
+  std::vector<Recording> all_;
+};
+
+TranscribeOptions transcribe_options(const voxport_transcribe_options& given) {
+  return {.recognition = {.language = parse_language(text_of(given.language)),
+                          .translate = given.translate != 0,
+                          .itn = given.itn != 0,
+                          .prompt = text_of(given.prompt),
+                          .word_times = given.word_times != 0,
+                          .beam_size = std::max(within(given.beam_size, 0, 1024, "beam_size"), 1),
+                          .hotwords = list_of(given.hotwords),
+                          .temperature = optional_of(given.temperature)},
+          .vad = given.no_vad == 0,
+          .max_seconds = given.max_seconds};
+}
+
+void transcribe(voxport_transcriber* transcriber, const voxport_recording* recordings, size_t count,
+                const voxport_transcribe_options* options, Call& call, std::function<void(TranscribeResult)> finished) {
+  const auto model = model_of<SpeechToText>(transcriber);
+  const voxport_transcribe_options given = read_struct(options, "voxport_transcribe_options");
+  TranscribeListener listener{.finished = std::move(finished), .keeps_segments = given.stream_only == 0};
+  if (call.wants_segments()) {
+    listener.heard = [&](size_t index, const Transcript& part) {
+      for (const Segment& segment : part.segments) call.send(index, *Results().segment(segment));
+    };
+  }
+  model->transcribe(Recordings(recordings, count).all(), transcribe_options(given), call, listener);
+}
+
+voxport_status status_of(Fault fault) {
+  if (fault == Fault::none) return VOXPORT_OK;
+  return fault == Fault::model ? VOXPORT_FAILED : VOXPORT_BAD_INPUT;
+}
+
+}  // namespace
+
+voxport_status voxport_transcribe(voxport_transcriber* transcriber, const voxport_recording* recording,
+                                  const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
+                                  voxport_transcript** transcript) {
+  clear(transcript);
+  return run_call(callbacks, [&](Call& call) {
+    TranscribeResult result;
+    transcribe(transcriber, recording, 1, options, call, [&](TranscribeResult only) { result = std::move(only); });
+    if (status_of(result.fault) == VOXPORT_BAD_INPUT) throw BadInput(result.error);
+    require(result.fault == Fault::none, "{}", result.error);
+    call.settle();
+    Results results;
+    if (transcript != nullptr) *transcript = results.hand_over(results.transcript(result.transcript));
+  });
+}
+
+voxport_status voxport_transcribe_batch(voxport_transcriber* transcriber, const voxport_recording* recordings,
+                                        size_t count, const voxport_transcribe_options* options,
+                                        const voxport_callbacks* callbacks) {
+  return run_call(callbacks, [&](Call& call) {
+    transcribe(transcriber, recordings, count, options, call, [&](const TranscribeResult& result) {
+      Results results;
+      const voxport_outcome outcome{
+          .size = sizeof outcome,
+          .status = status_of(result.fault),
+          .error = result.error.c_str(),
+          .transcript = result.fault == Fault::none ? results.transcript(result.transcript) : nullptr};
+      call.send(result.index, outcome);
+    });
+  });
+}
+
+voxport_status voxport_evaluate(voxport_transcriber* transcriber, const char* manifest,
+                                const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
+                                char** json) {
+  return run_for_text(callbacks, json, [&](Call& call) {
+    required(json, "json");
+    const auto model = model_of<SpeechToText>(transcriber);
+    const TranscribeOptions how = transcribe_options(read_struct(options, "voxport_transcribe_options"));
+    return to_json(model->evaluate(read_manifest(required_path(manifest, "manifest"), call), how, call));
+  });
+}
+
+voxport_status voxport_list_recordings(const char* path, char** json) {
+  return run_for_text(nullptr, json, [&](Call&) {
+    required(json, "json");
+    return to_json(list_recordings(required_path(path, "path")));
+  });
+}

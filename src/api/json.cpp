@@ -1,0 +1,174 @@
+#include "api/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text_file.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& tree) { return tree.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+// The JSON library writes no lone surrogate.
+std::string exact_string(std::string_view bytes) {
+  constexpr size_t kMaxCharacterBytes = 4;
+  std::string text = "\"";
+  while (!bytes.empty()) {
+    const auto first = static_cast<uint8_t>(bytes[0]);
+    const std::string_view next = bytes.substr(0, first < 0x80   ? 1
+                                                  : first < 0xE0 ? 2
+                                                  : first < 0xF0 ? 3
+                                                                 : kMaxCharacterBytes);
+    const bool stray = first >= 0x80 && repair_utf8(next) != next;
+    if (stray || first < ' ' || first == '"' || first == '\\') {
+      text += fmt("\\u{:04x}", stray ? 0xDC00 + first : first);
+    } else {
+      text += next;
+    }
+    bytes.remove_prefix(stray ? 1 : next.size());
+  }
+  return text + '"';
+}
+
+Json number_or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+
+Json json_of(const std::vector<Finding>& findings) {
+  Json list = Json::array();
+  for (const auto& [file, place, problem] : findings)
+    list.push_back({{"file", file}, {"place", place}, {"problem", problem}});
+  return list;
+}
+
+Json json_of(const std::vector<Comparison>& comparisons, Precision precision) {
+  Json list = Json::array();
+  for (const Comparison& each : comparisons) {
+    const auto measured = [&](double number) { return each.defect.empty() ? Json(number) : Json(); };
+    list.push_back({{"name", each.name},
+                    {"passed", each.excess(precision).empty()},
+                    {"max_difference", measured(each.max_difference)},
+                    {"largest_value", each.largest_value},
+                    {"snr_db", measured(each.snr_db())},
+                    {"decisions", each.decisions},
+                    {"agreement", number_or_null(each.agreement())}});
+  }
+  return list;
+}
+
+Json json_of(const SampleResult& sample, bool speaks) {
+  if (speaks) {
+    return {{"name", sample.name},
+            {"fp32_seconds", sample.reference_seconds},
+            {"seconds", sample.seconds},
+            {"snr_db", number_or_null(sample.snr_db)}};
+  }
+  return {{"name", sample.name},
+          {"fp32_text", sample.reference_text},
+          {"text", sample.text},
+          {"words", sample.edits.reference_length},
+          {"word_differences", sample.edits.errors()}};
+}
+
+Json json_of(const VariantResult& variant, bool speaks) {
+  Json graphs = Json::array();
+  for (const GraphResult& graph : variant.graphs) {
+    graphs.push_back({{"name", graph.name},
+                      {"file", graph.file},
+                      {"precision", name_of(graph.precision)},
+                      {"weights_compared", graph.weights_compared},
+                      {"outputs", json_of(graph.outputs, graph.precision)},
+                      {"expected", json_of(graph.expected, graph.precision)},
+                      {"layers", json_of(graph.layers, graph.precision)}});
+  }
+  Json samples = Json::array();
+  for (const SampleResult& sample : variant.samples) samples.push_back(json_of(sample, speaks));
+  return {{"precision", name_of(variant.precision)},
+          {"drift", variant.drift()},
+          {"bytes", variant.bytes},
+          {"fp32_bytes", variant.fp32_bytes},
+          {"compute_seconds", variant.compute_seconds},
+          {"fp32_compute_seconds", variant.fp32_compute_seconds},
+          {"graphs", std::move(graphs)},
+          {"samples", std::move(samples)}};
+}
+
+Json object_of(const Facts& facts) {
+  Json object = Json::object();
+  for (const auto& [name, value] : facts) object[name] = value;
+  return object;
+}
+
+Json bundle_json(const Manifest& bundle) {
+  Json graphs = Json::array();
+  for (const GraphEntry& graph : bundle.graphs) {
+    graphs.push_back({{"name", graph.name},
+                      {"precision", name_of(graph.precision)},
+                      {"files", graph.files},
+                      {"verified", !graph.differences.empty()}});
+  }
+  return {{"format", bundle.format},     {"layout", bundle.layout},     {"source", bundle.source},
+          {"revision", bundle.revision}, {"producer", bundle.producer}, {"graphs", std::move(graphs)}};
+}
+
+}  // namespace
+
+std::string to_json(const Verification& verification) {
+  Json variants = Json::array();
+  for (const VariantResult& variant : verification.variants) variants.push_back(json_of(variant, verification.speaks));
+  const Json json = {{"passed", verification.passed()},        {"family", verification.manifest.family},
+                     {"format", verification.manifest.format}, {"faults", json_of(verification.faults)},
+                     {"notes", json_of(verification.notes)},   {"precisions", std::move(variants)}};
+  return dump(json);
+}
+
+std::string to_json(const Inspection& inspection) {
+  Json tensors = Json::array();
+  for (const auto& tensor : inspection.tensors) {
+    tensors.push_back({{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.sizes}});
+  }
+  return dump({{"family", inspection.family.empty() ? Json() : Json(inspection.family)},
+               {"config", object_of(inspection.facts.config)},
+               {"front_end", object_of(inspection.facts.front_end)},
+               {"vocabulary_size", inspection.facts.vocabulary_size},
+               {"license", inspection.facts.license},
+               {"credit", inspection.facts.credit},
+               {"warnings", inspection.facts.warnings},
+               {"bundle", inspection.bundle ? bundle_json(*inspection.bundle) : Json()},
+               {"weights", inspection.weights_name},
+               {"inert_globals", inspection.inert_globals},
+               {"parameters", inspection.parameter_count()},
+               {"tensors", std::move(tensors)}});
+}
+
+std::string to_json(std::span<const CachedModel> models) {
+  Json list = Json::array();
+  for (const CachedModel& model : models) {
+    list.push_back({{"id", model.id},
+                    {"revisions", model.revisions},
+                    {"commit", model.commit},
+                    {"bytes", model.bytes},
+                    {"folder", model.folder.string()}});
+  }
+  return dump(list);
+}
+
+std::string to_json(std::span<const ManifestItem> recordings) {
+  std::vector<std::string> lines;
+  lines.reserve(recordings.size());
+  for (const ManifestItem& item : recordings) {
+    lines.push_back(fmt(R"(  {{"path": {}, "offset": {}, "duration": {}, "language": {}}})",
+                        exact_string(item.file.string()), item.range.offset, item.range.duration.value_or(0),
+                        exact_string(item.language)));
+  }
+  return fmt("[\n{}\n]\n", join(lines, ",\n"));
+}
+
+std::string to_json(const ModelSource& source, bool speaks, const RunOptions& options) {
+  return fmt(R"({{"path": {}, "hub_id": {}, "revision": {}, "task": "{}", "identity": {}}})",
+             exact_string(source.path.string()), exact_string(source.hub_id), exact_string(source.revision),
+             speaks ? "speak" : "transcribe", exact_string(run_identity(source, options))) +
+         '\n';
+}
+
+}  // namespace voxport

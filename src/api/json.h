@@ -1,0 +1,19 @@
+// The facade's results as JSON, for the command line and the C API alike. Each ends in a newline.
+#pragma once
+
+#include <span>
+
+#include "api/conversion.h"
+#include "pipeline/recording_list.h"
+
+namespace voxport {
+
+std::string to_json(const Verification& verification);
+std::string to_json(const Inspection& inspection);
+std::string to_json(std::span<const CachedModel> models);
+
+// In these two a path can be opened again, even one that is not UTF-8: a stray byte is a lone surrogate, as in Python.
+std::string to_json(std::span<const ManifestItem> recordings);
+std::string to_json(const ModelSource& source, bool speaks, const RunOptions& options);
+
+}  // namespace voxport
