@@ -11,6 +11,7 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(VOXPORT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(VOXPORT_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Layers.cmake)
 include(cmake/Runtime.cmake)
@@ -20,6 +21,10 @@ set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn formats engin
 foreach(layer IN LISTS VOXPORT_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()
+
+if(VOXPORT_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(VOXPORT_TESTS)
   enable_testing()

@@ -1,0 +1,91 @@
+"""`python -m voxport.ray` on a cluster of two nodes, on loopback, beside the command line on the same cores."""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+from bench.measure import BenchError, Run, in_turn, median_seconds, print_table, ratio_text, ratios, run
+from bench.workspace import ROOT, SAMPLE, Workspace, emptied
+
+MODEL = "whisper-base"
+PACKAGE = ROOT / "build" / "python"
+# The clips are taken so often, under other names, to make a job of about an hour.
+COPIES = 3
+
+
+def make_manifest(work: Workspace) -> tuple[Path, int, float]:
+    """Returns it, with the number of its recordings and their seconds."""
+    clips = work.english() * COPIES
+    files = [work.scratch / f"{index}{clip.path.suffix}" for index, clip in enumerate(clips)]
+    for file, clip in zip(files, clips, strict=True):
+        file.symlink_to(clip.path)
+    manifest = work.scratch / "manifest.jsonl"
+    manifest.write_text("".join(json.dumps({"audio_filepath": file.name}) + "\n" for file in files))
+    return manifest, len(clips), sum(clip.seconds for clip in clips)
+
+
+def texts_of(lines: str) -> list[tuple[str, str]]:
+    return sorted((row["file"], row["text"]) for row in map(json.loads, lines.splitlines()))
+
+
+def on_new_cluster(work: Workspace, manifest: Path, starts: list[float]) -> Run:
+    """Times the driver's whole process. No cluster is left to take anything from the command line's turn."""
+    sys.path.insert(0, str(PACKAGE))
+    from ray.cluster_utils import Cluster
+
+    from voxport.ray._cluster import private_cluster
+
+    output = emptied(work.scratch / "rows")
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        mock.patch.dict(os.environ, PYTHONPATH=str(PACKAGE), RAY_TMPDIR=scratch, RAY_ADDRESS=""),
+        private_cluster(),
+    ):
+        start = time.perf_counter()
+        head = {"num_cpus": work.threads - work.threads // 2, "include_dashboard": False}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            cluster.add_node(num_cpus=work.threads // 2)
+            starts.append(time.perf_counter() - start)
+            options = ["-m", MODEL, "-o", output, "--address", cluster.address]
+            job = run(sys.executable, "-m", "voxport.ray", "transcribe", manifest, *options)
+        finally:
+            cluster.shutdown()
+    return replace(job, output="".join(part.read_text(encoding="utf-8") for part in output.glob("*.jsonl")))
+
+
+def throughput(work: Workspace) -> None:
+    if (os.cpu_count() or 1) > work.threads:
+        print(f"Ray's own processes may use the cores beyond the {work.threads} that both are given.\n")
+    manifest, count, seconds = make_manifest(work)
+    work.voxport("transcribe", SAMPLE, "-m", MODEL)  # Makes the tuned build.
+    starts: list[float] = []
+    contenders = {
+        "command line": lambda: work.voxport("transcribe", manifest, "-m", MODEL, "-f", "jsonl"),
+        "Ray": lambda: on_new_cluster(work, manifest, starts),
+    }
+    alone, jobs = in_turn(contenders, work.rounds).values()
+    with_starts = [replace(job, seconds=job.seconds + start) for job, start in zip(jobs, starts, strict=True)]
+
+    print(f"{MODEL}: {count} clips, {seconds / 60:.0f} minutes in all. Whole processes, with loading.\n")
+    rows = [
+        [
+            name,
+            f"{median_seconds(runs):.1f}",
+            f"{seconds / median_seconds(runs):.1f}",
+            "" if runs is alone else ratio_text(ratios(alone, runs)),
+        ]
+        for name, runs in [
+            ("voxport transcribe", alone),
+            ("Ray, without starting the cluster", jobs),
+            ("Ray, with starting the cluster", with_starts),
+        ]
+    ]
+    print_table(["Program", f"Seconds (median of {len(alone)})", "Times real time", "Share of the first's speed"], rows)
+    if any(texts_of(job.output) != texts_of(alone[0].output) for job in jobs):
+        raise BenchError("Ray's rows differ from the command line's in their files or texts")

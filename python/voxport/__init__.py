@@ -1,0 +1,78 @@
+"""Transcribe, speak, and convert speech models.
+
+    with voxport.SpeechToText("whisper-base") as model:
+        print(model.transcribe("talk.mp3").text)
+
+Every long call releases the GIL and stops at Ctrl-C. Callbacks run on the caller's thread, and what they raise stops
+the call. Notes go to the logger "voxport". Only the names below are public; later releases may add keywords and fields.
+"""
+
+from voxport import _native
+from voxport._calls import Progress
+from voxport._conversion import export, inspect, verify
+from voxport._errors import Error, InputError, MismatchError, OutOfMemoryError, UsageError
+from voxport._models import CachedModel, Location, cached_models, locate, pull_model, remove_model
+from voxport._options import HubOptions, LoadOptions, SourceOptions, SpeakOptions, TranscribeOptions
+from voxport._recording import Recording, list_recordings
+from voxport._reports import (
+    Bundle,
+    Comparison,
+    Difference,
+    Finding,
+    Graph,
+    Inspection,
+    TensorInfo,
+    Verification,
+    VerifiedGraph,
+    VerifiedPrecision,
+    VerifiedSample,
+)
+from voxport._speech_to_text import SpeechToText
+from voxport._text_to_speech import Speech, SpeechFile, TextToSpeech
+from voxport._transcript import EvaluatedItem, Evaluation, Segment, Transcript, Word
+
+__version__: str = _native.version
+__all__ = [
+    "Bundle",
+    "CachedModel",
+    "Comparison",
+    "Difference",
+    "Error",
+    "EvaluatedItem",
+    "Evaluation",
+    "Finding",
+    "Graph",
+    "HubOptions",
+    "InputError",
+    "Inspection",
+    "LoadOptions",
+    "Location",
+    "MismatchError",
+    "OutOfMemoryError",
+    "Progress",
+    "Recording",
+    "Segment",
+    "SourceOptions",
+    "SpeakOptions",
+    "Speech",
+    "SpeechFile",
+    "SpeechToText",
+    "TensorInfo",
+    "TextToSpeech",
+    "TranscribeOptions",
+    "Transcript",
+    "UsageError",
+    "Verification",
+    "VerifiedGraph",
+    "VerifiedPrecision",
+    "VerifiedSample",
+    "Word",
+    "cached_models",
+    "export",
+    "inspect",
+    "list_recordings",
+    "locate",
+    "pull_model",
+    "remove_model",
+    "verify",
+]

@@ -1,0 +1,108 @@
+"""Transcribing."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Literal, Unpack, overload
+
+from voxport import _native
+from voxport._calls import OnProgress, calling, from_json
+from voxport._errors import Error
+from voxport._loaded import LoadedModel
+from voxport._options import AnyPath, LoadOptions, TranscribeOptions
+from voxport._recording import Audio, Recording, describe
+from voxport._transcript import Evaluation, Segment, Transcript
+
+
+class SpeechToText(LoadedModel[_native.Transcriber]):
+    """A loaded model that transcribes. Several threads may use it at once, and their recordings share its batches."""
+
+    def __init__(
+        self, model: AnyPath | None = None, *, on_progress: OnProgress = None, **options: Unpack[LoadOptions]
+    ) -> None:
+        """Takes a short name, a hub id, a checkpoint or a bundle, and downloads and converts whatever it must."""
+        with calling(on_progress) as listener:
+            super().__init__(_native.Transcriber(model, options, listener))
+
+    def transcribe(
+        self,
+        audio: Audio | Recording,
+        *,
+        sample_rate: int | None = None,
+        on_segment: Callable[[Segment], object] | None = None,
+        on_progress: OnProgress = None,
+        **options: Unpack[TranscribeOptions],
+    ) -> Transcript:
+        """Takes any audio that a Recording does. `on_segment` is given each segment as soon as it is known."""
+        return self.transcribe_many(
+            [audio],
+            sample_rate=sample_rate,
+            on_segment=None if on_segment is None else lambda _, segment: on_segment(segment),
+            on_progress=on_progress,
+            **options,
+        )[0]
+
+    @overload
+    def transcribe_many(
+        self,
+        recordings: Iterable[Audio | Recording],
+        *,
+        return_errors: Literal[False] = False,
+        sample_rate: int | None = None,
+        on_segment: Callable[[int, Segment], object] | None = None,
+        on_result: Callable[[int, Transcript], object] | None = None,
+        on_progress: OnProgress = None,
+        **options: Unpack[TranscribeOptions],
+    ) -> list[Transcript]: ...
+
+    @overload
+    def transcribe_many(
+        self,
+        recordings: Iterable[Audio | Recording],
+        *,
+        return_errors: bool,
+        sample_rate: int | None = None,
+        on_segment: Callable[[int, Segment], object] | None = None,
+        on_result: Callable[[int, Transcript | Error], object] | None = None,
+        on_progress: OnProgress = None,
+        **options: Unpack[TranscribeOptions],
+    ) -> list[Transcript | Error]: ...
+
+    def transcribe_many(
+        self,
+        recordings: Iterable[Audio | Recording],
+        *,
+        return_errors: bool = False,
+        sample_rate: int | None = None,
+        on_segment: Callable[[int, Segment], object] | None = None,
+        on_result: Callable[..., object] | None = None,
+        on_progress: OnProgress = None,
+        **options: Unpack[TranscribeOptions],
+    ) -> list[Transcript] | list[Transcript | Error]:
+        """Returns a result for each recording, in order, and is faster than one call for each.
+
+        The first that fails raises its error; with `return_errors`, that is its result and the others go on. The
+        callbacks are given the recording's index first.
+        """
+        if isinstance(recordings, str | bytes | os.PathLike | Recording) or hasattr(recordings, "read"):
+            raise TypeError("transcribe_many takes a list of recordings; see transcribe and list_recordings")
+        described = [describe(recording, sample_rate) for recording in recordings]
+        results: list[Transcript | Error] = []
+
+        def finished(index: int, result: Transcript | Error) -> None:
+            if isinstance(result, Error) and not return_errors:
+                raise result
+            results.append(result)
+            if on_result is not None:
+                on_result(index, result)
+
+        with calling(on_progress) as listener:
+            listener.segment, listener.finished = on_segment, finished
+            self._handle.transcribe(described, options, listener)
+        return results
+
+    def evaluate(
+        self, manifest: AnyPath, *, on_progress: OnProgress = None, **options: Unpack[TranscribeOptions]
+    ) -> Evaluation:
+        """Measures error rates and speed on a manifest's recordings, as `voxport eval` does."""
+        with calling(on_progress) as listener:
+            return from_json(Evaluation, self._handle.evaluate(manifest, options, listener))

@@ -1,0 +1,76 @@
+"""What was said. Times are seconds on the recording's clock, and None is what the model does not say."""
+
+from dataclasses import dataclass
+
+from voxport import _native
+from voxport._calls import calling
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word:
+    """A word, with its punctuation."""
+
+    text: str
+    start: float
+    end: float
+    confidence: float = 0  # From 0 to 1; 0 where the model gives none.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment:
+    """A phrase. It has words if `word_times` was asked for."""
+
+    text: str
+    start: float
+    end: float
+    words: tuple[Word, ...] = ()
+    language: str | None = None
+    emotion: str | None = None
+    event: str | None = None
+    channel: int | None = None  # From 1, if the channels were kept apart.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    """What was said in one recording."""
+
+    name: str
+    text: str
+    language: str | None
+    duration: float
+    segments: tuple[Segment, ...]
+
+    def format(
+        self,
+        format: str,
+        *,
+        line_width: int | None = None,
+        cue_lines: int | None = None,
+        cue_seconds: float | None = None,
+    ) -> str:
+        """Returns it as txt, json, jsonl, srt, vtt or tsv, as the command line writes them."""
+        subtitles = {"line_width": line_width, "cue_lines": cue_lines, "cue_seconds": cue_seconds}
+        with calling():
+            return _native.format_transcript(self, format, subtitles)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluatedItem:
+    """One line of a manifest. If it has an error, it counts towards no figure."""
+
+    file: str
+    reference: str
+    hypothesis: str
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """Error rates, as fractions, and speed."""
+
+    wer: float
+    cer: float
+    audio_seconds: float
+    compute_seconds: float
+    failures: int
+    items: tuple[EvaluatedItem, ...]

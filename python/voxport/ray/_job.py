@@ -1,0 +1,140 @@
+"""Transcribes what a folder of results still lacks."""
+
+import hashlib
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+import ray.data
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+import voxport
+from voxport.ray._batches import batches_of, find_recordings, table_of
+from voxport.ray._cluster import connected, plan_pool
+from voxport.ray._output import SCHEMA, Output, Row, open_output
+from voxport.ray._worker import Attempts, Worker
+
+REPORT_SECONDS = 10
+# These say how a model is fetched. All other options may change a text, and are recorded.
+UNRECORDED = ("model", "revision", "base", "cache_dir", "offline", "token")
+
+
+@dataclass(frozen=True)
+class Job:
+    input: Path
+    output: Path
+    format: str
+    overwrite: bool
+    address: str | None
+    actors: int | None
+    threads: int | None
+    options: dict[str, Any]  # A Transcriber's.
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run(job: Job) -> int:
+    """Returns how many recordings failed."""
+    listed = find_recordings(job.input)
+    rows = {row["id"]: row for row in map(_identified, listed)}
+    if len(rows) < len(listed):
+        note(f"{len(listed) - len(rows)} of {len(listed)} lines repeat an earlier one, and get no row of their own.")
+    options, identity = _pin_model(job.options)
+    settings = {"model": identity} | {name: value for name, value in options.items() if name not in UNRECORDED}
+
+    with open_output(job.output, job.format) as output:
+        output.claim(settings, job.overwrite)
+        finished = output.keep_finished({key: row["stamp"] for key, row in rows.items()})
+        if finished:
+            note(f"Skipping {len(finished)} of {len(rows)} recordings, finished earlier; --overwrite does them again.")
+        wanted = {key: row for key, row in rows.items() if key not in finished}
+        if not wanted:
+            return 0
+        with connected(job.address):
+            return _collect(_transcribe(list(wanted.values()), options, job), set(wanted), output)
+
+
+def _identified(row: Row) -> Row:
+    """`id` tells the recordings apart, and `stamp` changes when the file does."""
+    key = repr([row["file"], row["offset"], row["duration"], row["language"]])
+    try:
+        status = Path(os.fsdecode(row["file"])).stat()
+        stamp = f"{status.st_size}:{status.st_mtime_ns}"
+    except (OSError, ValueError):
+        stamp = None
+    return row | {"id": hashlib.sha256(key.encode()).hexdigest()[:32], "stamp": stamp}
+
+
+def _pin_model(given: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Returns options by which every node gets the same weights, and what identifies those."""
+    options = dict(given)
+    for name in ("model", "base", "cache_dir"):
+        if options.get(name) and (name == "cache_dir" or Path(options[name]).exists()):
+            options[name] = str(Path(options[name]).absolute())
+    location = voxport.locate(**{name: options[name] for name in UNRECORDED if name in options})
+    if location.task != "transcribe":
+        raise voxport.UsageError(f"{given['model']} speaks, and does not transcribe")
+    if location.hub_id is None:
+        return options, location.identity
+    # Unlike the files' times, a commit is the same on any machine that may resume the job.
+    identity = f"{voxport.__version__} {location.hub_id} {location.revision}"
+    return options | {"revision": location.revision}, location.identity if options.get("base") else identity
+
+
+def _transcribe(rows: list[Row], options: dict[str, Any], job: Job) -> Iterator[list[Row]]:
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    # Ray would give up after half an hour without a result, which one long recording can take.
+    context.execution_no_progress_timeout_s = -1
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+
+    pool = plan_pool(job.actors, job.threads, options.get("device"))
+    batches = list(batches_of(table_of(rows, "id", "stamp"), pool.actors))
+    actors = min(pool.actors, len(batches))
+    note(f"Recordings: {len(rows)}. Actors: {actors}. Threads in each: {pool.threads}.")
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    attempts = ray.remote(Attempts).options(num_cpus=0, max_restarts=-1, max_task_retries=-1, scheduling_strategy=here)
+    results = ray.data.from_blocks(batches).map_batches(
+        Worker,
+        fn_constructor_kwargs={"attempts": attempts.remote(), **options},
+        batch_format="pyarrow",
+        compute=ray.data.ActorPoolStrategy(size=actors),
+        num_cpus=pool.threads,
+        num_gpus=pool.gpus,
+    )
+    for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        yield batch.select(SCHEMA.names).to_pylist()
+
+
+def _collect(batches: Iterator[list[Row]], missing: set[str], output: Output) -> int:
+    total = len(missing)
+    failures = 0
+    seconds = 0.0
+    start = reported = time.monotonic()
+    for batch in batches:
+        rows = [row for row in batch if row["id"] in missing]
+        for row in rows:
+            missing.remove(row["id"])
+            row["file"] = row["file"].decode(errors="backslashreplace")
+            seconds += row["duration"] or 0
+            if row["error"] is not None:
+                failures += 1
+                # A file's name could otherwise command the terminal.
+                note("voxport: " + "".join(each if each.isprintable() else "?" for each in row["error"]))
+        output.add(rows)
+        now = time.monotonic()
+        if now - reported >= REPORT_SECONDS or not missing:
+            reported = now
+            speed = seconds / (now - start)
+            note(f"{total - len(missing)} of {total} done, {failures} failed, at {speed:.1f} times real time.")
+    if missing:
+        raise voxport.Error(f"Ray returned nothing for {len(missing)} recordings; run the same command again")
+    return failures
