@@ -22,7 +22,8 @@
 // Memory    The library keeps no argument after a call. A result in a last argument is null after a failure, and
 //           otherwise yours, for voxport_free. What a callback is given lasts until it returns.
 // Threads   Any function may be called on any thread, and several threads may use one handle at once. A handle may be
-//           freed at any time: calls in progress finish, and later ones are VOXPORT_USAGE. Models do not survive fork.
+//           freed at any time: calls in progress finish, and later ones are VOXPORT_USAGE. Let calls return before the
+//           process exits. Models do not survive fork.
 // Failure   is a status and a message. The library never prints, ends the process or installs a signal handler.
 #ifndef VOXPORT_VOXPORT_H
 #define VOXPORT_VOXPORT_H

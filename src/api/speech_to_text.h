@@ -20,6 +20,7 @@ class SpeechToText {
                   const TranscribeListener& listener) const;
   Evaluation evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options, Monitor& monitor) const;
 
+  void wait_for_unwanted() const { transcriber_.wait_for_unwanted(); }
   SchedulerLoad load() const { return transcriber_.load(); }
   // See run_identity.
   const std::string& identity() const { return identity_; }

@@ -80,6 +80,13 @@ void Scheduler::drop_unwanted() {
   changed_.notify_all();
 }
 
+void Scheduler::wait_for_unwanted() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] {
+    return std::ranges::all_of(running_, [](const auto* batch) { return std::ranges::any_of(*batch, is_wanted); });
+  });
+}
+
 SchedulerLoad Scheduler::load() const {
   const std::scoped_lock lock(mutex_);
   return {queue_.size(), load_.batches, load_.clips};
@@ -91,6 +98,7 @@ void Scheduler::work() {
     changed_.wait(lock, [&] { return stopping_ || queue_.can_start(); });
     if (stopping_) return;
     const std::vector<QueuedClip> batch = queue_.take_batch(idle_workers_--);
+    running_.insert(&batch);
     ++load_.batches;
     load_.clips += batch.size();
     changed_.notify_all();
@@ -99,6 +107,7 @@ void Scheduler::work() {
     run(batch);
     lock.lock();
 
+    running_.erase(&batch);
     ++idle_workers_;
     // Once more, so that whoever came during the batch goes first.
     queue_.end_turn(batch[0].track->caller);

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <thread>
 
 #include "pipeline/batch_queue.h"
@@ -39,6 +40,8 @@ class Scheduler {
   void submit(const std::shared_ptr<Track>& track, SpeechClip clip);
   // To be called when a track stops being wanted. A running batch stops too, if none of its clips is.
   void drop_unwanted();
+  // Until those batches have stopped, which may take one run of a graph.
+  void wait_for_unwanted();
 
   int workers() const { return options_.workers; }
   SchedulerLoad load() const;
@@ -56,6 +59,7 @@ class Scheduler {
   mutable std::mutex mutex_;  // Also for the context and the stage of every track.
   std::condition_variable changed_;
   BatchQueue queue_;
+  std::set<const std::vector<QueuedClip>*> running_;
   SchedulerLoad load_;
   int idle_workers_;
   bool stopping_ = false;

@@ -51,6 +51,8 @@ class Transcriber {
   void transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
                   const TranscribeListener& listener) const;
 
+  // A call that was cancelled, or whose recording failed, returns without waiting for its running batches. This waits.
+  void wait_for_unwanted() const { scheduler_.wait_for_unwanted(); }
   SchedulerLoad load() const { return scheduler_.load(); }
 
  private:

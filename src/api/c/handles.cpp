@@ -27,7 +27,7 @@ Handles& handles() {
 // The child has none of the threads that models wait for, and perhaps a lock that nobody will release.
 bool is_forked() { return handles().process != 0 && handles().process != getpid(); }
 
-// A model's workers may still be in the batch of a cancelled call, and must leave it before the engine's library ends.
+// A static object of the host's could otherwise free its model after the engine's library has ended.
 void free_models_at_exit() {
   if (is_forked()) return;
   std::map<uintptr_t, LoadedModel> models;

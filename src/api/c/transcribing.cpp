@@ -16,6 +16,21 @@ namespace {
 
 constexpr int kMostChannels = 1024;
 
+// A model for the length of one call, which leaves none of its work running: the host may exit next, and OpenVINO
+// crashes if it is running then.
+class ModelInUse {
+ public:
+  explicit ModelInUse(voxport_transcriber* handle) : model_(model_of<SpeechToText>(handle)) {}
+  ModelInUse(const ModelInUse&) = delete;
+  ModelInUse& operator=(const ModelInUse&) = delete;
+  ~ModelInUse() { model_->wait_for_unwanted(); }
+
+  const SpeechToText* operator->() const { return model_.get(); }
+
+ private:
+  std::shared_ptr<const SpeechToText> model_;
+};
+
 AudioOptions audio_options(const voxport_recording& given) {
   static_assert(kEachChannel == VOXPORT_EACH_CHANNEL);
   AudioOptions options{.channel = within(given.channel, kEachChannel, kMostChannels, "channel"),
@@ -88,7 +103,7 @@ TranscribeOptions transcribe_options(const voxport_transcribe_options& given) {
 
 void transcribe(voxport_transcriber* transcriber, const voxport_recording* recordings, size_t count,
                 const voxport_transcribe_options* options, Call& call, std::function<void(TranscribeResult)> finished) {
-  const auto model = model_of<SpeechToText>(transcriber);
+  const ModelInUse model(transcriber);
   const voxport_transcribe_options given = read_struct(options, "voxport_transcribe_options");
   TranscribeListener listener{.finished = std::move(finished), .keeps_segments = given.stream_only == 0};
   if (call.wants_segments()) {
@@ -142,7 +157,7 @@ voxport_status voxport_evaluate(voxport_transcriber* transcriber, const char* ma
                                 char** json) {
   return run_for_text(callbacks, json, [&](Call& call) {
     required(json, "json");
-    const auto model = model_of<SpeechToText>(transcriber);
+    const ModelInUse model(transcriber);
     const TranscribeOptions how = transcribe_options(read_struct(options, "voxport_transcribe_options"));
     return to_json(model->evaluate(read_manifest(required_path(manifest, "manifest"), call), how, call));
   });
