@@ -10,6 +10,7 @@
 
 #include "voxport/voxport.h"
 
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): C++17 cannot, with an inline one.
 namespace voxport {
 inline namespace v1 {
 

@@ -10,6 +10,7 @@
 #include "voxport/detail/bridge.hpp"
 #include "voxport/types.hpp"
 
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): C++17 cannot, with an inline one.
 namespace voxport {
 inline namespace v1 {
 

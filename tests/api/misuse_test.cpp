@@ -7,7 +7,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
-#include <future>
+#include <thread>
 
 #include "api/library.h"
 #include "base/descriptor.h"
@@ -222,9 +222,11 @@ TEST(Threads, ShareHandlesAndKeepTheirOwnErrors) {
       EXPECT_THAT(voxport_last_error(), HasSubstr(language));
     }
   };
-  const auto one = std::async(std::launch::async, work, "Elvish");
-  const auto two = std::async(std::launch::async, work, "Dwarvish");
+  std::thread one(work, "Elvish");
+  std::thread two(work, "Dwarvish");
   work("Entish");
+  one.join();
+  two.join();
 }
 
 TEST(Callbacks, CancelAndLeaveNothingBehind) {
@@ -255,7 +257,7 @@ TEST(Callbacks, CancelAndLeaveNothingBehind) {
 
 TEST(Callbacks, WhatTheyThrowComesOutOfTheCall) {
   struct Own {};
-  const auto fails = [](auto...) { throw Own(); };
+  const auto fails = [](const auto&...) { throw Own(); };
   EXPECT_THROW(transcriber().transcribe(sample(), {}, {.progress = fails}), Own);
   EXPECT_THROW(transcriber().transcribe(sample(), {}, {.segment = fails}), Own);
   EXPECT_THROW(transcriber().transcribe_batch({sample(), sample()}, {}, {.finished = fails}), Own);

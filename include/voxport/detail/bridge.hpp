@@ -7,6 +7,7 @@
 
 #include "voxport/types.hpp"
 
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): C++17 cannot, with an inline one.
 namespace voxport {
 inline namespace v1 {
 namespace detail {
