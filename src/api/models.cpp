@@ -46,7 +46,7 @@ Snapshot fetch(const std::string& name, const HubModel& model, Wanted wanted, co
 
 HubModel named_on_hub(const ModelRequest& request) {
   std::optional<HubModel> model = hub_model(request.name, request.revision);
-  if (!model) fail_usage("\"{}\" is not a model on the hub; {}", request.name, naming_advice(request.name));
+  if (!model) fail_usage("'{}' is not a model on the hub; {}", request.name, naming_advice(request.name));
   return std::move(*model);
 }
 
@@ -77,8 +77,7 @@ std::string run_identity(const ModelSource& source, const RunOptions& options) {
 std::string parse_language(std::string_view code_or_name) {
   if (code_or_name.empty() || ascii_lower(code_or_name) == "auto") return {};
   std::optional<std::string> code = language_code(code_or_name);
-  if (!code)
-    fail_usage("unknown language \"{}\"; give a code such as de, a name such as German, or auto", code_or_name);
+  if (!code) fail_usage("unknown language '{}'; give a code such as de, a name such as German, or auto", code_or_name);
   return std::move(*code);
 }
 

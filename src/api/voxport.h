@@ -2,8 +2,8 @@
 //
 //   Monitor monitor;
 //   const SpeechToText model({.name = "whisper-base"}, {}, monitor);
-//   model.transcribe({{Recording::from_file("talk.mp3")}}, {}, monitor, {.finished = [](TranscribeResult result) { ...
-//   }});
+//   const Recording talk = Recording::from_file("talk.mp3");
+//   model.transcribe({&talk, 1}, {}, monitor, {.finished = [](TranscribeResult result) { use(result.transcript); }});
 #pragma once
 
 #include "api/conversion.h"

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "audio/encoder_aac.h"
+#include "audio/aac_encoder.h"
 #include "audio/resampler.h"
 #include "base/error.h"
 
@@ -205,15 +205,6 @@ std::unique_ptr<AudioEncoder> AudioEncoder::open(AudioFormat format, int rate, B
   std::unique_ptr<AudioEncoder> encoder = open_format(format, wanted, std::move(sink));
   if (wanted == rate) return encoder;
   return std::make_unique<ResamplingEncoder>(rate, wanted, std::move(encoder));
-}
-
-std::string npy_bytes(const Tensor& matrix) {
-  constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
-  // With the magic, its own length and a line end, the header fills 128 bytes.
-  const std::string header = fmt("{:<117}\n", fmt("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {})}}",
-                                                  matrix.size(0), matrix.size(1)));
-  return std::string(kMagic) + little_endian(static_cast<uint16_t>(header.size())) + header +
-         std::string(matrix.bytes());
 }
 
 }  // namespace voxport

@@ -1,14 +1,13 @@
 // Mono audio into the bytes of a file, as it arrives.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
-
-#include "base/tensor.h"
 
 namespace voxport {
 
@@ -46,8 +45,5 @@ class AudioEncoder {
   virtual void write(std::span<const int16_t> samples) = 0;
   virtual void finish() = 0;
 };
-
-// The content of a NumPy file, for an f32 tensor of rank 2.
-std::string npy_bytes(const Tensor& matrix);
 
 }  // namespace voxport

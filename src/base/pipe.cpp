@@ -20,8 +20,9 @@ bool wait_a_moment(const Descriptor& descriptor, short event) {
   return poll(&entry, 1, kMomentMilliseconds) > 0;
 }
 
-// Sockets, since a write to one can be kept from raising SIGPIPE. Children inherit neither.
-std::array<int, 2> connected_sockets() {
+}  // namespace
+
+std::pair<Descriptor, Descriptor> connected_sockets() {
   std::array<int, 2> ends{};
 #ifdef __APPLE__
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) fail_with_errno("cannot make a pipe");
@@ -29,10 +30,9 @@ std::array<int, 2> connected_sockets() {
 #else
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_with_errno("cannot make a pipe");
 #endif
-  return ends;
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
-
-}  // namespace
 
 Descriptor duplicate(int number) {
   const int copy = fcntl(number, F_DUPFD_CLOEXEC, 0);
@@ -73,10 +73,7 @@ std::string_view PipeBuffer::peek(size_t count) {
 }
 
 PipeRelay::PipeRelay(std::string start, Descriptor rest) {
-  const std::array<int, 2> ends = connected_sockets();
-  output_ = Descriptor(ends[0]);
-  input_ = Descriptor(ends[1]);
-  fcntl(input_.get(), F_SETFL, O_NONBLOCK);
+  std::tie(input_, output_) = connected_sockets();
   thread_ = std::thread([this, bytes = std::move(start), source = std::move(rest)] {
     try {
       copy(bytes, source);

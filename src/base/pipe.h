@@ -13,6 +13,9 @@
 
 namespace voxport {
 
+// A pipe to which `send` can write without raising SIGPIPE: the end to write to, which never blocks, then the end to
+// read. Children inherit neither.
+std::pair<Descriptor, Descriptor> connected_sockets();
 // Another descriptor for the same open file, with which it shares its position.
 Descriptor duplicate(int number);
 bool is_regular_file(const Descriptor& descriptor);

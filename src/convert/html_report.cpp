@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text_file.h"
 #include "convert/report.h"
+#include "text/characters.h"
 #include "text/normalize.h"
 
 namespace voxport {

@@ -1,10 +1,10 @@
 #include "convert/loop.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 #include "base/output.h"
+#include "base/stopwatch.h"
 #include "base/text_file.h"
 #include "text/normalize.h"
 
@@ -39,12 +39,12 @@ void for_each_batch(std::span<const Row> rows, size_t size, const Function& func
 }  // namespace
 
 bool Loop::exists(const Family& family, const Layout& layout) {
-  return !layout.feeder && (family.load != nullptr || family.load_synthesizer != nullptr);
+  return !layout.feeder && (family.load_recognizer != nullptr || family.load_synthesizer != nullptr);
 }
 
 Loop::Loop(const Family& family, const GraphSource& graphs, const fs::path& scratch) {
-  if (family.load != nullptr) {
-    recognizer_ = family.load(graphs);
+  if (family.load_recognizer != nullptr) {
+    recognizer_ = family.load_recognizer(graphs);
   } else {
     synthesizer_ = family.load_synthesizer(graphs);
     voice_ = trial_voice(*synthesizer_, scratch);
@@ -53,10 +53,10 @@ Loop::Loop(const Family& family, const GraphSource& graphs, const fs::path& scra
 
 Outcome Loop::run(const Sample& sample, const Monitor& monitor) const {
   monitor.throw_if_cancelled();
-  const double start = seconds_now();
+  const Stopwatch watch;
   Outcome outcome = recognizer_ ? Outcome{.text = listen(sample, monitor)}
                                 : Outcome{.audio = speak(sample, monitor), .sample_rate = synthesizer_->sample_rate()};
-  outcome.compute_seconds = seconds_now() - start;
+  outcome.compute_seconds = watch.seconds();
   return outcome;
 }
 
@@ -97,10 +97,6 @@ std::vector<float> Loop::speak(const Sample& sample, const Monitor& monitor) con
 
 EditCounts word_differences(std::string_view reference, std::string_view text) {
   return word_edits(normalize_for_scoring(reference, ""), normalize_for_scoring(text, ""));
-}
-
-double seconds_now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace voxport

@@ -37,6 +37,4 @@ class Loop {
 // Without regard to case and punctuation.
 EditCounts word_differences(std::string_view reference, std::string_view text);
 
-double seconds_now();
-
 }  // namespace voxport

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "base/stopwatch.h"
 #include "bundle/bundle.h"
 #include "formats/onnx/onnx.h"
 
@@ -57,7 +58,7 @@ class WatchedSession : public Session {
   void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
     Call call{inputs, session_->run(inputs)};
     const std::scoped_lock lock(progress_.mutex);
-    const double start = seconds_now();
+    const Stopwatch stopwatch;
     call.sample = progress_.sample;
     call.index = progress_.calls[name_]++;
     if (watcher_) watcher_(call);
@@ -70,7 +71,7 @@ class WatchedSession : public Session {
               this->outputs()[i].name);
       std::ranges::copy(call.outputs[i].bytes(), outputs[i].data());
     }
-    progress_.watching_seconds += seconds_now() - start;
+    progress_.watching_seconds += stopwatch.seconds();
   }
 
   std::shared_ptr<Session> session_;
@@ -119,10 +120,10 @@ class Reference::Watched : public Bundle {
     require(has_graph(ending), "it has no graph named {}", ending);
     const Graph& graph = *std::ranges::find(reference_.layout_.graphs, find_graph(ending)->name, &Graph::name);
     const std::scoped_lock lock(progress.mutex);
-    const double start = seconds_now();
+    const Stopwatch stopwatch;
     std::shared_ptr<Session> session = reference_.session_of(graph, monitor_);
     Watcher watcher = watch_ ? watch_(graph, *session) : nullptr;
-    progress.watching_seconds += seconds_now() - start;
+    progress.watching_seconds += stopwatch.seconds();
     return std::make_unique<WatchedSession>(std::move(session), graph.name(), std::move(watcher), progress);
   }
 

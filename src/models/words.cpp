@@ -4,7 +4,6 @@
 
 #include "base/text_file.h"
 #include "text/characters.h"
-#include "text/error_rate.h"
 
 namespace voxport {
 namespace {

@@ -1,10 +1,10 @@
 #include "pipeline/clip_reader.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
 #include "base/profile.h"
+#include "base/stopwatch.h"
 
 namespace voxport {
 namespace {
@@ -43,7 +43,7 @@ double ClipReader::next_start() const {
 
 double ClipReader::fill() {
   const ProfiledStage stage("reading audio");
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   double waited = 0;
   while (!ended_ && lanes_[0].buffer.size() < kStepSamples && waited < kLongestStep) {
     if (source_->ready()) {
@@ -55,7 +55,7 @@ double ClipReader::fill() {
       }
       ended_ = block.empty();
     }
-    if (source_->live()) waited = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (source_->live()) waited = watch.seconds();
   }
   // A step that filled up in time was not waited for.
   return waited < kLongestStep ? 0 : waited;

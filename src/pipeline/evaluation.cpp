@@ -1,8 +1,8 @@
 #include "pipeline/evaluation.h"
 
-#include <chrono>
 #include <nlohmann/json.hpp>
 
+#include "base/stopwatch.h"
 #include "text/error_rate.h"
 #include "text/normalize.h"
 
@@ -33,7 +33,7 @@ Evaluation evaluate(const Transcriber& transcriber, std::span<const ManifestItem
 
   Evaluation evaluation;
   std::vector<std::string> languages;
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   transcriber.transcribe(
       recordings, options, monitor, {.finished = [&](const TranscribeResult& result) {
         const ManifestItem& item = items[result.index];
@@ -41,7 +41,7 @@ Evaluation evaluate(const Transcriber& transcriber, std::span<const ManifestItem
         evaluation.audio_seconds += result.transcript.duration;
         languages.push_back(scoring_language(item, options.recognition, result.transcript));
       }});
-  evaluation.compute_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  evaluation.compute_seconds = watch.seconds();
 
   EditCounts words;
   EditCounts characters;

@@ -40,6 +40,13 @@ std::string key_of(const CodeOptions& codes) {
              codes.max_frames.value_or(-1), codes.frames.value_or(-1), codes.streaming_text);
 }
 
+// What comes before a matrix of floats in a NumPy file: the magic, version 1.0, and the 118 bytes that fill it to 128.
+std::string npy_header(int64_t rows, int64_t columns) {
+  constexpr std::string_view kStart("\x93NUMPY\x01\x00\x76\x00", 10);
+  return fmt("{}{:<117}\n", kStart,
+             fmt("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {})}}", rows, columns));
+}
+
 // Joins the lines of one text as they come.
 class Assembly {
  public:
@@ -82,7 +89,8 @@ class Assembly {
       if (why.empty() && !report.cut_off.empty()) why = describe(report.cut_off[0].second);
       throw NothingToSay(fmt("this model can say nothing of the text{}{}", why.empty() ? "" : ": ", why));
     }
-    sink_.append(npy_bytes(Tensor::of<float>(frames_, {std::ssize(frames_) / bins_, bins_})));
+    sink_.append(npy_header(std::ssize(frames_) / bins_, bins_));
+    sink_.append(Tensor::of(frames_).bytes());
   }
 
   SpeakReport report;

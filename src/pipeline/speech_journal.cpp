@@ -6,7 +6,8 @@
 namespace voxport {
 namespace {
 
-// An entry is a digest of its key and the rest, this header, the unsaid characters and the samples.
+// An entry is a digest of its key and the rest, this header, the unsaid characters and the samples. The key
+// names the release, so the format needs no version of its own.
 struct Header {
   uint32_t ending;
   uint32_t unsaid;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text_file.h"
-#include "text/error_rate.h"
+#include "text/characters.h"
 
 namespace voxport {
 namespace {

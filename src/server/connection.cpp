@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "server/stopwatch.h"
+#include "base/stopwatch.h"
 
 namespace voxport {
 namespace {

@@ -31,19 +31,14 @@ const Model& choose(const std::vector<Model>& models, std::string_view name, boo
   for (const Model& model : models) ids.push_back(model.id);
   throw HttpError(404, "model_not_found",
                   ids.empty() ? fmt("this server was started with no model for {}", task)
-                              : fmt("this server has no model \"{}\" for {}; it has {}", name, task, join(ids)),
+                              : fmt("this server has no model '{}' for {}; it has {}", name, task, join(ids)),
                   "model");
 }
 
 }  // namespace
 
 bool RecognitionModel::accepts(const RecognitionOptions& options) const {
-  try {
-    check({.recognition = options});
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
+  return !failure_of([&] { check({.recognition = options}); });
 }
 
 const RecognitionModel& ServedModels::for_recognition(std::string_view name) const {
@@ -57,7 +52,7 @@ const SpeechModel& ServedModels::for_speech(std::string_view name) const {
 const std::string& ServedModels::id_for(std::string_view name) const {
   if (const auto* model = find_model(recognition, name, is_openai_recognizer(name))) return model->id;
   if (const auto* model = find_model(speech, name, is_openai_speaker(name))) return model->id;
-  throw HttpError(404, "model_not_found", fmt("this server has no model \"{}\"", name), "model");
+  throw HttpError(404, "model_not_found", fmt("this server has no model '{}'", name), "model");
 }
 
 }  // namespace voxport

@@ -2,10 +2,10 @@
 
 #include <ctime>
 
+#include "base/stopwatch.h"
 #include "base/version.h"
 #include "server/guard.h"
 #include "server/page.h"
-#include "server/stopwatch.h"
 #include "server/wire.h"
 
 namespace voxport {

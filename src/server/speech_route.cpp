@@ -51,7 +51,7 @@ std::string choose_voice(const std::string& name, const SpeechModel& model) {
   if (const auto found = std::ranges::find(model.voices, wanted, ascii_lower); found != model.voices.end())
     return *found;
   if (name.empty() || wanted == "default" || std::ranges::count(kOpenAiVoices, wanted) > 0) return {};
-  throw HttpError::invalid("voice", fmt("{} has no voice \"{}\"; GET /v1/models lists its voices, and OpenAI's names "
+  throw HttpError::invalid("voice", fmt("{} has no voice '{}'; GET /v1/models lists its voices, and OpenAI's names "
                                         "stand for its usual one",
                                         model.id, name));
 }

@@ -1,12 +1,11 @@
 #include "server/wire.h"
 
-#include <openssl/evp.h>
-
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "pipeline/transcript_format.h"
 #include "server/models.h"
+#include "text/base64.h"
 #include "text/language.h"
 
 namespace voxport {
@@ -161,11 +160,7 @@ SpeechRequest parse_speech_request(std::string_view json) {
 }
 
 std::string speech_delta_json(std::string_view audio) {
-  // Four characters for every three bytes, and the zero that ends them.
-  std::string base64((4 * ((audio.size() + 2) / 3)) + 1, '\0');
-  base64.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(base64.data()),
-                                reinterpret_cast<const unsigned char*>(audio.data()), static_cast<int>(audio.size())));
-  return dump({{"type", "speech.audio.delta"}, {"audio", base64}});
+  return dump({{"type", "speech.audio.delta"}, {"audio", to_base64(audio)}});
 }
 
 std::string speech_done_json(std::span<const std::string> warnings) {

@@ -1,7 +1,5 @@
 #include "text/byte_bpe.h"
 
-#include <openssl/evp.h>
-
 #include <algorithm>
 #include <mutex>
 #include <nlohmann/json.hpp>
@@ -10,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text_file.h"
+#include "text/base64.h"
 #include "text/pattern.h"
 #include "text/token_list.h"
 
@@ -21,31 +20,22 @@ using Ranks = std::unordered_map<std::string, int64_t>;
 // How token lists spell Whisper's empty token.
 constexpr std::string_view kEmptyToken = "=";
 
-const uint8_t* unsigned_bytes(std::string_view text) { return reinterpret_cast<const uint8_t*>(text.data()); }
-
-std::string to_base64(const std::string& bytes) {
-  if (bytes.empty()) return std::string(kEmptyToken);
-  std::string text((bytes.size() * 2) + 4, '\0');
-  text.resize(
-      EVP_EncodeBlock(reinterpret_cast<uint8_t*>(text.data()), unsigned_bytes(bytes), static_cast<int>(bytes.size())));
-  return text;
+std::string listed_spelling(const std::string& token) {
+  return token.empty() ? std::string(kEmptyToken) : to_base64(token);
 }
 
-std::string from_base64(std::string_view text) {
-  if (text == kEmptyToken || text == " ") return {};
-  std::string bytes(text.size(), '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()), unsigned_bytes(text), static_cast<int>(text.size()));
-  require(size > 0 && !text.ends_with("==="), "the token list should be in base64, but has \"{:.40}\"", text);
-  bytes.resize(size - (text.size() - 1 - text.find_last_not_of('=')));
-  return bytes;
+std::string from_listed_spelling(std::string_view spelling) {
+  if (spelling == kEmptyToken || spelling == " ") return {};
+  std::optional<std::string> token = from_base64(spelling);
+  require(token.has_value(), "the token list should be in base64, but has '{:.40}'", spelling);
+  return std::move(*token);
 }
 
 // A JSON vocabulary spells a byte as its Latin-1 character if that is visible, and the others in order from U+0100.
 std::string from_visible_spelling(std::string_view spelling) {
   std::string bytes;
   for (char32_t character : to_code_points(spelling)) {
-    require(character < 0x144, "\"{:.40}\" is not a token of a byte-level vocabulary", spelling);
+    require(character < 0x144, "'{:.40}' is not a token of a byte-level vocabulary", spelling);
     if (character == 0x143) character = 0xAD;
     if (character > 0x120) character = character - 0x121 + 0x7F;
     if (character >= 0x100) character -= 0x100;
@@ -89,7 +79,7 @@ Ranks read_merges(std::string_view text) {
   for (const std::string_view line : lines) {
     if (line.empty() || line.starts_with("#version")) continue;
     const size_t space = line.find(' ');
-    require(space != std::string_view::npos, "expected two tokens on each line, found \"{:.40}\"", line);
+    require(space != std::string_view::npos, "expected two tokens on each line, found '{:.40}'", line);
     const std::string first = from_visible_spelling(line.substr(0, space));
     merges.emplace(pair_key(first + from_visible_spelling(line.substr(space + 1)), first.size()), merges.size());
   }
@@ -134,7 +124,7 @@ void append_ids(std::string_view word, const Ranks& ranks, const Ranks& pairs, s
 
   for (size_t start = 0; start < word.size(); start = next[start]) {
     const auto found = ranks.find(std::string(word.substr(start, next[start] - start)));
-    require(found != ranks.end(), "the tokenizer has no token for the byte {:#04x}", unsigned_bytes(word)[start]);
+    require(found != ranks.end(), "the tokenizer has no token for the byte {:#04x}", static_cast<uint8_t>(word[start]));
     ids.push_back(found->second);
   }
 }
@@ -173,13 +163,13 @@ ByteBpe ByteBpe::from_qwen2(std::string_view vocabulary, std::string_view merges
 
 ByteBpe ByteBpe::from_token_list(std::string_view bytes) {
   std::vector<std::string> tokens = parse_token_list(bytes);
-  std::ranges::transform(tokens, tokens.begin(), from_base64);
+  std::ranges::transform(tokens, tokens.begin(), from_listed_spelling);
   return ByteBpe(std::move(tokens));
 }
 
 std::string ByteBpe::token_list() const {
   std::vector<std::string> spellings(tokens_.size());
-  std::ranges::transform(tokens_, spellings.begin(), to_base64);
+  std::ranges::transform(tokens_, spellings.begin(), listed_spelling);
   return format_token_list(spellings);
 }
 

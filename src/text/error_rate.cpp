@@ -1,29 +1,14 @@
 #include "text/error_rate.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "base/text_file.h"
+#include "text/characters.h"
 
 namespace voxport {
-
-bool is_written_without_spaces(char32_t character) {
-  constexpr std::array<std::pair<char32_t, char32_t>, 7> kScripts = {{
-      {0x0E00, 0x109F},    // Thai, Lao, Tibetan, Myanmar
-      {0x1780, 0x17FF},    // Khmer
-      {0x3005, 0x312F},    // Repeat marks, kana, Bopomofo
-      {0x31F0, 0x31FF},    // More katakana
-      {0x3400, 0x9FFF},    // Han
-      {0xF900, 0xFAFF},    // Han variants
-      {0x20000, 0x3FFFF},  // Rare Han
-  }};
-  return std::ranges::any_of(kScripts,
-                             [&](auto range) { return character >= range.first && character <= range.second; });
-}
-
 namespace {
 
 std::vector<std::u32string> words_of(std::string_view text) {

@@ -20,9 +20,6 @@ struct EditCounts {
   bool operator==(const EditCounts&) const = default;
 };
 
-// True for the letters of Chinese, Japanese, Thai and the like.
-bool is_written_without_spaces(char32_t character);
-
 // In scripts that are written without spaces each character is a word.
 EditCounts word_edits(std::string_view reference, std::string_view hypothesis);
 // The space between two words is a character, except beside those scripts.

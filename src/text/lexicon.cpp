@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/text_file.h"
 #include "text/characters.h"
-#include "text/error_rate.h"
 #include "text/sentences.h"
 
 namespace voxport {

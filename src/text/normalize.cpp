@@ -2,13 +2,12 @@
 
 #include <utf8proc.h>
 
-#include <cstdlib>
+#include <algorithm>
 #include <map>
-#include <memory>
 #include <vector>
 
-#include "base/error.h"
 #include "base/text_file.h"
+#include "text/characters.h"
 #include "text/english_numbers.h"
 
 namespace voxport {
@@ -56,18 +55,6 @@ Replacements make_word_replacements() {
   return replacements;
 }
 
-std::string folded(std::string_view text, bool strip_accents) {
-  const std::string valid = repair_utf8(text);
-  unsigned options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
-  if (strip_accents) options |= UTF8PROC_STRIPMARK;
-  utf8proc_uint8_t* bytes = nullptr;
-  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(valid.data()), std::ssize(valid),
-                                             &bytes, static_cast<utf8proc_option_t>(options));
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
-  if (size < 0) fail("cannot normalize the text: {}", utf8proc_errmsg(size));
-  return {bytes, bytes + size};
-}
-
 std::string without_remarks(std::string_view text) {
   constexpr std::string_view kOpening = "[<(";
   constexpr std::string_view kClosing = "]>)";
@@ -83,8 +70,8 @@ std::string without_remarks(std::string_view text) {
   return kept;
 }
 
-// Letters, marks and numbers.
-bool is_word_character(char32_t character) {
+// Letters, marks and numbers of every kind.
+bool is_scored(char32_t character) {
   const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
   return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
 }
@@ -108,8 +95,7 @@ Words words_of(std::string_view text, bool english) {
     const auto between = [&](bool (*kind)(char32_t)) {
       return english && kind(characters[index - 1]) && kind(characters[index + 1]);
     };
-    if (is_word_character(character) || (character == '\'' && between(is_word_character)) ||
-        (character == '.' && between(is_digit))) {
+    if (is_scored(character) || (character == '\'' && between(is_scored)) || (character == '.' && between(is_digit))) {
       append_utf8(words.back(), character);
     } else if (character != ',' || !between(is_digit)) {
       // A sign stays a word of its own until the numbers around it have been read.

@@ -4,7 +4,7 @@ set(watched
   server/*.cpp
   pipeline/batch_queue.cpp pipeline/clip_reader.cpp pipeline/scheduler.cpp pipeline/speech_clip.cpp
   pipeline/timeline.cpp pipeline/transcriber.cpp
-  audio/encoder*.cpp audio/source.cpp
+  audio/*encoder.cpp audio/source.cpp
   base/process.cpp base/profile.cpp)
 list(TRANSFORM watched PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB watched_sources CONFIGURE_DEPENDS ${watched})

@@ -1,15 +1,14 @@
-#include "audio/encoder_aac.h"
+#include "audio/aac_encoder.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <future>
 
 #include "audio/decoder.h"
+#include "base/pipe.h"
 #include "base/process.h"
 
 namespace voxport {
@@ -23,20 +22,6 @@ std::vector<std::string> ffmpeg_arguments(int rate) {
           rate);
   const std::vector<std::string_view> words = split(line, ' ');
   return {words.begin(), words.end()};
-}
-
-// Sockets, since a write to a pipe whose reader has died raises a signal.
-std::pair<Descriptor, Descriptor> make_channel() {
-#ifdef __APPLE__
-  constexpr int kType = SOCK_STREAM;
-#else
-  constexpr int kType = SOCK_STREAM | SOCK_CLOEXEC;
-#endif
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, kType, 0, ends.data()) != 0) fail_with_errno("cannot make a channel to ffmpeg");
-  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 // A thread passes on each frame when ffmpeg has made it, and not only when the next samples come.
@@ -105,8 +90,8 @@ class AacEncoder final : public AudioEncoder, private Monitor {
 }  // namespace
 
 std::unique_ptr<AudioEncoder> open_aac_encoder(int rate, ByteSink sink) {
-  return with_context("cannot make aac, which needs the ffmpeg program",
-                      [&] { return std::make_unique<AacEncoder>(rate, std::move(sink), make_channel()); });
+  return with_context("cannot make aac",
+                      [&] { return std::make_unique<AacEncoder>(rate, std::move(sink), connected_sockets()); });
 }
 
 }  // namespace voxport
