@@ -17,11 +17,12 @@ class Eval final : public Command {
     declare_model(flags, model_, kDefaultRecognitionModel);
     recognition_.declare(flags);
     run_.declare(flags);
+    run_.declare_workers(flags);
     declare_source(flags, model_);
   }
 
   void run(Console& console) override {
-    const RunOptions run = recognition_.with_workers(run_.options());
+    const RunOptions run = run_.options();
     const TranscribeOptions options = recognition_.options();
     const std::vector<ManifestItem> items = read_manifest(manifest_, console);
     std::error_code unreadable;

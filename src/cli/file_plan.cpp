@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/output.h"
 #include "base/pipe.h"
-#include "base/text_file.h"
 #include "pipeline/recording_list.h"
 
 namespace voxport {
@@ -60,12 +59,12 @@ void FilePlan::add(const std::string& input, const InputKind& kind) {
   try {
     add_input(input, kind, files);
   } catch (const std::runtime_error& error) {
-    errors.push_back(fmt("cannot read {}: {}", input, error.what()));
+    unreadable.push_back({input, fmt("cannot read {}: {}", input, error.what())});
   }
 }
 
 void FilePlan::add_list(const std::string& list) {
-  lists.emplace_back(list);
+  side_inputs.emplace_back(list);
   std::vector<ManifestItem> items = with_context(fmt("cannot read the list {}", list), [&] {
     return parse_recording_list(read_text_input(list), fs::path(list).parent_path());
   });
@@ -94,7 +93,7 @@ void FilePlan::protect_inputs(std::span<const fs::path> outputs) const {
   std::error_code unresolved;
   std::set<fs::path> inputs;
   for (const PlannedFile& file : files) inputs.insert(fs::canonical(file.input, unresolved));
-  for (const fs::path& list : lists) inputs.insert(fs::canonical(list, unresolved));
+  for (const fs::path& file : side_inputs) inputs.insert(fs::canonical(file, unresolved));
   for (const fs::path& output : outputs) {
     if (fs::is_regular_file(output, unresolved) && inputs.contains(fs::canonical(output))) {
       fail_usage("the output {} is also an input; choose another -o", output);
@@ -102,28 +101,22 @@ void FilePlan::protect_inputs(std::span<const fs::path> outputs) const {
   }
 }
 
-std::string read_text_input(const std::string& input) {
+std::string read_text_input(const std::string& input, size_t max_bytes) {
   const Descriptor source = input == kStandardStream ? duplicate(STDIN_FILENO) : Descriptor::open(input, O_RDONLY);
-  return decode_text(source.read_all(kMaxTextFileBytes));
+  return decode_text(source.read_all(max_bytes));
 }
 
-bool writes_to_folder(std::span<const std::string> inputs, const std::string& output) {
+bool writes_to_folder(const std::string& output, bool many, bool names_a_format) {
   if (output.empty() || output == kStandardStream) return false;
   std::error_code unreadable;
-  return inputs.size() != 1 || fs::is_directory(inputs[0], unreadable) || output.ends_with('/') ||
-         fs::is_directory(output, unreadable);
-}
-
-FilePlan plan_files(std::span<const std::string> inputs, const std::string& output, std::string_view extension,
-                    const InputKind& kind) {
-  if (std::ranges::count(inputs, kStandardStream) > 1) fail_usage("standard input can be read only once");
-  FilePlan plan;
-  for (const std::string& input : inputs) plan.add(input, kind);
-  writes_to_folder(inputs, output) ? plan.write_into_folder(output, extension) : plan.write_to_file(output);
-  std::vector<fs::path> outputs(plan.files.size());
-  std::ranges::transform(plan.files, outputs.begin(), &PlannedFile::output);
-  plan.protect_inputs(outputs);
-  return plan;
+  if (output.ends_with('/') || fs::is_directory(output, unreadable)) return true;
+  if (many && names_a_format) {
+    fail_usage(
+        "each input gets a file of its own, and {} looks like a single one; give a folder with -o, and the format with "
+        "-f",
+        output);
+  }
+  return many;
 }
 
 }  // namespace voxport

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text_file.h"
 #include "pipeline/input_files.h"
 
 namespace voxport {
@@ -20,6 +21,12 @@ struct PlannedFile {
   std::string language;
 };
 
+// An argument that gave no file.
+struct UnreadableInput {
+  std::string name;
+  std::string error;
+};
+
 struct FilePlan {
   // A folder stands for the files of that kind below it, in name order, and its outputs mirror its subfolders.
   void add(const std::string& input, const InputKind& kind);
@@ -29,22 +36,19 @@ struct FilePlan {
   // After the inputs, one of these two. No two inputs share an output. They throw if nothing can be written there.
   void write_into_folder(const fs::path& folder, std::string_view extension);
   void write_to_file(const std::string& output);
-  // Throws if one of them is an input or a list.
+  // Throws if one of them is an input or a side input.
   void protect_inputs(std::span<const fs::path> outputs) const;
 
   std::vector<PlannedFile> files;
-  std::vector<fs::path> lists;
-  std::vector<std::string> errors;  // One for each argument that gave no file.
+  std::vector<fs::path> side_inputs;  // Read too, but without an output: lists, a voice, a lexicon.
+  std::vector<UnreadableInput> unreadable;
 };
 
 // All of a text file, of a pipe, or of standard input.
-std::string read_text_input(const std::string& input);
+std::string read_text_input(const std::string& input, size_t max_bytes = kMaxTextFileBytes);
 
-// True if `output` is to be a folder: it is one, it ends in a slash, or the inputs are several or a folder.
-bool writes_to_folder(std::span<const std::string> inputs, const std::string& output);
-
-// All the steps above, for inputs that are no lists and have one output each.
-FilePlan plan_files(std::span<const std::string> inputs, const std::string& output, std::string_view extension,
-                    const InputKind& kind);
+// True if `output` is to be a folder: it is one, it ends in a slash, or there may be `many` inputs. It is a usage error
+// to give many the name of a single file, which `names_a_format` tells.
+bool writes_to_folder(const std::string& output, bool many, bool names_a_format);
 
 }  // namespace voxport

@@ -48,9 +48,14 @@ void RunFlags::declare(Flags& flags) {
   flags.action("--profile", start_profile, "At the end, show the time by stage and by operation");
 }
 
+void RunFlags::declare_workers(Flags& flags) {
+  flags.integer("--workers", "N", workers_, "Batches to run side by side [one for every four threads]").within(1, 256);
+}
+
 RunOptions RunFlags::options() const {
   RunOptions options{
-      .engine = {.name = engine_, .threads = static_cast<int>(threads_.value_or(0)), .group_size = group_size_}};
+      .engine = {.name = engine_, .threads = static_cast<int>(threads_.value_or(0)), .group_size = group_size_},
+      .workers = static_cast<int>(workers_.value_or(0))};
   if (!precision_.empty()) options.precision = parse_precision(precision_);
   if (!device_.empty()) options.engine.device = device_;
   options.engine.properties = parse_engine_options(engine_options_);

@@ -21,6 +21,8 @@ void declare_group_size(Flags& flags, std::optional<int64_t>& size);
 class RunFlags {
  public:
   void declare(Flags& flags);
+  // For the commands that transcribe.
+  void declare_workers(Flags& flags);
   // Throws a usage error.
   RunOptions options() const;
 
@@ -31,6 +33,7 @@ class RunFlags {
   std::vector<std::string> engine_options_;
   std::optional<int64_t> group_size_;
   std::optional<int64_t> threads_;
+  std::optional<int64_t> workers_;
 };
 
 }  // namespace voxport

@@ -34,7 +34,6 @@ void RecognitionFlags::declare(Flags& flags) {
   flags.integer("--beam-size", "N", beam_size_, "Readings to weigh at once; more are slower [1]").within(1, 1024);
   flags.list("--hotwords", "FILE|WORDS", hotwords_, "Names and terms to favour: one on each line, or with commas");
   flags.toggle("--no-vad", no_vad_, "Let silence reach the model too");
-  flags.integer("--workers", "N", workers_, "Batches to run side by side [one for every four threads]").within(1, 256);
 }
 
 TranscribeOptions RecognitionFlags::options() const {
@@ -47,11 +46,6 @@ TranscribeOptions RecognitionFlags::options() const {
                           .beam_size = static_cast<int>(beam_size_.value_or(1)),
                           .hotwords = std::move(hotwords)},
           .vad = !no_vad_};
-}
-
-RunOptions RecognitionFlags::with_workers(RunOptions options) const {
-  options.workers = static_cast<int>(workers_.value_or(0));
-  return options;
 }
 
 }  // namespace voxport

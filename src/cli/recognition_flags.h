@@ -11,14 +11,12 @@ class RecognitionFlags {
   void declare(Flags& flags);
   // Throws a usage error.
   TranscribeOptions options() const;
-  RunOptions with_workers(RunOptions options) const;
 
  private:
   std::string language_;
   std::string prompt_;
   std::vector<std::string> hotwords_;
   std::optional<int64_t> beam_size_;
-  std::optional<int64_t> workers_;
   bool itn_ = false;
   bool translate_ = false;
   bool no_vad_ = false;

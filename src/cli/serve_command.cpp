@@ -28,16 +28,14 @@ class Serve final : public Command {
     declare_access(flags);
     declare_limits(flags);
     run_.declare(flags);
-    flags.integer("--workers", "N", workers_, "Batches to run side by side [one for every four threads]")
-        .within(1, 256);
+    run_.declare_workers(flags);
     declare_vocoder(flags, source_);
     declare_source(flags, source_);
   }
 
   void run(Console& console) override {
     const ServerOptions options = server_options();
-    RunOptions run_options = run_.options();
-    run_options.workers = static_cast<int>(workers_.value_or(0));
+    const RunOptions run_options = run_.options();
     if (const auto warning = check_access(options)) console.note(*warning);
     ServedModels models = load_models(model_requests(), named_voices(), run_options, console);
     const std::string served = describe(models);
@@ -105,7 +103,7 @@ class Serve final : public Command {
     std::vector<NamedVoice> voices;
     for (const std::string& voice : voices_) {
       const size_t sign = voice.find('=');
-      if (sign == 0 || sign == std::string::npos) fail_usage("a voice is NAME=FILE, not '{}'", voice);
+      if (sign == 0 || sign == std::string::npos) fail_usage("--voice takes NAME=FILE, not '{}'", voice);
       voices.push_back({voice.substr(0, sign), voice.substr(sign + 1)});
     }
     return voices;
@@ -117,7 +115,6 @@ class Serve final : public Command {
   RunFlags run_;
   ServerOptions options_;
   std::optional<std::string> key_;
-  std::optional<int64_t> workers_;
   std::optional<int64_t> port_;
   std::optional<int64_t> megabytes_;
   std::optional<int64_t> seconds_;

@@ -1,9 +1,9 @@
 // `voxport speak`.
-#include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "api/text_to_speech.h"
-#include "base/descriptor.h"
 #include "base/text_file.h"
 #include "cli/commands.h"
 #include "cli/file_plan.h"
@@ -33,17 +33,24 @@ struct Arguments {
 
 std::vector<std::string> inputs_of(const Arguments& arguments) {
   if (arguments.spoken_text && !arguments.inputs.empty()) fail_usage("give either TEXT or --file, not both");
+  if (std::ranges::count(arguments.inputs, kStandardStream) > 1) fail_usage("standard input can be read only once");
   return arguments.inputs.empty() ? std::vector{std::string(kStandardStream)} : arguments.inputs;
 }
 
+// Without its dot, as -f would name it.
+std::string extension_of(const fs::path& file) {
+  return file.has_extension() ? ascii_lower(file.extension().string().substr(1)) : "";
+}
+
+bool is_format(std::string_view name) { return audio_format(name) || name == kSpectrogramFormat; }
+
 std::string format_name(const Arguments& arguments, bool to_folder) {
-  const std::string extension = to_folder ? "" : fs::path(arguments.output).extension().string();
-  std::string name = arguments.output == kStandardStream ? "pcm" : "wav";
-  if (!extension.empty()) name = ascii_lower(extension.substr(1));
-  if (!arguments.format.empty()) name = ascii_lower(arguments.format);
+  std::string name = ascii_lower(arguments.format);
+  if (name.empty() && !to_folder) name = extension_of(arguments.output);
+  if (name.empty()) name = arguments.output == kStandardStream ? "pcm" : "wav";
   if (name == "raw") name = "pcm";
-  if (!audio_format(name) && name != kSpectrogramFormat) {
-    fail_usage("unknown format \"{}\"; let -o end in, or -f name, one of: {}, {}", name, join(audio_format_names()),
+  if (!is_format(name)) {
+    fail_usage("unknown format '{}'; let -o end in, or -f name, one of: {}, {}", name, join(audio_format_names()),
                kSpectrogramFormat);
   }
   return name;
@@ -63,7 +70,7 @@ SpeakOptions speak_options(const Arguments& arguments, std::string_view format) 
   }
   if (!arguments.seed.empty()) {
     const int64_t seed = parse_integer(arguments.seed).value_or(-1);
-    if (seed < 0) fail_usage("--seed takes a whole number from 0 to {}, not \"{}\"", INT64_MAX, arguments.seed);
+    if (seed < 0) fail_usage("--seed takes a whole number from 0 to {}, not '{}'", INT64_MAX, arguments.seed);
     options.seed = static_cast<uint64_t>(seed);
   }
   if (!arguments.lexicon.empty()) options.lexicon = Lexicon::read(arguments.lexicon);
@@ -75,13 +82,8 @@ bool has_typed_text(const Arguments& arguments) {
 }
 
 std::string text_of(const fs::path& input, const Arguments& arguments) {
-  std::string bytes = arguments.spoken_text.value_or("");
-  if (!has_typed_text(arguments)) {
-    const Descriptor source =
-        input == kStandardStream ? Descriptor(dup(STDIN_FILENO)) : Descriptor::open(input, O_RDONLY);
-    bytes = source.read_all(kMaxSpokenTextBytes);
-  }
-  std::string text = decode_text(bytes);
+  std::string text = has_typed_text(arguments) ? decode_text(*arguments.spoken_text)
+                                               : read_text_input(input.string(), kMaxSpokenTextBytes);
   check_text(text);
   return text;
 }
@@ -97,21 +99,33 @@ class Job {
     if (arguments_.saved_voice.lexically_normal() == fs::path(arguments_.output).lexically_normal())
       fail_usage("--save-voice and -o name the same file");
     const std::vector<std::string> inputs = inputs_of(arguments_);
-    to_folder_ = writes_to_folder(inputs, arguments_.output);
+    std::error_code unreadable;
+    const bool many = inputs.size() > 1 || fs::is_directory(inputs[0], unreadable);
+    to_folder_ = writes_to_folder(arguments_.output, many, is_format(extension_of(arguments_.output)));
     const std::string format = format_name(arguments_, to_folder_);
     options_ = speak_options(arguments_, format);
-    const FilePlan plan = plan_files(inputs, arguments_.output, format, kTextFiles);
+    const FilePlan plan = plan_files(inputs, format);
     if (arguments_.output == kStandardStream) {
       if (isatty(STDOUT_FILENO) == 1) fail_usage("will not write audio to a terminal; use a pipe, or -o FILE");
       if (plan.files.size() > 1) fail_usage("several texts cannot share standard output; give a folder with -o");
     }
-    for (const std::string& error : plan.errors) console_.error(error);
+    for (const UnreadableInput& input : plan.unreadable) console_.error(input.error);
     warn_of_a_file_name();
     for (const PlannedFile& file : plan.files) speak_one(file);
     if (skipped_ > 0) console_.note(fmt("{} of {} files were there already.", skipped_, plan.files.size()));
   }
 
  private:
+  FilePlan plan_files(std::span<const std::string> inputs, std::string_view format) const {
+    FilePlan plan{.side_inputs = {options_.synthesis.voice_file, arguments_.lexicon}};
+    for (const std::string& input : inputs) plan.add(input, kTextFiles);
+    to_folder_ ? plan.write_into_folder(arguments_.output, format) : plan.write_to_file(arguments_.output);
+    std::vector<fs::path> outputs(plan.files.size());
+    std::ranges::transform(plan.files, outputs.begin(), &PlannedFile::output);
+    plan.protect_inputs(outputs);
+    return plan;
+  }
+
   void only_save_voice() {
     if (arguments_.saved_voice.empty() || arguments_.spoken_text || !arguments_.inputs.empty())
       fail_usage("--output is required: -o FILE, or -o - for standard output");
@@ -129,7 +143,7 @@ class Job {
     const std::string text = arguments_.spoken_text.value_or("");
     std::error_code unreadable;
     if (fs::path(text).has_extension() && fs::is_regular_file(text, unreadable)) {
-      console_.note(fmt("Saying the name \"{}\"; --file reads what is in that file.", text));
+      console_.note(fmt("Saying the name '{}'; --file reads what is in that file.", text));
     }
   }
 

@@ -136,6 +136,7 @@ class Transcribe final : public Command {
         .within(kMinSampleRate, kMaxSampleRate);
     flags.integer("--raw-channels", "N", raw_channels_, "With --raw-rate [1]").within(1, 1024);
     run_.declare(flags);
+    run_.declare_workers(flags);
 
     flags.integer("--line-width", "N", line_width_, "Characters in a line [42]").within(10, 500).group("SUBTITLES");
     flags.integer("--cue-lines", "N", cue_lines_, "Lines in a cue [2]").within(1, 10).group("SUBTITLES");
@@ -149,17 +150,21 @@ class Transcribe final : public Command {
   }
 
   void run(Console& console) override {
-    const RunOptions run = recognition_.with_workers(run_.options());
+    const RunOptions run = run_.options();
     const AudioOptions audio = audio_options();
     const Shard shard = Shard::parse(shard_);
     FilePlan plan = find_inputs();
     std::error_code unreadable;
-    const bool many = inputs_.size() != 1 || !plan.lists.empty() || fs::is_directory(inputs_[0], unreadable);
+    const bool many = inputs_.size() != 1 || !plan.side_inputs.empty() || fs::is_directory(inputs_[0], unreadable);
     TranscriptOutputs outputs({output_, formats_, subtitle_options(), shard.name()}, plan, many, console);
     TranscribeOptions options = recognition_.options();
     options.recognition.word_times = outputs.need_words();
-    for (const std::string& error : plan.errors) console.error(error);
-    if (plan.files.empty()) return;
+    std::vector<std::string> failed;
+    for (const auto& [name, error] : plan.unreadable) {
+      console.error(error);
+      failed.push_back(name);
+    }
+    if (plan.files.empty()) return report_failures(failed, failed.size(), console);
 
     const SpeechToText model(model_, run, console);
     outputs.set_settings(settings_of(model, options, audio));
@@ -176,7 +181,8 @@ class Transcribe final : public Command {
     }
     Run work(std::move(files), outputs, console);
     work.transcribe(model, options, audio);
-    report_failures(work.failed(), count, console);
+    failed.insert(failed.end(), work.failed().begin(), work.failed().end());
+    report_failures(failed, count + plan.unreadable.size(), console);
   }
 
  private:

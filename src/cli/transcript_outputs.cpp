@@ -17,9 +17,8 @@ std::optional<TranscriptFormat> format_of_name(const fs::path& file) {
 bool is_printed(const OutputRequest& request) { return request.path.empty() || request.path == kStandardStream; }
 
 bool is_folder(const OutputRequest& request, bool many) {
-  std::error_code unreadable;
-  return !is_printed(request) && (many || request.path.ends_with('/') || fs::is_directory(request.path, unreadable) ||
-                                  (request.formats.size() > 1 && !format_of_name(request.path)));
+  const bool names_a_format = format_of_name(request.path).has_value();
+  return writes_to_folder(request.path, many || (request.formats.size() > 1 && !names_a_format), names_a_format);
 }
 
 std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many) {
@@ -35,6 +34,12 @@ std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many
 
 bool is_subtitles(TranscriptFormat format) {
   return format == TranscriptFormat::srt || format == TranscriptFormat::vtt;
+}
+
+std::string stamp_of(const fs::path& recording) {
+  std::error_code unreadable;
+  const auto changed = static_cast<int64_t>(fs::last_write_time(recording, unreadable).time_since_epoch().count());
+  return fmt("{} {} {}", fs::canonical(recording, unreadable), fs::file_size(recording, unreadable), changed);
 }
 
 }  // namespace
@@ -55,6 +60,7 @@ TranscriptOutputs::TranscriptOutputs(const OutputRequest& request, FilePlan& pla
   if (is_folder(request, many)) {
     plan.write_into_folder(request.path, extension_of(formats_[0]));
     record_.emplace(request.path, request.shard);
+    for (const PlannedFile& file : plan.files) stamps_[file.input] = stamp_of(file.input);
   } else {
     plan.write_to_file(request.path);
   }
@@ -76,11 +82,8 @@ fs::path TranscriptOutputs::path_of(const PlannedFile& file, TranscriptFormat fo
 }
 
 std::string TranscriptOutputs::recipe_of(const PlannedFile& file, TranscriptFormat format) const {
-  std::error_code unreadable;
-  const auto changed = static_cast<int64_t>(fs::last_write_time(file.input, unreadable).time_since_epoch().count());
-  return fmt("{}\n{} {} {}\n{} {} {}\n{}", settings_, fs::canonical(file.input, unreadable),
-             fs::file_size(file.input, unreadable), changed, file.range.offset, file.range.duration.value_or(0),
-             file.language,
+  return fmt("{}\n{}\n{} {} {}\n{}", settings_, stamps_.at(file.input), file.range.offset,
+             file.range.duration.value_or(0), file.language,
              is_subtitles(format) ? fmt("{} {} {}", subtitles_.line_width, subtitles_.lines, subtitles_.seconds) : "");
 }
 

@@ -44,6 +44,8 @@ class TranscriptOutputs {
   LiveRenderer live_;
   std::optional<FinishedRecord> record_;  // For a folder.
   std::string settings_;
+  // What each recording was before it was read, so that one that grew meanwhile does not count as finished.
+  std::map<fs::path, std::string> stamps_;
 };
 
 }  // namespace voxport

@@ -42,8 +42,10 @@ double seconds_field(const Json& object, const char* key) {
 // Accents may be composed in a list and apart in the file's name, or the other way round, as after a copy from macOS.
 std::optional<fs::path> find_file(const fs::path& folder, std::string_view name) {
   std::error_code unreadable;
-  for (const std::string& spelling : {std::string(name), composed(name), decomposed(name)}) {
-    if (fs::exists(folder / spelling, unreadable)) return folder / spelling;
+  for (const fs::path& start : {folder, fs::path()}) {
+    for (const std::string& spelling : {std::string(name), composed(name), decomposed(name)}) {
+      if (fs::exists(start / spelling, unreadable)) return start / spelling;
+    }
   }
   return std::nullopt;
 }
@@ -64,10 +66,8 @@ ManifestItem parse_item(const Json& object, const fs::path& folder) {
 fs::path parse_path(std::string_view line, const fs::path& folder) {
   std::string_view bare = trim_spaces(line);
   if (bare.size() > 2 && bare.starts_with('"') && bare.ends_with('"')) bare = bare.substr(1, bare.size() - 2);
-  for (const fs::path& start : {folder, fs::path()}) {
-    for (const std::string_view name : {bare, line}) {
-      if (std::optional<fs::path> file = find_file(start, name)) return std::move(*file);
-    }
+  for (const std::string_view name : {bare, line}) {
+    if (std::optional<fs::path> file = find_file(folder, name)) return std::move(*file);
   }
   return folder / bare;
 }

@@ -10,7 +10,9 @@
 namespace voxport {
 
 struct ManifestItem {
-  fs::path file;  // A relative path starts from the folder of the manifest or list.
+  // A relative path starts from the folder of the manifest or list; failing that, from the working folder, as those
+  // that `find` prints and NeMo's own do.
+  fs::path file;
   AudioRange range;
   std::string text;
   std::string language;
@@ -19,8 +21,7 @@ struct ManifestItem {
 // For scoring: each line must have a text, and those where it is null are left out, with a note. Errors name the line.
 std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monitor);
 
-// A list or a manifest, whichever `content` is, without its texts. A list's path that is not found from `folder` may
-// start from the working folder, as those that `find` prints do.
+// A list or a manifest, whichever `content` is, without its texts.
 std::vector<ManifestItem> parse_recording_list(std::string_view content, const fs::path& folder);
 
 }  // namespace voxport

@@ -30,23 +30,30 @@ RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>
           .load = std::bind_front(&SpeechToText::load, model)};
 }
 
-bool accepts(const TextToSpeech& model, const SynthesisOptions& options) {
-  try {
-    model.check({.synthesis = options});
-    return true;
-  } catch (const Error&) {
-    return false;
+std::optional<std::string> refusal_of(const TextToSpeech& model, const SynthesisOptions& options) {
+  return failure_of([&] { model.check({.synthesis = options}); });
+}
+
+// Throws, with each model's reason, unless one of them takes it.
+void require_taken(const NamedVoice& voice, std::span<const SpeechModel> models) {
+  std::vector<std::string> reasons;
+  for (const SpeechModel& model : models) {
+    const auto refusal = failure_of([&] { model.check({.synthesis = {.voice_file = voice.file}}); });
+    if (!refusal) return;
+    reasons.push_back(fmt("{}: {}", model.id, *refusal));
   }
+  fail_usage("none of the models takes the voice {} ({})", voice.file,
+             reasons.empty() ? "none of them speaks" : join(reasons, "; "));
 }
 
 SpeechModel serve(std::string id, const std::shared_ptr<const TextToSpeech>& model,
                   std::span<const NamedVoice> voices) {
   SpeechModel served{.id = std::move(id),
                      .sample_rate = model->sample_rate(),
-                     .takes_instructions = accepts(*model, {.instruction = "Speak calmly."})};
+                     .takes_instructions = !refusal_of(*model, {.instruction = "Speak calmly."})};
   std::vector<NamedVoice> files;
   for (const NamedVoice& voice : voices) {
-    if (!accepts(*model, {.voice_file = voice.file})) continue;
+    if (refusal_of(*model, {.voice_file = voice.file})) continue;
     files.push_back(voice);
     served.voices.push_back(voice.name);
   }
@@ -55,7 +62,7 @@ SpeechModel serve(std::string id, const std::shared_ptr<const TextToSpeech>& mod
   const auto with_file = [files](SpeakOptions options) {
     std::string& name = options.synthesis.voice;
     const auto found = name.empty() ? files.begin() : std::ranges::find(files, name, &NamedVoice::name);
-    if (found == files.end()) return options;
+    if (found == files.end() || !options.synthesis.voice_file.empty()) return options;
     options.synthesis.voice_file = found->file;
     name.clear();
     return options;
@@ -86,10 +93,7 @@ ServedModels load_models(std::span<const ModelRequest> requests, std::span<const
       models.recognition.push_back(serve(std::move(id), std::make_shared<SpeechToText>(request, options, monitor)));
     }
   }
-  for (const NamedVoice& voice : voices) {
-    const auto has_it = [&](const SpeechModel& model) { return std::ranges::count(model.voices, voice.name) > 0; };
-    if (std::ranges::none_of(models.speech, has_it)) fail_usage("none of the models takes the voice {}", voice.file);
-  }
+  for (const NamedVoice& voice : voices) require_taken(voice, models.speech);
   return models;
 }
 

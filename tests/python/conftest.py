@@ -56,6 +56,14 @@ def bundle(export, model):
 
 
 @pytest.fixture(scope="session")
+def words(voxport):
+    """What the tiny model prints for the sample."""
+    text = voxport("transcribe", paths.SAMPLE, "-m", paths.TINY_MODEL).stdout
+    assert text.strip()
+    return text
+
+
+@pytest.fixture(scope="session")
 def speech():
     """The folder of real recordings beside the checkout."""
     if not paths.SPEECH.is_dir():

@@ -15,3 +15,7 @@ def fixture(name):
     """A folder in tests/fixtures, or in VOXPORT_FIXTURES if that has one of this name."""
     other = os.environ.get("VOXPORT_FIXTURES")
     return Path(other, name) if other and Path(other, name).exists() else FIXTURES / name
+
+
+# A recognizer whose words mean nothing but never change.
+TINY_MODEL = fixture("wav2vec2-layer") / "checkpoint"

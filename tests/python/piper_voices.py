@@ -1,12 +1,15 @@
 """A Piper voice whose audio spells out what its graph was given, and the way to read that back."""
 
 import json
+import shutil
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 import onnx.parser
+import pytest
 
+needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="the espeak-ng program is not installed")
 SYMBOLS = [*"_^$ !,.:;?abcdefghijklmnopqrstuvwxyzæçðøŋœɐɑɒɔəɚɛɜɡɪɹɾʃʊʌʒʔˈˌːθᵻ\u0327", "aɪ"]
 START = -(2**14)
 # For each run: START, the speaker, the three scales, four samples of noise, then the ids.

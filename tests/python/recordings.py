@@ -34,10 +34,10 @@ def pcm(samples):
     return (samples * 32767).astype("<i2").tobytes()
 
 
-def ffmpeg(*arguments):
-    """Returns its standard output."""
+def ffmpeg(*arguments, content=b""):
+    """Gives it `content` as its standard input, and returns its standard output."""
     command = ["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    return subprocess.run(command, input=content, check=True, stdout=subprocess.PIPE).stdout
 
 
 def words_of(text):

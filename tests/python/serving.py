@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,19 +11,13 @@ from pathlib import Path
 
 import httpx2
 import openai
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import paths
 from piper_voices import write_voice
 
-needs_espeak = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="the espeak-ng program is not installed")
 VOICE = "piper/en_US-ljspeech-medium"
 SAMPLE_TEXT = paths.SAMPLE.with_suffix(".txt").read_text()
-
-
-def words_of(text):
-    return re.findall(r"\w+", text.lower())
 
 
 def eventually(condition):
@@ -34,11 +27,6 @@ def eventually(condition):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return value
-
-
-def ffmpeg(*arguments, content=b""):
-    command = ["ffmpeg", "-loglevel", "error", *map(str, arguments), "-"]
-    return subprocess.run(command, input=content, capture_output=True, check=True).stdout
 
 
 def tiny_model(folder, name):

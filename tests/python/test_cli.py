@@ -15,7 +15,7 @@ import soundfile
 import paths
 from paths import SAMPLE
 
-MODEL = paths.fixture("wav2vec2-layer") / "checkpoint"
+MODEL = paths.TINY_MODEL
 SENSEVOICE = paths.fixture("sensevoice") / "checkpoint"
 WHISPER = paths.fixture("whisper") / "checkpoint"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 129344\n"
@@ -32,13 +32,6 @@ def transcribe(voxport):
     return lambda *arguments, model=MODEL, **options: voxport("transcribe", *arguments, "-m", model, **options)
 
 
-@pytest.fixture(scope="module")
-def words(voxport):
-    text = voxport("transcribe", SAMPLE, "-m", MODEL).stdout
-    assert text.strip()
-    return text
-
-
 @pytest.fixture
 def old_output(tmp_path):
     """A folder that must be as it was when the test ends, with nothing left beside it."""
@@ -53,7 +46,7 @@ def old_output(tmp_path):
 
 def test_version_and_help(voxport):
     assert re.fullmatch(r"voxport \d+\.\d+\.\d+\n", voxport("--version").stdout)
-    for command in ("transcribe", "export", "eval", "inspect", "models"):
+    for command in ("transcribe", "speak", "serve", "export", "verify", "eval", "inspect", "models"):
         assert command in voxport("--help").stdout
         assert f"voxport {command}" in voxport(command, "--help").stdout
 
@@ -71,6 +64,8 @@ def test_version_and_help(voxport):
         (["transcribe", SAMPLE, "--threads", "-1"], "--threads"),
         (["transcribe", SAMPLE, "--precision", "int3"], "int8"),
         (["transcribe", SAMPLE, SAMPLE, "-f", "srt"], "-o"),
+        (["transcribe", SAMPLE, SAMPLE, "-o", "all.jsonl"], "give a folder"),
+        (["speak", "--file", "a.txt", "--file", "b.txt", "-o", "book.mp3"], "give a folder"),
         (["transcribe", "-", "-"], "only once"),
         (["transcribe", SAMPLE, "-m", MODEL, "--translate"], "translate"),
         (["transcribe", SAMPLE, "-m", MODEL, "--revision", "v1"], "--revision"),
@@ -185,6 +180,13 @@ def test_eval(voxport, words, tmp_path):
     partly = voxport("eval", manifest, "-m", MODEL, status=1)
     assert f"{100 * result['wer']:.2f}%" in partly.stdout
     assert "absent.wav" in partly.stderr
+
+
+def test_a_manifest_may_name_files_from_the_working_folder(voxport, words, tmp_path):
+    (tmp_path / "data").mkdir()
+    shutil.copy(SAMPLE, tmp_path / "data")
+    (tmp_path / "data" / "test.jsonl").write_text(json.dumps(dict(audio_filepath="data/hello.flac", text=words)))
+    assert json.loads(voxport("eval", "data/test.jsonl", "-m", MODEL, "--json", cwd=tmp_path).stdout)["wer"] == 0
 
 
 def test_inspect(voxport, export):

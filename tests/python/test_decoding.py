@@ -9,7 +9,7 @@ CLIP = "en/61-70970-0000.flac"  # "Young Fitzooth had been commanded to his moth
 
 
 @pytest.fixture
-def words(voxport, speech):
+def timed(voxport, speech):
     def heard(model, *options):
         result = json.loads(
             voxport("transcribe", speech / CLIP, "-m", model, "-l", "en", "-f", "json", *options).stdout
@@ -21,16 +21,16 @@ def words(voxport, speech):
 
 
 @pytest.mark.parametrize(("form", "seconds"), [("tuned", 0.12), ("openvino", 0.12), ("onnx", 0.25)])
-def test_a_hotword_mends_a_name_and_words_keep_their_times(words, export, form, seconds):
+def test_a_hotword_mends_a_name_and_words_keep_their_times(timed, export, form, seconds):
     model = {
         "tuned": lambda: ["whisper-tiny"],
         "openvino": lambda: ["whisper-tiny", "--engine", "openvino", "--precision", "fp32"],
         "onnx": lambda: [export("whisper-tiny", "--no-verify")],
     }[form]()
     if form == "tuned":
-        assert "fitzooth" not in dict(words(*model, "--beam-size", "2"))
-    mended = words(*model, "--hotwords", "Fitzooth,Voxport,Okonkwo")
-    letters = words("wav2vec2-base")
+        assert "fitzooth" not in dict(timed(*model, "--beam-size", "2"))
+    mended = timed(*model, "--hotwords", "Fitzooth,Voxport,Okonkwo")
+    letters = timed("wav2vec2-base")
     assert [word for word, _ in mended[:9]] == [word for word, _ in letters[:9]]
     assert mended[1][0] == "fitzooth"
     differences = [abs(ours[1] - theirs[1]) for ours, theirs in zip(mended, letters, strict=False)]

@@ -8,7 +8,7 @@ import pytest
 import paths
 from paths import SAMPLE
 
-TRANSCRIBE = ["transcribe", SAMPLE, "-m", paths.fixture("wav2vec2-layer") / "checkpoint"]
+TRANSCRIBE = ["transcribe", SAMPLE, "-m", paths.TINY_MODEL]
 ROW = re.compile(r"^(.+?) +(\d+\.\d+) +(\d+\.\d)% *(\d*)$", re.MULTILINE)
 
 

@@ -16,8 +16,9 @@ from openai.types import AudioModel
 from openai.types.audio import SpeechModel, speech_create_params
 
 import paths
-from piper_voices import runs_in
-from serving import SAMPLE_TEXT, VOICE, eventually, ffmpeg, letters_voice, needs_espeak, serve, tiny_model, words_of
+from piper_voices import needs_espeak, runs_in
+from recordings import ffmpeg, words_of
+from serving import SAMPLE_TEXT, VOICE, eventually, letters_voice, serve, tiny_model
 
 SECONDS = soundfile.info(paths.SAMPLE).duration
 # The package says so of its translations.
@@ -61,7 +62,7 @@ def test_each_format(server, route, name):
     text = result if isinstance(result, str) else result.text
     if name in ["srt", "vtt"]:
         assert text.startswith("WEBVTT\n" if name == "vtt" else "1\n00:00:0")
-        cues = ffmpeg("-f", name.replace("vtt", "webvtt"), "-i", "-", "-f", "ass", content=text.encode()).decode()
+        cues = ffmpeg("-f", name.replace("vtt", "webvtt"), "-i", "-", "-f", "ass", "-", content=text.encode()).decode()
         text = " ".join(re.findall(r"^Dialogue: .*,,(.*)", cues, re.MULTILINE)).replace("\\N", " ")
     assert words_of(text) == words_of(SAMPLE_TEXT)
     if name == "verbose_json":
@@ -121,11 +122,11 @@ def test_silence_is_an_empty_text(server):
 
 
 def test_a_webm_without_a_length_is_read_whole_whatever_it_is_called(server):
-    webm = ffmpeg("-i", paths.SAMPLE, "-c:a", "libopus", "-live", 1, "-f", "webm")
+    webm = ffmpeg("-i", paths.SAMPLE, "-c:a", "libopus", "-live", 1, "-f", "webm", "-")
     assert words_of(transcribe(server, ("../ä b.mp3", webm, "text/plain")).text) == words_of(SAMPLE_TEXT)
     # Long enough to be measured on the way.
-    webm = ffmpeg("-stream_loop", 29, "-i", paths.SAMPLE, "-c:a", "pcm_s16le", "-live", 1, "-f", "matroska")
-    wav = ffmpeg("-i", "-", "-f", "wav", content=webm)
+    webm = ffmpeg("-stream_loop", 29, "-i", paths.SAMPLE, "-c:a", "pcm_s16le", "-live", 1, "-f", "matroska", "-")
+    wav = ffmpeg("-i", "-", "-f", "wav", "-", content=webm)
     results = [transcribe(server, each, "wav2vec2-group", response_format="verbose_json") for each in (webm, wav)]
     assert results[0] == results[1] and results[0].duration == pytest.approx(30 * SECONDS, abs=0.01)
 
@@ -157,7 +158,7 @@ def test_speech_in_each_format_is_understood(server, name):
     assert response.headers["Transfer-Encoding"] == "chunked" and "instructions" in response.headers["Voxport-Warning"]
     # Named, so that ffmpeg fails on any other format.
     reader = {"pcm": "-f s16le -ar 24000", "opus": "-f ogg -c:a opus"}.get(name, f"-f {name}")
-    wav = ffmpeg(*reader.split(), "-i", "-", "-f", "wav", content=content)
+    wav = ffmpeg(*reader.split(), "-i", "-", "-f", "wav", "-", content=content)
     assert soundfile.info(io.BytesIO(wav)).samplerate == (48000 if name == "opus" else 24000)
     assert words_of(transcribe(server, wav).text) == words_of(text)
 
@@ -191,8 +192,13 @@ def test_a_voice_file_is_named_at_the_start(voxport, tmp_path):
             speak(server, "Hi.", "tts-1", str(folder / "speaker.npy"))
         with pytest.raises(openai.NotFoundError, match="no model for transcription"):
             transcribe(server)
-    expected = ffmpeg("-f", "s16le", "-ar", 16000, "-i", "-", "-ar", 24000, "-f", "s16le", content=alone)
+    expected = ffmpeg("-f", "s16le", "-ar", 16000, "-i", "-", "-ar", 24000, "-f", "s16le", "-", content=alone)
     assert np.corrcoef(*(np.frombuffer(each, "<i2") for each in (served, expected)))[0, 1] > 0.95
+
+
+def test_a_voice_file_that_no_model_takes_is_refused_with_their_reasons(voxport, tmp_path):
+    error = voxport("serve", "-m", letters_voice(tmp_path), "--voice", f"mine={paths.SAMPLE}", status=2).stderr
+    assert re.search(r"none of the models takes the voice .* \(letters: .*not a file", error)
 
 
 def test_qwen3_tts_gets_its_voice_and_instructions(tmp_path):
@@ -286,6 +292,6 @@ def test_sigterm_lets_an_upload_and_its_ffmpeg_finish(tmp_path, monkeypatch):
     with serve(tmp_path, "-m", tiny_model(tmp_path, "wav2vec2-group")) as server:
         expected = transcribe(server).text
         headers = {"Content-Type": "multipart/form-data; boundary=edge"}
-        body = slowly(server, ffmpeg("-i", paths.SAMPLE, "-c", "copy", "-f", "matroska"))
+        body = slowly(server, ffmpeg("-i", paths.SAMPLE, "-c", "copy", "-f", "matroska", "-"))
         assert server.http.post("/v1/audio/transcriptions", content=body, headers=headers).json()["text"] == expected
         assert server.process.wait(300) == 0

@@ -14,7 +14,8 @@ import pytest
 import soundfile
 
 import paths
-from serving import eventually, ffmpeg, letters_voice, serve, tiny_model
+from recordings import ffmpeg
+from serving import eventually, letters_voice, serve, tiny_model
 
 ROUTE = "/v1/audio/transcriptions"
 FORM = "Content-Type: multipart/form-data; boundary=edge"
@@ -158,7 +159,7 @@ def test_a_tiny_file_that_lasts_days_is_refused(server, days, length):
     content = (
         days
         if length == "in the header"
-        else ffmpeg("-i", "-", "-c", "copy", "-live", 1, "-f", "matroska", content=days)
+        else ffmpeg("-i", "-", "-c", "copy", "-live", 1, "-f", "matroska", "-", content=days)
     )
     assert len(content) < 500_000
     response = upload(server, content)
@@ -169,7 +170,7 @@ def test_speech_that_hides_its_length_is_refused_before_most_of_it_is_recognized
     def clips(loops):
         before = server.metric("clips_total")
         options = ["-ar", 4000, "-c:a", "pcm_u8", "-live", 1, "-f", "matroska"]
-        status = upload(server, ffmpeg("-stream_loop", loops, "-i", paths.SAMPLE, *options)).status_code
+        status = upload(server, ffmpeg("-stream_loop", loops, "-i", paths.SAMPLE, *options, "-")).status_code
         return status, server.metric("clips_total") - before
 
     (fitting, few), (refused, wasted) = clips(30), clips(250)
@@ -192,7 +193,7 @@ def test_clients_that_stall_or_trickle_are_dropped(server):
 
 @pytest.mark.parametrize("when", ["uploading", "waiting"])
 def test_a_client_that_leaves_is_noticed(server, when):
-    content = ffmpeg("-stream_loop", 100, "-i", paths.SAMPLE, "-ar", 8000, "-c:a", "pcm_u8", "-f", "matroska")
+    content = ffmpeg("-stream_loop", 100, "-i", paths.SAMPLE, "-ar", 8000, "-c:a", "pcm_u8", "-f", "matroska", "-")
     request = sized(part("file", content) + END, FORM)
     before = server.metric("requests_total", status="499")
     with server.connect() as client:

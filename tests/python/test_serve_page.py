@@ -14,7 +14,9 @@ from playwright.sync_api import expect
 
 import paths
 from browser import chromium
-from serving import SAMPLE_TEXT, VOICE, eventually, letters_voice, needs_espeak, serve, words_of
+from piper_voices import needs_espeak
+from recordings import words_of
+from serving import SAMPLE_TEXT, VOICE, eventually, letters_voice, serve
 
 DESKTOP = dict(viewport=dict(width=960, height=640))
 PHONE = dict(viewport=dict(width=360, height=700), is_mobile=True, has_touch=True, color_scheme="dark")

@@ -16,10 +16,10 @@ import pytest
 import soundfile
 
 import paths
-from piper_voices import runs_in, write_voice
+from piper_voices import needs_espeak, runs_in, write_voice
+from recordings import ffmpeg
 
 ESPEAK = shutil.which("espeak-ng")
-needs_espeak = pytest.mark.skipif(not ESPEAK, reason="the espeak-ng program is not installed")
 STORY = Path(__file__).with_name("lighthouse.txt").read_text()
 # What piper-tts 1.8.0 gives its graph, with the espeak-ng voice "en".
 PIPER_PHONEMES = {
@@ -209,15 +209,23 @@ def test_a_full_disk_leaves_the_old_file(voxport, letters, tmp_path, name):
         (["Hi", "--threshold", "0.4"], 2, "no stop threshold"),
         (["Hi", "--voice", "amy"], 2, "one speaker"),
         (["Hi", "--voice", "amy.npy"], 2, "not a file"),
-        (["Hi", "-l", "de"], 2, 'speaks "en"'),
+        (["Hi", "-l", "de"], 2, "speaks 'en'"),
         (["Hi", "--precision", "int8"], 2, "fp32"),
         (["Hi", "--lexicon", "nowhere"], 1, "nowhere"),
-        (["Hi", "-m", paths.fixture("wav2vec2-layer") / "checkpoint"], 2, "cannot speak"),
+        (["Hi", "-m", paths.TINY_MODEL], 2, "cannot speak"),
     ],
 )
 def test_bad_input(voxport, letters, tmp_path, arguments, status, message):
     assert message in voxport("speak", "-m", letters, "-o", "out.wav", *arguments, status=status, cwd=tmp_path).stderr
     assert not names_in(tmp_path)
+
+
+@pytest.mark.parametrize("flag", ["--voice", "--lexicon"])
+def test_what_is_read_is_never_overwritten(voxport, letters, tmp_path, flag):
+    (tmp_path / "me.wav").write_text("a = b")
+    result = voxport("speak", "Hi", "-m", letters, flag, "me.wav", "-o", "./me.wav", status=2, cwd=tmp_path)
+    assert "also an input" in result.stderr
+    assert (tmp_path / "me.wav").read_text() == "a = b"
 
 
 def test_audio_is_not_written_to_a_terminal(voxport, letters):
@@ -250,6 +258,7 @@ def test_broken_voices(voxport, letters):
         ({"num_speakers": 2}, "sid"),
         ({"audio": {}}, "sample_rate"),
         ({"phoneme_id_map": {"a": [1]}}, "lacks"),
+        ({"phoneme_id_map": good["phoneme_id_map"] | {"a": [1] * 5}}, "has 5 ids"),
     ]:
         config.write_text(json.dumps(good | change))
         assert message in error()
@@ -261,8 +270,7 @@ def test_broken_voices(voxport, letters):
 
 
 def decoded(content):
-    command = ["ffmpeg", "-v", "error", "-i", "-", "-f", "f32le", "-"]
-    return np.frombuffer(subprocess.run(command, input=content, capture_output=True, check=True).stdout, "<f4")
+    return np.frombuffer(ffmpeg("-i", "-", "-f", "f32le", "-", content=content), "<f4")
 
 
 @needs_espeak

@@ -16,7 +16,7 @@ import paths
 from paths import SAMPLE
 from recordings import RATE, cues_of, ffmpeg, pcm, save, silence
 
-MODEL = paths.fixture("wav2vec2-layer") / "checkpoint"
+MODEL = paths.TINY_MODEL
 HELLO = soundfile.read(SAMPLE, dtype="float32")[0]
 UTTERANCE = np.concatenate([HELLO, silence(1.5)])
 PATIENCE = 120
@@ -25,13 +25,6 @@ PATIENCE = 120
 @pytest.fixture
 def transcribe(voxport, tmp_path):
     return lambda *arguments, **options: voxport("transcribe", "-m", MODEL, *arguments, cwd=tmp_path, **options)
-
-
-@pytest.fixture(scope="module")
-def words(voxport):
-    text = voxport("transcribe", SAMPLE, "-m", MODEL).stdout
-    assert text.strip()
-    return text
 
 
 @pytest.fixture
@@ -141,6 +134,9 @@ def test_what_failed_is_listed(transcribe, words, folder, tmp_path):
     assert result.stdout == words
     assert result.stderr.endswith("2 of 3 recordings failed:\n  in/bad.wav\n  gone.wav\n")
     assert (tmp_path / "failed").read_text() == "in/bad.wav\ngone.wav\n"
+    for others in [], ["in/b.flac"]:
+        transcribe("absent.wav", *others, "--failed-list", "failed", status=1)
+        assert (tmp_path / "failed").read_text() == "absent.wav\n"
     (folder / "b.txt").write_text("b.flac")
     assert "also an input" in transcribe("in/b.txt", "-o", "in", status=2).stderr
 
@@ -168,6 +164,17 @@ def test_a_rerun_does_only_what_has_changed(transcribe, folder, tmp_path):
         assert redone(*options) == everything
     shutil.move(out, tmp_path / "moved")
     assert "Skipping 5 of 5" in transcribe("in", "-o", "moved/").stderr
+
+
+def test_a_recording_that_grew_during_a_run_is_done_again(listen, voxport, export, tmp_path):
+    growing = save(tmp_path / "growing.wav", HELLO[:RATE])
+    # Results come in order, so the file's is written only once standard input has ended.
+    process = listen("-", growing, "--workers", "2", "-o", tmp_path / "out")
+    process.stdin.write(ffmpeg("-i", save(tmp_path / "quiet.wav", silence(120)), "-f", "wav", "-"))
+    save(tmp_path / "whole.wav", HELLO).replace(growing)
+    process.stdin.close()
+    assert process.wait(PATIENCE) == 0
+    assert "Skipping" not in voxport("transcribe", growing, "-m", export(MODEL), "-o", tmp_path / "out").stderr
 
 
 def test_a_killed_run_resumes(listen, voxport, export, folder, tmp_path):
@@ -239,5 +246,5 @@ def test_ffmpeg_gets_only_its_file(transcribe, tmp_path):
                 assert transcribe("-", input=content, status=1).stdout == ""
         result = transcribe(*names, address, "concat:other.ts", status=1)
         assert result.stdout == ""
-        assert f"{len(names)} of {len(names)} recordings failed" in result.stderr
+        assert f"{len(names) + 2} of {len(names) + 2} recordings failed" in result.stderr
         assert not select.select([listener], [], [], 0)[0]
