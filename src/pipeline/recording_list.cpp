@@ -1,6 +1,7 @@
 #include "pipeline/recording_list.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/text_file.h"
 #include "text/characters.h"
@@ -18,9 +19,17 @@ Json parse_object(std::string_view line) {
     require(depth <= kMaxDepth, "the JSON is nested more than {} deep", +kMaxDepth);
     return true;
   };
-  Json object = Json::parse(line, check_depth, /*allow_exceptions=*/false);
-  require(object.is_object(), R"(expected one JSON object, such as {{"audio_filepath": "a.wav", "text": "hello"}})");
-  return object;
+  std::string_view found = line;
+  try {
+    Json object = Json::parse(line, check_depth);
+    if (object.is_object()) return object;
+  } catch (const Json::parse_error& error) {
+    constexpr size_t kShownBefore = 15;
+    found.remove_prefix(std::clamp(error.byte, kShownBefore, line.size() + kShownBefore) - kShownBefore);
+  }
+  fail(
+      R"(expected one JSON object, such as {{"audio_filepath": "a.wav", "text": "hello"}}; it goes wrong near '{:.30}')",
+      repair_utf8(found));
 }
 
 // For these two, null is as good as absent.
@@ -102,6 +111,15 @@ std::vector<ManifestItem> read_manifest(const fs::path& manifest, Monitor& monit
   require(!items.empty(), "{} lists no recording with a text to compare against", manifest);
   if (skipped > 0)
     monitor.note(fmt("{}: skipping {} line{} whose text is null", manifest, skipped, skipped == 1 ? "" : "s"));
+  std::set<std::string> unknown;
+  for (const ManifestItem& item : items) {
+    if (!item.language.empty() && !language_code(item.language)) unknown.insert(item.language);
+  }
+  if (!unknown.empty()) {
+    monitor.note(
+        fmt("{}: unknown \"lang\" '{}', which gets only the normalising that all languages share; English is 'en'",
+            manifest, join(unknown, "', '")));
+  }
   return items;
 }
 

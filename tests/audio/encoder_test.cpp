@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cmath>
 #include <numbers>
-#include <thread>
 
 #include "audio/source.h"
 #include "support/support.h"
@@ -44,8 +43,7 @@ TEST(Encoder, PassesAacOnBeforeItIsFinishedAndCanBeAbandoned) {
   encoder->write(tone(1));
   // Of the 21 that there are in a second.
   constexpr int kMostFrames = 15;
-  for (int i = 0; i < 6000 && frames < kMostFrames; ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  EXPECT_GE(frames, kMostFrames);
+  EXPECT_TRUE(eventually([&] { return frames >= kMostFrames; }));
 }
 
 TEST(Encoder, ReportsWhatStopsAac) {

@@ -19,16 +19,6 @@ using testing::DoubleNear;
 using testing::IsEmpty;
 
 constexpr int kRate = kRecognizerSampleRate;
-// Only a test that fails waits this long.
-constexpr std::chrono::seconds kPatience(60);
-
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  while (!condition() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return condition();
-}
 
 Recording endless(std::atomic<int>& seconds_read) {
   struct Endless : AudioSource {
@@ -258,11 +248,17 @@ TEST_F(Pipeline, ReadsAManifestHoweverItWasSaved) {
   }
 }
 
+TEST_F(Pipeline, NotesAManifestsUnknownLanguages) {
+  read_manifest(folder.write("list.jsonl", R"({"audio_filepath": "a", "text": "", "lang": "eng"})"), monitor);
+  EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("unknown \"lang\" 'eng'")));
+}
+
 TEST_F(Pipeline, NamesTheLineOfABadManifest) {
   const auto refusal = [&](const std::string& line) {
     return error_of([&] { read_manifest(folder.write("list.jsonl", "\n" + line), monitor); });
   };
   EXPECT_THAT(refusal("a.wav,hello"), HasSubstr("list.jsonl: line 2: expected one JSON object"));
+  EXPECT_THAT(refusal(R"({"audio_filepath": "a", "text": "", "duration": NaN})"), HasSubstr("\"duration\": NaN}'"));
   EXPECT_THAT(refusal(R"({"text": "a"})"), HasSubstr("line 2: \"audio_filepath\" is missing"));
   EXPECT_THAT(refusal(R"({"audio_filepath": "a"})"), HasSubstr("line 2: \"text\" is missing"));
   EXPECT_THAT(refusal(R"({"audio_filepath": "a", "text": 5})"), HasSubstr("a string for \"text\", found number"));

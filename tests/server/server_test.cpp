@@ -19,11 +19,6 @@ using testing::StartsWith;
 
 constexpr int kRate = kRecognizerSampleRate;
 
-bool eventually(const std::function<bool()>& condition) {
-  for (int i = 0; i < 30'000 && !condition(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  return condition();
-}
-
 // Holds back whoever passes, until it has a pass for them or they are cancelled.
 struct Gate {
   void pass(const Monitor& monitor) {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <limits>
 #include <random>
+#include <thread>
 
 #include "base/output.h"
 #include "base/system.h"
@@ -42,6 +43,14 @@ std::string error_of(const std::function<void()>& action) {
   }
   ADD_FAILURE() << "expected an error";
   return {};
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (!condition() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return condition();
 }
 
 Tensor random_tensor(const Sizes& sizes, unsigned seed, float deviation) {

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -27,6 +28,11 @@ std::optional<fs::path> speech_folder();
 
 // The message of the Error that `action` throws; fails the test if it throws none.
 std::string error_of(const std::function<void()>& action);
+
+// Only a test that fails waits this long.
+constexpr std::chrono::seconds kPatience(60);
+// Waits for another thread or process to make it true.
+bool eventually(const std::function<bool()>& condition);
 
 Tensor random_tensor(const Sizes& sizes, unsigned seed, float deviation = 1);
 // The largest difference as a fraction of the largest expected value; infinite for another shape or a NaN.
