@@ -8,9 +8,6 @@
 namespace voxport {
 namespace {
 
-// Its exponential is zero, yet it is finite in fp16, also with a score added.
-constexpr double kMaskedScore = -30000;
-
 // bool [batch or 1, 1, queries or 1, keys]; no value if every query sees every key.
 Value visible_keys(const op::Attention& op, const Dim& queries, const Dim& keys, const Value& key_lengths) {
   if (!op.causal && !key_lengths) return {};

@@ -41,6 +41,9 @@ Value rotary(const Value& x, const Rotation& rotation);
 // with variables computes it in the first run only.
 Value once(const Value& x);
 
+// Added to a score, it hides the key: its exponential is zero, yet the sum is finite in fp16.
+constexpr double kMaskedScore = -30000;
+
 struct AttentionOptions {
   int64_t heads = 1;
   int64_t kv_heads = 0;        // 0 is as many as `heads`.

@@ -88,8 +88,8 @@ struct Family {
 
   // By the metadata of one graph, in a folder that another tool wrote.
   bool (*is_export)(const Metadata& metadata);
-  // A family has one of these two.
-  std::unique_ptr<Recognizer> (*load)(const GraphSource& graphs) = nullptr;
+  // A family has one of these two, unless it can only be exported.
+  std::unique_ptr<Recognizer> (*load_recognizer)(const GraphSource& graphs) = nullptr;
   std::unique_ptr<Synthesizer> (*load_synthesizer)(const GraphSource& graphs) = nullptr;
   // A hub id, if the vocoder is a checkpoint of its own.
   std::string_view usual_vocoder;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "checkpoint/config.h"
 #include "engine/engine.h"
 
 namespace voxport {
@@ -39,6 +40,8 @@ class GraphSource : public std::enable_shared_from_this<GraphSource> {
   virtual std::unique_ptr<Session> load(std::string_view ending) const = 0;
   virtual bool has_file(std::string_view ending) const = 0;
   virtual Bytes file(std::string_view ending) const = 0;
+  // A JSON file, parsed; absent if there is no such file.
+  Config config(std::string_view ending) const;
   // For the graphs that a loop builds itself.
   virtual const Engine& engine() const = 0;
   // Whether a row's result can depend on the rest of its batch, as when they are all quantized with one scale.
@@ -47,5 +50,8 @@ class GraphSource : public std::enable_shared_from_this<GraphSource> {
   // For a loop that loads some graphs only when it needs them. A source that is not shared must outlive that loop.
   std::shared_ptr<const GraphSource> kept() const { return {weak_from_this().lock(), this}; }
 };
+
+// Throws unless a bundle's token list is as long as its graphs say.
+void check_token_count(int64_t listed, int64_t in_graph);
 
 }  // namespace voxport

@@ -1,4 +1,4 @@
-// Every family, found by content.
+// Every family that has checkpoints, found by content. Piper has none, and is not among them.
 #pragma once
 
 #include "models/family.h"

@@ -23,6 +23,12 @@ Value conv1d(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, 
 Value layer_norm(const Value& x, const Weights& w, float epsilon = 1e-5F);
 Value rms_norm(const Value& x, const Weights& w, float epsilon);
 
+// A padded batch.
+struct Frames {
+  Value values;   // [batch, frames, channels]
+  Value lengths;  // i64 [batch]
+};
+
 // Which frames of each row of a padded batch are real.
 struct Mask {
   // `row_lengths` are integers [batch].

@@ -80,6 +80,8 @@ Value mel_filters(const MelOptions& options) {
   require(options.bands > 0 && options.bands <= kMaxBands && options.low >= 0 && options.low < options.high,
           "cannot place {} mel bands (at most {}) from {} to {} Hz", options.bands, kMaxBands, options.low,
           options.high);
+  require(options.fft_size <= kMaxFftSize, "a transform of {} points is above the limit of {}", options.fft_size,
+          kMaxFftSize);
   const bool in_mels = options.scale == MelOptions::Scale::kaldi;
   const double low = to_mel(options.low, options.scale);
   const double step = (to_mel(options.high, options.scale) - low) / static_cast<double>(options.bands + 1);

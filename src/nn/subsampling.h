@@ -6,11 +6,6 @@
 
 namespace voxport {
 
-struct Frames {
-  Value values;   // [batch, frames, channels]
-  Value lengths;  // i64 [batch]
-};
-
 struct SubsamplingConfig {
   enum class Kind : uint8_t {
     conv1d,     // Over time, with the mels as channels.

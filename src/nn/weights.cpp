@@ -48,8 +48,10 @@ Value Weights::tensor(std::string_view name, const Sizes& sizes) const {
     fail("the tensor {} in {} has the shape {}, but the config calls for {}; do they belong together?", full,
          record_->checkpoint.weights_name(), to_string(source.sizes), to_string(sizes));
   }
-  require(is_float(source.dtype), "the tensor {} holds {}, not floats; convert the model as it was before quantizing",
-          full, name_of(source.dtype));
+  if (!source.foreign_type.empty() || !is_float(source.dtype)) {
+    fail("the tensor {} in {} holds {}, not fp32, fp16 or bf16; convert the model as it was before quantizing", full,
+         record_->checkpoint.weights_name(), source.foreign_type.empty() ? name_of(source.dtype) : source.foreign_type);
+  }
   Value& value = record_->used[full];
   if (!value) value = constant(DType::f32, sizes, [load = source.load] { return load().to(DType::f32); }, full);
   return value;

@@ -20,7 +20,7 @@ class Weights {
 
   // Whether there is a tensor or a scope of this name.
   bool has(std::string_view name) const;
-  // As lazy f32, and the same value every time. Throws if it is missing or has another shape.
+  // As lazy f32, and the same value every time. Throws if it is missing, has another shape or is not of floats.
   Value tensor(std::string_view name, const Sizes& sizes) const;
   // The same in the checkpoint's own type: a large table, of which few rows are read, needs no converting.
   Value unconverted(std::string_view name, const Sizes& sizes) const;

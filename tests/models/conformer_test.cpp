@@ -294,6 +294,8 @@ TEST(Nemo, RefusesByNameWhatItDoesNotImplement) {
       {"pad_to: 0", "exact_pad: true", "preprocessor.exact_pad"},
       {"normalize: per_feature", "normalize: all_features", "preprocessor.normalize"},
       {"n_fft: 512", "n_fft: 16000000", "above the limit"},
+      {"window_stride: 0.01", "window_stride: 0.0001", "window_stride gives a frame every 1 samples"},
+      {"window_stride: 0.01", "window_stride: 0.5", "expected 80 to 512"},
       {"window_size: 0.025", "window_size: 0.02", "preprocessor.featurizer.window"},
       {"activation: relu", "activation: tanh", "jointnet.activation"},
       {"type: bpe", "type: agg", "tokenizer.type"},
@@ -337,12 +339,30 @@ TEST(GigaAm, RefusesByNameWhatItDoesNotImplement) {
   EXPECT_THAT(error("\"model\": {", "\"other\": {"), HasSubstr("v4 and later"));
   EXPECT_THAT(error("flash_attn", "apply_rope_before_projections"), HasSubstr("encoder.apply_rope_before_projections"));
   EXPECT_THAT(error("flash_attn", "streaming"), HasSubstr("encoder.streaming"));
+  EXPECT_THAT(error("\"hop_length\": 160", "\"hop_length\": 2"), HasSubstr("preprocessor.hop_length"));
   EXPECT_THAT(error("\"htk\"", "\"slaney\""), HasSubstr("preprocessor.mel_scale"));
   EXPECT_THAT(error("\"а\",", ""), AllOf(HasSubstr("decoder_layers.0.weight"), HasSubstr("[33, 32, 1]")));
 
   const fs::path copy = edited_checkpoint(folder, "gigaam-v3-e2e-rnnt", "config.json", "gigaam", "gigaam");
   fs::remove(copy / "tokenizer.model");
   EXPECT_THAT(conversion_error(copy), AllOf(HasSubstr("without tokenizer.model"), HasSubstr("--base")));
+}
+
+// The makers load the first release leniently, so NeMo's own buffers may be in it, unused.
+TEST(GigaAm, PassesOverBuffersThatItsFrontEndDoesNotHave) {
+  const TemporaryFolder folder;
+  const fs::path copy = edited_checkpoint(folder, "gigaam-v1", "ctc_model_config.yaml", "hann", "hann");
+  Monitor silent;
+  const auto front_end = [&] {
+    return to_metadata(gigaam::read_settings(Checkpoint::open(copy, {}, silent)).front_end);
+  };
+  const auto before = front_end();
+  add_zero_tensors(copy / "ctc_model_weights.ckpt",
+                   {{"preprocessor.featurizer.window", {400}}, {"preprocessor.featurizer.fb", {1, 64, 201}}});
+  EXPECT_TRUE(front_end() == before);
+  add_zero_tensors(copy / "ctc_model_weights.ckpt",
+                   {{"preprocessor.featurizer._mel_spec_extractor.mel_scale.fb", {201, 64}}});
+  EXPECT_FALSE(front_end() == before);
 }
 
 TEST(GigaAm, TakesTheConfigOfItsOwnHeadFromASharedFolder) {

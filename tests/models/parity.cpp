@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "base/text_file.h"
 #include "bundle/open.h"
+#include "bundle/tuned_cache.h"
 #include "bundle/write.h"
 #include "checkpoint/npz.h"
 #include "formats/onnx/onnx.h"
@@ -54,13 +55,11 @@ const Engine& test_engine() {
 
 Manifest write_for_test_engine(const SourceModel& model, std::string_view layout, Precision precision,
                                const fs::path& folder) {
-  const Format& format = format_named(test_engine().format());
-  const bool tuned = layout == kTunedLayout && !test_engine().on_cuda();
-  const bool for_onnx_on_cpu = format.name == "onnx" && !test_engine().on_cuda();
-  const Layout graphs =
-      model.layout({.layout = std::string(layout), .precision = for_onnx_on_cpu ? precision : Precision::fp32});
+  TunedRecipe recipe(test_engine(), precision);
+  recipe.layout.layout = layout;
+  recipe.options.tuned &= layout == kTunedLayout;
   Monitor silent;
-  return write_bundle(model, graphs, layout, format, {{.precision = precision, .tuned = tuned}}, folder, silent);
+  return write_bundle(model, model.layout(recipe.layout), layout, recipe.format, {recipe.options}, folder, silent);
 }
 
 Oracle::Oracle(std::string fixture_name)
@@ -159,11 +158,30 @@ fs::path edited_checkpoint(const TemporaryFolder& folder, const std::string& fix
                            std::string_view from, std::string_view to) {
   fs::path copy = folder / "edited";
   fs::remove_all(copy);
-  fs::copy(source_path("tests/fixtures") / fixture_name / "checkpoint", copy);
+  fs::copy(source_path("tests/fixtures") / fixture_name / "checkpoint", copy, fs::copy_options::recursive);
   const std::string text = read_text(copy / file);
   EXPECT_THAT(text, HasSubstr(std::string(from)));
   write_file(copy / file, replace_all(text, from, to));
   return copy;
+}
+
+void add_zero_tensors(const fs::path& weights_file, const std::vector<ZeroTensor>& tensors) {
+  std::vector<std::string> entries;
+  std::string data;
+  const auto add = [&](std::string_view name, std::string_view type, const Sizes& sizes, std::string_view bytes) {
+    entries.push_back(fmt(R"("{}": {{"dtype": "{}", "shape": {}, "data_offsets": [{}, {}]}})", name, type,
+                          to_string(sizes), data.size(), data.size() + bytes.size()));
+    data += bytes;
+  };
+  const Checkpoint checkpoint = open_quietly(weights_file);
+  for (const auto& [name, stored] : checkpoint.tensors()) {
+    if (std::ranges::count(tensors, name, &ZeroTensor::name) == 0)
+      add(name, "F32", stored.sizes, stored.load().to(DType::f32).bytes());
+  }
+  for (const auto& [name, sizes, is_fp8] : tensors)
+    add(name, is_fp8 ? "F8_E4M3" : "F32", sizes, Tensor::zeros(is_fp8 ? DType::u8 : DType::f32, sizes).bytes());
+  const std::string header = fmt("{{{}}}", join(entries));
+  write_file(weights_file, fmt("{}{}{}", Tensor::of(std::vector<int64_t>{std::ssize(header)}).bytes(), header, data));
 }
 
 std::string conversion_error(const fs::path& checkpoint) {

@@ -64,6 +64,13 @@ void expect_independent_clips(const Recognizer& recognizer, const std::string& h
 // A copy of a fixture's checkpoint in which one text file has `from` replaced by `to`.
 fs::path edited_checkpoint(const TemporaryFolder& folder, const std::string& fixture_name, const std::string& file,
                            std::string_view from, std::string_view to);
+struct ZeroTensor {
+  std::string name;
+  Sizes sizes;
+  bool is_fp8 = false;
+};
+// Saves the file again, as safetensors, with these beside its own tensors or in place of those of the same names.
+void add_zero_tensors(const fs::path& weights_file, const std::vector<ZeroTensor>& tensors);
 // The error that building the checkpoint's graphs gives.
 std::string conversion_error(const fs::path& checkpoint);
 

@@ -1,5 +1,6 @@
 #include "base/output.h"
 #include "base/text_file.h"
+#include "bundle/open.h"
 #include "models/parity.h"
 #include "models/qwen3/codec/codec.h"
 #include "models/qwen3/codec/names.h"
@@ -106,12 +107,27 @@ TEST(Qwen3CodecFiles, WhatDoesNotFitIsRefusedByName) {
   EXPECT_THAT(error("tokenizer_12hz", "tokenizer_25hz"), HasSubstr("model_type"));
   EXPECT_THAT(error("\"constant\"", "\"reflect\""), HasSubstr("encoder_config.pad_mode"));
   EXPECT_THAT(error("\"sliding_window\": 6", "\"sliding_window\": 9999999"), HasSubstr("sliding_window"));
-  EXPECT_THAT(error("\"num_quantizers\": 16", "\"num_quantizers\": 15"), HasSubstr("no place for"));
+  EXPECT_THAT(error("\"num_quantizers\": 16", "\"num_quantizers\": 15"), HasSubstr("its decoder takes 15"));
+  EXPECT_THAT(error("valid_num_quantizers\": 16", "valid_num_quantizers\": 8"), HasSubstr("frames of 8 codes"));
+  EXPECT_THAT(error("\"num_hidden_layers\": 2", "\"num_hidden_layers\": 1"), HasSubstr("no place for"));
+  EXPECT_THAT(error("24000", "16000000"), HasSubstr("output_sample_rate"));
   EXPECT_THAT(error("\"latent_dim\": 40", "\"latent_dim\": 48"), HasSubstr("pre_conv"));
 
   fs::remove_all(folder / "copy/speech_tokenizer");
   EXPECT_THAT(error_of(convert), HasSubstr("without speech_tokenizer/config.json; use --base"));
   EXPECT_EQ(convert(original).size(), 3);
+}
+
+TEST(Qwen3CodecFiles, AreRefusedForSpeakingBeforeAnythingIsBuilt) {
+  const TemporaryFolder folder;
+  const ScopedVariable cache("VOXPORT_CACHE", (folder / "cache").string());
+  const fs::path model = source_path("tests/fixtures/qwen3-base/checkpoint");
+  Monitor silent;
+  EXPECT_THAT(error_of([&] { open_synthesizer({.path = model / "speech_tokenizer"}, {}, test_engine(), silent); }),
+              HasSubstr("can only be exported"));
+  EXPECT_THAT(error_of([&] { open_recognizer({.path = model}, {}, test_engine(), silent); }),
+              HasSubstr("use it with speak"));
+  EXPECT_FALSE(fs::exists(folder / "cache/tuned"));
 }
 
 }  // namespace

@@ -218,14 +218,13 @@ TEST(Qwen3, ALoopIsALongRepetitionAtTheEnd) {
 TEST(Qwen3, RefusesAConfigThatDoesNotFit) {
   const TemporaryFolder folder;
   const auto error_with = [&](std::string_view from, std::string_view to) {
-    fs::remove_all(folder / "edited");
-    fs::copy(source_path("tests/fixtures/qwen3-base/checkpoint"), folder / "edited", fs::copy_options::recursive);
-    folder.write("edited/config.json", replace_all(Bytes::map(folder / "edited/config.json").view(), from, to));
-    return conversion_error(folder / "edited");
+    return conversion_error(edited_checkpoint(folder, "qwen3-base", "config.json", from, to));
   };
   EXPECT_THAT(error_with("\"attention_bias\": false", "\"attention_bias\": true"), HasSubstr("attention_bias"));
   EXPECT_THAT(error_with("\"num_code_groups\": 16", "\"num_code_groups\": 8"), HasSubstr("frames of 8 codes"));
   EXPECT_THAT(error_with("\"codec_pad_id\": ", "\"codec_pad_id\": 99"), HasSubstr("codec_pad_id is 99"));
+  EXPECT_THAT(error_with("\"enc_dim\"", "\"enc_dilations\": [1, 2, 3, 99999, 1], \"enc_dim\""),
+              HasSubstr("dilation of 99999"));
 }
 
 }  // namespace

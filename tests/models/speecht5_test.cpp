@@ -250,6 +250,7 @@ TEST(SpeechT5Config, NamesWhatDoesNotFit) {
   EXPECT_THAT(error_with("\"decoder_layers\": 2", "\"decoder_layers\": 1"), HasSubstr("layers.1"));
   EXPECT_THAT(error_with("prenet_dropout\": 0.5", "prenet_dropout\": 1.0"), HasSubstr("prenet_dropout"));
   EXPECT_THAT(error_with("1876", "16000000"), HasSubstr("max_speech_positions"));
+  EXPECT_THAT(error_with("\"eos_token_id\": 2", "\"eos_token_id\": 81"), HasSubstr("eos_token_id is 81"));
 }
 
 }  // namespace

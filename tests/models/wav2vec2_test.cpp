@@ -8,7 +8,7 @@ std::unique_ptr<Session> network_of(const Oracle& oracle) {
   Graph graph("network");
   const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
   const Value lengths = graph.input("lengths", DType::i64, {audio.dim(0)});
-  const wav2vec2::Logits logits =
+  const Frames logits =
       wav2vec2::logits(audio, lengths, Weights(oracle.checkpoint()), wav2vec2::Settings(oracle.checkpoint()));
   graph.output("logits", logits.values);
   graph.output("logit_lengths", logits.lengths);
@@ -52,11 +52,37 @@ TEST(Wav2Vec2Batch, MatchesTransformersWithAnAttentionMask) {
   }
 }
 
-TEST(Wav2Vec2Config, RefusesWhatIsNotImplemented) {
+TEST(Wav2Vec2Config, RefusesWhatIsNotImplementedOrDoesNotFit) {
   const TemporaryFolder folder;
-  const fs::path edited =
-      edited_checkpoint(folder, "wav2vec2-layer", "config.json", "\"add_adapter\": false", "\"add_adapter\": true");
-  EXPECT_THAT(conversion_error(edited), HasSubstr("add_adapter"));
+  const auto edited = [&](std::string_view from, std::string_view to) {
+    return edited_checkpoint(folder, "wav2vec2-layer", "config.json", from, to);
+  };
+  EXPECT_THAT(conversion_error(edited("\"add_adapter\": false", "\"add_adapter\": true")), HasSubstr("add_adapter"));
+  EXPECT_THAT(conversion_error(edited("    2,", "    1,")), HasSubstr("conv_stride gives a frame every 10 samples"));
+  EXPECT_THAT(conversion_error(edited("    2,", "    9999999,")), HasSubstr("conv_stride"));
+
+  // Before anything is made for that many tokens.
+  Monitor silent;
+  const fs::path vast = edited("\"vocab_size\": 32", "\"vocab_size\": 16000000");
+  EXPECT_THAT(error_of([&] { wav2vec2::Settings(Checkpoint::open(vast, {}, silent)); }), HasSubstr("lm_head.weight"));
+
+  // MMS has a vocabulary for each language.
+  const fs::path mms = edited("\"adapter_attn_dim\": null", "\"adapter_attn_dim\": 16");
+  folder.write(mms / "vocab.json", R"({"eng": {"|": 0, "e": 1}})");
+  EXPECT_THAT(conversion_error(mms), HasSubstr("adapter_attn_dim"));
+
+  const fs::path quantized = edited("gelu", "gelu");
+  add_zero_tensors(quantized / "model.safetensors", {{"lm_head.bias", {32}, /*is_fp8=*/true}});
+  EXPECT_THAT(conversion_error(quantized), HasSubstr("lm_head.bias in model.safetensors holds F8_E4M3"));
+}
+
+TEST(Wav2Vec2Config, DoLowerCaseAppliesToEveryAlphabet) {
+  const TemporaryFolder folder;
+  const fs::path copy = edited_checkpoint(folder, "wav2vec2-layer", "tokenizer_config.json", "false", "true");
+  folder.write(copy / "vocab.json", R"({"|": 0, "E": 1, "É": 2, "Ж": 3})");
+  Monitor silent;
+  const wav2vec2::Settings settings(Checkpoint::open(copy, {}, silent));
+  EXPECT_EQ(settings.vocabulary.decode(std::array<int64_t, 4>{1, 2, 0, 3}), "eé ж");
 }
 
 }  // namespace

@@ -124,6 +124,17 @@ TEST(WhisperTokens, ComeFromTheTokenizerWhenThereIsNoGenerationConfig) {
   EXPECT_EQ(languages(copy), languages(source_path("tests/fixtures/whisper/checkpoint")));
 }
 
+TEST(WhisperTokens, TakeAnyFirstTimestampButNoIdOutOfRange) {
+  const TemporaryFolder folder;
+  Monitor silent;
+  const auto tokens = [&](std::string_view from, std::string_view to) {
+    const fs::path copy = edited_checkpoint(folder, "whisper", "generation_config.json", from, to);
+    return SpecialTokens::from_checkpoint(Checkpoint::open(copy, {}, silent));
+  };
+  EXPECT_EQ(tokens("index\": 50", "index\": 0").latest_first_timestamp, 0);
+  EXPECT_THAT(error_of([&] { tokens("id\": 362", "id\": 9223372036854775807"); }), HasSubstr("no_timestamps_token_id"));
+}
+
 // Text is 0 to 9, the end is 10, and timestamp n is 20 + n.
 Hypothesis::Reading reading_of(const std::vector<int64_t>& tokens, int64_t window_steps) {
   static const SpecialTokens special{.count = 120, .end = 10, .start = 11, .no_timestamps = 19};

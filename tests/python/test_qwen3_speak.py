@@ -160,7 +160,7 @@ def test_a_saved_voice_that_does_not_fit_is_refused(voxport, tmp_path, change, m
     ("model", "options", "status", "message"),
     [
         (CUSTOM, ["--voice", "reference.wav"], 2, "has no speaker encoder"),
-        (CUSTOM, ["--voice", "bob"], 2, 'no voice "bob"; choose from: aiden, dylan, eric'),
+        (CUSTOM, ["--voice", "bob"], 2, "no voice 'bob'; choose from: aiden, dylan, eric"),
         (BASE, ["--voice", "ryan"], 2, "give --voice a recording"),
         (DESIGN, ["--voice", "ryan"], 2, "describe one with --instruct"),
         (CUSTOM, ["-l", "Dutch"], 2, "one of: chinese (zh), english (en)"),

@@ -8,7 +8,6 @@
 namespace voxport::conformer {
 namespace {
 
-constexpr int64_t kMaxFftSize = 8192;
 constexpr std::array<std::string_view, 3> kPaddingNames = {"none", "reflect", "zeros"};
 
 // Each row is mirrored at its own end, not at the batch's.
@@ -71,17 +70,11 @@ FrontEnd stated(const Metadata& metadata, int64_t mels) {
 
 }  // namespace
 
-Tensor mel_filter_tensor(const MelOptions& options) {
-  require(options.fft_size <= kMaxFftSize, "a transform of {} points is above the limit of {}", options.fft_size,
-          kMaxFftSize);
-  return make_tensor(mel_filters(options));
-}
-
 FrontEnd nemo_front_end(int64_t mels) {
   return {.window = hann_window(400, /*periodic=*/false),
           .fft_size = 512,
           .hop = 160,
-          .filters = mel_filter_tensor({.bands = mels, .fft_size = 512, .equal_areas = true}),
+          .filters = make_tensor(mel_filters({.bands = mels, .fft_size = 512, .equal_areas = true})),
           .padding = FrontEnd::Padding::zeros,
           .preemphasis = 0.97,
           .guard = 0x1p-24,
@@ -89,26 +82,29 @@ FrontEnd nemo_front_end(int64_t mels) {
 }
 
 FrontEnd gigaam_front_end(int64_t mels, int64_t frame_samples, bool centred) {
-  return {.window = hann_window(frame_samples, /*periodic=*/true),
-          .fft_size = frame_samples,
-          .hop = 160,
-          .filters = mel_filter_tensor({.bands = mels, .fft_size = frame_samples, .scale = MelOptions::Scale::htk}),
-          .padding = centred ? FrontEnd::Padding::reflect : FrontEnd::Padding::none,
-          .floor = 1e-9};
+  return {
+      .window = hann_window(frame_samples, /*periodic=*/true),
+      .fft_size = frame_samples,
+      .hop = 160,
+      .filters = make_tensor(mel_filters({.bands = mels, .fft_size = frame_samples, .scale = MelOptions::Scale::htk})),
+      .padding = centred ? FrontEnd::Padding::reflect : FrontEnd::Padding::none,
+      .floor = 1e-9};
 }
 
-void take_stored_buffers(FrontEnd& front_end, const Checkpoint& checkpoint, std::string_view scope) {
+void take_stored_buffers(FrontEnd& front_end, const Checkpoint& checkpoint, std::string_view scope,
+                         MelExtractor extractor) {
+  const bool is_nemo = extractor == MelExtractor::nemo;
   const Weights w(checkpoint);
   const int64_t mels = front_end.mels();
   const int64_t bins = front_end.filters.size(1);
   for (const auto& [name, stored] : checkpoint.tensors()) {
     if (!name.starts_with(scope)) continue;
-    if (name.ends_with(".window")) {
+    if (name.ends_with(is_nemo ? ".featurizer.window" : ".spectrogram.window")) {
       const Tensor window = make_tensor(w.tensor(name, {std::ssize(front_end.window)}));
       front_end.window = widened(window.values<float>());
-    } else if (name.ends_with(".mel_scale.fb")) {
+    } else if (!is_nemo && name.ends_with(".mel_scale.fb")) {
       front_end.filters = make_tensor(w.tensor(name, {bins, mels})).transposed();
-    } else if (name.ends_with(".fb")) {
+    } else if (is_nemo && name.ends_with(".featurizer.fb")) {
       front_end.filters = make_tensor(w.tensor(name, {1, mels, bins})).row(0);
     }
   }
@@ -158,6 +154,11 @@ Frames log_mels(const Value& audio, const Value& lengths, const FrontEnd& front_
   // Since NeMo pads with zeros (2.5), it does not count the last frame.
   const Mask mask(front_end.padding == FrontEnd::Padding::zeros ? counts - 1 : counts, x.dim(1));
   return {front_end.normalize ? normalized(x, mask) : mask.apply(x), mask.lengths};
+}
+
+Frames encoder_input(const Value& audio, const Value& lengths, const FrontEnd& front_end) {
+  const Frames features = log_mels(audio, lengths, front_end);
+  return {transpose(features.values), features.lengths};
 }
 
 }  // namespace voxport::conformer

@@ -28,15 +28,21 @@ struct FrontEnd {
   int64_t shortest_clip() const { return std::max(fft_size, 2 * hop); }
 };
 
-Tensor mel_filter_tensor(const MelOptions& options);
+// Whose code computed the features in training.
+enum class MelExtractor : uint8_t {
+  nemo,
+  // Every GigaAM's. The first gives it NeMo's settings: a periodic window, mirrored ends, and by default the HTK scale.
+  torchaudio,
+};
 
 // With their makers' usual settings.
 FrontEnd nemo_front_end(int64_t mels);
 FrontEnd gigaam_front_end(int64_t mels, int64_t frame_samples, bool centred);
 
-// Takes the window and the filters from the buffers under `scope`, where the checkpoint has them: some models were
-// trained with rounded ones.
-void take_stored_buffers(FrontEnd& front_end, const Checkpoint& checkpoint, std::string_view scope);
+// Takes the window and the filters from that extractor's buffers under `scope`, where the checkpoint has them: some
+// models were trained with rounded ones. The other extractor's are passed over, as they are by the makers' loader.
+void take_stored_buffers(FrontEnd& front_end, const Checkpoint& checkpoint, std::string_view scope,
+                         MelExtractor extractor);
 
 // A graph's metadata carries its front end exactly. For another tool's graph it is what sherpa-onnx's keys imply.
 std::map<std::string, std::string> to_metadata(const FrontEnd& front_end);
@@ -45,5 +51,7 @@ FrontEnd from_metadata(const Metadata& metadata, int64_t mels);
 
 // audio [batch, samples] with lengths [batch], to [batch, frames, mels], zero past each length.
 Frames log_mels(const Value& audio, const Value& lengths, const FrontEnd& front_end);
+// The same as [batch, mels, frames], which every layout's encoder takes.
+Frames encoder_input(const Value& audio, const Value& lengths, const FrontEnd& front_end);
 
 }  // namespace voxport::conformer

@@ -7,12 +7,14 @@
 
 #include "base/error.h"
 #include "checkpoint/tar.h"
+#include "models/config_bounds.h"
 
 namespace voxport::conformer {
 namespace {
 
 constexpr int64_t kSampleRate = 16000;
 constexpr int64_t kMaxDuration = 1000;
+constexpr int64_t kMaxTaps = 1024;
 
 void expect_class(const Config& section, std::initializer_list<std::string_view> supported) {
   if (std::ranges::find(supported, class_name(section)) != supported.end()) return;
@@ -77,11 +79,12 @@ FrontEnd read_front_end(const Config& front, MelExtractor extractor) {
                         .equal_areas = is_on("mel_norm")};
   const bool clamp = front["log_zero_guard_type"].text_or("add") == "clamp";
   const double guard = log_guard(front["log_zero_guard_value"]);
+  const Config stride = front["n_window_stride"] ? front["n_window_stride"] : front["window_stride"];
   const auto make_window = front["window"].text_or("hann") == "hann" ? hann_window : hamming_window;
   return {.window = make_window(window, /*periodic=*/torchaudio),
           .fft_size = fft_size,
-          .hop = samples_of(front, "window_stride", 0.01),
-          .filters = mel_filter_tensor(mels),
+          .hop = checked_hop(samples_of(front, "window_stride", 0.01), fft_size, stride),
+          .filters = make_tensor(mel_filters(mels)),
           .padding = torchaudio ? FrontEnd::Padding::reflect : FrontEnd::Padding::zeros,
           .preemphasis = is_on("preemph") ? front["preemph"].number_or(0.97) : 0,
           .guard = clamp ? 0 : guard,
@@ -117,13 +120,10 @@ ConformerConfig read_encoder(const Config& encoder) {
 }
 
 KdaConfig read_kda(const Config& prednet) {
-  require(prednet["kda_expand_v"].number() == 1, "{} is {}, which is not supported; expected 1",
-          prednet["kda_expand_v"].where(), prednet["kda_expand_v"].number());
-  const int64_t taps = prednet["kda_conv_size"].size();
-  require(taps > 1, "{} is 1, which is not supported", prednet["kda_conv_size"].where());
+  prednet["kda_expand_v"].expect({"1"});
   return {.heads = prednet["kda_num_heads"].size(),
           .head_size = prednet["kda_head_dim"].size(),
-          .taps = taps,
+          .taps = integer_within(prednet["kda_conv_size"], 2, kMaxTaps),
           .final_norm = prednet["kda_final_norm"].boolean()};
 }
 
@@ -215,7 +215,7 @@ Settings read_nemo_settings(const Config& config, const Checkpoint& checkpoint, 
              .vocabulary = read_vocabulary(config, checkpoint),
              .scopes = {.encoder = "encoder", .ctc = w.has(ctc) ? ctc : "", .unused = {"preprocessor"}}};
   config["encoder"]["feat_in"].expect({fmt("{}", c.front_end.mels())});
-  take_stored_buffers(c.front_end, checkpoint, "preprocessor.");
+  take_stored_buffers(c.front_end, checkpoint, "preprocessor.", extractor);
   if (has_transducer) {
     c.transducer = read_transducer(config);
     c.scopes.embedding = "decoder.prediction.embed";

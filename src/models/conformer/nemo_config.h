@@ -5,12 +5,6 @@
 
 namespace voxport::conformer {
 
-enum class MelExtractor : uint8_t {
-  nemo,
-  // GigaAM v1 gives NeMo's settings to torchaudio: a periodic window, mirrored ends, and by default the HTK scale.
-  torchaudio,
-};
-
 // The heads are those that the checkpoint has tensors for: released configs also describe some that it lacks.
 Settings read_nemo_settings(const Config& config, const Checkpoint& checkpoint, MelExtractor extractor);
 

@@ -5,10 +5,10 @@
 
 #include "base/profile.h"
 #include "decode/ctc.h"
-#include "graph/graph.h"
 #include "models/clips.h"
 #include "models/conformer/front_end.h"
 #include "models/conformer/transducer_graphs.h"
+#include "models/preprocessor.h"
 #include "models/window.h"
 
 namespace voxport::conformer {
@@ -42,15 +42,6 @@ int64_t mels_of(const Session& encoder) {
   return inputs[0].sizes[1];
 }
 
-Graph front_end_graph(const FrontEnd& front_end) {
-  Graph graph("preprocessor");
-  const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
-  const Frames features = log_mels(audio, graph.input("audio_length", DType::i64, {audio.dim(0)}), front_end);
-  graph.output("features", transpose(features.values));
-  graph.output("feature_length", features.lengths);
-  return graph;
-}
-
 class ConformerRecognizer : public Recognizer {
  public:
   ConformerRecognizer(const GraphSource& graphs, std::string name, double clip_seconds)
@@ -61,14 +52,14 @@ class ConformerRecognizer : public Recognizer {
         metadata_(encoder_->metadata()),
         subsampling_(metadata_.integer("subsampling_factor", 1)),
         front_end_(from_metadata(metadata_, mels_of(*encoder_))),
-        preprocessor_(graphs.has_graph("preprocessor") ? graphs.load("preprocessor")
-                                                       : graphs.engine().compile(front_end_graph(front_end_))),
+        preprocessor_(load_preprocessor(
+            graphs,
+            [this](const Value& audio, const Value& lengths) { return encoder_input(audio, lengths, front_end_); })),
         vocabulary_(load_vocabulary(graphs)),
         rule_{.blank = vocabulary_.size() - 1} {
     if (encoder_name(graphs).empty()) return;
-    require(metadata_.integer("vocab_size") == rule_.blank,
-            "the list of tokens has {}, but the graph has {} and a blank", vocabulary_.size(),
-            metadata_.integer("vocab_size"));
+    // A transducer's metadata does not count the blank.
+    check_token_count(vocabulary_.size(), metadata_.integer("vocab_size") + 1);
     transducer_.emplace(graphs, vocabulary_.size());
     if (metadata_.has("max_symbols")) rule_.max_symbols = metadata_.integer("max_symbols", 1, kMaxSymbolsLimit);
     rule_.durations = metadata_.integers("durations", 1 << 24);
@@ -138,8 +129,7 @@ class ConformerRecognizer : public Recognizer {
   }
 
   Emissions ctc(const Tensor& scores, const std::vector<int64_t>& lengths, const std::vector<Beam>& beams) const {
-    require(scores.size(2) == vocabulary_.size(), "the list of tokens has {}, but the graph has {}", vocabulary_.size(),
-            scores.size(2));
+    check_token_count(vocabulary_.size(), scores.size(2));
     Emissions emissions;
     for (int64_t row = 0; row < std::ssize(lengths); ++row) {
       emissions.push_back(search_ctc(scores.row(row).rows(0, lengths[row]), rule_.blank, beams[row]));

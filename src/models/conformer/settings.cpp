@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "decode/transducer.h"
+#include "models/config_bounds.h"
 
 namespace voxport::conformer {
 namespace {
@@ -28,16 +29,8 @@ std::string class_name(const Config& section) {
   return target.substr(target.rfind('.') + 1);
 }
 
-int64_t odd_size_or(const Config& setting, int64_t fallback) {
-  const int64_t size = setting.size_or(fallback);
-  require(size % 2 == 1, "{} is {}; expected an odd number", setting.where(), size);
-  return size;
-}
-
 int64_t read_max_symbols(const Config& setting) {
-  const int64_t count = setting.size_or(TransducerRule().max_symbols);
-  require(count <= kMaxSymbolsLimit, "{} is {}, above the limit of {}", setting.where(), count, kMaxSymbolsLimit);
-  return count;
+  return integer_within(setting, 1, kMaxSymbolsLimit, TransducerRule().max_symbols);
 }
 
 ConformerConfig read_encoder_sizes(const Config& encoder, int64_t default_heads) {
@@ -53,7 +46,7 @@ ConformerConfig read_encoder_sizes(const Config& encoder, int64_t default_heads)
           .width = width,
           .heads = heads,
           .hidden = width * encoder["ff_expansion_factor"].size_or(4),
-          .kernel = odd_size_or(encoder["conv_kernel_size"], 31),
+          .kernel = odd_size(encoder["conv_kernel_size"], 31),
           .conv_layer_norm = encoder["conv_norm_type"].text_or("") == "layer_norm"};
 }
 

@@ -53,7 +53,6 @@ void expect_keys(const Config& section, std::string_view known);
 std::string class_name(const Config& section);
 // The keys that NeMo's encoder and GigaAM's have in common, which leaves the subsampling's kind, kernel and channels.
 ConformerConfig read_encoder_sizes(const Config& encoder, int64_t default_heads);
-int64_t odd_size_or(const Config& setting, int64_t fallback);
 int64_t read_max_symbols(const Config& setting);
 
 Vocabulary labels_and_blank(const Config& labels);

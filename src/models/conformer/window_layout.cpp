@@ -1,21 +1,12 @@
 #include "models/conformer/window_layout.h"
 
 #include "models/conformer/layouts.h"
-#include "models/window.h"
+#include "models/preprocessor.h"
 
 namespace voxport::conformer {
 namespace {
 
 const Shape& first_output(const Graph& graph) { return graph.outputs().at(0).value.shape(); }
-
-Graph preprocessor(const Network& network, int64_t window) {
-  Graph graph("preprocessor");
-  const auto [audio, length] = window_inputs(graph, window);
-  const Frames features = log_mels(audio, length, network.settings().front_end);
-  graph.output("features", transpose(features.values));
-  graph.output("feature_length", cast(features.lengths, DType::i32));
-  return graph;
-}
 
 Graph encoder(const Network& network, const Shape& features) {
   const bool ctc = network.head() == Head::ctc;
@@ -43,14 +34,16 @@ Graph choosing_joint(const Network& network) {
 }  // namespace
 
 Layout window_layout(const Network& network, int64_t window) {
-  const Graph front_end = preprocessor(network, window);
+  const Graph front_end = window_preprocessor(window, [&](const Value& audio, const Value& length) {
+    return encoder_input(audio, length, network.settings().front_end);
+  });
   std::vector<Graph> graphs = {encoder(network, first_output(front_end))};
   if (network.head() == Head::transducer) {
     graphs.insert(graphs.end(), {joint_enc_graph(network, first_output(graphs[0])), decoder_graph(network, 1),
                                  choosing_joint(network)});
   }
-  graphs.push_back(front_end);
   for (Graph& graph : std::span(graphs).subspan(1)) graph.keep_fp32();
+  graphs.push_back(front_end);
   return {std::move(graphs), {{"tokens.txt", network.settings().vocabulary.token_list()}}};
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "checkpoint/config.h"
+#include "models/config_bounds.h"
 #include "models/conformer/nemo_config.h"
 
 namespace voxport::gigaam {
@@ -115,7 +116,7 @@ conformer::FrontEnd read_front_end(const Config& front) {
           front["n_fft"].where());
   conformer::FrontEnd result =
       conformer::gigaam_front_end(front["features"].size_or(64), frame, front["center"].boolean_or(true));
-  result.hop = front["hop_length"].size_or(result.hop);
+  result.hop = checked_hop(front["hop_length"].size_or(result.hop), frame, front["hop_length"]);
   return result;
 }
 
@@ -133,7 +134,7 @@ ConformerConfig read_encoder(const Config& encoder) {
   encoder["apply_rope_before_projections"].expect({"true"});
   ConformerConfig c = conformer::read_encoder_sizes(encoder, /*default_heads=*/16);
   if (encoder["subsampling"].text_or("") == "conv1d") c.subsampling.kind = SubsamplingConfig::Kind::conv1d;
-  c.subsampling.kernel = conformer::odd_size_or(encoder["subs_kernel_size"], 3);
+  c.subsampling.kernel = odd_size(encoder["subs_kernel_size"], 3);
   if (encoder["self_attention_model"].text_or("rotary") == "rotary") {
     require(c.width % (2 * c.heads) == 0, "{} gives heads of an odd size, which cannot be rotated",
             encoder["n_heads"].where());
@@ -181,7 +182,7 @@ Settings read_package_settings(const Config& config, const Checkpoint& checkpoin
              .vocabulary = read_vocabulary(config, checkpoint),
              .scopes = {.encoder = root + "encoder", .unused = {root + "preprocessor"}}};
   config["encoder"]["feat_in"].expect({fmt("{}", c.front_end.mels())});
-  take_stored_buffers(c.front_end, checkpoint, root + "preprocessor.");
+  take_stored_buffers(c.front_end, checkpoint, root + "preprocessor.", conformer::MelExtractor::torchaudio);
   if (has_transducer) {
     c.transducer = read_transducer(config);
     c.scopes.embedding = root + "head.decoder.embed";

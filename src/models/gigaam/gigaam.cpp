@@ -82,7 +82,8 @@ Family family() {
           .is_checkpoint = is_checkpoint,
           .open = open,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("is_giga_am", "") == "1"; },
-          .load = [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "GigaAM", kClipSeconds); }};
+          .load_recognizer =
+              [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "GigaAM", kClipSeconds); }};
 }
 
 }  // namespace voxport::gigaam

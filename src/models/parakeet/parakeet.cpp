@@ -89,18 +89,18 @@ bool is_haas_export(const Metadata& metadata) {
 }  // namespace
 
 Family family() {
-  return {
-      .name = "parakeet",
-      .layouts = {{"onnx", "sherpa-onnx"},
-                  {"onnx", "onnx-asr"},
-                  {"onnx", "sherpa-onnx-ctc"},
-                  {"onnx", "onnx-asr-ctc"},
-                  {"coreml", kWindowLayout},
-                  {"coreml", "fixed-window-ctc"}},
-      .is_checkpoint = is_parakeet,
-      .open = open_parakeet,
-      .is_export = [](const Metadata& metadata) { return is_nemo_export(metadata) && !is_haas_export(metadata); },
-      .load = [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "Parakeet", kClipSeconds); }};
+  return {.name = "parakeet",
+          .layouts = {{"onnx", "sherpa-onnx"},
+                      {"onnx", "onnx-asr"},
+                      {"onnx", "sherpa-onnx-ctc"},
+                      {"onnx", "onnx-asr-ctc"},
+                      {"coreml", kWindowLayout},
+                      {"coreml", "fixed-window-ctc"}},
+          .is_checkpoint = is_parakeet,
+          .open = open_parakeet,
+          .is_export = [](const Metadata& metadata) { return is_nemo_export(metadata) && !is_haas_export(metadata); },
+          .load_recognizer =
+              [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "Parakeet", kClipSeconds); }};
 }
 
 Family haas_family() {
@@ -109,7 +109,9 @@ Family haas_family() {
           .is_checkpoint = is_haas,
           .open = open_haas,
           .is_export = is_haas_export,
-          .load = [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "Haas", kClipSeconds); }};
+          .load_recognizer = [](const GraphSource& graphs) {
+            return conformer::load_recognizer(graphs, "Haas", kClipSeconds);
+          }};
 }
 
 }  // namespace voxport::parakeet

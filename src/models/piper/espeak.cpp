@@ -34,7 +34,7 @@ std::string harmless(std::string_view text) {
 
 Espeak::Espeak(std::string voice) : program_(find_espeak()), voice_(std::move(voice)) {
   static const Pattern name(R"([A-Za-z][A-Za-z0-9_+-]{0,39}(?:/[A-Za-z0-9_+-]{1,39})?\z)");
-  require(name.starts(repair_utf8(voice_)), "\"{}\" cannot be the name of an espeak-ng voice", voice_);
+  require(name.starts(repair_utf8(voice_)), "'{}' cannot be the name of an espeak-ng voice", voice_);
 }
 
 std::string Espeak::run(std::string_view input, const Monitor& monitor) const {

@@ -63,8 +63,8 @@ class PiperSynthesizer final : public Synthesizer {
     }
     voice_.speaker(options.voice);
     if (!options.language.empty() && options.language != voice_.language) {
-      fail_usage("this voice speaks \"{}\", not \"{}\"; choose one of that language with -m piper/NAME",
-                 voice_.language, options.language);
+      fail_usage("this voice speaks '{}', not '{}'; choose one of that language with -m piper/NAME", voice_.language,
+                 options.language);
     }
     if (options.spectrogram) fail_usage("Piper makes no spectrogram");
     if (options.threshold || options.min_length_ratio || options.max_length_ratio) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text_file.h"
+#include "models/config_bounds.h"
 #include "text/characters.h"
 #include "text/language.h"
 
@@ -14,27 +15,29 @@ constexpr std::u32string_view kStart = U"^";
 constexpr std::u32string_view kEnd = U"$";
 constexpr std::u32string_view kBlank = U"_";
 
-double number_within(const Config& setting, double fallback, double lowest, double highest) {
-  const double value = setting.number_or(fallback);
-  require(value >= lowest && value <= highest, "{} is {}; expected {} to {}", setting.where(), value, lowest, highest);
-  return value;
+// The released voices have one id for each symbol, and attention takes the square of their number.
+std::vector<int64_t> read_ids(const Config& list) {
+  constexpr size_t kMaxIds = 4;
+  std::vector<int64_t> ids = list.integers();
+  require(ids.size() <= kMaxIds, "{} has {} ids; expected {} at most", list.where(), ids.size(), kMaxIds);
+  return ids;
 }
 
 void read_symbols(const Config& config, Voice& voice) {
   const Config map = config["phoneme_id_map"];
   for (const auto& [name, ids] : map.entries()) {
     const std::u32string symbol = to_code_points(name);
-    if (symbol.size() == 1) voice.symbols[symbol] = ids.integers();
+    if (symbol.size() == 1) voice.symbols[symbol] = read_ids(ids);
   }
   for (const std::u32string_view symbol : {kStart, kEnd, kBlank}) {
-    require(voice.symbols.contains(symbol), "{} lacks \"{}\"", map.where(), to_utf8(symbol));
+    require(voice.symbols.contains(symbol), "{} lacks '{}'", map.where(), to_utf8(symbol));
   }
   if (!config["vowel_clusters"].is_list()) return;
   for (const Config& cluster : config["vowel_clusters"].items()) {
     std::string name;
     for (const Config& vowel : cluster.items()) name += vowel.text();
     const std::u32string symbol = to_code_points(name);
-    voice.symbols[symbol] = map[name].integers();
+    voice.symbols[symbol] = read_ids(map[name]);
     voice.longest_symbol = std::max(voice.longest_symbol, symbol.size());
   }
 }
@@ -45,7 +48,7 @@ Voice Voice::parse(const Config& config) {
   config["phoneme_type"].expect({"espeak", "text"});
   Voice voice;
   read_symbols(config, voice);
-  voice.sample_rate = static_cast<int>(number_within(config["audio"]["sample_rate"], 0, 1000, 192'000));
+  voice.sample_rate = static_cast<int>(integer_within(config["audio"]["sample_rate"], 1000, 192'000));
   if (config["phoneme_type"].text_or("espeak") == "espeak") {
     voice.espeak_voice = config["espeak"]["voice"].text();
     require(!voice.espeak_voice.empty(), "{} is empty", config["espeak"]["voice"].where());
@@ -54,9 +57,9 @@ Voice Voice::parse(const Config& config) {
   voice.language = language_code(language).value_or(language);
 
   const Config inference = config["inference"];
-  voice.noise_scale = static_cast<float>(number_within(inference["noise_scale"], 0.667, 0, 5));
-  voice.length_scale = static_cast<float>(number_within(inference["length_scale"], 1, 0.1, 5));
-  voice.duration_noise_scale = static_cast<float>(number_within(inference["noise_w"], 0.8, 0, 2));
+  voice.noise_scale = static_cast<float>(number_within(inference["noise_scale"], 0, 5, 0.667));
+  voice.length_scale = static_cast<float>(number_within(inference["length_scale"], 0.1, 5, 1));
+  voice.duration_noise_scale = static_cast<float>(number_within(inference["noise_w"], 0, 2, 0.8));
 
   voice.speaker_count = config["num_speakers"].size_or(1);
   voice.usual_speaker = config["default_speaker_id"].integer_or(0);
@@ -76,7 +79,7 @@ int64_t Voice::speaker(const std::string& name) const {
   const int64_t number = parse_integer(name).value_or(-1);
   if (number >= 0 && number < speaker_count) return number;
   if (speaker_count == 1) {
-    fail_usage("this Piper voice has one speaker, so there is no \"{}\"; choose another with -m piper/NAME", name);
+    fail_usage("this Piper voice has one speaker, so there is no '{}'; choose another with -m piper/NAME", name);
   }
   constexpr size_t kMostShown = 20;
   std::vector<std::string_view> names;
@@ -84,7 +87,7 @@ int64_t Voice::speaker(const std::string& name) const {
     if (names.size() < kMostShown) names.push_back(entry.first);
   }
   if (speakers.size() > kMostShown) names.emplace_back("and more in its JSON file");
-  fail_usage("this voice has no speaker \"{}\"; give a number from 0 to {}{}{}", name, speaker_count - 1,
+  fail_usage("this voice has no speaker '{}'; give a number from 0 to {}{}{}", name, speaker_count - 1,
              names.empty() ? "" : ", or one of: ", join(names));
 }
 

@@ -1,30 +1,18 @@
 #include "models/qwen3/config.h"
 
 #include "base/error.h"
+#include "models/config_bounds.h"
+#include "models/qwen3/codec/names.h"
 
 namespace voxport::qwen3 {
 namespace {
 
-constexpr int64_t kMaxGroups = 256;
-
 Transformer read_transformer(const Config& config) {
   config["hidden_act"].expect({"silu"});
-  config["attention_bias"].expect({"false"});
   config["use_sliding_window"].expect({"false"});
   // The talker's three rows of positions are always equal, so its sections change nothing.
   config["rope_scaling"]["rope_type"].expect({"default"});
-  const Transformer c{.layers = config["num_hidden_layers"].size(),
-                      .width = config["hidden_size"].size(),
-                      .hidden = config["intermediate_size"].size(),
-                      .heads = config["num_attention_heads"].size(),
-                      .kv_heads = config["num_key_value_heads"].size(),
-                      .head_size = config["head_dim"].size(),
-                      .vocabulary = config["vocab_size"].size(),
-                      .epsilon = static_cast<float>(config["rms_norm_eps"].number()),
-                      .theta = config["rope_theta"].number()};
-  require(c.layers <= 1024, "{} is {}; the limit is 1024", config["num_hidden_layers"].where(), c.layers);
-  require(c.theta > 0, "{} must be above 0", config["rope_theta"].where());
-  return c;
+  return {read_transformer_sizes(config, "rms_norm_eps"), config["vocab_size"].size()};
 }
 
 Kind read_kind(const Config& setting) {
@@ -33,11 +21,7 @@ Kind read_kind(const Config& setting) {
   return setting.text() == "custom_voice" ? Kind::custom_voice : Kind::voice_design;
 }
 
-int64_t id_below(const Config& setting, int64_t count) {
-  const int64_t id = setting.integer();
-  require(id >= 0 && id < count, "{} is {}, and its table has {} rows", setting.where(), id, count);
-  return id;
-}
+int64_t id_below(const Config& setting, int64_t count) { return integer_within(setting, 0, count - 1); }
 
 std::map<std::string, int64_t> named_ids(const Config& table, int64_t count) {
   std::map<std::string, int64_t> ids;
@@ -60,8 +44,7 @@ Settings::Settings(const Config& config)
       predictor(read_transformer(config["talker_config"]["code_predictor_config"])) {
   config["tokenizer_type"].expect({"qwen3_tts_tokenizer_12hz"});
   const Config inner = config["talker_config"];
-  groups = inner["num_code_groups"].size();
-  require(groups >= 2 && groups <= kMaxGroups, "{} must be from 2 to {}", inner["num_code_groups"].where(), kMaxGroups);
+  groups = integer_within(inner["num_code_groups"], 2, kMaxGroups);
   text_vocabulary = inner["text_vocab_size"].size();
   text_width = inner["text_hidden_size"].size();
 

@@ -4,21 +4,13 @@
 #include <map>
 #include <string>
 
-#include "checkpoint/config.h"
+#include "models/qwen3/transformer.h"
 
 namespace voxport::qwen3 {
 
 // The talker and the code predictor are both of this kind.
-struct Transformer {
-  int64_t layers;
-  int64_t width;
-  int64_t hidden;
-  int64_t heads;
-  int64_t kv_heads;
-  int64_t head_size;  // Not width / heads.
+struct Transformer : TransformerSizes {
   int64_t vocabulary;
-  float epsilon;
-  double theta;
 };
 
 std::string describe(const Transformer& c);

@@ -5,9 +5,6 @@
 namespace voxport::qwen3 {
 namespace {
 
-// Added to a score, it hides the key, and is finite in fp16.
-constexpr double kHidden = -30000;
-
 Dim batch() { return Dim::named("batch"); }
 
 Value last_position(const Value& x) { return slice(x, 1, x.dim(1) - 1, 1); }
@@ -102,6 +99,8 @@ Graph predictor_step(const Weights& w, const Settings& c) {
   return graph;
 }
 
+// Its heads are linear layers, and those of the step are rows of one table, so a bundle stores them twice. Reading the
+// table here would save that, but would turn their integer products into float ones.
 Graph whole_predictor(const Weights& w, const Settings& c) {
   Graph graph("code_predictor");
   const Value state = graph.input("talker_hidden", DType::f32, {batch(), c.talker.width});
@@ -123,7 +122,7 @@ Graph olive_talker(bool cached, const Weights& w, const Settings& c) {
   const Value x = graph.input("inputs_embeds", DType::f32, {batch(), count, c.talker.width});
   const Value positions = select(graph.input("position_ids", DType::i64, {3, batch(), count}), 0, 0);
   const Value mask = cast(graph.input("attention_mask", DType::i64, {batch(), before + count}), DType::f32);
-  const Value padding = reshape((1 - mask) * kHidden, {batch(), 1, 1, before + count});
+  const Value padding = reshape((1 - mask) * kMaskedScore, {batch(), 1, 1, before + count});
   const Attend attend = causal(c.talker, broadcast(padding, padding.shape_with(2, count)));
 
   std::vector<Value> present;

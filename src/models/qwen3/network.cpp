@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "nn/projections.h"
-
 namespace voxport::qwen3 {
 namespace {
 
@@ -13,18 +11,10 @@ constexpr Tolerance kSensitive{.lowest = Precision::int8, .outliers = true};
 
 Value self_attention(const Value& x, const Rotation& turn, const Attend& attend, const Weights& w, const Transformer& c,
                      Tolerance tolerance) {
-  const int64_t keys = c.kv_heads * c.head_size;
-  const std::vector<Value> qkv =
-      project(x, {{w["q_proj"], c.heads * c.head_size, false}, {w["k_proj"], keys, false}, {w["v_proj"], keys, false}},
-              tolerance);
+  const std::vector<Value> qkv = query_key_value(x, w, c, tolerance);
   const Value query = rotary(rms_norm(qkv[0], w.tensor("q_norm.weight", {c.head_size}), c.epsilon), turn);
   const Value key = rotary(rms_norm(qkv[1], w.tensor("k_norm.weight", {c.head_size}), c.epsilon), turn);
   return linear(attend(query, key, qkv[2]), w["o_proj"], c.width, {.bias = false, .tolerance = tolerance});
-}
-
-Value feed_forward(const Value& x, const Weights& w, const Transformer& c, Tolerance tolerance) {
-  const auto both = project(x, {{w["gate_proj"], c.hidden, false}, {w["up_proj"], c.hidden, false}}, tolerance);
-  return linear(silu(both[0]) * both[1], w["down_proj"], c.width, {.bias = false, .tolerance = tolerance});
 }
 
 Value transformer(Value x, const Value& positions, const Attend& attend, const Weights& w, const Transformer& c,
@@ -34,7 +24,8 @@ Value transformer(Value x, const Value& positions, const Attend& attend, const W
     const Weights layer = w["layers"][i];
     x = x + self_attention(rms_norm(x, layer["input_layernorm"], c.epsilon), turn, attend, layer["self_attn"], c,
                            tolerance);
-    x = x + feed_forward(rms_norm(x, layer["post_attention_layernorm"], c.epsilon), layer["mlp"], c, tolerance);
+    x = x + gated_feed_forward(rms_norm(x, layer["post_attention_layernorm"], c.epsilon), layer["mlp"], c.hidden,
+                               tolerance);
   }
   return rms_norm(x, w["norm"], c.epsilon);
 }

@@ -44,8 +44,8 @@ const Preset* choose_preset(const SynthesisOptions& options, const Settings& c) 
     return &(usual != c.presets.end() ? usual : c.presets.begin())->second;
   }
   if (const auto found = c.presets.find(ascii_lower(options.voice)); found != c.presets.end()) return &found->second;
-  if (!c.presets.empty()) fail_usage("there is no voice \"{}\"; choose from: {}", options.voice, join(preset_names(c)));
-  fail_usage("there is no voice \"{}\", as a {} model has no named ones; {}", options.voice, c.name(),
+  if (!c.presets.empty()) fail_usage("there is no voice '{}'; choose from: {}", options.voice, join(preset_names(c)));
+  fail_usage("there is no voice '{}', as a {} model has no named ones; {}", options.voice, c.name(),
              c.kind == Kind::base ? "give --voice a recording to clone" : "describe one with --instruct");
 }
 
@@ -58,7 +58,7 @@ std::optional<int64_t> choose_language(const std::string& code, const Settings& 
     if (own == code) return id;
     if (own) known.push_back(fmt("{} ({})", name, *own));
   }
-  fail_usage("this model does not speak \"{}\"; choose auto, or one of: {}", code, join(known));
+  fail_usage("this model does not speak '{}'; choose auto, or one of: {}", code, join(known));
 }
 
 void check_cloning(const SynthesisOptions& options, const Settings& c) {

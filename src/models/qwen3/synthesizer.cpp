@@ -11,11 +11,6 @@ namespace {
 // Its pace drifts in much longer utterances, and it loses their last words.
 constexpr int kLongestUtterance = 300;
 
-Config generation_defaults(const GraphSource& graphs) {
-  const std::string name = "generation_config.json";
-  return graphs.has_file(name) ? Config::parse_json(graphs.file(name).view(), name) : Config();
-}
-
 void warn_of_unknown_scripts(std::span<const Utterance> script, Monitor& monitor) {
   static const Pattern unknown(
       R"((?![\p{Latin}\p{Cyrillic}\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Common}])\p{L}{2})");
@@ -37,7 +32,7 @@ class Silenced : public Monitor {
 class Qwen3Synthesizer final : public Synthesizer {
  public:
   explicit Qwen3Synthesizer(const GraphSource& graphs)
-      : graphs_(graphs.kept()), defaults_(generation_defaults(graphs)), model_(graphs), codec_(graphs) {
+      : graphs_(graphs.kept()), defaults_(graphs.config("generation_config.json")), model_(graphs), codec_(graphs) {
     require(codec_.groups() == settings().groups, "the talker makes frames of {} codes, and the codec takes {}",
             settings().groups, codec_.groups());
   }

@@ -76,7 +76,7 @@ Value encoder(Value x, const Mask& mask, const Weights& w, const Settings& c) {
 
 }  // namespace
 
-Features features(const Value& audio, const Value& lengths, const FrontEnd& front_end) {
+Frames features(const Value& audio, const Value& lengths, const FrontEnd& front_end) {
   const Mask frames = Mask(lengths, audio.dim(1)).after({.stride = kHopSamples}, kFrameSamples);
   const Mask stacks = frames.after({.stride = front_end.skipped}, 1);
   const Value stacked = stack_frames(filter_bank(audio, front_end.mels()), frames.lengths, front_end);
@@ -85,7 +85,7 @@ Features features(const Value& audio, const Value& lengths, const FrontEnd& fron
   return {stacks.apply((stacked + shift) * scale), stacks.lengths};
 }
 
-Value logits(const Features& features, const Value& language, const Value& text_norm, const Weights& w,
+Value logits(const Frames& features, const Value& language, const Value& text_norm, const Weights& w,
              const Settings& c) {
   const Value emotion_and_event = broadcast(cast(range(2, 1), language.dtype()), {language.dim(0), 2});
   const Value rows = concat({unsqueeze(language, 1), emotion_and_event, unsqueeze(text_norm, 1)}, 1);

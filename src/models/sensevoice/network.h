@@ -1,3 +1,4 @@
+// SenseVoice from samples to CTC logits: Kaldi's filter bank, stacked, then the SAN-M encoder.
 #pragma once
 
 #include "models/sensevoice/config.h"
@@ -9,16 +10,11 @@ namespace voxport::sensevoice {
 constexpr int64_t kFrameSamples = 400;
 constexpr int64_t kHopSamples = 160;
 
-struct Features {
-  Value values;   // [batch, frames, width], zero past each length.
-  Value lengths;  // i64 [batch]
-};
-
-// audio [batch, samples] in [-1, 1], with lengths [batch].
-Features features(const Value& audio, const Value& lengths, const FrontEnd& front_end);
+// audio [batch, samples] in [-1, 1], with lengths [batch], to [batch, frames, width], zero past each length.
+Frames features(const Value& audio, const Value& lengths, const FrontEnd& front_end);
 
 // `language` and `text_norm` [batch] are rows of the query table. Gives [batch, 4 + frames, vocabulary].
-Value logits(const Features& features, const Value& language, const Value& text_norm, const Weights& w,
+Value logits(const Frames& features, const Value& language, const Value& text_norm, const Weights& w,
              const Settings& c);
 
 }  // namespace voxport::sensevoice

@@ -2,8 +2,8 @@
 
 #include "decode/ctc.h"
 #include "decode/scores.h"
-#include "graph/graph.h"
 #include "models/clips.h"
+#include "models/preprocessor.h"
 #include "models/sensevoice/network.h"
 #include "models/window.h"
 
@@ -19,15 +19,6 @@ FrontEnd read_front_end(const Metadata& metadata) {
   return front_end;
 }
 
-Graph front_end_graph(const FrontEnd& front_end) {
-  Graph graph("front_end");
-  const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
-  const Features result = features(audio, graph.input("audio_length", DType::i64, {audio.dim(0)}), front_end);
-  graph.output("x", result.values);
-  graph.output("x_length", result.lengths);
-  return graph;
-}
-
 // Without ITN the model writes no capitals, though it has tokens for them.
 RecognitionOptions as_written(RecognitionOptions options) {
   if (!options.itn) std::ranges::transform(options.hotwords, options.hotwords.begin(), ascii_lower);
@@ -40,16 +31,16 @@ class SenseVoice : public Recognizer {
       : batch_clips_(graphs.mixes_rows() ? 1 : 16),
         network_(graphs.load("model")),
         metadata_(network_->metadata()),
-        front_end_(graphs.has_graph("preprocessor")
-                       ? graphs.load("preprocessor")
-                       : graphs.engine().compile(front_end_graph(read_front_end(metadata_)))),
+        preprocessor_(load_preprocessor(graphs,
+                                        [this](const Value& audio, const Value& lengths) {
+                                          return features(audio, lengths, read_front_end(metadata_));
+                                        })),
         vocabulary_(Vocabulary::from_token_list(graphs.file("tokens.txt").view())) {
-    require(vocabulary_.size() == metadata_.integer("vocab_size"), "tokens.txt has {} tokens, but the graph has {}",
-            vocabulary_.size(), metadata_.integer("vocab_size"));
+    check_token_count(vocabulary_.size(), metadata_.integer("vocab_size"));
   }
 
   RecognizerLimits limits() const override {
-    return within_window({.clip_seconds = 30, .batch_clips = batch_clips_, .batch_seconds = 30}, *front_end_);
+    return within_window({.clip_seconds = 30, .batch_clips = batch_clips_, .batch_seconds = 30}, *preprocessor_);
   }
 
   void check(const RecognitionOptions& options) const override {
@@ -65,7 +56,7 @@ class SenseVoice : public Recognizer {
       languages.push_back(metadata_.integer("lang_" + (options.language.empty() ? "auto" : options.language)));
       text_norms.push_back(metadata_.integer(options.itn ? "with_itn" : "without_itn"));
     }
-    const std::vector<Tensor> features = front_end_->run(audio_inputs(clips, kFrameSamples, *front_end_));
+    const std::vector<Tensor> features = preprocessor_->run(audio_inputs(clips, kFrameSamples, *preprocessor_));
     const Tensor frames = features.at(1).to(DType::i64);
     const Tensor logits =
         network_->run({features[0], features[1], Tensor::of(languages), Tensor::of(text_norms)}).at(0);
@@ -97,7 +88,7 @@ class SenseVoice : public Recognizer {
   int batch_clips_;
   std::unique_ptr<Session> network_;
   Metadata metadata_;
-  std::unique_ptr<Session> front_end_;
+  std::unique_ptr<Session> preprocessor_;
   Vocabulary vocabulary_;
   Speller speller_ = speller_of(vocabulary_);
 };

@@ -1,3 +1,4 @@
+// The loop for every layout of SenseVoice, and for the folders that sherpa-onnx's script writes.
 #pragma once
 
 #include "models/graph_source.h"

@@ -92,7 +92,7 @@ Family family() {
           .is_checkpoint = is_checkpoint,
           .open = open_as<SenseVoiceModel>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },
-          .load = load_recognizer};
+          .load_recognizer = load_recognizer};
 }
 
 }  // namespace voxport::sensevoice

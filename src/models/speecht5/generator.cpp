@@ -69,10 +69,6 @@ Graph attention_graph(const Settings& c) {
 
 }  // namespace
 
-Config bundled_config(const GraphSource& graphs, std::string_view name) {
-  return graphs.has_file(name) ? Config::parse_json(graphs.file(name).view(), std::string(name)) : Config();
-}
-
 void GenerationOptions::check() const {
   if (!(threshold >= 0)) fail_usage("--threshold is a probability, and cannot be {}", threshold);
   if (!(min_length_ratio >= 0)) fail_usage("--min-length-ratio cannot be {}", min_length_ratio);
@@ -115,7 +111,7 @@ struct Generator::Row {
 Generator::Generator(const GraphSource& graphs)
     : engine_(graphs.engine()),
       settings_(bundled_settings(graphs)),
-      defaults_(read_defaults(bundled_config(graphs, "generation_config.json"))),
+      defaults_(read_defaults(graphs.config("generation_config.json"))),
       encoder_(graphs.load("encoder_model")),
       decoder_(graphs.load("decoder_model")),
       postnet_(graphs.load("postnet")),

@@ -65,7 +65,4 @@ class Generator {
   int sample_rate_;
 };
 
-// Absent if the bundle has no such file.
-Config bundled_config(const GraphSource& graphs, std::string_view name);
-
 }  // namespace voxport::speecht5

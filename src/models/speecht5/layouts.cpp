@@ -22,28 +22,14 @@ Encoded encode_input(Graph& graph, const Weights& w, const Settings& c) {
   return {encoder(ids, lengths_of(mask), w, c), mask};
 }
 
-std::vector<Memory> layer_inputs(Graph& graph, std::string_view name, DType dtype, const Dim& positions,
-                                 const Settings& c) {
-  std::vector<Memory> layers;
-  layers.reserve(c.decoder.layers);
-  for (int64_t i = 0; i < c.decoder.layers; ++i) {
-    layers.push_back({graph.input(fmt("{}.{}.keys", name, i), dtype, {batch(), positions, c.width}),
-                      graph.input(fmt("{}.{}.values", name, i), dtype, {batch(), positions, c.width})});
-  }
-  return layers;
-}
-
 void add_cache_inputs(Graph& graph, StepInputs& inputs, const Settings& c) {
   inputs.offset = graph.input("offset", DType::i64, {batch()});
-  inputs.cache = layer_inputs(graph, "past", DType::f32, Dim::named("capacity"), c);
+  inputs.cache = memory_inputs(graph, "past", c.decoder.layers, DType::f32, {batch(), Dim::named("capacity"), c.width});
 }
 
 void add_cache_states(Graph& graph, const StepInputs& inputs, const Step& step) {
   graph.state(State::Kind::lengths, inputs.offset);
-  for (size_t i = 0; i < step.cache.size(); ++i) {
-    graph.state(State::Kind::appended, inputs.cache[i].keys, {fmt("present.{}.keys", i), step.cache[i].keys});
-    graph.state(State::Kind::appended, inputs.cache[i].values, {fmt("present.{}.values", i), step.cache[i].values});
-  }
+  for (size_t i = 0; i < step.cache.size(); ++i) declare_cache(graph, i, inputs.cache[i], step.cache[i]);
 }
 
 Graph own_decoder(DType memory_type, const Weights& w, const Settings& c) {
@@ -52,7 +38,7 @@ Graph own_decoder(DType memory_type, const Weights& w, const Settings& c) {
   if (c.prenet_layers > 0) inputs.noise = graph.input("noise", DType::f32, {batch(), c.prenet_layers, c.prenet_units});
   inputs.speaker = graph.input("speaker_embeddings", DType::f32, {batch(), c.speaker_size});
   inputs.text_lengths = graph.input("text_lengths", DType::i64, {batch()});
-  inputs.text = layer_inputs(graph, "text", memory_type, tokens(), c);
+  inputs.text = memory_inputs(graph, "text", c.decoder.layers, memory_type, {batch(), tokens(), c.width});
   add_cache_inputs(graph, inputs, c);
 
   const Step step = decoder_step(inputs, w, c);
@@ -61,10 +47,7 @@ Graph own_decoder(DType memory_type, const Weights& w, const Settings& c) {
   graph.output("cross_queries", step.queries);
   graph.state(State::Kind::set_once, inputs.speaker);
   graph.state(State::Kind::set_once, inputs.text_lengths);
-  for (const Memory& layer : inputs.text) {
-    graph.state(State::Kind::set_once, layer.keys);
-    graph.state(State::Kind::set_once, layer.values);
-  }
+  for (const LayerMemory& layer : inputs.text) declare_set_once(graph, layer);
   add_cache_states(graph, inputs, step);
   return graph;
 }
@@ -76,7 +59,7 @@ Graph optimum_decoder(const Weights& w, const Settings& c) {
                     .noise = uniform({batch(), c.prenet_layers, c.prenet_units}, /*seed=*/1),
                     .speaker = graph.input("speaker_embeddings", DType::f32, {batch(), c.speaker_size})};
   const Value encoded = graph.input("encoder_hidden_states", DType::f32, {batch(), tokens(), c.width});
-  for (const Memory& layer : cross_attention_memory(encoded, w, c)) {
+  for (const LayerMemory& layer : cross_attention_memory(encoded, w, c)) {
     inputs.text.push_back({once(layer.keys), once(layer.values)});
   }
   inputs.text_lengths = lengths_of(graph.input("encoder_attention_mask", DType::i64, {batch(), tokens()}));
@@ -96,11 +79,7 @@ Graph optimum_decoder(const Weights& w, const Settings& c) {
 
 std::vector<Graph> own_graphs(DType memory_type, const Weights& w, const Settings& c) {
   Graph graph("encoder_model");
-  const std::vector<Memory> memory = cross_attention_memory(encode_input(graph, w, c).states, w, c);
-  for (size_t i = 0; i < memory.size(); ++i) {
-    graph.output(fmt("text.{}.keys", i), cast(memory[i].keys, memory_type));
-    graph.output(fmt("text.{}.values", i), cast(memory[i].values, memory_type));
-  }
+  add_memory_outputs(graph, "text", cross_attention_memory(encode_input(graph, w, c).states, w, c), memory_type);
   return {graph, own_decoder(memory_type, w, c)};
 }
 

@@ -81,7 +81,7 @@ Value decoder_prenet(const StepInputs& in, const Weights& w, const Settings& c) 
   return relu(dense(concat({x, unsqueeze(speaker, 1)}, 2), w["speaker_embeds_layer"], c.width, kEdge));
 }
 
-Value attend_to_past(const Value& x, const Value& offset, Memory& cache, const Weights& w, const Settings& c) {
+Value attend_to_past(const Value& x, const Value& offset, LayerMemory& cache, const Weights& w, const Settings& c) {
   const std::vector<Value> qkv = query_key_value(x, w["self_attn"], c.width);
   const Value position = unsqueeze(offset, 1);
   cache = {scatter(cache.keys, position, qkv[1]), scatter(cache.values, position, qkv[2])};
@@ -103,8 +103,8 @@ Value encoder(const Value& ids, const Value& lengths, const Weights& w, const Se
   return x;
 }
 
-std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c) {
-  std::vector<Memory> memory;
+std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c) {
+  std::vector<LayerMemory> memory;
   for (int64_t i = 0; i < c.decoder.layers; ++i) {
     const Weights scope = w["speecht5.decoder.wrapped_decoder.layers"][i]["encoder_attn"];
     memory.push_back({dense(encoded, scope["k_proj"], c.width), dense(encoded, scope["v_proj"], c.width)});
@@ -114,7 +114,7 @@ std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& 
 
 Step decoder_step(const StepInputs& inputs, const Weights& w, const Settings& c) {
   Value x = decoder_prenet(inputs, w["speecht5.decoder.prenet"], c);
-  std::vector<Memory> cache = inputs.cache;
+  std::vector<LayerMemory> cache = inputs.cache;
   std::vector<Value> queries;
   for (int64_t i = 0; i < c.decoder.layers; ++i) {
     const Weights layer = w["speecht5.decoder.wrapped_decoder.layers"][i];

@@ -5,24 +5,18 @@
 
 namespace voxport::speecht5 {
 
-// Keys and values [batch, positions, width].
-struct Memory {
-  Value keys;
-  Value values;
-};
-
 // ids [batch, tokens], of which `lengths` i64 [batch] are no padding, to [batch, tokens, width].
 Value encoder(const Value& ids, const Value& lengths, const Weights& w, const Settings& c);
 // For each layer of the decoder.
-std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);
+std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);
 
 struct StepInputs {
   Value frame;    // [batch, 1, mels]: the last of the step before, or zeros.
   Value noise;    // [batch, pre-net layers, units], from 0 up to 1: it decides what dropout keeps.
   Value speaker;  // [batch, speaker size]
   Value offset;   // i64 [batch]: the steps so far.
-  std::vector<Memory> cache;
-  std::vector<Memory> text;
+  std::vector<LayerMemory> cache;
+  std::vector<LayerMemory> text;
   Value text_lengths;  // i64 [batch]
 };
 
@@ -30,7 +24,7 @@ struct Step {
   Value spectrum;  // [batch, step frames, mels]
   Value stop;      // [batch, step frames]: for each, the probability that it is the last.
   Value queries;   // [batch, layers, width]: those of the cross-attention.
-  std::vector<Memory> cache;
+  std::vector<LayerMemory> cache;
 };
 
 Step decoder_step(const StepInputs& inputs, const Weights& w, const Settings& c);

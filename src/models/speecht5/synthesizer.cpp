@@ -18,7 +18,7 @@ constexpr auto kPlainMarks = std::to_array<std::pair<std::string_view, std::stri
 
 PieceEncoder read_tokenizer(const GraphSource& graphs) {
   std::map<std::string, int64_t> added;
-  if (const Config listed = bundled_config(graphs, "added_tokens.json")) {
+  if (const Config listed = graphs.config("added_tokens.json")) {
     // A fine-tune adds the letters of its language. "<mask>" in a text is only text.
     for (const auto& [token, id] : listed.entries()) {
       if (!token.starts_with('<') || !token.ends_with('>')) added[token] = id.integer();

@@ -55,7 +55,7 @@ std::vector<std::string> speaker_names() { return {kSpeakers.begin(), kSpeakers.
 
 void check_speaker_name(std::string_view name) {
   if (name.empty() || std::ranges::count(kSpeakers, ascii_lower(name)) > 0) return;
-  fail_usage("there is no voice \"{}\"; give a file with an x-vector, or one of: {}", name, join(kSpeakers));
+  fail_usage("there is no voice '{}'; give a file with an x-vector, or one of: {}", name, join(kSpeakers));
 }
 
 Tensor read_voice(const SynthesisOptions& options, int64_t size) {

@@ -1,8 +1,13 @@
 #include "models/wav2vec2/config.h"
 
+#include <algorithm>
 #include <ranges>
 
+#include "base/text_file.h"
+#include "models/config_bounds.h"
 #include "models/transformers_files.h"
+#include "nn/weights.h"
+#include "text/characters.h"
 
 namespace voxport::wav2vec2 {
 namespace {
@@ -12,8 +17,34 @@ std::string special_token(const Config& tokenizer, std::string_view key, std::st
   return (tokenizer[key].is_object() ? tokenizer[key]["content"] : tokenizer[key]).text_or(usual);
 }
 
-Vocabulary read_vocabulary(const Checkpoint& checkpoint) {
-  const Config config = checkpoint.config("config.json");
+// It comes before all else: a model with adapters has another kind of vocab.json, and one with no head has none.
+Config supported_config(const Checkpoint& checkpoint) {
+  Config config = checkpoint.config("config.json");
+  config["feat_extract_norm"].expect({"group", "layer"});
+  config["feat_extract_activation"].expect({"gelu"});
+  config["hidden_act"].expect({"gelu"});
+  config["add_adapter"].expect({"false"});
+  config["adapter_attn_dim"].expect({});
+  const Weights w(checkpoint);
+  require(w.has("lm_head.weight"),
+          "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
+          checkpoint.weights_name());
+  // The head vouches for the size of the vocabulary.
+  w.tensor("lm_head.weight", {config["vocab_size"].size(), config["hidden_size"].size()});
+  return config;
+}
+
+std::string lowered(std::string_view token) {
+  std::u32string characters = to_code_points(token);
+  std::ranges::transform(characters, characters.begin(), to_lower);
+  return to_utf8(characters);
+}
+
+int64_t read_blank(const Config& config) {
+  return integer_within(config["pad_token_id"], 0, config["vocab_size"].size() - 1);
+}
+
+Vocabulary read_vocabulary(const Config& config, const Checkpoint& checkpoint) {
   const Config tokenizer = checkpoint.config("tokenizer_config.json");
   const std::string delimiter = special_token(tokenizer, "word_delimiter_token", "|");
   const std::string unknown = special_token(tokenizer, "unk_token", "<unk>");
@@ -28,17 +59,16 @@ Vocabulary read_vocabulary(const Checkpoint& checkpoint) {
   for (size_t id = 0; id < pieces.size(); ++id) pieces[id] = fmt("<|unused_{}|>", id);
   for (const auto& [token, id] : ids) {
     if (id < 0 || id >= std::ssize(pieces)) continue;
-    pieces[id] = lower_case ? ascii_lower(token) : token;
+    pieces[id] = lower_case ? lowered(token) : token;
     if (token == delimiter) pieces[id] = "\u2581";
     if (token == unknown) pieces[id] = "<unk>";
   }
-  const int64_t blank = config["pad_token_id"].integer();
-  require(blank >= 0 && blank < std::ssize(pieces), "{} lies outside the vocabulary", config["pad_token_id"].where());
-  pieces[blank] = "<blk>";
+  pieces[read_blank(config)] = "<blk>";
   return Vocabulary(std::move(pieces));
 }
 
 std::vector<ConvLayer> read_convolutions(const Config& config) {
+  constexpr int64_t kLongestHop = 16000;
   const std::vector<Config> channels = config["conv_dim"].items();
   const std::vector<Config> kernels = config["conv_kernel"].items();
   const std::vector<Config> strides = config["conv_stride"].items();
@@ -49,14 +79,16 @@ std::vector<ConvLayer> read_convolutions(const Config& config) {
   for (size_t i = 0; i < channels.size(); ++i) {
     layers.push_back({channels[i].size(), kernels[i].size(), strides[i].size()});
     hop *= layers.back().stride;
-    require(hop <= 16000, "config.json: conv_stride leaves less than a frame for each second");
+    if (hop > kLongestHop) break;
   }
+  checked_hop(hop, kLongestHop, config["conv_stride"]);
   return layers;
 }
 
 }  // namespace
 
-Settings::Settings(const Checkpoint& checkpoint) : vocabulary(read_vocabulary(checkpoint)) {
+Settings::Settings(const Checkpoint& checkpoint)
+    : vocabulary(read_vocabulary(supported_config(checkpoint), checkpoint)) {
   const Config front_end = feature_extractor_config(checkpoint);
   require(
       static_cast<bool>(front_end),
@@ -65,11 +97,6 @@ Settings::Settings(const Checkpoint& checkpoint) : vocabulary(read_vocabulary(ch
   normalize_audio = front_end["do_normalize"].boolean_or(true);
 
   const Config config = checkpoint.config("config.json");
-  config["feat_extract_norm"].expect({"group", "layer"});
-  config["feat_extract_activation"].expect({"gelu"});
-  config["hidden_act"].expect({"gelu"});
-  config["add_adapter"].expect({"false"});
-  config["adapter_attn_dim"].expect({});
   convolutions = read_convolutions(config);
   conv_bias = config["conv_bias"].boolean_or(false);
   conv_layer_norm = config["feat_extract_norm"].text_or("group") == "layer";
@@ -81,7 +108,7 @@ Settings::Settings(const Checkpoint& checkpoint) : vocabulary(read_vocabulary(ch
   epsilon = static_cast<float>(config["layer_norm_eps"].number_or(1e-5));
   position_kernel = config["num_conv_pos_embeddings"].size();
   position_groups = config["num_conv_pos_embedding_groups"].size();
-  blank = config["pad_token_id"].integer();
+  blank = read_blank(config);
 }
 
 int64_t Settings::hop() const {

@@ -9,6 +9,7 @@ namespace {
 
 // Zero mean and unit variance over time, for each channel, then times `gain`.
 Value standardize(const Value& x, const Mask& mask, double epsilon, const Operand& gain = 1) {
+  // Not Mask::mean: the tuned build fuses this only if both means divide by the same value.
   const Value counts = maximum(mask.counts(), 1);
   const auto mean = [&](const Value& frames) { return matmul(transpose(mask.real), frames) / counts; };
   const Value centred = x - mean(x);
@@ -86,7 +87,7 @@ Value encoder(Value x, const Mask& mask, const Weights& w, const Settings& c) {
 
 }  // namespace
 
-Logits logits(const Value& audio, const Value& lengths, const Weights& weights, const Settings& c) {
+Frames logits(const Value& audio, const Value& lengths, const Weights& weights, const Settings& c) {
   const Weights w = weights["wav2vec2"];
   w.ignore("masked_spec_embed");
   Mask mask(lengths, audio.dim(1));

@@ -14,8 +14,7 @@ class Wav2Vec2 : public Recognizer {
         network_(graphs.load("model")),
         metadata_(network_->metadata()),
         vocabulary_(Vocabulary::from_token_list(graphs.file("vocab.txt").view())) {
-    require(vocabulary_.size() == metadata_.integer("vocab_size"), "vocab.txt has {} tokens, but the graph has {}",
-            vocabulary_.size(), metadata_.integer("vocab_size"));
+    check_token_count(vocabulary_.size(), metadata_.integer("vocab_size"));
   }
 
   // The first convolutions hold 7 MB for each second, and 50 frames a second fill the matrix products soon enough.

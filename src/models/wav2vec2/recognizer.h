@@ -1,3 +1,4 @@
+// The loop for every layout of wav2vec2.
 #pragma once
 
 #include "models/graph_source.h"

@@ -12,8 +12,7 @@ constexpr std::string_view kModelType = "wav2vec2-ctc";
 
 class Wav2Vec2Model : public Model {
  public:
-  explicit Wav2Vec2Model(const Checkpoint& checkpoint)
-      : checkpoint_(with_ctc_head(checkpoint)), settings_(checkpoint) {}
+  explicit Wav2Vec2Model(const Checkpoint& checkpoint) : checkpoint_(checkpoint), settings_(checkpoint) {}
 
   ModelFacts facts() const override {
     const Settings& c = settings_;
@@ -51,7 +50,7 @@ class Wav2Vec2Model : public Model {
   Graph onnx_asr_graph(const Weights& weights) const {
     Graph graph("model");
     const Value audio = graph.input("input_values", DType::f32, {Dim::named("N"), Dim::named("S")});
-    const Logits result = logits(audio, graph.input("input_lengths", DType::i64, {audio.dim(0)}), weights, settings_);
+    const Frames result = logits(audio, graph.input("input_lengths", DType::i64, {audio.dim(0)}), weights, settings_);
     graph.output("logprobs", log_softmax(result.values));
     graph.output("output_lengths", result.lengths);
     return graph;
@@ -61,17 +60,10 @@ class Wav2Vec2Model : public Model {
   Graph window_graph(int64_t window, const Weights& weights) const {
     Graph graph("model");
     const auto [audio, length] = window_inputs(graph, window);
-    const Logits result = logits(audio, length, weights, settings_);
+    const Frames result = logits(audio, length, weights, settings_);
     graph.output("logprobs", log_softmax(result.values));
     graph.output("encoded_length", cast(result.lengths, DType::i32));
     return graph;
-  }
-
-  static Checkpoint with_ctc_head(const Checkpoint& checkpoint) {
-    require(checkpoint.tensors().contains("lm_head.weight"),
-            "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
-            checkpoint.weights_name());
-    return checkpoint;
   }
 
   Checkpoint checkpoint_;
@@ -86,7 +78,7 @@ Family family() {
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "wav2vec2"); },
           .open = open_as<Wav2Vec2Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },
-          .load = load_recognizer};
+          .load_recognizer = load_recognizer};
 }
 
 }  // namespace voxport::wav2vec2

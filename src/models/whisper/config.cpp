@@ -8,15 +8,6 @@
 namespace voxport::whisper {
 namespace {
 
-constexpr int64_t kMostLayersOrHeads = 1024;
-
-Stack read_stack(const Config& config, const std::string& side, std::string_view positions) {
-  return {.layers = config[side + "_layers"].size(),
-          .heads = config[side + "_attention_heads"].size(),
-          .hidden = config[side + "_ffn_dim"].size(),
-          .positions = config[positions].size()};
-}
-
 // Distilled and pruned models often keep the list of the model that they came from, which then names layers that they
 // lack. As when there is no list, every head of the upper layers is a candidate.
 std::vector<std::vector<int64_t>> read_alignment_heads(const Config& list, const Stack& decoder) {
@@ -54,8 +45,6 @@ Settings::Settings(const Checkpoint& checkpoint) {
   tied_output = config["tie_word_embeddings"].boolean_or(true);
   encoder = read_stack(config, "encoder", "max_source_positions");
   decoder = read_stack(config, "decoder", "max_target_positions");
-  require(decoder.layers <= kMostLayersOrHeads && decoder.heads <= kMostLayersOrHeads,
-          "config.json asks for a decoder of {}", describe(decoder));
   alignment_heads = read_alignment_heads(checkpoint.config("generation_config.json")["alignment_heads"], decoder);
 }
 

@@ -7,31 +7,21 @@
 namespace voxport::whisper {
 namespace {
 
-Value stack_layers(const std::vector<Memory>& layers, Value Memory::* part) {
+Value stack_layers(const std::vector<LayerMemory>& layers, Value LayerMemory::* part) {
   std::vector<Value> parts;
   parts.reserve(layers.size());
-  for (const Memory& layer : layers) parts.push_back(layer.*part);
+  for (const LayerMemory& layer : layers) parts.push_back(layer.*part);
   return stack(parts, 0);
 }
 
 // Declares keys and values [layers, batch, positions, width], and takes them apart.
-std::vector<Memory> stacked_inputs(Graph& graph, const std::string& keys_name, const std::string& values_name,
-                                   const Shape& shape) {
+std::vector<LayerMemory> stacked_inputs(Graph& graph, const std::string& keys_name, const std::string& values_name,
+                                        const Shape& shape) {
   const Value keys = graph.input(keys_name, DType::f32, shape);
   const Value values = graph.input(values_name, DType::f32, shape);
-  std::vector<Memory> layers;
+  std::vector<LayerMemory> layers;
   layers.reserve(shape[0].fixed());
   for (int64_t i = 0; i < shape[0].fixed(); ++i) layers.push_back({select(keys, 0, i), select(values, 0, i)});
-  return layers;
-}
-
-std::vector<Memory> layer_inputs(Graph& graph, std::string_view name, int64_t count, DType dtype, const Shape& shape) {
-  std::vector<Memory> layers;
-  layers.reserve(count);
-  for (int64_t i = 0; i < count; ++i) {
-    layers.push_back({graph.input(fmt("{}.{}.keys", name, i), dtype, shape),
-                      graph.input(fmt("{}.{}.values", name, i), dtype, shape)});
-  }
   return layers;
 }
 
@@ -41,20 +31,20 @@ std::vector<Graph> sherpa_graphs(const std::string& prefix, const Weights& w, co
   const Dim batch = Dim::named("n_audio");
   Graph first(prefix + "encoder");
   const Value mel = first.input("mel", DType::f32, {batch, c.mels, Dim::named("T")});
-  const std::vector<Memory> memory = cross_attention_memory(encoder(mel, w, c), w, c);
-  first.output("n_layer_cross_k", stack_layers(memory, &Memory::keys));
-  first.output("n_layer_cross_v", stack_layers(memory, &Memory::values));
+  const std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, w, c), w, c);
+  first.output("n_layer_cross_k", stack_layers(memory, &LayerMemory::keys));
+  first.output("n_layer_cross_v", stack_layers(memory, &LayerMemory::values));
 
   Graph second(prefix + "decoder");
   const Value tokens = second.input("tokens", DType::i64, {batch, Dim::named("n_tokens")});
-  const std::vector<Memory> cache = stacked_inputs(second, "in_n_layer_self_k_cache", "in_n_layer_self_v_cache",
-                                                   {c.decoder.layers, batch, c.decoder.positions, c.width});
-  const std::vector<Memory> audio =
+  const std::vector<LayerMemory> cache = stacked_inputs(second, "in_n_layer_self_k_cache", "in_n_layer_self_v_cache",
+                                                        {c.decoder.layers, batch, c.decoder.positions, c.width});
+  const std::vector<LayerMemory> audio =
       stacked_inputs(second, "n_layer_cross_k", "n_layer_cross_v", {c.decoder.layers, batch, Dim::named("T"), c.width});
   const Decoded decoded = decoder(tokens, second.input("offset", DType::i64, {1}), cache, audio, w, c);
   second.output("logits", logits(decoded.hidden, w, c));
-  second.output("out_n_layer_self_k_cache", stack_layers(decoded.cache, &Memory::keys));
-  second.output("out_n_layer_self_v_cache", stack_layers(decoded.cache, &Memory::values));
+  second.output("out_n_layer_self_k_cache", stack_layers(decoded.cache, &LayerMemory::keys));
+  second.output("out_n_layer_self_v_cache", stack_layers(decoded.cache, &LayerMemory::values));
   return {first, second};
 }
 
@@ -70,31 +60,26 @@ std::vector<State> sherpa_states() {
 std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Settings& c) {
   Graph first("encoder");
   const Value mel = first.input("mel", DType::f32, {1, c.mels, 2 * c.encoder.positions});
-  const std::vector<Memory> memory = cross_attention_memory(encoder(mel, w, c), w, c);
-  for (size_t i = 0; i < memory.size(); ++i) {
-    first.output(fmt("audio.{}.keys", i), cast(memory[i].keys, memory_type));
-    first.output(fmt("audio.{}.values", i), cast(memory[i].values, memory_type));
-  }
+  const std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, w, c), w, c);
+  add_memory_outputs(first, "audio", memory, memory_type);
   std::vector<Value> keys(memory.size());
-  std::ranges::transform(memory, keys.begin(), &Memory::keys);
+  std::ranges::transform(memory, keys.begin(), &LayerMemory::keys);
   first.output(std::string(kAlignmentKeys), alignment_heads(keys, c));
 
   Graph second("decoder");
   const Dim batch = Dim::named("N");
   const Value tokens = second.input("tokens", DType::i64, {batch, Dim::named("count")});
   const Value offset = second.input("offset", DType::i64, {batch});
-  const std::vector<Memory> cache =
-      layer_inputs(second, "past", c.decoder.layers, DType::f32, {batch, Dim::named("capacity"), c.width});
-  const std::vector<Memory> audio =
-      layer_inputs(second, "audio", c.decoder.layers, memory_type, {batch, c.encoder.positions, c.width});
+  const std::vector<LayerMemory> cache =
+      memory_inputs(second, "past", c.decoder.layers, DType::f32, {batch, Dim::named("capacity"), c.width});
+  const std::vector<LayerMemory> audio =
+      memory_inputs(second, "audio", c.decoder.layers, memory_type, {batch, c.encoder.positions, c.width});
   const Decoded decoded = decoder(tokens, offset, cache, audio, w, c);
   second.output("logits", logits(slice(decoded.hidden, 1, tokens.dim(1) - 1, 1), w, c));
   second.state(State::Kind::lengths, offset);
   for (size_t i = 0; i < cache.size(); ++i) {
-    second.state(State::Kind::appended, cache[i].keys, {fmt("present.{}.keys", i), decoded.cache[i].keys});
-    second.state(State::Kind::appended, cache[i].values, {fmt("present.{}.values", i), decoded.cache[i].values});
-    second.state(State::Kind::set_once, audio[i].keys);
-    second.state(State::Kind::set_once, audio[i].values);
+    declare_cache(second, i, cache[i], decoded.cache[i]);
+    declare_set_once(second, audio[i]);
   }
   second.output(std::string(kAlignmentQueries),
                 select(alignment_heads(decoded.audio_queries, c), 1, tokens.dim(1) - 1));

@@ -36,8 +36,8 @@ struct Places {
   Value lengths;
 };
 
-Value decoder_layer(Value x, const Places& places, Memory& cache, const Memory& audio, Value& query, const Weights& w,
-                    const Settings& c) {
+Value decoder_layer(Value x, const Places& places, LayerMemory& cache, const LayerMemory& audio, Value& query,
+                    const Weights& w, const Settings& c) {
   const int64_t heads = c.decoder.heads;
   const std::vector<Value> qkv = query_key_value(layer_norm(x, w["self_attn_layer_norm"]), w["self_attn"], c.width);
   cache = {scatter(cache.keys, places.positions, qkv[1]), scatter(cache.values, places.positions, qkv[2])};
@@ -79,8 +79,8 @@ Value encoder(const Value& mel, const Weights& w, const Settings& c) {
   return layer_norm(x, scope["layer_norm"]);
 }
 
-std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c) {
-  std::vector<Memory> memory;
+std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c) {
+  std::vector<LayerMemory> memory;
   for (int64_t i = 0; i < c.decoder.layers; ++i) {
     const Weights scope = w["model.decoder.layers"][i]["encoder_attn"];
     memory.push_back({linear(encoded, scope["k_proj"], c.width, {.bias = false, .tolerance = kOutliers}),
@@ -89,8 +89,8 @@ std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& 
   return memory;
 }
 
-Decoded decoder(const Value& tokens, const Value& offset, std::vector<Memory> cache, const std::vector<Memory>& audio,
-                const Weights& w, const Settings& c) {
+Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache,
+                const std::vector<LayerMemory>& audio, const Weights& w, const Settings& c) {
   const Weights scope = w["model.decoder"];
   const Places places{unsqueeze(offset, 1) + range(tokens.dim(1)), offset + range(1, tokens.dim(1))};
   Value x = embedding(tokens, token_table(w, c), {.lowest = c.tied_output ? Precision::int8 : Precision::fp16}) +

@@ -1,4 +1,4 @@
-// `w` is the checkpoint's root scope throughout.
+// Whisper's front end, encoder and decoder. `w` is the checkpoint's root scope throughout.
 #pragma once
 
 #include "models/whisper/config.h"
@@ -12,24 +12,18 @@ Value log_mel(const Value& audio, int64_t mels);
 // mel [batch, mels, frames] to [batch, ceil(frames / 2), width].
 Value encoder(const Value& mel, const Weights& w, const Settings& c);
 
-// What one attention layer looks at: each [batch, positions, width].
-struct Memory {
-  Value keys;
-  Value values;
-};
-
 // For each layer of the decoder, from the encoder's output.
-std::vector<Memory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);
+std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);
 
 struct Decoded {
   Value hidden;  // [batch, tokens, width]
-  std::vector<Memory> cache;
+  std::vector<LayerMemory> cache;
   std::vector<Value> audio_queries;  // Of each layer's cross-attention, shaped as `hidden`.
 };
 
 // tokens [batch, tokens] follow the `offset` [batch or 1] positions that `cache` holds.
-Decoded decoder(const Value& tokens, const Value& offset, std::vector<Memory> cache, const std::vector<Memory>& audio,
-                const Weights& w, const Settings& c);
+Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache,
+                const std::vector<LayerMemory>& audio, const Weights& w, const Settings& c);
 
 // The alignment heads [batch, positions, heads, head size] among each layer's queries or keys [batch, positions,
 // width].

@@ -63,8 +63,7 @@ class Whisper : public Recognizer {
         special_(SpecialTokens::from_metadata(runner_.metadata())),
         text_(ByteBpe::from_token_list(graphs.file("tokens.txt").view())),
         half_context_(runner_.metadata().integer("n_text_ctx", 16) / 2) {
-    require(text_.size() == special_.end, "the token list has {} tokens, but the graph has {}", text_.size(),
-            special_.end);
+    check_token_count(text_.size(), special_.end);
   }
 
   RecognizerLimits limits() const override {

@@ -1,3 +1,4 @@
+// The loop for every layout of Whisper that has a decoder: windows, languages, and new attempts at those that fail.
 #pragma once
 
 #include "models/graph_source.h"

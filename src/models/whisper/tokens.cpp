@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/config_bounds.h"
 #include "models/transformers_files.h"
 #include "text/language.h"
 
@@ -18,7 +19,7 @@ std::string without_marks(std::string_view token) { return replace_all(replace_a
 std::map<std::string, int64_t> named_tokens(const Checkpoint& checkpoint, const Config& generation) {
   const Config languages = generation["lang_to_id"];
   if (!languages || !generation["no_timestamps_token_id"]) return added_tokens(checkpoint);
-  std::map<std::string, int64_t> ids = {{"<|notimestamps|>", generation["no_timestamps_token_id"].integer()}};
+  std::map<std::string, int64_t> ids = {{"<|notimestamps|>", generation["no_timestamps_token_id"].size()}};
   for (const auto& [token, id] : languages.entries()) ids[token] = id.integer();
   return ids;
 }
@@ -61,7 +62,8 @@ SpecialTokens SpecialTokens::from_checkpoint(const Checkpoint& checkpoint) {
   if (const Config list = generation["suppress_tokens"] ? generation["suppress_tokens"] : config["suppress_tokens"]) {
     tokens.suppressed = list.integers();
   }
-  tokens.latest_first_timestamp = generation["max_initial_timestamp_index"].size_or(tokens.latest_first_timestamp);
+  tokens.latest_first_timestamp =
+      integer_within(generation["max_initial_timestamp_index"], 0, INT16_MAX, tokens.latest_first_timestamp);
   return checked(std::move(tokens));
 }
 

@@ -77,7 +77,7 @@ Family family() {
       .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "whisper"); },
       .open = open_as<WhisperModel>,
       .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
-      .load = load_recognizer};
+      .load_recognizer = load_recognizer};
 }
 
 }  // namespace voxport::whisper

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "nn/projections.h"
-
 namespace voxport::qwen3 {
 namespace {
 
 constexpr float kLeastUsage = 1e-5F;
-constexpr double kUnseenScore = -30000;
 
 // Rotary attention depends on distances alone. Counting from the oldest frame in the window, and keeping the keys as
 // they were before turning, leaves a stream with no position that grows.
@@ -19,7 +16,7 @@ struct Positions {
         keys(rotation(unsqueeze(range(x.dim(1) + earlier), 0), c.head_size, c.theta)) {
     if (earlier == 0) return;
     const Value exists = past.before(broadcast(scalar(1, DType::f32), x.shape_with(2, 1)), earlier);
-    const Value scores = reshape((1 - exists) * kUnseenScore, {x.dim(0), 1, 1, exists.dim(1)});
+    const Value scores = reshape((1 - exists) * kMaskedScore, {x.dim(0), 1, 1, exists.dim(1)});
     bias = broadcast(scores, scores.shape_with(2, x.dim(1)));
   }
 
@@ -32,10 +29,7 @@ struct Positions {
 
 Value self_attention(const Value& x, const Positions& positions, Past& past, const Weights& w,
                      const CodecTransformerConfig& c, Tolerance tolerance) {
-  const int64_t kv_width = c.kv_heads * c.head_size;
-  const std::vector<Value> qkv = project(
-      x, {{w["q_proj"], c.heads * c.head_size, false}, {w["k_proj"], kv_width, false}, {w["v_proj"], kv_width, false}},
-      tolerance);
+  const std::vector<Value> qkv = query_key_value(x, w, c, tolerance);
   const Value keys = rotary(past.before(qkv[1], positions.earlier), positions.keys);
   const Value values = past.before(qkv[2], positions.earlier);
   const Value mixed =

@@ -1,19 +1,11 @@
 // The sizes of the 12 Hz codec, from its config.json.
 #pragma once
 
-#include "checkpoint/config.h"
+#include "models/qwen3/transformer.h"
 
 namespace voxport::qwen3 {
 
-struct CodecTransformerConfig {
-  int64_t layers;
-  int64_t width;
-  int64_t hidden;
-  int64_t heads;
-  int64_t kv_heads;
-  int64_t head_size;
-  double theta;
-  float epsilon;
+struct CodecTransformerConfig : TransformerSizes {
   // How many frames each sees, its own included; 0 is all.
   int64_t window = 0;
 };

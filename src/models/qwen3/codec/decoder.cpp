@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "models/qwen3/codec/blocks.h"
-#include "nn/projections.h"
 
 namespace voxport::qwen3 {
 namespace {
@@ -25,12 +24,6 @@ Value dequantize_groups(const Value& codes, int64_t first, int64_t count, const 
   }
   w.ignore("input_proj");
   return projection(total, w["output_proj"], c.code_width, kAudible);
-}
-
-Value gated_feed_forward(const Value& x, const Weights& w, int64_t hidden, Tolerance tolerance) {
-  const std::vector<Value> parts =
-      project(x, {{w["gate_proj"], hidden, false}, {w["up_proj"], hidden, false}}, tolerance);
-  return linear(silu(parts[0]) * parts[1], w["down_proj"], x.dim(2).fixed(), {.bias = false, .tolerance = tolerance});
 }
 
 Value transformer(Value x, Past& past, const Weights& w, const CodecDecoderConfig& c) {

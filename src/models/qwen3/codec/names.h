@@ -1,5 +1,7 @@
-// What the codec's graphs and their metadata are called.
+// What the codec's graphs and their metadata are called, and the limits that its config and its graphs share.
 #pragma once
+
+#include <cstdint>
 
 namespace voxport::qwen3 {
 
@@ -14,5 +16,10 @@ constexpr const char* kFrameSamplesKey = "frame_samples";
 constexpr const char* kCodebookSizeKey = "codebook_size";
 constexpr const char* kContextFramesKey = "context_frames";
 constexpr const char* kFewestSamplesKey = "fewest_samples";
+
+constexpr int64_t kLowestSampleRate = 1000;
+constexpr int64_t kHighestSampleRate = 384000;
+// Of the codes in a frame.
+constexpr int64_t kMaxGroups = 256;
 
 }  // namespace voxport::qwen3

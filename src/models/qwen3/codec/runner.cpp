@@ -51,7 +51,7 @@ CodecDecoder::CodecDecoder(const GraphSource& graphs)
       wave_(graphs.load(kWaveStreamGraph)),
       start_{empty_state(*latent_, kLatentStreamGraph), empty_state(*wave_, kWaveStreamGraph)} {
   const Metadata metadata(wave_->metadata());
-  sample_rate_ = metadata.integer(kSampleRateKey, 1000, 384000);
+  sample_rate_ = metadata.integer(kSampleRateKey, kLowestSampleRate, kHighestSampleRate);
   frame_samples_ = metadata.integer(kFrameSamplesKey, 1);
   codebook_size_ = metadata.integer(kCodebookSizeKey, 1);
   context_frames_ = metadata.integer(kContextFramesKey);

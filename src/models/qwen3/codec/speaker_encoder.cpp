@@ -15,6 +15,8 @@ constexpr int64_t kSampleRate = 24000;
 constexpr int64_t kFftSize = 1024;
 constexpr int64_t kHop = 256;
 constexpr int64_t kMels = 128;
+// Of a dilated kernel, in frames. No tensor vouches for it, and a recording must be longer.
+constexpr int64_t kMaxSpan = 1024;
 
 struct Layer {
   int64_t channels;
@@ -46,7 +48,9 @@ struct Settings {
     require(channels.size() >= 3 && kernels.size() == channels.size() && dilations.size() == channels.size(),
             "{} must list the channels, kernel size and dilation of each of three or more layers", config.where());
     for (size_t i = 0; i < channels.size(); ++i) {
-      require(kernels[i] % 2 == 1, "{} must be odd", config["enc_kernel_sizes"].where());
+      require(kernels[i] % 2 == 1 && kernels[i] * dilations[i] <= kMaxSpan,
+              "{} has a kernel of {} with a dilation of {}; expected an odd one that spans {} frames at most",
+              config.where(), kernels[i], dilations[i], kMaxSpan);
       layers.push_back({channels[i], kernels[i], dilations[i]});
     }
   }
