@@ -27,6 +27,11 @@ void move(const fs::path& from, const fs::path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) fail_with_errno(fmt("cannot write {}", to));
 }
 
+// The shell may have opened it to append, and goes on using it.
+bool names_open_file(const fs::path& file) {
+  return file == "/dev/stdout" || file == "/dev/stderr" || file.parent_path() == "/dev/fd";
+}
+
 }  // namespace
 
 OutputFile::OutputFile(fs::path file, Mode mode)
@@ -68,12 +73,18 @@ void OutputFile::finish() {
 void write_file(const fs::path& file, std::string_view content) {
   require(!fs::is_directory(file), "cannot write {}: it is a folder", file);
   if (fs::is_other(file)) return OutputFile(file).write(content);
+  if (names_open_file(file)) return OutputFile(file, OutputFile::Mode::append).write(content);
   // A link keeps pointing at the file.
   const fs::path target = fs::weakly_canonical(fs::absolute(file));
   make_folders(target.parent_path());
   const fs::path partial = hidden_name(target.parent_path());
   try {
     OutputFile output(partial);
+    // A private file stays private. Not every file system has permissions.
+    std::error_code ignored;
+    if (const fs::file_status old = fs::status(target, ignored); fs::exists(old)) {
+      fs::permissions(partial, old.permissions() & fs::perms::all, ignored);
+    }
     output.write(content);
     output.finish();
     move(partial, target);

@@ -30,7 +30,8 @@ class OutputFile {
   uint64_t flushed_ = 0;
 };
 
-// Replaces `file`, making its folder if need be, or leaves it as it was. Devices and pipes are written in place.
+// Replaces `file`, keeping its permissions and making its folder if need be, or leaves it as it was. Devices, pipes and
+// /dev/stdout are written in place.
 void write_file(const fs::path& file, std::string_view content);
 
 // A hidden folder in which the files of `destination` are made. Unless committed, it goes without a trace.

@@ -21,7 +21,7 @@ fs::path voxport_cache_folder();
 // Physical cores, within this process's affinity mask and its cgroup's quota.
 int usable_cores();
 
-// Differs between any two builds of the program or library that holds this code.
+// Differs between builds from different sources. The program and libvoxport have the same.
 std::string program_identity();
 
 // Loads a shared library for the rest of the process's life, and returns one of its symbols.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <new>
 
 #include "base/error.h"
@@ -57,10 +59,24 @@ void visit_elements(const Tensor& tensor, const Visitor& visitor) {
   }
 }
 
+// A plain cast is undefined for a float that the integer cannot hold.
+template <class Integer>
+Integer saturated(double number) {
+  using Limits = std::numeric_limits<Integer>;
+  if (number >= static_cast<double>(Limits::max())) return Limits::max();
+  if (number <= static_cast<double>(Limits::min())) return Limits::min();
+  return std::isnan(number) ? 0 : static_cast<Integer>(number);
+}
+
 template <class From, class To>
 void convert(const From* from, To* to, int64_t count) {
-  using Step = std::conditional_t<std::is_class_v<From> || std::is_class_v<To>, float, To>;
-  for (int64_t i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<Step>(from[i]));
+  if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {
+    using Step = std::conditional_t<std::is_class_v<From>, float, From>;
+    for (int64_t i = 0; i < count; ++i) to[i] = saturated<To>(static_cast<Step>(from[i]));
+  } else {
+    using Step = std::conditional_t<std::is_class_v<From> || std::is_class_v<To>, float, To>;
+    for (int64_t i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<Step>(from[i]));
+  }
 }
 
 // In tiles, so that both sides stay in the cache.

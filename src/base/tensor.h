@@ -80,7 +80,8 @@ class Tensor {
   Tensor rows(int64_t first, int64_t count) const;
   Tensor row(int64_t index) const;
 
-  // This tensor if it has that type already. Floats round to nearest even.
+  // This tensor if it has that type already. Floats round to nearest even; to an integer, towards zero and into its
+  // range, with 0 for NaN.
   Tensor to(DType dtype) const;
   // The last two axes swapped.
   Tensor transposed() const;

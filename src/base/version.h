@@ -1,10 +1,11 @@
+// Which release this is.
 #pragma once
 
 #include <string_view>
 
 namespace voxport {
 
-// The release, as major.minor.patch.
+// As major.minor.patch.
 std::string_view version();
 
 }  // namespace voxport

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <cmath>
 
 #include "base/cores.h"
@@ -60,6 +62,19 @@ TEST(Tensor, RefusesImpossibleShapes) {
   EXPECT_THAT(error_of([] { Tensor::view(DType::f32, {3}, Bytes(std::string(8, 0))); }), HasSubstr("8 bytes"));
 }
 
+TEST(Tensor, FloatsBecomeTheNearestIntegerThatFits) {
+  const Tensor floats = Tensor::of<float>({-1.9F, 300, 1e30F, -INFINITY, NAN});
+  EXPECT_THAT(floats.to(DType::i32).values<int32_t>(), ElementsAre(-1, 300, INT32_MAX, INT32_MIN, 0));
+  EXPECT_THAT(floats.to(DType::f16).to(DType::u8).values<uint8_t>(), ElementsAre(0, 255, 255, 0, 0));
+  EXPECT_THAT(floats.to(DType::i64).values<int64_t>(), ElementsAre(-1, 300, INT64_MAX, INT64_MIN, 0));
+}
+
+TEST(Numbers, HaveOneSignAtMost) {
+  EXPECT_EQ(parse_integer("+5"), 5);
+  EXPECT_EQ(parse_integer("+-5"), std::nullopt);
+  EXPECT_EQ(parse_number("+-.5"), std::nullopt);
+}
+
 TEST(TextFile, ReadsTextAsPeopleSaveIt) {
   const std::string clean = "a\n\xF0\x9F\x98\x80";
   EXPECT_EQ(decode_text("\xEF\xBB\xBF"
@@ -98,6 +113,22 @@ TEST(StagedFolder, ReplacesOnlyWhatItMade) {
   EXPECT_EQ(read_text(folder / "out/model"), "new");
   EXPECT_EQ(entry_count(folder / "out/package"), 1);
   EXPECT_EQ(entry_count(folder / "out"), 3);
+}
+
+TEST(WriteFile, KeepsAPrivateFilePrivate) {
+  const TemporaryFolder folder;
+  const fs::perms owner = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(folder.write("talk.txt", "old"), owner);
+  write_file(folder / "talk.txt", "new");
+  EXPECT_EQ(read_text(folder / "talk.txt"), "new");
+  EXPECT_EQ(fs::status(folder / "talk.txt").permissions(), owner);
+}
+
+TEST(WriteFile, AddsToAFileThatTheShellHasOpened) {
+  const TemporaryFolder folder;
+  const Descriptor log = Descriptor::open(folder.write("log", "one "), O_WRONLY | O_APPEND);
+  write_file(fmt("/dev/fd/{}", log.get()), "two");
+  EXPECT_EQ(read_text(folder / "log"), "one two");
 }
 
 TEST(OutputFile, NamesAFullDisk) {
