@@ -3,58 +3,16 @@
 #include <algorithm>
 #include <set>
 
-#include "bundle/foreign_ir.h"
+#include "bundle/foreign.h"
 #include "bundle/piper_files.h"
-#include "formats/onnx/onnx.h"
-#include "formats/openvino/openvino.h"
-#include "models/registry.h"
+#include "checkpoint/failed_download.h"
+#include "formats/format.h"
+#include "models/family.h"
 
 namespace voxport {
 namespace {
 
-bool is_graph_file(const fs::path& path) { return path.extension() == ".onnx"; }
-
-// In name order, without hidden ones such as the "._" twins that macOS leaves in archives.
-std::set<fs::path> file_names(const fs::path& folder) {
-  std::set<fs::path> names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
-      names.insert(entry.path().filename());
-  }
-  return names;
-}
-
-GraphEntry entry_for(const fs::path& file) {
-  const fs::path stem = file.stem();
-  const std::optional<Precision> precision =
-      stem.has_extension() ? find_precision(stem.extension().string().substr(1)) : std::nullopt;
-  return {(precision ? stem.stem() : stem).string(), precision.value_or(Precision::fp32), {file.filename().string()}};
-}
-
-bool has_ir(const std::set<fs::path>& names) {
-  return std::ranges::any_of(names, [&](const fs::path& name) { return is_ir_graph(name, names); });
-}
-
-Manifest describe_foreign(const fs::path& folder) {
-  if (const std::set<fs::path> names = file_names(folder); has_ir(names)) return describe_foreign_ir(folder, names);
-  Manifest manifest{.format = "onnx"};
-  for (const fs::path& name : file_names(folder)) {
-    if (!is_graph_file(name)) {
-      manifest.files.push_back(name.string());
-      continue;
-    }
-    manifest.graphs.push_back(entry_for(name));
-    if (!manifest.family.empty()) continue;
-    const Metadata metadata(read_onnx_metadata(folder / name));
-    const auto family = std::ranges::find_if(families(), [&](const Family& each) { return each.is_export(metadata); });
-    if (family != families().end()) manifest.family = family->name;
-  }
-  require(!manifest.family.empty(),
-          "the ONNX files in {} have no metadata that names a known family; export the model from its checkpoint, or "
-          "for a Piper voice put NAME.onnx.json beside NAME.onnx",
-          folder);
-  return manifest;
-}
+bool is_graph_file(const fs::path& path) { return path.extension() == ".onnx" || path.extension() == ".xml"; }
 
 bool has_ending(std::string_view name, std::string_view ending) {
   if (!name.ends_with(ending)) return false;
@@ -63,12 +21,11 @@ bool has_ending(std::string_view name, std::string_view ending) {
 }
 
 std::optional<Precision> precision_named_by(const fs::path& path) {
-  if (path.extension() == ".xml") {
-    for (const GraphEntry& graph : describe_bundle(path).graphs) {
-      if (graph.files[0] == path.filename()) return graph.precision;
-    }
+  if (!is_graph_file(path) || fs::is_directory(path)) return std::nullopt;
+  for (const GraphEntry& graph : describe_bundle(path).graphs) {
+    if (graph.files[0] == path.filename()) return graph.precision;
   }
-  return is_graph_file(path) ? std::optional(entry_for(path).precision) : std::nullopt;
+  fail("{} is not among the graphs of the bundle beside it; give it a folder of its own", path.filename());
 }
 
 }  // namespace
@@ -80,22 +37,14 @@ fs::path bundle_folder(const fs::path& path) {
 
 bool is_bundle(const fs::path& path) {
   if (find_piper_voice(path)) return true;
-  if (!fs::is_directory(path))
-    return fs::exists(path) && (is_graph_file(path) || path.extension() == ".xml" || path.filename() == kManifestName);
-  const std::set<fs::path> names = file_names(path);
-  if (names.contains(kManifestName)) return true;
-  // Some publishers put ONNX files beside the checkpoint, and the checkpoint gives the faster build.
-  const std::set<fs::path> weights = {".safetensors", ".bin", ".pt", ".ckpt", ".nemo"};
-  const auto is_checkpoint = [&](const fs::path& name) {
-    return weights.contains(name.extension()) && !names.contains(fs::path(name).replace_extension(".xml"));
-  };
-  return (std::ranges::any_of(names, is_graph_file) || has_ir(names)) && std::ranges::none_of(names, is_checkpoint);
+  if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
+  return fs::exists(path) && (is_graph_file(path) || path.filename() == kManifestName);
 }
 
 Manifest describe_bundle(const fs::path& path) {
   if (const std::optional<fs::path> voice = find_piper_voice(path)) {
     const std::string name = voice->filename().string();
-    return {.family = "piper", .format = "onnx", .graphs = {entry_for(*voice)}, .files = {name + ".json"}};
+    return {.family = "piper", .format = "onnx", .graphs = {describe_onnx_file(*voice)}, .files = {name + ".json"}};
   }
   const fs::path folder = bundle_folder(path);
   return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
@@ -125,7 +74,7 @@ Bundle::Bundle(const fs::path& path, std::optional<Precision> precision, const E
 
 Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine)
     : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
-  if (precision && manifest_.format == kOpenVinoFormat) {
+  if (precision && format_named(manifest_.format).compressible) {
     manifest_.graphs = graphs_to_compress(manifest_, *precision);
     compresses_ = std::ranges::count(manifest_.graphs, *precision, &GraphEntry::precision) == 0;
     return;
@@ -163,9 +112,8 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   return compresses_ && precision_ ? engine_.load_compressed(file, *precision_) : engine_.load(file);
 }
 
-// Standard ONNX operators quantize activations by the tensor.
 bool Bundle::mixes_rows() const {
-  return manifest_.format == "onnx" && manifest_.layout != kTunedLayout &&
+  return format_named(manifest_.format).has_own_kernels && manifest_.layout != kTunedLayout &&
          std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& graph) {
            return graph.precision > Precision::fp16 && find_graph(graph.name) == &graph;
          });
@@ -182,7 +130,7 @@ const std::string* Bundle::find_file(std::string_view ending) const {
 Bytes Bundle::file(std::string_view ending) const {
   const std::string* name = find_file(ending);
   require(name != nullptr, "{} is missing", ending);
-  return Bytes::map(folder_ / *name);
+  return map_model_file(folder_ / *name);
 }
 
 }  // namespace voxport

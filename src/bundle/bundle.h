@@ -16,14 +16,14 @@ fs::path bundle_folder(const fs::path& path);
 // Its voxport.json. For another tool's files, what their names and metadata say.
 Manifest describe_bundle(const fs::path& path);
 
-// Each graph of an OpenVINO bundle once: at `precision` if it is there, else in the floats that it can be made from.
+// Each graph of a compressible bundle once: at `precision` if it is there, else in the floats that it can be made from.
 std::vector<GraphEntry> graphs_to_compress(const Manifest& manifest, Precision precision);
 
 class Bundle : public GraphSource {
  public:
   // Each graph is taken at `precision`, by default the smallest, or at that of the file which `path` names. A graph
-  // that lacks that precision is taken at the next higher one. An OpenVINO bundle of floats is compressed as it is
-  // loaded.
+  // that lacks that precision is taken at the next higher one. Floats in a compressible format are compressed as
+  // they are loaded.
   Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine);
   Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine);
 

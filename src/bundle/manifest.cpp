@@ -1,22 +1,43 @@
 #include "bundle/manifest.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/bytes.h"
 #include "base/output.h"
+#include "base/system.h"
 #include "checkpoint/config.h"
+#include "formats/format.h"
 
 namespace voxport {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
+// A family has about ten, each at up to five precisions.
+constexpr size_t kMaxGraphs = 1000;
+constexpr size_t kMaxNameBytes = 255;
+
+// A bundle is given to others, and the path of a home folder holds its owner's name.
+std::string with_home_hidden(const std::string& path) {
+  const fs::path home = environment("HOME").value_or("/");
+  const fs::path inside = fs::path(path).lexically_relative(home.lexically_normal());
+  const bool is_inside = home.has_relative_path() && !inside.empty() && *inside.begin() != "..";
+  return is_inside ? "~/" + inside.string() : path;
+}
+
+std::string read_path(const Config& item) {
+  const std::string path = item.text_or("");
+  const std::optional<std::string> home = environment("HOME");
+  return home && path.starts_with("~/") ? (fs::path(*home) / path.substr(2)).string() : path;
+}
+
 // A bundle names only its own entries, so that opening or replacing it touches nothing else.
 std::string read_file_name(const Config& item) {
   std::string name = item.text();
-  const bool plain =
-      !name.empty() && name != "." && name != ".." && name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
+  const bool plain = !name.empty() && name.size() <= kMaxNameBytes && name != "." && name != ".." &&
+                     name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
   require(plain, "{}: '{}' is not a plain file name", item.where(), name);
   return name;
 }
@@ -36,8 +57,9 @@ GraphEntry read_graph(const Config& graph) {
   if (graph["plan"]) entry.plan = read_file_name(graph["plan"]);
   if (!graph["differences"]) return entry;
   for (const Config& output : graph["differences"].items()) {
-    entry.differences.push_back(
-        {output["output"].text(), output["max_difference"].number(), output["largest_value"].number()});
+    // JSON has null for a number that is not finite.
+    entry.differences.push_back({output["output"].text(), output["max_difference"].number_or(INFINITY),
+                                 output["largest_value"].number_or(INFINITY)});
     if (output["snr_db"]) entry.differences.back().snr_db = output["snr_db"].number();
   }
   return entry;
@@ -85,11 +107,14 @@ Manifest Manifest::read(const fs::path& folder) {
                     .license = json["license"].text_or(""),
                     .credit = json["credit"].text_or(""),
                     .files = read_file_names(json["files"]),
-                    .source_path = json["source_path"].text_or(""),
-                    .base_path = json["base_path"].text_or(""),
-                    .vocoder_path = json["vocoder_path"].text_or("")};
-  for (const Config& graph : json["graphs"].items()) manifest.graphs.push_back(read_graph(graph));
-  require(!manifest.graphs.empty(), "{} is empty", json["graphs"].where());
+                    .source_path = read_path(json["source_path"]),
+                    .base_path = read_path(json["base_path"]),
+                    .vocoder_path = read_path(json["vocoder_path"])};
+  require(find_format(manifest.format) != nullptr, "{} is unknown to this release", json["format"].where());
+  const std::vector<Config> graphs = json["graphs"].items();
+  require(!graphs.empty(), "{} is empty", json["graphs"].where());
+  require(graphs.size() <= kMaxGraphs, "{} has more entries than the limit of {}", json["graphs"].where(), kMaxGraphs);
+  for (const Config& graph : graphs) manifest.graphs.push_back(read_graph(graph));
   return manifest;
 }
 
@@ -106,9 +131,9 @@ void Manifest::write(const fs::path& folder) const {
                {"credit", credit},
                {"graphs", Json::array()},
                {"files", files}};
-  if (!source_path.empty()) json["source_path"] = source_path;
-  if (!base_path.empty()) json["base_path"] = base_path;
-  if (!vocoder_path.empty()) json["vocoder_path"] = vocoder_path;
+  if (!source_path.empty()) json["source_path"] = with_home_hidden(source_path);
+  if (!base_path.empty()) json["base_path"] = with_home_hidden(base_path);
+  if (!vocoder_path.empty()) json["vocoder_path"] = with_home_hidden(vocoder_path);
   for (const GraphEntry& graph : graphs) json["graphs"].push_back(to_json(graph));
   write_file(folder / kManifestName, json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n");
 }

@@ -48,7 +48,8 @@ struct Manifest {
   std::vector<GraphEntry> graphs;
   // Those that are not graphs.
   std::vector<std::string> files;
-  // Where what it was made from lay on the machine that made it. A checkpoint from the hub has no path.
+  // Where what it was made from lay on the machine that made it. A checkpoint from the hub has no path. The file
+  // has "~" for the home folder.
   std::string source_path;
   std::string base_path;
   std::string vocoder_path;

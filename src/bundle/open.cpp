@@ -3,7 +3,7 @@
 #include "bundle/bundle.h"
 #include "bundle/piper_files.h"
 #include "bundle/tuned_cache.h"
-#include "formats/openvino/openvino.h"
+#include "formats/format.h"
 #include "models/piper/piper.h"
 #include "models/registry.h"
 
@@ -14,14 +14,19 @@ template <class Loop>
 using Loader = std::unique_ptr<Loop> (*)(const GraphSource& graphs);
 
 template <class Loop>
-std::unique_ptr<Loop> load_loop(Loader<Loop> Family::* loader, const Family& family, const GraphSource& graphs) {
-  if (family.load == nullptr && family.load_synthesizer == nullptr)
+void check_task(Loader<Loop> Family::* loader, const Family& family) {
+  if (family.load_recognizer == nullptr && family.load_synthesizer == nullptr)
     fail_usage("it is a {} model, which neither speaks nor recognizes speech; it can only be exported", family.name);
   if (family.*loader == nullptr) {
     fail_usage("it is a {} model, which {}", family.name,
-               family.load != nullptr ? "recognizes speech and cannot speak; use it with transcribe"
-                                      : "speaks and cannot recognize speech; use it with speak");
+               family.load_recognizer != nullptr ? "recognizes speech and cannot speak; use it with transcribe"
+                                                 : "speaks and cannot recognize speech; use it with speak");
   }
+}
+
+template <class Loop>
+std::unique_ptr<Loop> load_loop(Loader<Loop> Family::* loader, const Family& family, const GraphSource& graphs) {
+  check_task(loader, family);
   return (family.*loader)(graphs);
 }
 
@@ -43,28 +48,37 @@ std::unique_ptr<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource
   if (is_bundle(source.path)) {
     load(source.path);
   } else {
+    const auto admit = [&](const Family& family) {
+      with_context(fmt("cannot run {}", source.path), [&] { check_task(loader, family); });
+    };
     // The stock int8 operators would leave a GPU for the CPU.
     with_tuned_build(source, precision.value_or(engine.on_cuda() ? Precision::fp32 : Precision::int8), engine, monitor,
-                     load);
+                     load, admit);
   }
   return loop;
 }
 
 }  // namespace
 
-std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions options) {
-  const auto is_ir = [&] { return is_bundle(source.path) && describe_bundle(source.path).format == kOpenVinoFormat; };
-  if (with_context(fmt("cannot run {}", source.path), is_ir)) {
-    if (!options.name.empty() && ascii_lower(options.name) != "openvino")
-      fail_usage("{} is OpenVINO IR, which {} cannot run; leave out --engine", source.path, options.name);
-    options.name = "openvino";
+void choose_engine(std::string_view format, EngineOptions& options) {
+  const Format& known = format_named(format);
+  if (known.engine.empty()) return;
+  if (!options.name.empty() && ascii_lower(options.name) != known.engine) {
+    fail_usage("{} cannot run {}; leave out --engine", options.name, known.title);
   }
+  options.name = known.engine;
+}
+
+std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions options) {
+  with_context(fmt("cannot run {}", source.path), [&] {
+    if (is_bundle(source.path)) choose_engine(describe_bundle(source.path).format, options);
+  });
   return Engine::open(options);
 }
 
 std::unique_ptr<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
                                             const Engine& engine, Monitor& monitor) {
-  return open_loop(&Family::load, source, precision, engine, monitor);
+  return open_loop(&Family::load_recognizer, source, precision, engine, monitor);
 }
 
 std::unique_ptr<Synthesizer> open_synthesizer(const ModelSource& source, std::optional<Precision> precision,

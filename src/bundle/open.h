@@ -11,6 +11,9 @@
 
 namespace voxport {
 
+// Names in `options` the engine that files of `format` need, if any. It is a usage error if they name another.
+void choose_engine(std::string_view format, EngineOptions& options);
+
 // The engine that the options name; if they name none, the one that `source` needs.
 std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions options);
 

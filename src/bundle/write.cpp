@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/output.h"
+#include "base/text_file.h"
 #include "base/version.h"
 
 namespace voxport {
@@ -12,6 +13,15 @@ namespace {
 // Not "LICENSE": a bundle may be written into a folder that has one of its own.
 constexpr std::string_view kLicenseName = "MODEL_LICENSE.txt";
 
+// A licence in some other encoding must still go with its weights.
+std::string as_utf8(std::string_view bytes) {
+  try {
+    return decode_text(bytes);
+  } catch (const Error&) {
+    return repair_utf8(bytes);
+  }
+}
+
 std::string license_text(const Manifest& manifest, const Checkpoint& checkpoint) {
   std::string text = fmt("These weights were converted from {} by {}.\nCredit: {}\nLicence: {}\n", manifest.source,
                          manifest.producer, manifest.credit, manifest.license);
@@ -19,7 +29,7 @@ std::string license_text(const Manifest& manifest, const Checkpoint& checkpoint)
     const std::string stem = ascii_lower(fs::path(name).stem().string());
     const bool is_text = !ascii_lower(name).ends_with(".pdf");
     if (is_text && (stem == "license" || stem == "licence" || stem == "model_license" || stem == "notice")) {
-      text += fmt("\n{}", checkpoint.file(name).view());
+      text += "\n" + as_utf8(checkpoint.file(name).view());
     }
   }
   return text;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text_file.h"
+#include "checkpoint/checkpoint_files.h"
 #include "checkpoint/choose_weights.h"
+#include "checkpoint/failed_download.h"
 #include "checkpoint/pickled_settings.h"
 #include "checkpoint/torch.h"
 #include "checkpoint/weights_file.h"
@@ -11,28 +13,7 @@
 namespace voxport {
 namespace {
 
-// The first set that has a file supplies it.
-using FileSets = std::vector<FileSet>;
-
-bool is_folder(const fs::path& path) {
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (status.type() == fs::file_type::not_found) {
-    fail("{} {}", path, fs::is_symlink(path, error) ? "is a link to a file that does not exist" : "does not exist");
-  }
-  require(!error, "cannot open {}: {}", path, error.message());
-  return fs::is_directory(status);
-}
-
-// The files that come with `path`: an archive's members stand in for the folder around it, unless that was asked for.
-FileSets files_with(const fs::path& path, const std::optional<std::string>& chosen, Monitor& monitor) {
-  const bool folder = is_folder(path);
-  const FileSet around = folder ? FileSet::of_folder(path) : FileSet::beside(path);
-  if (!chosen || format_of(around.read(*chosen)) != FileFormat::archive) return {around};
-  FileSets sets = {FileSet::of_archive(around.path_of(*chosen), monitor)};
-  if (folder) sets.push_back(around);
-  return sets;
-}
+using FileSets = CheckpointFiles::Sets;
 
 std::set<std::string> names_in(const FileSets& sets) {
   std::set<std::string> names;
@@ -46,6 +27,7 @@ std::set<std::string> names_in(const FileSets& sets) {
 
 struct Checkpoint::State {
   fs::path path;
+  std::string fingerprint;
   // The first holds the weights.
   FileSets own;
   FileSets base;
@@ -62,12 +44,16 @@ struct Checkpoint::State {
 };
 
 Checkpoint Checkpoint::open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor) {
+  return open(CheckpointFiles(path, base, monitor), monitor);
+}
+
+Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
   auto state = std::make_shared<State>();
-  state->path = path;
-  std::string name = is_folder(path) ? choose_weights(FileSet::of_folder(path), monitor) : path.filename().string();
-  state->own = files_with(path, name, monitor);
+  state->path = files.path();
+  state->fingerprint = files.fingerprint();
+  state->own = files.open_own(monitor);
   const FileSet& holder = state->own.front();
-  if (holder.is_archive()) name = choose_weights(holder, monitor);
+  const std::string name = holder.is_archive() ? choose_weights(holder, monitor) : files.chosen();
 
   state->weights = read_weights_file(holder, name);
   require(!state->weights.is_adapter,
@@ -77,10 +63,7 @@ Checkpoint Checkpoint::open(const fs::path& path, const std::optional<fs::path>&
   require(!state->weights.tensors.empty(), "{} holds no weights; expected a state dict of named tensors",
           holder.label(name));
 
-  if (base) {
-    const auto chosen = is_folder(*base) ? sole_nemo(FileSet::of_folder(*base)) : base->filename().string();
-    state->base = files_with(*base, chosen, monitor);
-  }
+  state->base = files.open_base(monitor);
   Checkpoint checkpoint;
   checkpoint.state_ = std::move(state);
   return checkpoint;
@@ -106,13 +89,7 @@ std::vector<fs::path> Checkpoint::weights_files() const {
 
 std::string Checkpoint::weights_name() const { return state_->weights.names.front(); }
 
-std::string Checkpoint::fingerprint() const {
-  Hasher hasher;
-  for (const fs::path& file : weights_files()) stamp_file(hasher, file);
-  for (const FileSet& files : state_->own) files.stamp(hasher);
-  for (const FileSet& files : state_->base) files.stamp(hasher);
-  return hasher.finish();
-}
+std::string Checkpoint::fingerprint() const { return state_->fingerprint; }
 
 std::vector<std::string> Checkpoint::file_names() const {
   const std::set<std::string> own = names_in(state_->own);

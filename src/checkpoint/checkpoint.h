@@ -10,6 +10,8 @@
 
 namespace voxport {
 
+class CheckpointFiles;
+
 // Copies share one set of mapped files.
 class Checkpoint {
  public:
@@ -17,6 +19,7 @@ class Checkpoint {
   // supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which were
   // taken.
   static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
+  static Checkpoint open(const CheckpointFiles& files, Monitor& monitor);
 
   // The model that this one, or else its base, keeps in a folder of this name.
   Checkpoint subfolder(std::string_view name) const;
@@ -27,7 +30,7 @@ class Checkpoint {
   std::vector<fs::path> weights_files() const;
   // The name of the (first) weights file, or of that member of the archive.
   std::string weights_name() const;
-  // Changes whenever the weights or any small file do, and costs no reading of the weights.
+  // Of its files as they were when it was opened; see CheckpointFiles.
   std::string fingerprint() const;
 
   // Its own files in name order, then those that only `base` has.

@@ -101,7 +101,6 @@ std::string FileSet::label(std::string_view name) const {
 }
 
 void FileSet::stamp(Hasher& hasher) const {
-  if (members_) return stamp_file(hasher, location_);
   // Among somebody's downloads, the next download must not count as a change to the model.
   for (const std::string& name : names()) {
     if (!is_shared_ || is_named_like_model_file(name)) stamp_file(hasher, location_ / name);

@@ -30,7 +30,7 @@ class FileSet {
   // What errors call it.
   std::string label(std::string_view name) const;
 
-  // Adds what changes when a file does, without opening any.
+  // Of a folder: adds what changes when a file does, without opening any.
   void stamp(Hasher& hasher) const;
 
  private:

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "checkpoint/config.h"
+#include "checkpoint/failed_download.h"
 #include "checkpoint/inflate.h"
 #include "checkpoint/safetensors.h"
 #include "checkpoint/torch.h"
@@ -11,11 +12,6 @@
 
 namespace voxport {
 namespace {
-
-std::string_view start_as_text(const Bytes& file) {
-  const std::string_view start = file.view().substr(0, 200);
-  return trim(start.substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0));
-}
 
 [[noreturn]] void refuse_unknown(const Bytes& file) {
   const std::string_view start = file.view().substr(0, 60);
@@ -29,7 +25,7 @@ std::string_view start_as_text(const Bytes& file) {
   const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
   const bool is_text = std::ranges::all_of(line, [](char c) { return c >= ' ' && c <= '~'; });
   fail("it is not safetensors, a PyTorch checkpoint or a .nemo archive, or is truncated or corrupt{}",
-       is_text && !line.empty() ? fmt("; it starts \"{}\"", line) : "");
+       is_text && !line.empty() ? fmt("; it starts '{}'", line) : "");
 }
 
 TorchFile read_by_content(const Bytes& file) {
@@ -70,17 +66,21 @@ WeightMap read_weight_map(const FileSet& files, const std::string& index) {
   for (const auto& [tensor, shard] : config["weight_map"].entries()) {
     const std::string& name = shards[tensor] = shard.text();
     if (!stays_inside(name) || name.find_first_of("/\\") != std::string::npos) {
-      fail("{} is \"{}\"; expected the plain name of a file beside it", shard.where(), name);
+      fail("{} is '{}'; expected the plain name of a file beside it", shard.where(), name);
     }
   }
   return shards;
 }
 
-void add_shards(WeightsFile& weights, const FileSet& files, const std::string& index) {
-  const WeightMap shards = read_weight_map(files, index);
+std::set<std::string> shard_names(const WeightMap& shards) {
   std::set<std::string> names;
   for (const auto& [tensor, shard] : shards) names.insert(shard);
-  for (const std::string& name : names) {
+  return names;
+}
+
+void add_shards(WeightsFile& weights, const FileSet& files, const std::string& index) {
+  const WeightMap shards = read_weight_map(files, index);
+  for (const std::string& name : shard_names(shards)) {
     require(files.has(name), "{} lists the shard {}, which is missing; download it too", files.label(index), name);
     add_file(weights, files, name);
   }
@@ -101,6 +101,11 @@ std::string index_of_shard(const FileSet& files, const std::string& shard) {
     }
   }
   fail("{} is one shard of several, and the .index.json file that lists them is missing", files.label(shard));
+}
+
+std::optional<std::string> index_for(const FileSet& files, const std::string& name) {
+  if (is_index_name(name) || format_of(files.read(name)) == FileFormat::json) return name;
+  return is_shard_name(name) ? std::optional(index_of_shard(files, name)) : std::nullopt;
 }
 
 // torch.compile, FSDP and activation checkpointing wrap any module; DistributedDataParallel wraps the whole model,
@@ -152,20 +157,6 @@ FileFormat format_of(const Bytes& file) {
   return has_header ? FileFormat::safetensors : FileFormat::other;
 }
 
-void refuse_lfs_pointer(const Bytes& file) {
-  require(!start_as_text(file).starts_with("version https://git-lfs"),
-          "it is a Git LFS pointer, not the file itself; run `git lfs pull` in its folder");
-}
-
-void refuse_web_page(const Bytes& file) {
-  const std::string start = ascii_lower(start_as_text(file));
-  for (const std::string_view opening : {"<!doctype", "<html", "<head", "<?xml"}) {
-    require(!start.starts_with(opening),
-            "it is a web page (HTML), as a failed download leaves; check the address and your access, and download it "
-            "again");
-  }
-}
-
 bool is_shard_name(std::string_view name) {
   std::string pattern(name);
   std::ranges::replace_if(pattern, [](char c) { return c >= '0' && c <= '9'; }, '0');
@@ -178,16 +169,19 @@ bool is_index_name(std::string_view name) {
 
 WeightsFile read_weights_file(const FileSet& files, const std::string& name) {
   WeightsFile weights;
-  if (is_index_name(name) || format_of(files.read(name)) == FileFormat::json) {
-    add_shards(weights, files, name);
-  } else if (is_shard_name(name)) {
-    add_shards(weights, files, index_of_shard(files, name));
+  if (const std::optional<std::string> index = index_for(files, name)) {
+    add_shards(weights, files, *index);
   } else {
     add_file(weights, files, name);
   }
   weights.tensors = with_context(files.label(name), [&] { return without_prefixes(std::move(weights.tensors)); });
   weights.is_adapter = is_adapter(name, weights.tensors);
   return weights;
+}
+
+std::set<std::string> weights_file_names(const FileSet& files, const std::string& name) {
+  const std::optional<std::string> index = index_for(files, name);
+  return index ? shard_names(read_weight_map(files, *index)) : std::set{name};
 }
 
 }  // namespace voxport

@@ -11,10 +11,6 @@ enum class FileFormat : uint8_t { safetensors, zip, legacy_torch, archive, json,
 
 FileFormat format_of(const Bytes& file);
 
-// Throws if the file is what a failed download leaves in place of the real one.
-void refuse_lfs_pointer(const Bytes& file);
-void refuse_web_page(const Bytes& file);
-
 struct WeightsFile {
   // Without the prefixes that training adds.
   StoredTensors tensors;
@@ -31,5 +27,7 @@ bool is_index_name(std::string_view name);
 
 // A shard stands for the whole of which it is a part.
 WeightsFile read_weights_file(const FileSet& files, const std::string& name);
+// The names of the files that it would read, found from no more than an index.
+std::set<std::string> weights_file_names(const FileSet& files, const std::string& name);
 
 }  // namespace voxport

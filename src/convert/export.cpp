@@ -10,7 +10,6 @@
 #include "convert/origin.h"
 #include "convert/resave.h"
 #include "convert/verify.h"
-#include "formats/openvino/openvino.h"
 #include "graph/quantize.h"
 
 namespace voxport {
@@ -43,7 +42,7 @@ ExportOptions completed(ExportOptions options) {
     if (!options.calibration.empty()) fail_usage("--calibrate needs a budget, such as --max-drift 1%");
     return options;
   }
-  if (options.precisions.empty()) options.precisions = {options.format == "coreml" ? Precision::int8 : Precision::int4};
+  if (options.precisions.empty()) options.precisions = {format_named(options.format).lowest};
   if (options.precisions.size() > 1 || options.precisions[0] < Precision::int8)
     fail_usage("--max-drift takes one precision to start from, int4 or int8");
   for (const fs::path& path : options.calibration) require(fs::exists(path), "--calibrate: there is no {}", path);
@@ -96,8 +95,8 @@ std::string choose_layout(const Family& family, const Format& format, std::strin
     if (wanted.empty() || layout.name == ascii_lower(wanted)) return std::string(layout.name);
     names.push_back(layout.name);
   }
-  // OpenVINO runs any graph, so without a client to suit, it gets the fastest.
-  if (format.name == kOpenVinoFormat) {
+  // Without a client to suit, such a format gets the fastest.
+  if (format.takes_any_layout) {
     if (wanted.empty() || ascii_lower(wanted) == kTunedLayout) return std::string(kTunedLayout);
     names.push_back(kTunedLayout);
   }
@@ -152,7 +151,8 @@ void commit(StagedFolder& staged, const fs::path& folder, Manifest manifest, Mon
 }
 
 Manifest export_bundle(const fs::path& path, const fs::path& folder, const ExportOptions& options, Monitor& monitor) {
-  require(options.format == kOpenVinoFormat && describe_bundle(path).format == kOpenVinoFormat,
+  const Format& format = format_named(options.format);
+  require(format.compressible && describe_bundle(path).format == format.name,
           "{} is already converted; export from its checkpoint", path);
   if (options.max_drift || !options.plan.empty())
     fail_usage("--max-drift and --plan need the checkpoint, not a bundle");

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "bundle/open.h"
 #include "convert/lockstep.h"
 #include "formats/coreml/coreml.h"
-#include "formats/openvino/openvino.h"
 
 namespace voxport {
 namespace {
@@ -36,7 +36,8 @@ bool has_graphs_of(const Bundle& bundle, const Layout& layout) {
 }  // namespace
 
 bool has_own_kernels(const Bundle& bundle) {
-  return bundle.manifest().format == "onnx" && bundle.manifest().layout == kTunedLayout && !bundle.engine().on_cuda();
+  return format_named(bundle.manifest().format).has_own_kernels && bundle.manifest().layout == kTunedLayout &&
+         !bundle.engine().on_cuda();
 }
 
 void record_origin(const ModelSource& source, Manifest& manifest) {
@@ -72,7 +73,7 @@ Layout layout_of(const SourceModel& model, const Bundle& bundle, const fs::path&
   for (const LayoutName& layout : model.family().layouts) {
     if (layout.format == manifest.format) names.push_back(layout.name);
   }
-  if (manifest.format != "coreml") names.push_back(kTunedLayout);
+  if (!format_named(manifest.format).fixed_shapes) names.push_back(kTunedLayout);
   if (!manifest.layout.empty()) {
     require(std::ranges::count(names, manifest.layout) > 0, "{} has no {} layout named '{}' in this release",
             manifest.family, manifest.format, manifest.layout);
@@ -94,11 +95,7 @@ Layout layout_of(const SourceModel& model, const Bundle& bundle, const fs::path&
 }
 
 std::shared_ptr<Engine> open_checking_engine(std::string_view format, EngineOptions options) {
-  if (format == kOpenVinoFormat) {
-    if (!options.name.empty() && ascii_lower(options.name) != "openvino")
-      fail_usage("{} cannot run OpenVINO IR; leave out --engine", options.name);
-    options.name = "openvino";
-  }
+  choose_engine(format, options);
   if (ascii_lower(options.name) == "openvino") options.properties.emplace("CACHE_DIR", "");
   return Engine::open(options);
 }

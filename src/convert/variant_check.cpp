@@ -155,7 +155,7 @@ void VariantCheck::measure_layers(const Reference& reference, const Graph& graph
   WriteOptions options = write_options();
   options.precision = found.precision;
   try {
-    found.layers = options.tuned && engine_.format() == "onnx"
+    found.layers = options.tuned && format_named(engine_.format()).has_own_kernels
                        ? errors_by_layer(reference, graph, call, options, engine_, monitor_)
                        : errors_by_layer(reference, graph, call, folder_ / found.file, engine_, monitor_);
   } catch (const Error& error) {

@@ -1,22 +1,30 @@
 #include "formats/format.h"
 
+#include <algorithm>
+
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"
 
 namespace voxport {
+namespace {
+
+const std::vector<Format>& formats() {
+  static const std::vector<Format> all = {onnx_format(), openvino_format(), coreml_format()};
+  return all;
+}
+
+}  // namespace
+
+const Format* find_format(std::string_view name) {
+  const auto found = std::ranges::find(formats(), name, &Format::name);
+  return found == formats().end() ? nullptr : &*found;
+}
 
 const Format& format_named(std::string_view name) {
-  static const std::vector<Format> formats = {
-      onnx_format(),
-      openvino_format(),
-      coreml_format(),
-  };
+  if (const Format* format = find_format(ascii_lower(name))) return *format;
   std::vector<std::string_view> names;
-  for (const Format& format : formats) {
-    if (format.name == ascii_lower(name)) return format;
-    names.push_back(format.name);
-  }
+  for (const Format& format : formats()) names.push_back(format.name);
   fail_usage("unknown format '{}'; choose from: {}", name, join(names));
 }
 

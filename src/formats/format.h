@@ -22,13 +22,25 @@ struct WriteOptions {
 
 struct Format {
   std::string_view name;
+  // What messages call it.
+  std::string_view title;
   // Throws a usage error, with what to use instead, for options that the format cannot express.
   void (*check)(const WriteOptions& options);
   // Quantizes an fp32 graph and writes it into `folder`. Returns the names of the new entries, the one to open first.
   std::vector<std::string> (*write)(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                     Monitor& monitor);
+  // The one engine that can run its files; empty if any can.
+  std::string_view engine;
+  // The least exact precision that it has.
+  Precision lowest = Precision::int4;
   // Its graphs take a window of audio of one length.
   bool fixed_shapes = false;
+  // Its clients run any graph, so every family can be exported in its tuned layout.
+  bool takes_any_layout = false;
+  // Its tuned files use our kernels. Its others quantize activations with one scale for a whole batch.
+  bool has_own_kernels = false;
+  // Its files of floats can be given a lower precision without their checkpoint, when loaded or saved again.
+  bool compressible = false;
   // The files, if any, that its clients expect in a bundle of this precision alone.
   std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
   // As `write` for each of several graphs, if the format can store once the weights that they have in common.
@@ -36,6 +48,8 @@ struct Format {
                                                           const WriteOptions& options, Monitor& monitor) = nullptr;
 };
 
+// Null if there is none.
+const Format* find_format(std::string_view name);
 // Throws a usage error that lists the formats.
 const Format& format_named(std::string_view name);
 

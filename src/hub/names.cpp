@@ -87,7 +87,7 @@ std::span<const ShortName> short_names() { return kShortNames; }
 std::optional<HubModel> hub_model(std::string_view name, std::string_view revision) {
   std::optional<HubModel> model = parse_name(name);
   if (!model || revision.empty()) return model;
-  if (!is_safe_relative_path(revision)) fail_usage("\"{}\" cannot be a branch, a tag or a commit", revision);
+  if (!is_safe_relative_path(revision)) fail_usage("'{}' cannot be a branch, a tag or a commit", revision);
   model->revision = revision;
   return model;
 }

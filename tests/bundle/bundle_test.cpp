@@ -1,5 +1,10 @@
 #include "bundle/bundle.h"
 
+#include <zlib.h>
+
+#include <cmath>
+#include <set>
+
 #include "audio/source.h"
 #include "base/output.h"
 #include "base/text_file.h"
@@ -11,6 +16,7 @@ namespace voxport {
 namespace {
 
 using testing::IsEmpty;
+using namespace std::string_view_literals;
 
 class Bundles : public testing::Test {
  public:
@@ -66,6 +72,12 @@ TEST_F(Bundles, ADamagedOneIsRefusedByItsCause) {
   EXPECT_THAT(error("voxport.json", "\"vocab.txt\"", "\"../vocab.txt\""), HasSubstr("not a plain file name"));
   EXPECT_THAT(error("voxport.json", "\"model.onnx\"", "\"gone.onnx\""), HasSubstr("gone.onnx is missing"));
   EXPECT_THAT(error("voxport.json", "\"wav2vec2\"", "\"other\""), HasSubstr("'other' is unknown"));
+  EXPECT_THAT(error("voxport.json", "\"onnx\"", "\"tflite\""), HasSubstr("format is unknown to this release"));
+  EXPECT_THAT(error("voxport.json", "model.onnx", std::string(300, 'm')), HasSubstr("not a plain file name"));
+  EXPECT_THAT(error("voxport.json", "\"graphs\": [", "\"graphs\": [" + join(Sizes(1000, 0)) + ","),
+              HasSubstr("more entries than the limit"));
+  EXPECT_THAT(error("vocab.txt", read_text(bundle / "vocab.txt"), "version https://git-lfs.github.com/spec/v1\n"),
+              HasSubstr("vocab.txt: it is a Git LFS pointer"));
   EXPECT_THAT(error_of([&] { transcribe(bundle, Precision::int8); }), HasSubstr("no int8 files, only fp32"));
 }
 
@@ -79,11 +91,66 @@ TEST_F(Bundles, PrecisionPicksAmongTheFiles) {
   EXPECT_EQ(picked(foreign / "model.onnx", {}), "model.onnx");
 }
 
+TEST_F(Bundles, AFileThatTheManifestLacksDoesNotStandForAnother) {
+  const fs::path bundle = copy_of("bundles/format-1");
+  fs::copy(bundle / "model.onnx", bundle / "mine.onnx");
+  EXPECT_THAT(error_of([&] { transcribe(bundle / "mine.onnx"); }), HasSubstr("mine.onnx is not among the graphs"));
+  EXPECT_EQ(transcribe(bundle / "model.onnx"), transcribe(bundle));
+}
+
+TEST_F(Bundles, AManifestHidesTheHomeFolderAndReadsBackWhole) {
+  const ScopedVariable home("HOME", "/home/somebody/");
+  Manifest manifest = Manifest::read(source_path("tests/fixtures/bundles/format-1"));
+  manifest.source_path = "/home/somebody/runs/best";
+  manifest.base_path = "/home/somebody-else/base";
+  manifest.graphs[0].differences[0].largest_value = INFINITY;
+  manifest.write(folder.path());
+  EXPECT_THAT(read_text(folder / kManifestName), HasSubstr(R"("source_path": "~/runs/best")"));
+  const Manifest again = Manifest::read(folder.path());
+  EXPECT_EQ(again.source_path, manifest.source_path);
+  EXPECT_EQ(again.base_path, manifest.base_path);
+  EXPECT_EQ(again.graphs[0].differences[0].largest_value, INFINITY);
+}
+
+TEST_F(Bundles, TheLicenceIsUtf8HoweverItWasSaved) {
+  const fs::path model = copy_of("wav2vec2-group/checkpoint");
+  write_file(model / "LICENSE", "\xFF\xFEM\0I\0T\0"sv);
+  write_file(model / "NOTICE", "Caf\xE9");
+  export_model({.path = model}, folder / "out", {.verify = false}, monitor);
+  EXPECT_THAT(read_text(folder / "out/MODEL_LICENSE.txt"), HasSubstr("\nMIT\nCaf"));
+}
+
+TEST_F(Bundles, AGzippedCheckpointIsUnpackedOnlyToMakeItsBuild) {
+  struct Tasks : Monitor {
+    void progress(std::string_view task, double /*done*/, double /*total*/, Unit /*unit*/) override {
+      seen.emplace(task);
+    }
+    std::set<std::string> seen;
+  };
+  const fs::path file = folder / "model.nemo";
+  const Bytes plain = Bytes::map(source_path("tests/fixtures/parakeet-ctc/checkpoint/model.nemo"));
+  const auto pack = [&](const char* mode) {
+    gzFile stream = gzopen(file.c_str(), mode);
+    gzwrite(stream, plain.data(), plain.size());
+    gzclose(stream);
+  };
+  const auto is_unpacked = [&] {
+    Tasks tasks;
+    open_recognizer({.path = file}, {}, *engine, tasks);
+    return tasks.seen.contains("unpacking");
+  };
+  pack("wb0");
+  EXPECT_TRUE(is_unpacked());
+  EXPECT_FALSE(is_unpacked());
+  pack("wb1");
+  EXPECT_TRUE(is_unpacked());
+}
+
 TEST_F(Bundles, ATunedBuildIsMadeOnceAndAgainWhenStaleOrDamaged) {
   const fs::path model = copy_of("wav2vec2-group/checkpoint");
   const std::string text = transcribe(model);
   EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("Making a tuned build")));
-  EXPECT_EQ(transcribe(model), text);
+  EXPECT_EQ(transcribe(model / ""), text);
   EXPECT_THAT(monitor.notes, IsEmpty());
 
   fs::resize_file(files_named(".onnx.data").at(0), 5000);

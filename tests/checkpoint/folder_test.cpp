@@ -96,6 +96,10 @@ TEST_F(Folder, ShardsComeTogetherOrNotAtAll) {
   EXPECT_EQ(chosen(), shards.front().filename());
   EXPECT_THAT(monitor.notes, IsEmpty());
 
+  const std::string before = open_quietly(shards.front()).fingerprint();
+  fs::last_write_time(shards.back(), fs::last_write_time(shards.back()) - std::chrono::seconds(1));
+  EXPECT_NE(open_quietly(shards.front()).fingerprint(), before);
+
   fs::remove(shards.back());
   EXPECT_THAT(opening_error(folder.path()), HasSubstr(fmt("shard {}, which is missing", shards.back().filename())));
   folder.write(index, fmt(R"({{"weight_map": {{"other": "{}"}}}})", shards.front().filename()));
@@ -178,6 +182,11 @@ TEST_F(Folder, TheFingerprintFollowsTheModelAndNotItsNeighbours) {
   EXPECT_NE(second, first);
   fs::last_write_time(folder / "a.ckpt", fs::last_write_time(folder / "a.ckpt") - std::chrono::seconds(1));
   EXPECT_NE(of("a.ckpt"), second);
+
+  // What is made from a checkpoint that was replaced while it was open must not pass for the new one's.
+  const Checkpoint open = open_quietly(folder / "a.ckpt");
+  folder.write("a.ckpt", content_of("training/nested.pt"));
+  EXPECT_NE(open.fingerprint(), of("a.ckpt"));
 
   add_weights({"model.pt"});
   folder.write("codec/config.json", "{}");

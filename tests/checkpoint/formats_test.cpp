@@ -128,7 +128,7 @@ TEST_F(Formats, WhatIsNotWeightsIsRefusedByName) {
   EXPECT_THAT(error_for("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"),
               HasSubstr("LFS pointer"));
   EXPECT_THAT(error_for("\n<!DOCTYPE html><title>403</title>"), HasSubstr("web page"));
-  EXPECT_THAT(error_for("Entry not found"), HasSubstr("it starts \"Entry not found\""));
+  EXPECT_THAT(error_for("Entry not found"), HasSubstr("it starts 'Entry not found'"));
   EXPECT_THAT(error_for(R"({"error": "gated"})"), HasSubstr("gated"));
   EXPECT_THAT(error_for(std::string(4096, '\0')), HasSubstr("unfinished download"));
   EXPECT_THAT(error_for("GGUF\3"), HasSubstr("GGUF"));

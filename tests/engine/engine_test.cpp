@@ -101,7 +101,7 @@ TEST(Onnx, LargeWeightsGoToAFileThatMovesWithTheModel) {
 TEST(Onnx, ATruncatedFileIsNamed) {
   const TemporaryFolder folder;
   const fs::path file = folder.write("cut.onnx", onnx_bytes(one_layer(random_tensor({40, 96}, 1))).substr(0, 5000));
-  EXPECT_THAT(error_of([&] { read_onnx_metadata(file); }), HasSubstr("cut.onnx is not an ONNX file, or is truncated"));
+  EXPECT_THAT(error_of([&] { read_onnx_metadata(file); }), HasSubstr("cut.onnx: it is not an ONNX file, or is"));
   EXPECT_THAT(error_of([&] { Engine::open()->load(file); }), HasSubstr("cut.onnx"));
 }
 

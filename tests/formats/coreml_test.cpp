@@ -152,6 +152,32 @@ TEST_F(CoreMl, ALargeGraphRunsAndLeavesNothingInTheCache) {
   EXPECT_NEAR(session->run({make_tensor(ones).rows(0, 1)})[0].values<float>()[4199], 4000, 0.1);
 }
 
+TEST_F(CoreMl, ALongChainOfOperationsOnConstantsIsRefused) {
+  const auto chain = [](int length) {
+    coreml::Program program;
+    for (const std::string type : {"fp16", "fp32"}) {
+      program.operations.push_back({.type = "const", .attributes = {{"val", type}}, .result = {"to_" + type}});
+    }
+    program.operations.push_back({"const", {}, {{"val", scalar(3, DType::f32)}}, {"x0", DType::f32}});
+    for (int i = 1; i <= length; ++i) {
+      program.operations.push_back(
+          {.type = "cast",
+           .parameters = {{"x", {fmt("x{}", i - 1)}}, {"dtype", {i % 2 == 0 ? "to_fp32" : "to_fp16"}}},
+           .result = {fmt("x{}", i), i % 2 == 0 ? DType::f32 : DType::f16}});
+    }
+    program.outputs = {program.operations.back().result};
+    return make_tensor(coreml::interpret(program, "chain").outputs()[0].value);
+  };
+  EXPECT_EQ(chain(10).values<float>()[0], 3);
+  EXPECT_THAT(error_of([&] { chain(1000); }), HasSubstr("in more than 100 steps"));
+}
+
+TEST_F(CoreMl, WeightsThatGitLeftBehindAreNamed) {
+  const fs::path package = write(everything(), Precision::fp16);
+  folder_.write(package / "Data/com.apple.CoreML/weights/weight.bin", "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_THAT(error_of([&] { read_coreml(package); }), HasSubstr("weight.bin: it is a Git LFS pointer"));
+}
+
 // Whatever happens to the bytes, the result is a graph whose weights can be made, or an Error.
 TEST_F(CoreMl, CorruptBytesNeverCrashTheReader) {
   const fs::path data = write(everything(), Precision::int8) / "Data" / "com.apple.CoreML";

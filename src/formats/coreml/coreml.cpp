@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/output.h"
 #include "checkpoint/config.h"
+#include "checkpoint/failed_download.h"
 #include "formats/coreml/interpret.h"
 #include "formats/coreml/translate.h"
 
@@ -76,7 +77,14 @@ std::vector<std::string> write(const Graph& graph, const fs::path& folder, const
 
 }  // namespace
 
-Format coreml_format() { return {.name = "coreml", .check = check_options, .write = write, .fixed_shapes = true}; }
+Format coreml_format() {
+  return {.name = "coreml",
+          .title = "Core ML",
+          .check = check_options,
+          .write = write,
+          .lowest = Precision::int8,
+          .fixed_shapes = true};
+}
 
 void write_coreml(const Graph& graph, const fs::path& package, Precision precision, Monitor& monitor) {
   check_options({precision});
@@ -94,8 +102,8 @@ Graph read_coreml(const fs::path& package) {
   with_context(package.string(), [&] { check_manifest(package); });
   const fs::path weight_file = package / weight_path();
   const fs::path model_file = package / item_path(kModel);
-  const Bytes weight_bytes = Bytes::map(weight_file);
-  const Bytes model_bytes = Bytes::map(model_file);
+  const Bytes weight_bytes = map_model_file(weight_file);
+  const Bytes model_bytes = map_model_file(model_file);
   const auto weights = with_context(weight_file.string(), [&] { return coreml::WeightReader(weight_bytes); });
   return with_context(model_file.string(), [&] {
     return coreml::interpret(coreml::decode(model_bytes.view(), weights), package.stem().string());

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "formats/common.h"
 #include "formats/coreml/builder.h"
 #include "formats/coreml/fold.h"
 #include "formats/coreml/shrink.h"
@@ -206,20 +207,14 @@ class Translator {
   }
 
   std::string emit(const op::Conv& op, const Value& value) {
-    Sizes strides;
-    Sizes dilations;
     Sizes pads;
-    for (const op::Window& window : op.windows) {
-      strides.push_back(window.stride);
-      dilations.push_back(window.dilation);
-      pads.insert(pads.end(), {window.pad_before, window.pad_after});
-    }
+    for (const op::Window& window : op.windows) pads.insert(pads.end(), {window.pad_before, window.pad_after});
     return add("conv", value, {"x", "weight"},
                {{"bias", bias_of(value)},
-                {"strides", mil_.integers(strides)},
+                {"strides", mil_.integers(along_axes(op, &op::Window::stride))},
                 {"pad_type", mil_.text("custom")},
                 {"pad", mil_.integers(pads)},
-                {"dilations", mil_.integers(dilations)},
+                {"dilations", mil_.integers(along_axes(op, &op::Window::dilation))},
                 {"groups", mil_.integer(op.groups)}});
   }
 

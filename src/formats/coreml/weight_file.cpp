@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/output.h"
+#include "formats/common.h"
 #include "formats/coreml/program.h"
 
 namespace voxport::coreml {
@@ -34,7 +35,6 @@ std::string_view bytes_of(const Plain& plain) {
 }
 
 uint64_t aligned(uint64_t offset) { return (offset + kAlignment - 1) / kAlignment * kAlignment; }
-uint64_t byte_size(DType dtype, const Sizes& sizes) { return element_count(sizes) * size_of(dtype); }
 
 }  // namespace
 
@@ -42,7 +42,7 @@ WeightWriter::WeightWriter() : size_(sizeof(Header)) {}
 
 uint64_t WeightWriter::add(const Value& constant) {
   const uint64_t offset = aligned(size_);
-  size_ = offset + sizeof(Record) + byte_size(constant.dtype(), fixed_sizes(constant.shape()));
+  size_ = offset + sizeof(Record) + byte_size(constant);
   constants_.push_back(constant);
   return offset;
 }
@@ -82,7 +82,7 @@ Value WeightReader::constant_at(uint64_t offset, DType dtype, const Sizes& sizes
   require(found != blobs_.end(), "no blob of weight.bin starts at offset {}", offset);
   const Blob& blob = found->second;
   if (blob.type == 0 || blob.type != element_type(dtype).in_weight_file ||
-      blob.elements.size() != byte_size(dtype, sizes)) {
+      blob.elements.size() != element_count(sizes) * size_of(dtype)) {
     fail("the blob at offset {} of weight.bin has {} bytes of type {}, which is not {} {}", offset,
          blob.elements.size(), blob.type, name_of(dtype), to_string(sizes));
   }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "checkpoint/failed_download.h"
 #include "formats/onnx/model.h"
 #include "formats/onnx/onnx.h"
 
@@ -105,7 +106,7 @@ Value lazy_constant(const Initializer& initializer, const fs::path& folder, std:
   Sizes sizes(header.dims().begin(), header.dims().end());
   Bytes bytes = initializer.raw ? *initializer.raw : listed_bytes(header, size_of(dtype));
   if (const fs::path name = initializer.data_file(); !name.empty()) {
-    if (!data_files.contains(name)) data_files[name] = Bytes::map(folder / name);
+    if (!data_files.contains(name)) data_files[name] = map_model_file(folder / name);
     const int64_t usual = known ? element_count(sizes) * static_cast<int64_t>(size_of(dtype)) : 0;
     bytes = data_files[name].slice(parse_integer(initializer.external("offset")).value_or(0),
                                    parse_integer(initializer.external("length")).value_or(usual));
@@ -122,6 +123,17 @@ bool is_integer_product(const std::string& type) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> read_onnx_metadata(const fs::path& file) {
+  const Bytes bytes = map_model_file(file);
+  onnx::ModelProto model;
+  with_context(file.string(), [&] {
+    require(!parse_around(bytes, onnx::ModelProto::kGraphFieldNumber, model).empty(), "{}", kDamaged);
+  });
+  std::map<std::string, std::string> metadata;
+  for (const onnx::StringStringEntryProto& entry : model.metadata_props()) metadata[entry.key()] = entry.value();
+  return metadata;
+}
 
 GraphFile examine_onnx(const fs::path& file) {
   GraphFile found{read_onnx_metadata(file)};

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "formats/common.h"
 #include "graph/ops.h"
 #include "graph/quantize.h"
 
@@ -12,29 +13,13 @@ namespace {
 // Lets the runtime round each block of activations to int8, which is several times as fast as widening the weights.
 constexpr int64_t kInt8Accuracy = 4;
 
-// Two numbers to a byte, the first in the low half. Each run of `run` numbers starts a byte.
-Value nibbles(const Value& numbers, int64_t run, const Sizes& sizes) {
-  const auto make = [numbers, run, sizes] {
-    const Tensor source = make_tensor(numbers);
-    Tensor packed = Tensor::uninitialized(DType::u8, sizes);
-    const uint8_t* from = source.values<uint8_t>().data();
-    uint8_t* to = packed.values<uint8_t>().data();
-    for (const uint8_t* end = from + source.count(); from < end; from += run) {
-      for (int64_t i = 0; i + 1 < run; i += 2) *to++ = static_cast<uint8_t>(from[i] + (from[i + 1] * 16));
-      if (run % 2 != 0) *to++ = from[run - 1];
-    }
-    return packed;
-  };
-  return constant(DType::u8, sizes, make, numbers.name());
-}
-
 // The operator's weights, scales and zero points. Releases before 1.18 want the last two flat.
 std::vector<Value> blocks_of(const Value& weight, int64_t size) {
   const int64_t outputs = weight.dim(0).fixed();
   const int64_t blocks = weight.dim(1).fixed() / size;
   const GroupedWeight grouped = quantize_groups(weight, 4, size);
-  return {nibbles(grouped.steps, size, {outputs, blocks, size / 2}), reshape(grouped.scales, {outputs * blocks}),
-          nibbles(grouped.zero_points, blocks, {outputs * ((blocks + 1) / 2)})};
+  return {packed_nibbles(grouped.steps, size, {outputs, blocks, size / 2}), reshape(grouped.scales, {outputs * blocks}),
+          packed_nibbles(grouped.zero_points, blocks, {outputs * ((blocks + 1) / 2)})};
 }
 
 }  // namespace

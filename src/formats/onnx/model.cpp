@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/version.h"
-#include "formats/onnx/onnx.h"
+#include "formats/common.h"
 
 namespace voxport {
 namespace {
@@ -19,8 +19,6 @@ using google::protobuf::internal::WireFormatLite;
 constexpr uint64_t kSmallestExternalBytes = 1024;
 // A weight that starts a page can be mapped.
 constexpr uint64_t kPageBytes = 4096;
-
-uint64_t byte_size(const Value& value) { return element_count(fixed_sizes(value.shape())) * size_of(value.dtype()); }
 
 // The lowest that the opset allows, since old runtimes refuse a newer one.
 int ir_version(int opset) {
@@ -163,29 +161,6 @@ void encode_onnx(const OnnxModel& model, const OnnxSink& sink, Monitor& monitor)
     done += static_cast<double>(byte_size(value));
     monitor.progress(task, done, total, Monitor::Unit::bytes);
   }
-}
-
-std::map<std::string, std::string> read_onnx_metadata(const fs::path& file) {
-  const Bytes bytes = Bytes::map(file);
-  require(!bytes.view().starts_with("version https://git-lfs"),
-          "{} is a Git LFS pointer, not the model; fetch it with 'git lfs pull'", file);
-  const std::string damaged = fmt("{} is not an ONNX file, or is truncated or corrupt", file);
-  require(bytes.size() > 0 && bytes.size() <= INT32_MAX, "{}", damaged);
-  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                                static_cast<int>(bytes.size()));
-  std::map<std::string, std::string> metadata;
-  while (const uint32_t tag = stream.ReadTag()) {
-    if (WireFormatLite::GetTagFieldNumber(tag) != onnx::ModelProto::kMetadataPropsFieldNumber) {
-      require(WireFormatLite::SkipField(&stream, tag), "{}", damaged);
-      continue;
-    }
-    std::string message;
-    onnx::StringStringEntryProto entry;
-    require(WireFormatLite::ReadBytes(&stream, &message) && entry.ParseFromString(message), "{}", damaged);
-    metadata[entry.key()] = entry.value();
-  }
-  require(stream.ConsumedEntireMessage(), "{}", damaged);
-  return metadata;
 }
 
 }  // namespace voxport

@@ -1,4 +1,4 @@
-// An ONNX model in plain structs, and its encoding. Only model.cpp sees Protocol Buffers.
+// An ONNX model in plain structs, and its encoding. The writer sees Protocol Buffers only in model.cpp.
 #pragma once
 
 #include <functional>

@@ -70,7 +70,12 @@ std::vector<std::vector<std::string>> write_together(const std::vector<Graph>& g
 }  // namespace
 
 Format onnx_format() {
-  return {.name = "onnx", .check = check_options, .write = write, .write_together = write_together};
+  return {.name = "onnx",
+          .title = "ONNX",
+          .check = check_options,
+          .write = write,
+          .has_own_kernels = true,
+          .write_together = write_together};
 }
 
 std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, const OnnxOptions& options,

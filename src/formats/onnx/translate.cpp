@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/common.h"
 #include "formats/onnx/builder.h"
 #include "formats/onnx/tuned.h"
-#include "formats/reshape_pattern.h"
 #include "graph/compound.h"
 
 namespace voxport {
@@ -150,12 +150,7 @@ class Translator {
   }
 
   std::string emit(const op::Scatter& /*op*/, const Value& value) {
-    const Value& rows = value.input(2);
-    const Value places = unsqueeze(value.input(1), -1);
-    const Value row_numbers = reshape(range(rows.dim(0)), {rows.dim(0), 1, 1});
-    const Shape shape = rows.shape_with(2, 1);
-    const Value indices = concat({broadcast(row_numbers, shape), broadcast(places, shape)}, -1);
-    return onnx_.node("ScatterND", {name(value.input(0)), name(indices), name(rows)});
+    return onnx_.node("ScatterND", {name(value.input(0)), name(scatter_indices(value)), name(value.input(2))});
   }
 
   std::string emit(const op::Reduce& op, const Value& value) {
@@ -176,22 +171,15 @@ class Translator {
   }
 
   std::string emit(const op::Conv& op, const Value& value) {
-    Sizes strides;
-    Sizes dilations;
-    Sizes pads;
-    for (const op::Window& window : op.windows) {
-      strides.push_back(window.stride);
-      dilations.push_back(window.dilation);
-      pads.push_back(window.pad_before);
-    }
+    Sizes pads = along_axes(op, &op::Window::pad_before);
     for (const op::Window& window : op.windows) pads.push_back(window.pad_after);
     const Sizes weight = fixed_sizes(value.input(1).shape());
     return onnx_.node("Conv", inputs(value),
-                      {{"dilations", dilations},
+                      {{"dilations", along_axes(op, &op::Window::dilation)},
                        {"group", op.groups},
                        {"kernel_shape", Sizes(weight.begin() + 2, weight.end())},
                        {"pads", pads},
-                       {"strides", strides}});
+                       {"strides", along_axes(op, &op::Window::stride)}});
   }
 
   std::string emit(const op::LayerNorm& op, const Value& value) {

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "formats/common.h"
 #include "formats/openvino/openvino.h"
 #include "graph/ops.h"
 #include "graph/quantize.h"
@@ -34,20 +35,6 @@ Value float_weight(const Ir& ir, Ir::Port port) {
   return stored && stored.dtype() == (widens ? DType::f16 : DType::f32) ? cast(stored, DType::f32) : Value();
 }
 
-// Two to a byte, the first in the low half.
-Value packed_nibbles(const Value& steps) {
-  const int64_t count = element_count(fixed_sizes(steps.shape()));
-  return constant(DType::u8, {(count + 1) / 2}, [steps, count] {
-    const Tensor source = make_tensor(steps);
-    const std::span<const uint8_t> from = source.values<uint8_t>();
-    const Tensor packed = Tensor::uninitialized(DType::u8, {(count + 1) / 2});
-    const std::span<uint8_t> to = packed.values<uint8_t>();
-    for (int64_t i = 0; i < count / 2; ++i) to[i] = static_cast<uint8_t>(from[2 * i] + (from[(2 * i) + 1] * 16));
-    if (count % 2 != 0) to.back() = from.back();
-    return packed;
-  });
-}
-
 Ir::Port widened(Ir& ir, const Value& content, const Ir::Type& type, const std::string& name) {
   const Ir::Port stored = ir.add_constant(content, type, fmt("{}.{}", name, type.element));
   return ir.add({"Convert", 1, {stored}, {{"destination_type", "f32"}}}, {{"f32", type.sizes}}, name);
@@ -68,7 +55,9 @@ Ir::Port add_integers(Ir& ir, const Value& weight, int bits, int64_t group_size)
   const bool whole_rows = grouped.steps.dim(1) == 1;
   const auto sizes = [&](const Value& part) { return fixed_sizes((whole_rows ? squeeze(part, 1) : part).shape()); };
   const auto integers = [&](const Value& part) {
-    return widened(ir, bits == 4 ? packed_nibbles(part) : part, {bits == 4 ? "u4" : "u8", sizes(part)}, part.name());
+    if (bits != 4) return widened(ir, part, {"u8", sizes(part)}, part.name());
+    const int64_t count = element_count(sizes(part));
+    return widened(ir, packed_nibbles(part, count, {(count + 1) / 2}), {"u4", sizes(part)}, part.name());
   };
   const std::string& name = weight.name();
   const Ir::Type type{"f32", sizes(grouped.steps)};

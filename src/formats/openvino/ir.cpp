@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <cctype>
 
+#include "checkpoint/failed_download.h"
+#include "formats/common.h"
+
 namespace voxport {
 namespace {
 
 constexpr int kIrVersion = 11;
+// The body of a loop or a branch takes three levels.
+constexpr int kMaxDepth = 100;
 // Metadata whose key starts so is a default for whoever compiles the model.
 constexpr std::string_view kRuntimeOptionPrefix = "runtime_options/";
 
@@ -34,8 +39,18 @@ std::vector<Ir::Layer> constant_layers(pugi::xml_node net) {
   return std::move(walker.found);
 }
 
-uint64_t byte_size(const Value& constant) {
-  return element_count(fixed_sizes(constant.shape())) * size_of(constant.dtype());
+// Writing indents each level, so the text of a deep tree would grow with the square of its depth.
+void check_depth(pugi::xml_node root) {
+  struct Walker : pugi::xml_tree_walker {
+    bool for_each(pugi::xml_node& /*node*/) override { return depth() < kMaxDepth; }
+  } walker;
+  require(root.traverse(walker), "it nests more than {} levels deep", kMaxDepth);
+}
+
+uint64_t byte_count(Ir::Layer constant, const char* name) {
+  const int64_t count = parse_integer(trim(Ir::attribute(constant, name))).value_or(-1);
+  require(count >= 0, "the constant {} has no {}", constant.attribute("name").value(), name);
+  return count;
 }
 
 Value stored_constant(Ir::Layer layer, const Bytes& bytes) {
@@ -49,11 +64,6 @@ Value stored_constant(Ir::Layer layer, const Bytes& bytes) {
   if (!known) sizes = {static_cast<int64_t>(bytes.size())};
   const DType dtype = known.value_or(DType::u8);
   return constant(dtype, sizes, [=] { return Tensor::view(dtype, sizes, bytes.transient()); }, name);
-}
-
-void require_content(const Bytes& bytes, const fs::path& file) {
-  require(!bytes.view().starts_with("version https://git-lfs"),
-          "{} is a Git LFS pointer, not the model; fetch it with 'git lfs pull'", file);
 }
 
 }  // namespace
@@ -83,14 +93,16 @@ Ir::Ir(const std::string& name) {
 }
 
 Ir Ir::read(const fs::path& file) {
-  const Bytes text = Bytes::map(file);
-  require_content(text, file);
+  const Bytes text = map_model_file(file);
   Ir ir;
   const pugi::xml_parse_result parsed = ir.document_->load_buffer(text.data(), text.size());
   require(static_cast<bool>(parsed), "{} is truncated or corrupt: {} at byte {}", file,
           ascii_lower(parsed.description()), parsed.offset);
   require(!ir.net().child("layers").empty(), "{} is XML, but not an OpenVINO model", file);
-  with_context(fmt("{} is corrupt", file), [&] { ir.read_edges(); });
+  with_context(fmt("{} is corrupt", file), [&] {
+    check_depth(*ir.document_);
+    ir.read_edges();
+  });
   ir.read_constants(fs::path(file).replace_extension(".bin"));
   return ir;
 }
@@ -102,8 +114,12 @@ void Ir::read_edges() {
   for (const Layer layer : layers()) {
     names_.insert(layer.attribute("name").value());
     const std::string_view id = layer.attribute("id").value();
-    for (const auto port : layer.child("input").children("port")) inputs[{id, port.attribute("id").value()}] = port;
-    for (const auto port : layer.child("output").children("port")) outputs[{id, port.attribute("id").value()}] = port;
+    for (const auto& [side, ports] : {std::pair("input", &inputs), std::pair("output", &outputs)}) {
+      for (const pugi::xml_node port : layer.child(side).children("port")) {
+        const Address address(id, port.attribute("id").value());
+        require(ports->emplace(address, port).second, "there are two of port {} of layer {}", address.second, id);
+      }
+    }
   }
   for (const pugi::xml_node edge : net().child("edges").children("edge")) {
     const Address from(edge.attribute("from-layer").value(), edge.attribute("from-port").value());
@@ -120,21 +136,19 @@ void Ir::read_constants(const fs::path& file) {
   const std::vector<Layer> constants = constant_layers(net());
   if (constants.empty()) return;
   require(fs::exists(file), "{} is missing; it holds the weights, and belongs beside the .xml", file);
-  const Bytes bytes = Bytes::map(file);
-  require_content(bytes, file);
+  const Bytes bytes = map_model_file(file);
   // Layers that share their bytes go on sharing them.
   std::map<std::string, Value> shared;
-  for (const Layer layer : constants) {
-    const uint64_t offset = layer.child("data").attribute("offset").as_ullong();
-    const uint64_t size = layer.child("data").attribute("size").as_ullong();
-    Value& value =
-        shared[fmt("{} {} {} {}", offset, size, attribute(layer, "element_type"), attribute(layer, "shape"))];
-    if (!value) {
-      value = with_context(fmt("cannot read the weights in {}", file),
-                           [&] { return stored_constant(layer, bytes.slice(offset, size)); });
+  with_context(fmt("cannot read the weights in {}", file), [&] {
+    for (const Layer layer : constants) {
+      const uint64_t offset = byte_count(layer, "offset");
+      const uint64_t size = byte_count(layer, "size");
+      Value& value =
+          shared[fmt("{} {} {} {}", offset, size, attribute(layer, "element_type"), attribute(layer, "shape"))];
+      if (!value) value = stored_constant(layer, bytes.slice(offset, size));
+      contents_[layer] = value;
     }
-    contents_[layer] = value;
-  }
+  });
 }
 
 Ir::Port Ir::add(const Operation& operation, const std::vector<Type>& results, const std::string& scope) {

@@ -119,7 +119,14 @@ IrBytes in_memory(Ir ir) {
 }  // namespace
 
 Format openvino_format() {
-  return {.name = kOpenVinoFormat, .check = check_options, .write = write, .companions = companions};
+  return {.name = kOpenVinoFormat,
+          .title = "OpenVINO IR",
+          .check = check_options,
+          .write = write,
+          .engine = "openvino",
+          .takes_any_layout = true,
+          .compressible = true,
+          .companions = companions};
 }
 
 std::pair<std::string, std::string> HiddenState::metadata() const {

@@ -29,10 +29,10 @@ struct HiddenState {
   std::pair<std::string, std::string> metadata() const;
 };
 
-// What running an IR model takes, besides its ports.
 // In the metadata of a graph whose values can pass the largest fp16.
 constexpr const char* kFp32ArithmeticKey = "voxport_fp32_arithmetic";
 
+// What running an IR model takes, besides its ports.
 struct IrFacts {
   Precision precision = Precision::fp32;
   std::map<std::string, std::string> metadata;

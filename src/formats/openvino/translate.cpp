@@ -5,9 +5,10 @@
 #include <cmath>
 #include <utility>
 
+#include "formats/common.h"
 #include "formats/openvino/compress.h"
+#include "formats/openvino/shape_arithmetic.h"
 #include "formats/openvino/variables.h"
-#include "formats/reshape_pattern.h"
 #include "graph/compound.h"
 
 namespace voxport {
@@ -71,43 +72,7 @@ class Translator {
 
   Port integer(int64_t number) { return port(scalar(static_cast<double>(number), DType::i64)); }
   Port integers(const Sizes& numbers) { return port(constant(Tensor::of(numbers))); }
-
-  // i64 [1], computed from the shapes of the inputs.
-  Value size(const Dim& dim) {
-    if (dim.is_fixed()) return constant(Tensor::of(Sizes{dim.fixed()}));
-    Value& sum = sizes_[dim.text()];
-    if (sum) return sum;
-    for (const auto& [factors, coefficient] : dim.terms()) {
-      Value term = coefficient == 1 && !factors.empty() ? Value() : size(coefficient);
-      for (const Dim::Factor& factor : factors) term = term ? term * size(factor) : size(factor);
-      sum = sum ? term + sum : term;
-    }
-    return sum;
-  }
-
-  Value size(const Dim::Factor& factor) {
-    if (factor.numerator) return size(*factor.numerator) / factor.divisor;
-    Value& known = graph_.axes[factor.text];
-    for (const Value& input : graph_.inputs) {
-      const auto axis = std::ranges::find(input.shape(), Dim::named(factor.text));
-      if (known || axis == input.shape().end()) continue;
-      const Value shape(op::Foreign{"3", "ShapeOf", {{"output_type", "i64"}}}, {input}, DType::i64, {input.rank()});
-      known = gather(shape, 0, size(axis - input.shape().begin()));
-    }
-    require(static_cast<bool>(known), "no input of {} has the axis {}", name_, factor.text);
-    return known;
-  }
-
-  Port sizes(const Shape& shape) {
-    if (std::ranges::all_of(shape, &Dim::is_fixed)) return integers(fixed_sizes(shape));
-    Value& all = sizes_[to_string(shape)];
-    if (!all) {
-      std::vector<Value> parts;
-      for (const Dim& dim : shape) parts.push_back(size(dim));
-      all = concat(parts, 0);
-    }
-    return port(all);
-  }
+  Port sizes(const Shape& shape) { return port(arithmetic_.sizes(shape)); }
 
   Port emit(const op::Input& /*op*/, const Value& value) {
     fail("{} reads {}, which is not one of its inputs", name_, value.describe());
@@ -124,7 +89,7 @@ class Translator {
 
   Port emit(const op::Range& op, const Value& value) {
     if (value.dim(0) == 1) return sizes({op.start});
-    const auto bound = [&](const Dim& dim) { return port(squeeze(size(dim), 0)); };
+    const auto bound = [&](const Dim& dim) { return port(squeeze(arithmetic_.size(dim), 0)); };
     return add(value,
                {"Range", 4, {bound(op.start), bound(op.start + value.dim(0)), integer(1)}, {{"output_type", "i64"}}});
   }
@@ -210,11 +175,8 @@ class Translator {
   }
 
   Port emit(const op::Scatter& /*op*/, const Value& value) {
-    const Value& rows = value.input(2);
-    const Value row_numbers = reshape(range(rows.dim(0)), {rows.dim(0), 1, 1});
-    const Shape shape = rows.shape_with(2, 1);
-    const Value indices = concat({broadcast(row_numbers, shape), broadcast(unsqueeze(value.input(1), -1), shape)}, -1);
-    return add(value, {"ScatterNDUpdate", 4, {port(value.input(0)), port(indices), port(rows)}});
+    return add(value,
+               {"ScatterNDUpdate", 4, {port(value.input(0)), port(scatter_indices(value)), port(value.input(2))}});
   }
 
   Port emit(const op::Reduce& op, const Value& value) {
@@ -240,12 +202,8 @@ class Translator {
     return add(value, {op.log ? "LogSoftmax" : "SoftMax", op.log ? 5 : 8, inputs(value), {{"axis", "-1"}}});
   }
 
-  static Ir::Attributes window_attributes(const std::vector<op::Window>& windows) {
-    const auto list = [&](int64_t op::Window::* field) {
-      Sizes values;
-      for (const op::Window& window : windows) values.push_back(window.*field);
-      return join(values, ",");
-    };
+  static Ir::Attributes window_attributes(const op::Conv& op) {
+    const auto list = [&](int64_t op::Window::* setting) { return join(along_axes(op, setting), ","); };
     return {{"strides", list(&op::Window::stride)},
             {"dilations", list(&op::Window::dilation)},
             {"pads_begin", list(&op::Window::pad_before)},
@@ -267,7 +225,7 @@ class Translator {
     const Port result = add(value, {op.groups > 1 ? "GroupConvolution" : "Convolution",
                                     1,
                                     {port(value.input(0)), port(reshape(value.input(1), shape))},
-                                    window_attributes(op.windows)});
+                                    window_attributes(op)});
     return with_channel_bias(tolerating(op.tolerance.lowest, result), value);
   }
 
@@ -326,10 +284,10 @@ class Translator {
   std::string name_;
   bool keeps_fp32_;
   StatefulGraph graph_;
+  ShapeArithmetic arithmetic_{name_, graph_.inputs, graph_.axes};
   Ir ir_;
   std::string scope_;
   std::map<Value, Port> ports_;
-  std::map<std::string, Value> sizes_;
   std::map<std::string, Port> small_constants_;
 };
 
