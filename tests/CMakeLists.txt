@@ -27,3 +27,5 @@ foreach(layer IN LISTS VOXPORT_LAYERS)
     include(${layer}/links.cmake OPTIONAL)
   endif()
 endforeach()
+
+add_subdirectory(fuzz)
