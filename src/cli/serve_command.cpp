@@ -37,7 +37,7 @@ class Serve final : public Command {
     const ServerOptions options = server_options();
     const RunOptions run_options = run_.options();
     if (const auto warning = check_access(options)) console.note(*warning);
-    ServedModels models = load_models(model_requests(), named_voices(), run_options, console);
+    ServedModels models = load(run_options, console);
     const std::string served = describe(models);
     Server server(std::move(models), options, console);
     console.note(fmt("Serving {} at {}", served, server.url()));
@@ -88,12 +88,25 @@ class Serve final : public Command {
     return options;
   }
 
-  std::vector<ModelRequest> model_requests() const {
-    std::vector<std::string> names = names_;
-    if (names.empty()) names = {std::string(kDefaultRecognitionModel), std::string(kDefaultSynthesisModel)};
-    if (names.size() > 1 && !(source_.base.empty() && source_.revision.empty())) {
+  ServedModels load(const RunOptions& options, Console& console) const {
+    if (names_.size() != 1 && !(source_.base.empty() && source_.revision.empty())) {
       fail_usage("--base and --revision are for a server of one model; export the model to serve it among others");
     }
+    const std::vector<NamedVoice> voices = named_voices();
+    if (!names_.empty()) return load_models(requests_for(names_), voices, options, console);
+
+    ServedModels models = load_models(requests_for({std::string(kDefaultRecognitionModel)}), {}, options, console);
+    // Nobody asked for this voice, and it needs a program that many machines lack.
+    try {
+      models.speech = load_models(requests_for({std::string(kDefaultSynthesisModel)}), voices, options, console).speech;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::cancelled || !voices.empty()) throw;
+      console.note(fmt("Serving no speech: {}", error.what()));
+    }
+    return models;
+  }
+
+  std::vector<ModelRequest> requests_for(const std::vector<std::string>& names) const {
     std::vector<ModelRequest> requests(names.size(), source_);
     for (size_t i = 0; i < names.size(); ++i) requests[i].name = names[i];
     return requests;

@@ -16,7 +16,7 @@ from openai.types import AudioModel
 from openai.types.audio import SpeechModel, speech_create_params
 
 import paths
-from piper_voices import needs_espeak, runs_in
+from piper_voices import needs_espeak, runs_in, write_voice
 from recordings import ffmpeg, words_of
 from serving import SAMPLE_TEXT, VOICE, eventually, letters_voice, serve, tiny_model
 
@@ -178,6 +178,19 @@ def test_speech_as_events(server):
     assert (len(deltas), done["type"], last) == (2, "speech.audio.done", "data: [DONE]")
     assert b"".join(base64.b64decode(event["audio"]) for event in deltas) == speak(server, text).content
     assert "U+0436" in done["warnings"][0]
+
+
+@pytest.mark.parametrize(("phonemes", "served"), [("text", ["whisper-small", VOICE]), ("espeak", ["whisper-small"])])
+def test_the_default_voice_is_left_out_if_it_cannot_run(tmp_path, monkeypatch, phonemes, served):
+    # Paths come before short names.
+    (tmp_path / "whisper-small").symlink_to(paths.TINY_MODEL)
+    (tmp_path / VOICE).mkdir(parents=True)
+    write_voice(tmp_path / VOICE / "voice.onnx", phoneme_type=phonemes)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VOXPORT_ESPEAK", "absent")
+    with serve(tmp_path) as server:
+        assert [model.id for model in server.openai.models.list()] == [name.split("/")[-1] for name in served]
+        assert ("need the espeak-ng program" in server.log) == (VOICE not in served)
 
 
 def test_a_voice_file_is_named_at_the_start(voxport, tmp_path):
