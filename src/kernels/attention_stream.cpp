@@ -1,5 +1,5 @@
 // Attention for a few queries, as in a decoder's step. A task reads a span of keys and then of values, whole rows
-// at a time for all heads; the spans' results are merged afterwards.
+// at a time for all heads unless that leaves threads idle; the spans' results are merged afterwards.
 #include <algorithm>
 #include <limits>
 
@@ -27,11 +27,18 @@ constexpr int64_t kPeak = 0;
 constexpr int64_t kTotal = 1;
 constexpr int64_t kShareExtras = 16;
 
+// Of keys and values.
+struct Heads {
+  int64_t begin;
+  int64_t end;
+};
+
 template <class Element>
 class SpanTask {
  public:
-  SpanTask(const Attention& attention, int64_t batch, int64_t query, int64_t first_key, float* shares)
+  SpanTask(const Attention& attention, int64_t batch, int64_t query, int64_t first_key, Heads heads, float* shares)
       : a_(attention),
+        heads_(heads),
         batch_(batch),
         query_(query),
         first_key_(first_key),
@@ -45,7 +52,7 @@ class SpanTask {
   void run() {
     if (keys_ <= 0) return;
     for (int64_t key = 0; key < run_length_; ++key) score(key);
-    for (int64_t head = 0; head < a_.heads; ++head) soften(head);
+    for_each_head([&](int64_t head, int64_t /*offset*/) HWY_ATTR { soften(head); });
     for (int64_t key = 0; key < run_length_; ++key) add_values(key);
   }
 
@@ -67,8 +74,8 @@ class SpanTask {
   HWY_INLINE void for_each_head(const Visit& visit) const {
     const int64_t size = a_.head_size;
     const int64_t sharing = a_.heads / a_.kv_heads;
-    for (int64_t head = 0, offset = 0; head < a_.heads; offset += size) {
-      for (int64_t i = 0; i < sharing; ++i) visit(head++, offset);
+    for (int64_t shared = heads_.begin, head = shared * sharing; shared < heads_.end; ++shared) {
+      for (int64_t i = 0; i < sharing; ++i) visit(head++, shared * size);
     }
   }
 
@@ -146,6 +153,7 @@ class SpanTask {
   }
 
   const Attention& a_;
+  Heads heads_;
   int64_t batch_;
   int64_t query_;
   int64_t first_key_;
@@ -184,14 +192,19 @@ void run_streaming(const Attention& a, const ParallelFor& parallel_for) {
   const int64_t stride = a.heads * share_size;
   float* shares = at_least(memory, a.batch * a.queries * spans * stride);  // [batch, queries, spans, heads]
 
-  parallel_for(a.batch * spans, [&](int64_t task) {
-    const int64_t batch = task / spans;
-    const int64_t span = task % spans;
+  // Below this many numbers, handing out the work takes longer than doing it.
+  constexpr int64_t kLeastToShare = 1 << 14;
+  const bool alone = a.batch * spans == 1 && a.end_key(0, a.queries - 1) * a.kv_heads * a.head_size >= kLeastToShare;
+  const int64_t pieces = alone ? std::min<int64_t>(a.kv_heads, 2) : 1;
+  parallel_for(a.batch * spans * pieces, [&](int64_t task) {
+    const int64_t batch = task / pieces / spans;
+    const int64_t span = task / pieces % spans;
+    const Heads heads{task % pieces * a.kv_heads / pieces, ((task % pieces) + 1) * a.kv_heads / pieces};
     for (int64_t query = 0; query < a.queries; ++query) {
       float* to = shares + (((((batch * a.queries) + query) * spans) + span) * stride);
       const int64_t first_key = a.first_key(batch, query) + (span * kSpanKeys);
-      a.half_kv ? SpanTask<uint16_t>(a, batch, query, first_key, to).run()
-                : SpanTask<float>(a, batch, query, first_key, to).run();
+      a.half_kv ? SpanTask<uint16_t>(a, batch, query, first_key, heads, to).run()
+                : SpanTask<float>(a, batch, query, first_key, heads, to).run();
     }
   });
   for (int64_t row = 0; row < a.batch * a.queries; ++row) {

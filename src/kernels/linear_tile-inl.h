@@ -147,7 +147,7 @@ HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, c
 template <WeightBits kBits>
 HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& panels, float* totals) {
   constexpr int64_t kVectors = kChunkPanels * kPanelVectors;
-  constexpr int64_t kBytesAhead = 256;
+  constexpr int64_t kBytesAhead = 512;
   for (int64_t index = 0; const TileGroup& row : tile) {
     const auto group = [&](int64_t v) -> const auto& {
       return reinterpret_cast<const WeightGroup<kBits>*>(panels[v / kPanelVectors])[index];
