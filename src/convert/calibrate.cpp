@@ -14,11 +14,14 @@ namespace {
 constexpr double kMostAudioSeconds = 600;
 constexpr size_t kMostTexts = 20;
 constexpr int kMostCalls = 256;
-// A step up, from int4 to int8 or from there to fp16, leaves about this much of a layer's noise, or less.
-constexpr double kNoiseLeft = 1.0 / 16;
+// What is left of a layer's measured noise at 8 bits with exact inputs: of 4 bits', and of 7 bits'.
+constexpr double kLeftOfFourBits = 1.0 / 256;
+constexpr double kLeftOfSevenBits = 1.0 / 4;
+// Rounding the inputs of an integer product about triples the noise of its weights.
+constexpr double kWithRoundedInputs = 3;
 // Each candidate has this share of the noise of the one before.
 constexpr double kNoiseBetweenCandidates = 0.65;
-constexpr int kCandidates = 16;
+constexpr int kCandidates = 20;
 
 std::vector<Sample> samples_for(const Reference& reference, const Budget& budget, Monitor& monitor) {
   if (budget.calibration.empty()) return reference.listens() ? built_in_speech(reference.scratch()) : built_in_texts();
@@ -39,15 +42,21 @@ struct Step {
   double bits_added;
 };
 
-// The most gain for each bit first.
-std::vector<Step> steps_up(const std::vector<PlannedLayer>& layers) {
+// The most gain for each bit first. An integer product is hardly more exact than int4, whose inputs are rounded in
+// small groups, so a raised layer is always widened. For one that is int8 already, that costs no bytes but memory and
+// time, which count as a bit.
+std::vector<Step> steps_up(const std::vector<PlannedLayer>& layers, const Format& format) {
   std::vector<Step> steps;
   for (size_t i = 0; i < layers.size(); ++i) {
     const auto weights = static_cast<double>(layers[i].weights);
     double noise = layers[i].cost;
     if (layers[i].precision == Precision::int4) {
-      steps.push_back({i, Precision::int8, noise * (1 - kNoiseLeft), 3.5 * weights});
-      noise *= kNoiseLeft;
+      steps.push_back({i, Precision::int8, noise * (1 - kLeftOfFourBits), 3.7 * weights});
+      noise *= kLeftOfFourBits;
+    } else {
+      if (format.rounds_inputs)
+        steps.push_back({i, Precision::int8, noise * (kWithRoundedInputs - kLeftOfSevenBits), weights});
+      noise *= kLeftOfSevenBits;
     }
     steps.push_back({i, Precision::fp16, noise, 8 * weights});
   }
@@ -57,16 +66,17 @@ std::vector<Step> steps_up(const std::vector<PlannedLayer>& layers) {
 }
 
 // From the smallest up. Even the last has a layer of integers, or it would be fp16 under another name.
-std::vector<Plan> candidates_from(Plan plan) {
-  const std::vector<Step> steps = steps_up(plan.layers);
+std::vector<Plan> candidates_from(Plan plan, const Format& format) {
+  const std::vector<Step> steps = steps_up(plan.layers, format);
   double noise = 0;
-  for (const PlannedLayer& layer : plan.layers) noise += layer.cost;
+  for (const Step& step : steps) noise += step.noise_removed;
   double goal = noise * kNoiseBetweenCandidates;
   std::vector<Plan> candidates = {plan};
   for (size_t i = 0; i + 1 < steps.size() && std::ssize(candidates) < kCandidates; ++i) {
     PlannedLayer& layer = plan.layers[steps[i].layer];
     layer.precision = steps[i].to;
-    if (layer.precision == Precision::fp16) layer.smoothing.clear();
+    layer.widened = layer.precision == Precision::int8;
+    layer.smoothing.clear();
     noise -= steps[i].noise_removed;
     if (noise > goal && i + 2 < steps.size()) continue;
     candidates.push_back(plan);
@@ -193,7 +203,7 @@ Plan calibrate(const SourceModel& model, const Layout& layout, const Format& for
   }
   plan.layers = costs.measure(monitor);
   require(!plan.layers.empty(), "this model has no layer that can be quantized");
-  plan = smallest_within_budget(candidates_from(plan), trials, monitor);
+  plan = smallest_within_budget(candidates_from(plan, format), trials, monitor);
   monitor.note(summary_of(plan));
   return plan;
 }

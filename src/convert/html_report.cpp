@@ -127,9 +127,10 @@ std::string plan_html(const Plan& plan) {
   std::vector<PlannedLayer> layers = plan.layers;
   std::ranges::stable_sort(layers, std::greater(), &PlannedLayer::cost);
   for (const PlannedLayer& layer : layers) {
-    (layer.precision < plan.precision ? raised : rest)
-        .push_back({layer.name, std::string(name_of(layer.precision)), fmt("{}", layer.weights),
-                    fmt("{:.2f}%", total > 0 ? 100 * layer.cost / total : 0), layer.smoothing.empty() ? "" : "yes"});
+    (layer.precision < plan.precision || layer.widened ? raised : rest)
+        .push_back({layer.name, fmt("{}{}", name_of(layer.precision), layer.widened ? ", widened" : ""),
+                    fmt("{}", layer.weights), fmt("{:.2f}%", total > 0 ? 100 * layer.cost / total : 0),
+                    layer.smoothing.empty() ? "" : "yes"});
   }
   const auto folded = [](const Table& table, const std::string& title) {
     if (table.size() == 1) return std::string();

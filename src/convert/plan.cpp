@@ -30,6 +30,7 @@ Precision read_precision(const Config& value) {
 PlannedLayer read_layer(const Config& json) {
   PlannedLayer layer{json["name"].text(), json["weights"].integer_or(0), read_precision(json["precision"]),
                      json["cost"].number_or(0)};
+  layer.widened = json["widened"].boolean_or(false);
   for (const int64_t step : json["smoothing"] ? json["smoothing"].integers() : std::vector<int64_t>()) {
     require(step >= kLowestSmoothing && step <= kHighestSmoothing, "{} holds {}, where {} to {} belongs",
             json["smoothing"].where(), step, kLowestSmoothing, kHighestSmoothing);
@@ -60,6 +61,7 @@ class Planner {
     tolerance.lowest = std::min(tolerance.lowest, layer.precision);
     // One scale for all frames would lose much of what the layer was raised for.
     tolerance.outliers |= layer.precision < precision_;
+    tolerance.widened = layer.widened;
     if (embedding != nullptr)
       return {op::Embedding{tolerance}, value.inputs(), value.dtype(), value.shape(), value.name()};
     std::vector<Value> inputs = value.inputs();
@@ -111,8 +113,9 @@ void Plan::write(const fs::path& file) const {
   std::vector<std::string> lines;
   lines.reserve(layers.size());
   for (const PlannedLayer& layer : layers) {
-    lines.push_back(fmt(R"(    {{"name": {}, "precision": "{}", "weights": {}, "cost": {:.3g}{}}})",
+    lines.push_back(fmt(R"(    {{"name": {}, "precision": "{}", "weights": {}, "cost": {:.3g}{}{}}})",
                         json_text(layer.name), name_of(layer.precision), layer.weights, layer.cost,
+                        layer.widened ? R"(, "widened": true)" : "",
                         layer.smoothing.empty() ? "" : fmt(R"(, "smoothing": [{}])", join(layer.smoothing, ","))));
   }
   write_file(file, fmt(R"({{

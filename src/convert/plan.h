@@ -18,6 +18,8 @@ struct PlannedLayer {
   double cost = 0;
   // For each input, a factor that it is divided by and its weights are multiplied with; empty for none.
   std::vector<int> smoothing;
+  // See Tolerance.
+  bool widened = false;
 };
 
 struct Plan {

@@ -39,6 +39,8 @@ struct Format {
   bool takes_any_layout = false;
   // Its tuned files use our kernels. Its others quantize activations with one scale for a whole batch.
   bool has_own_kernels = false;
+  // Its int8 layers round their inputs too, unless they are widened.
+  bool rounds_inputs = false;
   // Its files of floats can be given a lower precision without their checkpoint, when loaded or saved again.
   bool compressible = false;
   // The files, if any, that its clients expect in a bundle of this precision alone.

@@ -26,6 +26,8 @@ struct Tolerance {
   Precision lowest = Precision::int4;
   // Some input frames are far larger than the rest, so the frames cannot share one scale.
   bool outliers = false;
+  // Its inputs bear no rounding, so int8 weights have all 8 bits and are widened to floats before they multiply.
+  bool widened = false;
 };
 
 constexpr Tolerance kExact{.lowest = Precision::fp32};

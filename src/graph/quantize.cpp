@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -161,6 +162,11 @@ void round_within(std::span<const float> values, Grid grid, int levels, char* by
     byte = static_cast<char>(std::clamp<int>(static_cast<signed char>(byte), 0, levels));
 }
 
+bool is_widened(const Value& value) {
+  if (const auto* op = value.as<op::Embedding>()) return op->tolerance.widened;
+  return value.as<op::Linear>() != nullptr && value.as<op::Linear>()->tolerance.widened;
+}
+
 // The precision of the operation's second input; fp32 if that is no weight.
 Precision precision_for(const Value& value, Precision wanted) {
   const Precision for_convolution = wanted == Precision::fp16 ? wanted : Precision::fp32;
@@ -261,13 +267,15 @@ GroupedWeight quantize_groups(const Value& weight, int bits, int64_t group_size)
 
 Graph quantize(const Graph& graph, Precision precision) {
   // Tied weights stay tied.
-  std::map<std::pair<Value, Precision>, Value> stored;
+  std::map<std::tuple<Value, Precision, bool>, Value> stored;
   return graph.rewritten([&](const Value& value, const Value&) {
     const Precision chosen = precision_for(value, precision);
     if (chosen == Precision::fp32 || value.input(1).as<op::Constant>() == nullptr) return value;
     std::vector<Value> inputs = value.inputs();
-    Value& weight = stored[{inputs[1], chosen}];
-    if (!weight) weight = quantize_weight(inputs[1], chosen);
+    const bool all_bits = chosen == Precision::int8 && is_widened(value);
+    Value& weight = stored[{inputs[1], chosen, all_bits}];
+    if (!weight)
+      weight = all_bits ? round_to_int8(inputs[1], INT8_MAX, DType::f32) : quantize_weight(inputs[1], chosen);
     inputs[1] = weight;
     return value.with_inputs(std::move(inputs));
   });

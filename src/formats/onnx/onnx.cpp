@@ -75,6 +75,7 @@ Format onnx_format() {
           .check = check_options,
           .write = write,
           .has_own_kernels = true,
+          .rounds_inputs = true,
           .write_together = write_together};
 }
 

@@ -11,11 +11,17 @@
 namespace voxport {
 namespace {
 
+bool is_integer_product(const Value& linear) {
+  const Value& weight = linear.input(1);
+  if (weight.as<op::Dequantize>() == nullptr) return false;
+  return !linear.as<op::Linear>()->tolerance.widened || weight.input(0).dtype() != DType::i8;
+}
+
 // ONNX quantizes activations with one scale for the whole tensor. Bringing each frame to the same range first, and
 // back afterwards, gives every frame a scale of its own.
 Value scale_each_frame(const Value& value, const Value& /*original*/) {
   const auto* op = value.as<op::Linear>();
-  if (op == nullptr || !op->tolerance.outliers || value.input(1).as<op::Dequantize>() == nullptr) return value;
+  if (op == nullptr || !op->tolerance.outliers || !is_integer_product(value)) return value;
   const Value scale = maximum(max(abs(value.input(0)), -1), 1e-20);
   const Value product = linear(value.input(0) / scale, value.input(1)) * scale;
   return value.input(2) ? product + value.input(2) : product;
@@ -202,11 +208,15 @@ class Translator {
     return onnx_.node("Mul", {to_float(sums), onnx_.node("Mul", {quantized[1], name(weight.input(1))})});
   }
 
+  std::string float_product(const std::string& x, const Value& weight) {
+    if (weight.as<op::Dequantize>() == nullptr) return onnx_.node("MatMul", {x, turned(weight)});
+    return onnx_.node("Mul", {onnx_.node("MatMul", {x, to_float(turned(weight.input(0)))}), name(weight.input(1))});
+  }
+
   std::string emit(const op::Linear& /*op*/, const Value& value) {
     const std::string x = name(value.input(0));
     const Value& weight = value.input(1);
-    const std::string product =
-        weight.as<op::Dequantize>() != nullptr ? integer_product(x, weight) : onnx_.node("MatMul", {x, turned(weight)});
+    const std::string product = is_integer_product(value) ? integer_product(x, weight) : float_product(x, weight);
     return value.input(2) ? onnx_.node("Add", {product, name(value.input(2))}) : product;
   }
 
