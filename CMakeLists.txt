@@ -26,6 +26,8 @@ if(VOXPORT_PYTHON)
   add_subdirectory(python)
 endif()
 
+include(cmake/Install.cmake)
+
 if(VOXPORT_TESTS)
   enable_testing()
   add_subdirectory(tests)

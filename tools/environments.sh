@@ -6,10 +6,18 @@ prefix=$root/.env
 note() { echo "dev: $*" >&2; }
 
 install_with_rattler() (
-  scratch=$(mktemp -d)
-  trap 'rm -rf "$scratch"' EXIT
-  python3 -m pip install --quiet --target "$scratch" -r "$root/tools/requirements/rattler.txt"
-  PYTHONPATH=$scratch python3 "$root/tools/create_environment.py" "$root/environment.yml" "$prefix"
+  python=${PYTHON:-python3}
+  if ! "$python" -c 'import rattler, yaml' 2>/dev/null; then
+    if ! "$python" -m pip --version >/dev/null 2>&1; then
+      note "found no way to install environment.yml: install micromamba, mamba, conda, or Python 3 with pip"
+      exit 1
+    fi
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    "$python" -m pip install --quiet --target "$scratch" -r "$root/tools/requirements/rattler.txt"
+    export PYTHONPATH=$scratch
+  fi
+  "$python" "$root/tools/create_environment.py" "$root/environment.yml" "$prefix"
 )
 
 install_packages() {
@@ -22,10 +30,6 @@ install_packages() {
       return
     fi
   done
-  if ! python3 -m pip --version >/dev/null 2>&1; then
-    note "found no way to install environment.yml: install micromamba, mamba, conda, or Python 3 with pip"
-    exit 1
-  fi
   install_with_rattler
 }
 

@@ -25,6 +25,9 @@ PREFIX = ROOT / ".env"
 WORK = ROOT / ".cache" / "tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "voxport-dev" / "tidy"
 INCLUDE_FOLDERS = [ROOT / "src", ROOT / "tests"]
+PUBLIC = ROOT / "include"
+# The headers of src and tests are checked with the files that include them.
+SOURCES = "src/**/*.cpp tests/**/*.cpp include/**/*.h* examples/*.c* python/**/*.cpp python/**/*.h".split()
 FLAGS = ["-std=c++20", f"-isystem{PREFIX / 'include'}", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
 PRECOMPILED = """
     algorithm array chrono cmath cstring filesystem format fstream functional map memory mutex numeric optional random
@@ -86,8 +89,8 @@ def project_files(path: Path) -> dict[Path, str]:
         if file in texts or not file.is_file():
             continue
         texts[file] = file.read_text(encoding="utf-8")
-        for name in re.findall(r'^\s*#\s*include\s*"(.+?)"', texts[file], re.MULTILINE):
-            waiting += [(folder / name).resolve() for folder in [file.parent, *INCLUDE_FOLDERS]]
+        for name in re.findall(r'^\s*#\s*include\s*(?:"|<(?=voxport/))(.+?)[">]', texts[file], re.MULTILINE):
+            waiting += [(folder / name).resolve() for folder in [file.parent, PUBLIC, *INCLUDE_FOLDERS]]
     return texts
 
 
@@ -100,8 +103,9 @@ def pass_marker(path: Path, flags: list[str]) -> Path:
 
 def check(path: Path, flags: list[str], header: Path) -> bool:
     marker = pass_marker(path, flags)
-    language = ["-xc++-header"] if path.suffix == ".h" else []
-    command = ["clang-tidy", "--quiet", str(path), "--", *language, *FLAGS, *flags, "-include-pch", str(header)]
+    language = ["-xc++-header"] if path.suffix in (".h", ".hpp") else []
+    options = ["-std=c99"] if path.suffix == ".c" else [*language, *FLAGS, "-include-pch", str(header)]
+    command = ["clang-tidy", "--quiet", str(path), "--", *options, *flags, f"-I{PUBLIC}"]
     result = subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if result.returncode:
         print(result.stdout.replace(f"{ROOT}/", ""), end="", flush=True)
@@ -118,7 +122,7 @@ def main() -> int:
     for path in files:
         if not path.is_file():
             parser.error(f"{path} is not a file")
-    files = files or sorted(path for folder in INCLUDE_FOLDERS for path in folder.rglob("*.cpp"))
+    files = files or sorted(path for pattern in SOURCES for path in ROOT.glob(pattern))
 
     known = flags_from_cmake()
     flags = {path: known.get(path.with_suffix(".cpp"), []) for path in files}

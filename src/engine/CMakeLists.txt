@@ -19,7 +19,9 @@ find_path(VOXPORT_OPENVINO_DIR include/openvino/openvino.hpp PATH_SUFFIXES ../sh
 file(GLOB openvino_library ${VOXPORT_OPENVINO_DIR}/libs/libopenvino.so* ${VOXPORT_OPENVINO_DIR}/libs/libopenvino.*dylib)
 if(openvino_library)
   add_library(voxport_openvino MODULE openvino/module/main.cpp)
-  set_target_properties(voxport_openvino PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${VOXPORT_PRIVATE_DIR})
+  # One search path for both, or CMake would pad the build's with an empty entry, which means the current folder.
+  set_target_properties(voxport_openvino PROPERTIES INSTALL_RPATH ${VOXPORT_OPENVINO_DIR}/libs BUILD_WITH_INSTALL_RPATH ON
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${VOXPORT_PRIVATE_DIR})
   target_include_directories(voxport_openvino SYSTEM PRIVATE ${VOXPORT_OPENVINO_DIR}/include)
   target_link_libraries(voxport_openvino PRIVATE voxport_base ${openvino_library})
   voxport_keep_private(voxport_openvino)

@@ -1,0 +1,70 @@
+"""Makes the packages from a finished build: an archive, another that adds OpenVINO to it, and a wheel."""
+
+import argparse
+import os
+import platform
+import shutil
+import tarfile
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .backend import build_wheel, enter_environment
+from .environment import OPENVINO, ROOT, run
+from .libraries import PRIVATE, add_libraries
+from .licences import add_licences
+
+# Readers of formats that voxport never opens, and what only OpenVINO's own users need.
+UNUSED_OPENVINO = ["*_gguf_*", "*_jax_*", "*_paddle_*", "*_pytorch_*", "*_tensorflow_*", "libopenvino_c.*", "*.pc"]
+
+
+def write_archive(tree: Path, archive: Path) -> None:
+    def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid = member.gid = 0
+        member.uname = member.gname = ""
+        member.mode = 0o755 if member.mode & 0o100 else 0o644
+        member.mtime = int(member.mtime)
+        return member
+
+    with tarfile.open(archive, "w:gz", compresslevel=6) as file:
+        file.add(tree, tree.name, filter=anonymous)
+
+
+def install_voxport(tree: Path) -> None:
+    for component in ("runtime", "development", "documents"):
+        run("cmake", "--install", ROOT / "build", "--prefix", tree, "--component", component, "--strip")
+    add_licences(tree / "share" / "doc" / "voxport" / "third-party", add_libraries(tree, openvino="openvino"))
+
+
+def install_openvino(tree: Path) -> None:
+    shutil.copytree(OPENVINO / "libs", tree / PRIVATE / "openvino", ignore=shutil.ignore_patterns(*UNUSED_OPENVINO))
+    shutil.copytree(OPENVINO / "licenses", tree / "share" / "doc" / "voxport" / "third-party" / "openvino")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev package", description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "dist", help="by default, dist/")
+    folder = parser.parse_args().folder.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(ROOT)
+    enter_environment()
+    suffix = f"{run(str(ROOT / 'build' / 'bin' / 'voxport'), '--version').split()[1]}-linux-{platform.machine()}"
+    parts = {"voxport": install_voxport} | (
+        {"voxport-openvino": install_openvino} if (OPENVINO / "libs").exists() else {}
+    )
+
+    # Nothing gets its final name until all is made.
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch, ThreadPoolExecutor() as pool:
+        archives = []
+        for name, install in parts.items():
+            install(tree := Path(scratch, name, f"voxport-{suffix}"))
+            archives.append(pool.submit(write_archive, tree, Path(scratch, f"{name}-{suffix}.tar.gz")))
+        build_wheel(scratch)
+        for archive in archives:
+            archive.result()
+        for made in sorted(Path(scratch).glob("voxport-*.*")):
+            print(f"{made.stat().st_size / 1e6:5.1f} MB  {made.replace(folder / made.name)}")
+
+
+if __name__ == "__main__":
+    main()

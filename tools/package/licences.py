@@ -1,0 +1,77 @@
+"""Collects the licences of everything that a package ships or has compiled in."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from .environment import OPENVINO, PREFIX, Package, makers_onnxruntime, onnxruntime_version, packages
+
+# Header-only or static, so that no binary names them.
+COMPILED_IN = ["cli11", "cpp-httplib", "indicators", "libgcc", "libstdcxx", "nlohmann_json"]
+# The only whole copy of pugixml's is at the end of a header.
+INSTALLED_LICENCE = re.compile(r"share/licenses/|share/doc/.*/LICEN[CS]E|include/pugiconfig")
+INTRODUCTION = """\
+# What voxport holds of other projects
+
+Each has a folder here with its licence. The shared libraries are in lib/voxport. They are conda-forge's builds, but
+for ONNX Runtime, which is its makers'. We changed their file names and search paths, the folder of the build where
+they held it, and the symbol names of those that are not under the LGPL or GPL.
+
+Those under the LGPL are loaded at run time, so you may put a build of your own in the place of their file. Their
+folders, and libgomp's, have the recipe of the build: its patches and the address of its source. Whoever passes this
+package on must offer those sources too. The text of the LGPL 2.1, which soxr refers to, is in libsndfile/.
+
+| Project | Version | Licence | Files |
+|---|---|---|---|
+"""
+
+
+def copy_files(files: Iterable[Path], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        shutil.copyfile(file, folder / file.name)
+
+
+def info_of(package: Package) -> Path:
+    if not package.info.is_dir():
+        raise SystemExit(f"{package.info}, with the licence of {package.name}, is gone; delete {PREFIX} and run again")
+    return package.info
+
+
+def copy_licence(package: Package, folder: Path, *, with_recipe: bool) -> None:
+    if (info_of(package) / "licenses").is_dir():
+        shutil.copytree(package.info / "licenses", folder)
+    copy_files((PREFIX / file for file in package.files if INSTALLED_LICENCE.match(file)), folder)
+    if not any(folder.iterdir()):
+        raise SystemExit(f"{package.name} has no licence file, so it cannot be shipped")
+    if "GCC-exception" in package.licence:  # GCC's packages hold the exception alone.
+        [binutils] = (each for name, each in packages().items() if name.startswith("binutils_impl_"))
+        copy_files([info_of(binutils) / "licenses" / "COPYING3"], folder)
+    if with_recipe:
+        shutil.copytree(package.info / "recipe", folder / "recipe")
+
+
+def pinned_version(folder: Path) -> str:
+    return (folder / "requirements.txt").read_text(encoding="utf-8").rpartition("==")[2].strip()
+
+
+def add_licences(folder: Path, shipped: dict[Package, list[str]], also_compiled_in: Iterable[str] = ()) -> None:
+    rows = []
+    compiled_in: dict[Package, list[str]] = {packages()[name]: [] for name in [*COMPILED_IN, *also_compiled_in]}
+    for package, files in (compiled_in | shipped).items():
+        copy_licence(package, folder / package.name, with_recipe=bool(files) and "GPL" in package.licence)
+        # GCC's static libraries are the compiler's, which may be older than the environment's shared ones.
+        version = packages()["gxx"].version if "GCC-exception" in package.licence and not files else package.version
+        rows.append((package.name, version, package.licence, ", ".join(files) or "compiled in"))
+
+    copy_files((makers_onnxruntime() / name for name in ("LICENSE", "ThirdPartyNotices.txt")), folder / "onnxruntime")
+    rows.append(("onnxruntime", onnxruntime_version(), "MIT", "libonnxruntime.so.1"))
+    silero = PREFIX / "share" / "silero-vad"
+    copy_files([silero / "LICENSE"], folder / "silero-vad")
+    rows.append(("silero-vad", pinned_version(silero), "MIT", "compiled in"))
+    if (OPENVINO / "licenses").is_dir():
+        shutil.copytree(OPENVINO / "licenses", folder / "openvino")
+        rows.append(("openvino", pinned_version(OPENVINO), "Apache-2.0", "its headers are compiled in"))
+    table = "".join(f"| {' | '.join(row)} |\n" for row in sorted(rows))
+    (folder / "README.md").write_text(INTRODUCTION + table, encoding="utf-8")
