@@ -81,7 +81,7 @@ class Machine:
         """The modules are imported in this order and used, and voxport transcribes before and after the later ones."""
         uses = {
             "numpy": "assert numpy.linalg.det(numpy.eye(9)) == 1",
-            "onnxruntime": "from onnxruntime import datasets, InferenceSession as S; S(datasets.get_example('mul_1.onnx'))",
+            "onnxruntime": "onnxruntime.InferenceSession(onnxruntime.__path__[0] + '/datasets/mul_1.onnx')",
             "ssl": "ssl.create_default_context()",
             "torch": "assert '81' in str((torch.ones(9, 9) @ torch.eye(9)).sum())",
             "voxport": f"print(voxport.SpeechToText('{MODEL}').transcribe('hello.flac').text)",
