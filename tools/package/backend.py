@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from scikit_build_core import build
-from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
+from scikit_build_core.build import build_sdist
 
 from .environment import PREFIX, ROOT
 from .libraries import add_libraries, platform_tag
@@ -38,6 +38,11 @@ def enter_environment() -> None:
     variables = subprocess.check_output(command, env=os.environ | {"PYTHON": sys.executable}, encoding="utf-8")
     os.environ.update(re.findall(r"(?m)^(\w+)=(.*)", variables))
     os.environ["CMAKE_EXECUTABLE"] = str(PREFIX / "bin" / "cmake")
+
+
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: dict[str, Any] | None = None) -> str:
+    enter_environment()  # Even this looks for CMake.
+    return build.prepare_metadata_for_build_wheel(metadata_directory, config_settings)
 
 
 def make_self_contained(contents: Path) -> None:
