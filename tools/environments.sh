@@ -17,20 +17,21 @@ install_with_rattler() (
     "$python" -m pip install --quiet --target "$scratch" -r "$root/tools/requirements/rattler.txt"
     export PYTHONPATH=$scratch
   fi
-  "$python" "$root/tools/create_environment.py" "$root/environment.yml" "$prefix"
+  "$python" "$root/tools/create_environment.py" "$@"
 )
 
+# install_packages LIST FOLDER
 install_packages() {
   local action=create manager
-  [[ -d $prefix/conda-meta ]] && action=update
+  [[ -d $2/conda-meta ]] && action=update
   for manager in micromamba mamba conda; do
     if command -v "$manager" >/dev/null; then
       CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-        "$manager" env "$action" --quiet --prefix "$prefix" --file "$root/environment.yml"
+        "$manager" env "$action" --quiet --prefix "$2" --file "$1"
       return
     fi
   done
-  install_with_rattler
+  install_with_rattler "$@"
 }
 
 install_silero_vad() (
@@ -65,11 +66,25 @@ ensure_wheel() {
 ensure_environment() {
   if ! cmp -s "$root/environment.yml" "$prefix/environment.yml"; then
     note "installing environment.yml into .env"
-    install_packages >&2
+    install_packages "$root/environment.yml" "$prefix" >&2
     cp "$root/environment.yml" "$prefix/environment.yml"
   fi
   ensure_wheel silero-vad install_silero_vad
   ensure_wheel openvino install_openvino
+}
+
+# Prints the path of a Python X.Y that has its headers, which a system's often lacks.
+ensure_python() {
+  local folder=$root/.cache/python$1
+  if [[ -x $prefix/bin/python$1 ]]; then
+    folder=$prefix
+  elif [[ ! -f $folder/environment.yml ]]; then
+    mkdir -p "$root/.cache"
+    printf 'channels:\n  - conda-forge\ndependencies:\n  - python=%s\n' "$1" >"$folder.yml"
+    install_packages "$folder.yml" "$folder" >&2
+    mv "$folder.yml" "$folder/environment.yml"
+  fi
+  echo "$folder/bin/python$1"
 }
 
 # Makes .venvs/NAME from NAME.txt and then, without their dependencies, the packages of NAME-nodeps.txt.

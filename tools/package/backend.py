@@ -15,7 +15,7 @@ from typing import Any
 from scikit_build_core import build
 from scikit_build_core.build import build_sdist
 
-from .environment import PREFIX, ROOT
+from .environment import ROOT
 from .libraries import add_libraries, platform_tag
 from .licences import add_licences
 
@@ -34,10 +34,11 @@ def get_requires_for_build_wheel(config_settings: dict[str, Any] | None = None) 
 def enter_environment() -> None:
     if sys.platform != "linux":
         raise SystemExit("voxport's packages can be made only on Linux so far; elsewhere, use ./dev build")
-    command = ["bash", str(ROOT / "dev"), "variables"]
+    if sys.implementation.name != "cpython" or sys.abiflags:
+        raise SystemExit("voxport's wheel is for the usual CPython, not for a free-threaded or a debug build")
+    command = ["bash", str(ROOT / "dev"), "variables", "{}.{}".format(*sys.version_info)]
     variables = subprocess.check_output(command, env=os.environ | {"PYTHON": sys.executable}, encoding="utf-8")
     os.environ.update(re.findall(r"(?m)^(\w+)=(.*)", variables))
-    os.environ["CMAKE_EXECUTABLE"] = str(PREFIX / "bin" / "cmake")
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: dict[str, Any] | None = None) -> str:
