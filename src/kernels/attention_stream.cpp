@@ -79,11 +79,22 @@ class SpanTask {
     }
   }
 
+  // One head's part of the rows that are read next. A short span ends before the hardware has seen its pattern.
+  HWY_INLINE void prefetch(const Rows& rows, int64_t offset) const {
+    constexpr int64_t kLineElements = 64 / sizeof(Element);
+    for (int64_t i = 0; i < a_.head_size; i += kLineElements) {
+#pragma GCC unroll 4
+      for (int64_t row = 0; row < kRuns; ++row) hwy::Prefetch(rows[row] + offset + i);
+    }
+  }
+
   void score(int64_t key) {
     const int64_t size = a_.head_size;
     const Rows rows = rows_at(a_.k, key);
+    const Rows next = key + 1 < run_length_ ? rows_at(a_.k, key + 1) : rows_at(a_.v, 0);
     const auto* query = a_.q.row<float>(batch_, query_);
     for_each_head([&](int64_t head, int64_t offset) HWY_ATTR {
+      prefetch(next, offset);
       Floats sums[kRuns] = {splat(0), splat(0), splat(0), splat(0)};
       for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
         const Floats q = load(query + (head * size) + i, count);
@@ -137,10 +148,12 @@ class SpanTask {
   void add_values(int64_t key) {
     const int64_t size = a_.head_size;
     const Rows rows = rows_at(a_.v, key);
+    const Rows next = rows_at(a_.v, key + 1);
     for_each_head([&](int64_t head, int64_t offset) HWY_ATTR {
       const float* scores = scores_ + (head * kSpanKeys) + key;
       const Floats weights[kRuns] = {splat(scores[0]), splat(scores[run_length_]), splat(scores[2 * run_length_]),
                                      splat(scores[3 * run_length_])};
+      prefetch(next, offset);
       float* sums = share(head);
       for_each_vector(size, [&](int64_t i, auto count) HWY_ATTR {
         Floats sum = load(sums + i, count);

@@ -17,6 +17,8 @@ using google::protobuf::internal::WireFormatLite;
 
 // Smaller constants stay in the model: runtimes read shapes and axes while they load it.
 constexpr uint64_t kSmallestExternalBytes = 1024;
+// So do biases and gains: ONNX Runtime resolves a path and makes a mapping for each tensor that is outside.
+constexpr uint64_t kSmallestExternalVectorBytes = 32 << 10;
 // A weight that starts a page can be mapped.
 constexpr uint64_t kPageBytes = 4096;
 
@@ -111,7 +113,8 @@ void encode_weight(const std::string& name, const Tensor& tensor, const OnnxSink
   for (const int64_t size : tensor.sizes()) proto.add_dims(size);
   std::string_view bytes = tensor.bytes();
   std::string head;
-  if (sink.data != nullptr && bytes.size() >= kSmallestExternalBytes) {
+  const bool is_vector = tensor.rank() == 1 && tensor.dtype() == DType::f32;
+  if (sink.data != nullptr && bytes.size() >= (is_vector ? kSmallestExternalVectorBytes : kSmallestExternalBytes)) {
     proto.set_data_location(onnx::TensorProto::EXTERNAL);
     fill(*proto.add_external_data(), "location", sink.data->name());
     fill(*proto.add_external_data(), "offset", std::to_string(sink.data->add(bytes)));

@@ -22,9 +22,9 @@ Encoded encode_input(Graph& graph, const Weights& w, const Settings& c) {
   return {encoder(ids, lengths_of(mask), w, c), mask};
 }
 
-void add_cache_inputs(Graph& graph, StepInputs& inputs, const Settings& c) {
+void add_cache_inputs(Graph& graph, StepInputs& inputs, DType type, const Settings& c) {
   inputs.offset = graph.input("offset", DType::i64, {batch()});
-  inputs.cache = memory_inputs(graph, "past", c.decoder.layers, DType::f32, {batch(), Dim::named("capacity"), c.width});
+  inputs.cache = memory_inputs(graph, "past", c.decoder.layers, type, {batch(), Dim::named("capacity"), c.width});
 }
 
 void add_cache_states(Graph& graph, const StepInputs& inputs, const Step& step) {
@@ -39,7 +39,7 @@ Graph own_decoder(DType memory_type, const Weights& w, const Settings& c) {
   inputs.speaker = graph.input("speaker_embeddings", DType::f32, {batch(), c.speaker_size});
   inputs.text_lengths = graph.input("text_lengths", DType::i64, {batch()});
   inputs.text = memory_inputs(graph, "text", c.decoder.layers, memory_type, {batch(), tokens(), c.width});
-  add_cache_inputs(graph, inputs, c);
+  add_cache_inputs(graph, inputs, memory_type, c);
 
   const Step step = decoder_step(inputs, w, c);
   graph.output("spectrum", step.spectrum);
@@ -63,7 +63,7 @@ Graph optimum_decoder(const Weights& w, const Settings& c) {
     inputs.text.push_back({once(layer.keys), once(layer.values)});
   }
   inputs.text_lengths = lengths_of(graph.input("encoder_attention_mask", DType::i64, {batch(), tokens()}));
-  add_cache_inputs(graph, inputs, c);
+  add_cache_inputs(graph, inputs, DType::f32, c);
 
   const Step step = decoder_step(inputs, w, c);
   graph.output("output_sequence_out", concat({history, slice(step.spectrum, 1, c.step_frames - 1, 1)}, 1));

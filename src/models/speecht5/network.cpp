@@ -84,7 +84,8 @@ Value decoder_prenet(const StepInputs& in, const Weights& w, const Settings& c) 
 Value attend_to_past(const Value& x, const Value& offset, LayerMemory& cache, const Weights& w, const Settings& c) {
   const std::vector<Value> qkv = query_key_value(x, w["self_attn"], c.width);
   const Value position = unsqueeze(offset, 1);
-  cache = {scatter(cache.keys, position, qkv[1]), scatter(cache.values, position, qkv[2])};
+  const DType type = cache.keys.dtype();
+  cache = {scatter(cache.keys, position, cast(qkv[1], type)), scatter(cache.values, position, cast(qkv[2], type))};
   const Value past = attention(qkv[0], cache.keys, cache.values,
                                {.heads = c.decoder.heads, .key_lengths = offset + 1, .causal = true});
   return layer_norm(x + dense(past, w["self_attn.out_proj"], c.width), w["self_attn_layer_norm"], c.epsilon);
