@@ -10,10 +10,9 @@ from pathlib import Path
 from unittest import mock
 
 from bench.measure import BenchError, Run, in_turn, median_seconds, print_table, ratio_text, ratios, run
-from bench.workspace import ROOT, SAMPLE, Workspace, emptied
+from bench.workspace import PACKAGE, SAMPLE, Workspace, emptied
 
 MODEL = "whisper-base"
-PACKAGE = ROOT / "build" / "python"
 # The clips are taken so often, under other names, to make a job of about an hour.
 COPIES = 3
 

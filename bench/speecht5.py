@@ -1,18 +1,16 @@
 """Full-size SpeechT5 against optimum-intel. The length is forced, so the random weights do not matter."""
 
 import json
-from dataclasses import replace
+import sys
 from functools import partial
 from pathlib import Path
-
-import soundfile
+from statistics import median
 
 from bench.headline import Headline
 from bench.limits import SPEECHT5_STEP
 from bench.measure import BenchError, Run, Word, in_turn, print_comparison, run, without_loading
 from bench.speed import start_seconds, times_real_time
-from bench.voices import listen
-from bench.workspace import KEPT, ROOT, Workspace, emptied, full_size, python_of
+from bench.workspace import KEPT, PACKAGE, ROOT, Workspace, emptied, full_size, python_of
 
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs back to the hill."
 STEPS = 156
@@ -52,37 +50,35 @@ def export(space: Workspace) -> None:
         print_comparison(results, {})
 
 
-def check_length(seconds: float) -> None:
+def second_call(whole: Run) -> Run:
+    seconds = json.loads(whole.output)["audio_seconds"]
     if abs(seconds - AUDIO_SECONDS) > 0.01:
         raise BenchError(f"expected {AUDIO_SECONDS} s of speech, found {seconds} s")
+    return without_loading(whole)
 
 
 def speed(space: Workspace) -> None:
     checkpoint, audio = full_size("speecht5"), space.scratch / "speech.wav"
     if not THEIR_BUNDLE.exists():
         their_export("int8", THEIR_BUNDLE)
-    voice: list[Word] = ["--vocoder", checkpoint.with_name("vocoder"), "--voice", checkpoint.with_name("speaker.npy")]
-
-    def speak(text: str, ratio: str) -> list[Word]:
-        lengths = ["--min-length-ratio", ratio, "--max-length-ratio", ratio]
-        return [space.program, "speak", text, "-m", checkpoint, *voice, *lengths, "--threads", space.threads]
+    vocoder, voice = checkpoint.with_name("vocoder"), checkpoint.with_name("speaker.npy")
+    options: list[Word] = ["--ratio", RATIO, "--threads", space.threads]
 
     def ours() -> Run:
-        whole = listen(*speak(TEXT, RATIO), "-o", "-")
-        return replace(whole, seconds=json.loads(whole.output)["all, loaded"])
+        script = ROOT / "bench" / "speak_twice.py"
+        return second_call(run(sys.executable, "-P", script, PACKAGE, checkpoint, vocoder, voice, TEXT, *options))
 
     def theirs() -> Run:
-        result = client("optimum-intel", THEIR_BUNDLE, TEXT, TEXT, "--ratio", RATIO, "--threads", space.threads)
-        check_length(json.loads(result.output)["audio_seconds"])
-        return without_loading(result)
+        return second_call(client("optimum-intel", THEIR_BUNDLE, TEXT, TEXT, *options))
 
-    run(*speak(TEXT, RATIO), "-o", audio)  # Makes the tuned build.
-    check_length(soundfile.info(audio).duration)
-    one_step = partial(run, *speak("a", "1"), "-o", audio)
+    model: list[Word] = ["-m", checkpoint, "--vocoder", vocoder, "--voice", voice]
+    one_step = partial(space.voxport, "speak", "a", *model, "--max-length-ratio", "1", "-o", audio)
+    one_step()  # Makes the tuned build.
     peer = "optimum-intel, int8"
     results = in_turn({"voxport": ours, peer: theirs}, space.rounds)
     print(f"Full-size SpeechT5, {AUDIO_SECONDS:.0f} s of speech, {space.threads} threads.")
-    print("Neither time includes loading; voxport's is that of its first call, and the other's that of a second.\n")
+    first = median(json.loads(each.output)["first_seconds"] for each in results["voxport"])
+    print(f"Both are timed from Python, on their second call; voxport's first takes {first:.2f} s.\n")
     print_comparison(results, {"Times real time": times_real_time(AUDIO_SECONDS)})
     times = AUDIO_SECONDS, space.least_seconds(SPEECHT5_STEP * STEPS), start_seconds(space, one_step)
     space.headlines.append(Headline("SpeechT5, a sentence", peer, results["voxport"], results[peer], *times))

@@ -15,6 +15,7 @@ from bench.measure import BenchError, Run, Word, run
 
 ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "bench" / "peers"
+PACKAGE = ROOT / "build" / "python"
 KEPT = ROOT / ".cache" / "bench"
 SAMPLE = ROOT / "samples" / "hello.flac"
 RATE = 16000
