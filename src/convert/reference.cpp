@@ -153,6 +153,7 @@ Reference::Reference(const Family& family, Layout layout, const Engine& engine, 
       engine_(engine),
       onnxruntime_(Engine::open({.threads = threads})),
       scratch_(place) {
+  files_.format = "onnx";
   for (const Graph& graph : layout_.graphs)
     files_.graphs.push_back({graph.name(), Precision::fp32, {graph.name() + ".reference.onnx"}});
   for (const auto& [name, content] : layout_.files) {
