@@ -5,6 +5,7 @@ It runs in whatever Python the system has, before the project's own exists.
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -25,6 +26,8 @@ def main() -> None:
     parser.add_argument("prefix", type=Path)
     args = parser.parse_args()
     asyncio.run(create(args.description, args.prefix))
+    # One of rattler's threads may still be calling into Python, and would abort it if it shut down in the usual way.
+    os._exit(0)
 
 
 if __name__ == "__main__":
