@@ -7,6 +7,7 @@ transcripts-000001.jsonl, ...  or .parquet; each appears whole, and no two hold 
 
 import fcntl
 import json
+import math
 import os
 import re
 import time
@@ -27,8 +28,9 @@ SCHEMA = pa.schema(
     [("file", pa.string()), ("offset", pa.float64()), *RESULTS, ("id", pa.string()), ("stamp", pa.string())]
 )
 PART = re.compile(r"transcripts-(\d+)\.(?:jsonl|parquet)")
-# Rows that come this soon after a part wait for the next, so that a large cluster does not leave a file for each batch.
+# Each batch is written at once, but a large cluster must not leave a file for each: beyond a burst, batches share parts.
 PART_SECONDS = 5
+BURST_PARTS = 100
 
 Row = dict[str, Any]
 
@@ -38,7 +40,7 @@ class Output:
         self._folder = folder
         self._format = format
         self._waiting: list[Row] = []
-        self._next_write = 0.0
+        self._next_write = -math.inf
         self._last_number = max((int(PART.split(part.name)[1]) for part in self._parts()), default=0)
 
     def claim(self, settings: Mapping[str, object], overwrite: bool) -> None:
@@ -91,7 +93,7 @@ class Output:
         if rows:
             self._last_number += 1
             self._write(self._folder / f"transcripts-{self._last_number:06}.{self._format}", rows)
-            self._next_write = time.monotonic() + PART_SECONDS
+            self._next_write = max(self._next_write, time.monotonic() - BURST_PARTS * PART_SECONDS) + PART_SECONDS
 
     def _parts(self) -> list[Path]:
         return sorted(path for path in self._folder.iterdir() if PART.fullmatch(path.name))

@@ -9,7 +9,7 @@ import ray
 import voxport
 from voxport.ray._transcriber import Result, Transcriber
 
-# A batch is tried whole so often, and after that each of its recordings alone, so often.
+# A batch is tried once as a whole, and after that each of its recordings alone, so often.
 ATTEMPTS = 2
 
 
@@ -34,7 +34,7 @@ class Worker(Transcriber):
 
     def _transcribe(self, recordings: Sequence[voxport.Recording]) -> Sequence[Result]:
         work = repr(recordings)
-        if ray.get(self._attempts.begin.remote(work)) <= ATTEMPTS:
+        if ray.get(self._attempts.begin.remote(work)) <= (ATTEMPTS if len(recordings) == 1 else 1):
             results = super()._transcribe(recordings)
             self._attempts.end.remote(work)
             return results
