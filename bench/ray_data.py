@@ -10,21 +10,23 @@ from pathlib import Path
 from unittest import mock
 
 from bench.measure import BenchError, Run, in_turn, median_seconds, print_table, ratio_text, ratios, run
-from bench.workspace import PACKAGE, SAMPLE, Workspace, emptied
+from bench.workspace import PACKAGE, ROOT, SAMPLE, Workspace, emptied
 
 MODEL = "whisper-base"
-# The clips are taken so often, under other names, to make a job of about an hour.
-COPIES = 3
+# pip leaves bytecode, and uv does not; without it each of Ray's processes would compile its modules anew.
+VARIABLES = {
+    "PYTHONPATH": str(PACKAGE),
+    "PYTHONPYCACHEPREFIX": str(ROOT / ".cache" / "bytecode"),
+    "PYTHONDONTWRITEBYTECODE": "",
+    "RAY_ADDRESS": "",
+}
 
 
 def make_manifest(work: Workspace) -> tuple[Path, int, float]:
     """Returns it, with the number of its recordings and their seconds."""
-    clips = work.english() * COPIES
-    files = [work.scratch / f"{index}{clip.path.suffix}" for index, clip in enumerate(clips)]
-    for file, clip in zip(files, clips, strict=True):
-        file.symlink_to(clip.path)
+    clips = work.english()
     manifest = work.scratch / "manifest.jsonl"
-    manifest.write_text("".join(json.dumps({"audio_filepath": file.name}) + "\n" for file in files))
+    manifest.write_text("".join(json.dumps({"audio_filepath": str(clip.path)}) + "\n" for clip in clips))
     return manifest, len(clips), sum(clip.seconds for clip in clips)
 
 
@@ -42,7 +44,7 @@ def on_new_cluster(work: Workspace, manifest: Path, starts: list[float]) -> Run:
     output = emptied(work.scratch / "rows")
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        mock.patch.dict(os.environ, PYTHONPATH=str(PACKAGE), RAY_TMPDIR=scratch, RAY_ADDRESS=""),
+        mock.patch.dict(os.environ, VARIABLES, RAY_TMPDIR=scratch),
         private_cluster(),
     ):
         start = time.perf_counter()
@@ -63,6 +65,8 @@ def throughput(work: Workspace) -> None:
         print(f"Ray's own processes may use the cores beyond the {work.threads} that both are given.\n")
     manifest, count, seconds = make_manifest(work)
     work.voxport("transcribe", SAMPLE, "-m", MODEL)  # Makes the tuned build.
+    with mock.patch.dict(os.environ, VARIABLES):
+        run(sys.executable, "-m", "voxport.ray", "--help")  # Makes the bytecode.
     starts: list[float] = []
     contenders = {
         "command line": lambda: work.voxport("transcribe", manifest, "-m", MODEL, "-f", "jsonl"),

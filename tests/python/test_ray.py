@@ -38,6 +38,9 @@ def variables(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.setenv("RAY_worker_niceness", "0")  # Else the other tests would starve the workers.
+        # Without bytecode, which uv does not make, each of Ray's many processes takes seconds longer to start.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("PYTHONPYCACHEPREFIX", str(paths.ROOT / ".cache" / "bytecode"))
         patch.setenv("RAY_TMPDIR", scratch)
         patch.setenv("PYTHONPATH", str(paths.PYTHON_PACKAGE))
         patch.setenv("VOXPORT_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -47,7 +50,9 @@ def variables(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster():
     with private_cluster():
-        cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
+        # A dead node refuses its checks at once, and a busy one has the usual 10 s to answer each.
+        head = {"num_cpus": 1, "include_dashboard": False, "_system_config": {"health_check_period_ms": 300}}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             cluster.add_node(num_cpus=1)
             yield cluster

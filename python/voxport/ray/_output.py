@@ -28,7 +28,7 @@ SCHEMA = pa.schema(
     [("file", pa.string()), ("offset", pa.float64()), *RESULTS, ("id", pa.string()), ("stamp", pa.string())]
 )
 PART = re.compile(r"transcripts-(\d+)\.(?:jsonl|parquet)")
-# Each batch is written at once, but a large cluster must not leave a file for each: beyond a burst, batches share parts.
+# A batch is written at once, but a large cluster must not leave a file for each: beyond a burst, batches share parts.
 PART_SECONDS = 5
 BURST_PARTS = 100
 
