@@ -21,8 +21,11 @@ from ray.cluster_utils import Cluster
 import paths
 import voxport.ray as vx_ray
 from recordings import RATE, save
+from voxport import Error
 from voxport.ray.__main__ import main
 from voxport.ray._cluster import private_cluster
+from voxport.ray._job import identified
+from voxport.ray._output import open_output
 
 MODEL = "whisper-tiny"
 SAMPLES = soundfile.read(paths.SAMPLE, dtype="int16")[0]
@@ -236,6 +239,28 @@ def test_a_killed_driver_resumes_and_never_mixes(cluster, originals, tmp_path, m
         status, message = refusal()
         assert status == 1 and "another job" in message
     job.check(failed={"bad.wav": "bad.wav"})
+
+
+def test_a_folder_of_version_1_resumes_and_damage_is_explained(tmp_path):
+    part = tmp_path / "transcripts-000007.jsonl"
+    part.write_text('{"text": "Hallo.", "error": null, "id": "e69f8187ed43f3eeae3d828195aa10c0", "stamp": null}\n')
+    (tmp_path / ".voxport-job").write_text('{"format_version": 1, "format": "jsonl", "model": "a"}')
+    key = identified({"file": b"/absent/a.wav", "offset": 1.5, "duration": None, "language": "de"})["id"]
+    with open_output(tmp_path, "jsonl") as output:
+        output.claim({"model": "a"}, overwrite=False)
+        assert output.keep_finished({key: None, "other": None}) == {key}
+        part.write_text('{"text": "Hal')
+        with pytest.raises(Error, match=r"000007\.jsonl: .*delete it"):
+            output.keep_finished({})
+        output.claim({"model": "b"}, overwrite=True)
+    assert not part.exists() and '"b"' in (tmp_path / ".voxport-job").read_text()
+
+
+def test_an_option_that_the_model_refuses_is_a_usage_error(cluster, originals, tmp_path):
+    job = Job(tmp_path, originals, "out")
+    with job.running("--address", cluster.address, "--actors", "1", "--itn") as driver:
+        assert driver.wait(PATIENCE) == 2
+    assert job.log.splitlines()[-1].startswith("voxport: on a worker: ") and job.rows() == []
 
 
 def test_a_recording_that_kills_each_worker_is_an_error_and_is_tried_again(cluster, originals, tmp_path):

@@ -44,7 +44,7 @@ def note(message: str) -> None:
 def run(job: Job) -> int:
     """Returns how many recordings failed."""
     listed = find_recordings(job.input)
-    rows = {row["id"]: row for row in map(_identified, listed)}
+    rows = {row["id"]: row for row in map(identified, listed)}
     if len(rows) < len(listed):
         note(f"{len(listed) - len(rows)} of {len(listed)} lines repeat an earlier one, and get no row of their own.")
     options, identity = _pin_model(job.options)
@@ -62,7 +62,7 @@ def run(job: Job) -> int:
             return _collect(_transcribe(list(wanted.values()), options, job), set(wanted), output)
 
 
-def _identified(row: Row) -> Row:
+def identified(row: Row) -> Row:
     """`id` tells the recordings apart, and `stamp` changes when the file does."""
     key = repr([row["file"], row["offset"], row["duration"], row["language"]])
     try:
