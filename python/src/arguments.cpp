@@ -116,7 +116,7 @@ void Keywords::take_paths(const char* name, std::vector<std::string>& field) {
 }
 
 void Keywords::finish() const {
-  if (left_.size() > 0) nb::raise_type_error("unexpected keyword argument %s", nb::repr(left_.keys()[0]).c_str());
+  if (!left_.empty()) nb::raise_type_error("unexpected keyword argument %s", nb::repr(left_.keys()[0]).c_str());
 }
 
 Model Keywords::model(nb::handle name) {

@@ -36,7 +36,7 @@ nb::object segment_to_python(const Segment& segment) {
 }  // namespace
 
 nb::object to_python(std::string_view text) {
-  return decoded(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return decoded(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
 }
 
 nb::object to_python(const std::vector<std::string>& texts) {
@@ -59,7 +59,7 @@ nb::object to_python(const Speech& speech) {
 }
 
 nb::object path_to_python(std::string_view path) {
-  return decoded(PyUnicode_DecodeFSDefaultAndSize(path.data(), std::ssize(path)));
+  return decoded(PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
 }
 
 nb::object error_to_python(voxport_status status, std::string_view message) {
