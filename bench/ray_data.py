@@ -53,7 +53,7 @@ def on_new_cluster(work: Workspace, manifest: Path, starts: list[float]) -> Run:
         try:
             cluster.add_node(num_cpus=work.threads // 2)
             starts.append(time.perf_counter() - start)
-            options = ["-m", MODEL, "-o", output, "--address", cluster.address]
+            options: list[str] = ["-m", MODEL, "-o", str(output), "--address", cluster.address]
             job = run(sys.executable, "-m", "voxport.ray", "transcribe", manifest, *options)
         finally:
             cluster.shutdown()

@@ -260,7 +260,8 @@ def test_an_option_that_the_model_refuses_is_a_usage_error(cluster, originals, t
     job = Job(tmp_path, originals, "out")
     with job.running("--address", cluster.address, "--actors", "1", "--itn") as driver:
         assert driver.wait(PATIENCE) == 2
-    assert job.log.splitlines()[-1].startswith("voxport: on a worker: ") and job.rows() == []
+    assert job.log.splitlines()[-1].startswith("voxport: on a worker: ") and "Traceback" not in job.log
+    assert job.rows() == []
 
 
 def test_a_recording_that_kills_each_worker_is_an_error_and_is_tried_again(cluster, originals, tmp_path):

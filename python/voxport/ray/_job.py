@@ -94,7 +94,8 @@ def _transcribe(rows: list[Row], options: dict[str, Any], job: Job) -> Iterator[
     context.enable_progress_bars = context.print_on_execution_start = False
     # Ray would give up after half an hour without a result, which one long recording can take.
     context.execution_no_progress_timeout_s = -1
-    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    # An error is raised too, and logging it would bury its one line under tracebacks.
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
 
     pool = plan_pool(job.actors, job.threads, options.get("device"))
     batches = list(batches_of(table_of(rows, "id", "stamp"), pool.actors))
