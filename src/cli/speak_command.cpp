@@ -12,7 +12,6 @@
 namespace voxport {
 namespace {
 
-constexpr std::string_view kSpectrogramFormat = "npy";
 constexpr InputKind kTextFiles{.extensions = ".txt", .name = ".txt file"};
 
 // As typed.
@@ -42,25 +41,18 @@ std::string extension_of(const fs::path& file) {
   return file.has_extension() ? ascii_lower(file.extension().string().substr(1)) : "";
 }
 
-bool is_format(std::string_view name) { return audio_format(name) || name == kSpectrogramFormat; }
-
 std::string format_name(const Arguments& arguments, bool to_folder) {
   std::string name = ascii_lower(arguments.format);
   if (name.empty() && !to_folder) name = extension_of(arguments.output);
   if (name.empty()) name = arguments.output == kStandardStream ? "pcm" : "wav";
-  if (name == "raw") name = "pcm";
-  if (!is_format(name)) {
-    fail_usage("unknown format '{}'; let -o end in, or -f name, one of: {}, {}", name, join(audio_format_names()),
-               kSpectrogramFormat);
-  }
   return name;
 }
 
 SpeakOptions speak_options(const Arguments& arguments, std::string_view format) {
-  SpeakOptions options{.synthesis = arguments.synthesis, .format = audio_format(format).value_or(AudioFormat::wav)};
+  SpeakOptions options{.synthesis = arguments.synthesis};
+  set_speech_format(options, format);
   options.synthesis.language = parse_language(arguments.language);
   options.synthesis.speed = arguments.speed.value_or(1);
-  options.synthesis.spectrogram = format == kSpectrogramFormat;
   const fs::path voice = arguments.voice;
   std::error_code unreadable;
   if (voice.has_parent_path() || voice.has_extension() || fs::is_regular_file(voice, unreadable)) {
@@ -101,7 +93,7 @@ class Job {
     const std::vector<std::string> inputs = inputs_of(arguments_);
     std::error_code unreadable;
     const bool many = inputs.size() > 1 || fs::is_directory(inputs[0], unreadable);
-    to_folder_ = writes_to_folder(arguments_.output, many, is_format(extension_of(arguments_.output)));
+    to_folder_ = writes_to_folder(arguments_.output, many, audio_format(extension_of(arguments_.output)).has_value());
     const std::string format = format_name(arguments_, to_folder_);
     options_ = speak_options(arguments_, format);
     const FilePlan plan = plan_files(inputs, format);

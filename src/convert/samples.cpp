@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 
 #include "audio/source.h"
 #include "base/output.h"
 #include "base/text_file.h"
 #include "models/recognizer.h"
+#include "pipeline/input_files.h"
 
 namespace voxport {
 
@@ -18,23 +18,15 @@ namespace {
 
 constexpr size_t kSecond = kRecognizerSampleRate;
 
-std::vector<fs::path> files_among(const std::vector<fs::path>& paths, const std::set<std::string>& extensions) {
+std::vector<fs::path> files_among(const std::vector<fs::path>& paths, const InputKind& kind) {
   std::vector<fs::path> files;
   for (const fs::path& path : paths) {
-    if (!fs::is_directory(path)) {
+    if (fs::is_directory(path)) {
+      const auto inside = with_context(fmt("cannot read {}", path), [&] { return files_below(path, kind); });
+      files.insert(files.end(), inside.begin(), inside.end());
+    } else {
       files.push_back(path);
-      continue;
     }
-    std::set<fs::path> inside;
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-      const fs::path name = entry.path().filename();
-      if (entry.is_regular_file() && !name.string().starts_with('.') &&
-          extensions.contains(ascii_lower(name.extension().string()))) {
-        inside.insert(entry.path());
-      }
-    }
-    require(!inside.empty(), "{} holds no file that ends in {}", path, join(extensions));
-    files.insert(files.end(), inside.begin(), inside.end());
   }
   return files;
 }
@@ -96,11 +88,9 @@ std::vector<Sample> built_in_texts() {
 }
 
 std::vector<Sample> read_speech(const std::vector<fs::path>& paths, double seconds, Monitor& monitor) {
-  const std::set<std::string> extensions = {".aac", ".aif", ".aiff", ".flac", ".m4a", ".mkv",  ".mov",
-                                            ".mp3", ".mp4", ".ogg",  ".opus", ".wav", ".webm", ".wma"};
   std::vector<Sample> samples;
   auto room = static_cast<size_t>(seconds * kSecond);
-  for (const fs::path& file : files_among(paths, extensions)) {
+  for (const fs::path& file : files_among(paths, kRecordings)) {
     const std::vector<float> audio = read_up_to(file, room, monitor);
     for (std::span<const float> rest = audio; !rest.empty();) {
       const std::span<const float> clip = rest.first(first_clip_size(rest));
@@ -120,7 +110,7 @@ std::vector<Sample> read_speech(const std::vector<fs::path>& paths, double secon
 
 std::vector<Sample> read_texts(const std::vector<fs::path>& paths, size_t most, Monitor& monitor) {
   std::vector<Sample> samples;
-  for (const fs::path& file : files_among(paths, {".txt"})) {
+  for (const fs::path& file : files_among(paths, {.extensions = ".txt", .name = ".txt file"})) {
     const std::string text = with_context("a model that speaks takes text files", [&] { return read_text(file); });
     require(!trim(text).empty(), "{} holds no text", file);
     for (const std::string_view line : split(text, '\n')) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text_file.h"
+#include "text/language.h"
 
 namespace voxport {
 namespace {
@@ -52,6 +53,8 @@ std::vector<ManifestItem> list_recordings(const fs::path& path) {
       for (fs::path& file : files_below(path, kRecordings)) items.push_back({.file = std::move(file)});
     } else if (is_recording_list(path)) {
       items = parse_recording_list(read_text(path), path.parent_path());
+      // No model can be told an unknown one, and the C API would refuse its recording.
+      for (ManifestItem& item : items) item.language = language_code(item.language).value_or("");
     } else {
       items.push_back({.file = path});
     }

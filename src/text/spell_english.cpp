@@ -1,7 +1,6 @@
 #include "text/spell_english.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "base/format.h"
@@ -87,7 +86,8 @@ std::string full_stop(const Match& match) {
 // With a space on each side that touches a letter, as in "mp3".
 std::string set_apart(const Match& match, std::string_view words) {
   static const Pattern word(R"(\w)");
-  const bool touches = !match.before.empty() && std::isalnum(static_cast<unsigned char>(match.before.back())) != 0;
+  const char last = match.before.empty() ? ' ' : match.before.back();
+  const bool touches = (last >= '0' && last <= '9') || (last >= 'A' && last <= 'Z') || (last >= 'a' && last <= 'z');
   return fmt("{}{}{}", touches ? " " : "", words, word.starts(match.after) ? " " : "");
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/output.h"
 #include "pipeline/evaluation.h"
+#include "pipeline/input_files.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -251,6 +252,7 @@ TEST_F(Pipeline, ReadsAManifestHoweverItWasSaved) {
 TEST_F(Pipeline, NotesAManifestsUnknownLanguages) {
   read_manifest(folder.write("list.jsonl", R"({"audio_filepath": "a", "text": "", "lang": "eng"})"), monitor);
   EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("unknown \"lang\" 'eng'")));
+  EXPECT_EQ(list_recordings(folder / "list.jsonl").at(0).language, "");
 }
 
 TEST_F(Pipeline, NamesTheLineOfABadManifest) {

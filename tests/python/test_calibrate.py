@@ -99,7 +99,7 @@ def test_smoothing_alone_changes_nothing(voxport, tmp_path):
         (["--max-drift", "1%", "--precision", "fp16"], 2, "int4 or int8"),
         (["--calibrate", SAMPLE], 2, "--max-drift"),
         (["--max-drift", "1%", "--calibrate", "absent"], 1, "absent"),
-        (["--max-drift", "1%", "--calibrate", FIRST_PLAN.parent], 1, "holds no file"),
+        (["--max-drift", "1%", "--calibrate", FIRST_PLAN.parent], 1, "found no audio"),
         (["--max-drift", "1%", "--plan", FIRST_PLAN], 2, "only one"),
         (["--plan", FIRST_PLAN, "--precision", "int8"], 2, "a plan for int4"),
         (["--plan", FIRST_PLAN], 1, "another model"),
