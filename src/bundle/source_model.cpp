@@ -1,8 +1,8 @@
 #include "bundle/source_model.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "base/hash.h"
 #include "base/text_file.h"
 #include "models/registry.h"
@@ -79,8 +79,7 @@ std::string short_name(const ModelSource& source) {
   if (!path.has_filename()) path = path.parent_path();
   std::string name =
       (source.hub_id.empty() && !fs::is_directory(path) ? path.stem() : path.filename()).string().substr(0, 80);
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '.' && c != '-'); }, '_');
+  std::ranges::replace_if(name, [](char c) { return !is_ascii_letter_or_digit(c) && c != '.' && c != '-'; }, '_');
   name.erase(0, name.find_first_not_of(".-"));
   return name.empty() ? "model" : name;
 }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
+
+#include "base/ascii.h"
 
 namespace voxport {
 namespace {
@@ -13,7 +14,7 @@ constexpr int kLargestSafeWeight = 64;
 constexpr size_t kMostListed = 8;
 
 std::string as_identifier(std::string name) {
-  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(name, [](char c) { return !is_ascii_letter_or_digit(c); }, '_');
   return name;
 }
 

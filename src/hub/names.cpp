@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "base/error.h"
 
 namespace voxport {
@@ -42,9 +43,7 @@ constexpr auto kShortNames = std::to_array<ShortName>({
 
 // The hub's own rule. The cache relies on "--" being in no name.
 bool is_name(std::string_view name) {
-  const auto is_word = [](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '_';
-  };
+  const auto is_word = [](char c) { return is_ascii_letter_or_digit(c) || c == '_'; };
   return !name.empty() && name.size() <= 96 && is_word(name.front()) && is_word(name.back()) &&
          name.find("--") == name.npos && name.find("..") == name.npos &&
          std::ranges::all_of(name, [&](char c) { return is_word(c) || c == '-' || c == '.'; });

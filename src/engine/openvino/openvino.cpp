@@ -1,8 +1,8 @@
 #include "engine/openvino/openvino.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "base/installation.h"
 #include "base/system.h"
 #include "engine/openvino/session.h"
@@ -36,11 +36,6 @@ std::shared_ptr<Runtime> open_runtime() {
   return std::shared_ptr<Runtime>(plainly(reinterpret_cast<Entry>(entry)));
 }
 
-std::string upper(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return text;
-}
-
 // "GPU" also stands for the first of several, and "AUTO:GPU,CPU" names its candidates.
 void check_device(const Runtime& runtime, std::string_view device) {
   // Looking for the others loads their drivers, which takes a while.
@@ -58,7 +53,7 @@ void check_device(const Runtime& runtime, std::string_view device) {
 class OpenVinoEngine : public Engine {
  public:
   explicit OpenVinoEngine(const EngineOptions& options)
-      : runtime_(open_runtime()), options_(options), chosen_{.device = upper(options.device)} {
+      : runtime_(open_runtime()), options_(options), chosen_{.device = ascii_upper(options.device)} {
     check_device(*runtime_, chosen_.device);
     // Left alone, some CPUs compute in bf16 or fp16, and all round the caches to 8 bits. Pinned threads would share
     // cores with those of another process.
@@ -68,7 +63,7 @@ class OpenVinoEngine : public Engine {
                {"ENABLE_CPU_PINNING", "NO"},
                {"INFERENCE_NUM_THREADS", fmt("{}", options.threads > 0 ? options.threads : usable_cores())}});
     chosen_.static_shapes = chosen_.device.starts_with("NPU");
-    for (const auto& [key, value] : options.properties) take_option(upper(key), value);
+    for (const auto& [key, value] : options.properties) take_option(ascii_upper(key), value);
   }
 
   std::string_view format() const override { return kOpenVinoFormat; }
@@ -115,8 +110,9 @@ class OpenVinoEngine : public Engine {
   // Only the device knows its options, so each is tried on a trivial graph, before any long work.
   void take_option(const std::string& key, const std::string& value) {
     if (key == kStaticShapesOption) {
-      if (upper(value) != "YES" && upper(value) != "NO") fail_usage("{} is YES or NO, not '{}'", key, value);
-      chosen_.static_shapes = upper(value) == "YES";
+      if (ascii_upper(value) != "YES" && ascii_upper(value) != "NO")
+        fail_usage("{} is YES or NO, not '{}'", key, value);
+      chosen_.static_shapes = ascii_upper(value) == "YES";
       return;
     }
     chosen_.properties[key] = value;

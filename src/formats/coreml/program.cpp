@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
+
 namespace voxport::coreml {
 namespace {
 
@@ -15,8 +17,6 @@ constexpr std::array<ElementType, 5> kElementTypes = {{{DType::f32, "fp32", 11, 
 constexpr std::array<std::string_view, 24> kReservedNames = {
     "any",  "bf16", "bool",    "dict",  "false",  "fp16",   "fp32", "fp64",  "func",   "int16",  "int32",  "int64",
     "int8", "list", "program", "state", "string", "tensor", "true", "tuple", "uint16", "uint32", "uint64", "uint8"};
-
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 
 }  // namespace
 
@@ -38,9 +38,9 @@ Variable variable_for(std::string name, const Literal& literal) {
 
 std::string legal_name(std::string_view wanted) {
   std::string name(wanted);
-  std::ranges::replace_if(name, [](char c) { return !is_letter(c) && (c < '0' || c > '9'); }, '_');
+  std::ranges::replace_if(name, [](char c) { return !is_ascii_letter_or_digit(c); }, '_');
   const bool reserved = std::ranges::find(kReservedNames, name) != kReservedNames.end();
-  return name.empty() || !is_letter(name[0]) || reserved ? "v_" + name : name;
+  return name.empty() || (!is_ascii_letter(name[0]) && name[0] != '_') || reserved ? "v_" + name : name;
 }
 
 }  // namespace voxport::coreml

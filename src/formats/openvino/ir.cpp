@@ -1,8 +1,8 @@
 #include "formats/openvino/ir.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/ascii.h"
 #include "checkpoint/failed_download.h"
 #include "formats/common.h"
 
@@ -17,9 +17,7 @@ constexpr std::string_view kRuntimeOptionPrefix = "runtime_options/";
 
 std::string port_precision(std::string_view element) {
   if (element == "boolean") return "BOOL";
-  std::string name = element.starts_with('f') ? fmt("fp{}", element.substr(1)) : std::string(element);
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return name;
+  return ascii_upper(element.starts_with('f') ? fmt("fp{}", element.substr(1)) : std::string(element));
 }
 
 pugi::xml_node child_made(pugi::xml_node parent, const char* name) {
@@ -195,8 +193,8 @@ void Ir::set_metadata(const std::map<std::string, std::string>& entries) {
       options.append_child(key.substr(kRuntimeOptionPrefix.size())).append_attribute("value") = value;
       continue;
     }
-    const bool is_tag = !key.empty() && std::isalpha(static_cast<unsigned char>(key[0])) != 0 &&
-                        std::ranges::all_of(key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    const bool is_tag = !key.empty() && is_ascii_letter(key[0]) &&
+                        std::ranges::all_of(key, [](char c) { return is_ascii_letter_or_digit(c) || c == '_'; });
     pugi::xml_node entry = child_made(net(), "rt_info").append_child(is_tag ? key : "info");
     if (!is_tag) entry.append_attribute("name") = key;
     entry.append_attribute("value") = value;
