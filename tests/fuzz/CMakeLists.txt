@@ -40,11 +40,13 @@ target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src)
 get_target_property(standard_headers voxport_standard_headers PRECOMPILE_HEADERS)
 target_precompile_headers(fuzzer PRIVATE ${standard_headers})
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
+# The environment's GCC finds these and their headers by itself.
+set(libraries $<TARGET_FILE_DIR:protobuf::libprotobuf>)
 # The older ABI names templates as GCC does.
 target_compile_options(fuzzer PRIVATE -O1 -gline-tables-only -w -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS ${sanitizers}
-  -isystem${PROJECT_BINARY_DIR}/src/formats -idirafter$<TARGET_FILE_DIR:protobuf::libprotobuf>/../include)
+  -isystem${PROJECT_BINARY_DIR}/src/formats -idirafter${libraries}/../include)
 # The linker may take a library's copy of a reader for the sake of an inline function. Ours, being first, wins.
-target_link_options(fuzzer PRIVATE ${sanitizers} LINKER:--allow-multiple-definition)
+target_link_options(fuzzer PRIVATE ${sanitizers} LINKER:--allow-multiple-definition LINKER:-rpath,${libraries})
 set(launcher ${CMAKE_CURRENT_SOURCE_DIR}/with_clang.sh ${VOXPORT_CLANG})
 # clang-tidy is to see each file once.
 set_target_properties(fuzzer PROPERTIES

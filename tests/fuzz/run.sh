@@ -23,6 +23,7 @@ fi
 
 # Every input is written out as a folder.
 [[ -w /dev/shm ]] && export TMPDIR=/dev/shm
+export VOXPORT_CACHE=$build/fuzz/cache
 # Libraries that are not instrumented share containers with code that is.
 export ASAN_OPTIONS=detect_container_overflow=0:allow_addr2line=1:quarantine_size_mb=64 UBSAN_OPTIONS=print_stacktrace=1
 

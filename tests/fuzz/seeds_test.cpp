@@ -8,6 +8,8 @@ namespace {
 
 TEST(FuzzTargets, ReadTheirSeedsAndRefuseDamagedOnesCleanly) {
   constexpr int kRounds = 10;
+  const TemporaryFolder folder;
+  const ScopedVariable cache("VOXPORT_CACHE", folder.path().string());
   std::minstd_rand random(1);
   const auto damage = [&](std::string& bytes) { bytes.resize(random() % (bytes.size() + 1)); };
   for (const Target& target : targets()) {

@@ -23,7 +23,6 @@ std::span<const Target> targets() {
 
 std::optional<std::string> run(const Target& target, std::string_view input) {
   const TemporaryFolder top;
-  const ScopedVariable cache("VOXPORT_CACHE", (top / "cache").string());
   write_folder(top / "model", unpack(input));
   fs::create_directory(top / "scratch");
   try {
