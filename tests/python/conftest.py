@@ -3,11 +3,15 @@
 import functools
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 import paths
+
+# A shell's background jobs ignore Ctrl-C, and so would the programs to which tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
