@@ -77,6 +77,7 @@ std::vector<Plan> candidates_from(Plan plan, const Format& format) {
     layer.precision = steps[i].to;
     layer.widened = layer.precision == Precision::int8;
     layer.smoothing.clear();
+    layer.means = {};
     noise -= steps[i].noise_removed;
     if (noise > goal && i + 2 < steps.size()) continue;
     candidates.push_back(plan);

@@ -122,7 +122,7 @@ class Plot {
 std::string plan_html(const Plan& plan) {
   double total = 0;
   for (const PlannedLayer& layer : plan.layers) total += layer.cost;
-  Table raised = {{"Layer", "Precision", "Weights", "Share of the noise", "Smoothed"}};
+  Table raised = {{"Layer", "Precision", "Weights", "Share of the noise", "Centred", "Smoothed"}};
   Table rest = raised;
   std::vector<PlannedLayer> layers = plan.layers;
   std::ranges::stable_sort(layers, std::greater(), &PlannedLayer::cost);
@@ -130,7 +130,7 @@ std::string plan_html(const Plan& plan) {
     (layer.precision < plan.precision || layer.widened ? raised : rest)
         .push_back({layer.name, fmt("{}{}", name_of(layer.precision), layer.widened ? ", widened" : ""),
                     fmt("{}", layer.weights), fmt("{:.2f}%", total > 0 ? 100 * layer.cost / total : 0),
-                    layer.smoothing.empty() ? "" : "yes"});
+                    layer.means.levels.empty() ? "" : "yes", layer.smoothing.empty() ? "" : "yes"});
   }
   const auto folded = [](const Table& table, const std::string& title) {
     if (table.size() == 1) return std::string();

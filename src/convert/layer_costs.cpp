@@ -14,8 +14,10 @@ namespace {
 // The inputs' sizes are taken from the first calls for the first samples.
 constexpr size_t kObservedSamples = 4;
 constexpr int kObservedCalls = 32;
-// Smoothing adds a product to each run, so it must take away at least a fifth of a layer's noise.
-constexpr double kMostSmoothedNoise = 0.8;
+// Centring and smoothing each add a pass over the inputs, so each must take away a tenth of a layer's noise.
+constexpr double kMostNoiseLeft = 0.9;
+// Each also stores a float for each input, which in a narrower layer is over an eighth of its 4-bit weights.
+constexpr int64_t kFewestOutputs = 64;
 
 // Of the first sample. A graph that runs in steps is measured on a few from the thick of it.
 void keep_some(const Call& call, std::vector<Call>& kept) {
@@ -24,11 +26,12 @@ void keep_some(const Call& call, std::vector<Call>& kept) {
   kept.push_back(call.copy());
 }
 
-// f32 [1, inputs].
-Value powers_of(const Value& x) {
+// f32 [2, inputs].
+Value moments_of(const Value& x) {
   Dim rows = 1;
   for (int axis = 0; axis + 1 < x.rank(); ++axis) rows = rows * x.dim(axis);
-  return sum(reshape(square(x), {rows, x.dim(-1)}), 0);
+  const Value flat = reshape(x, {rows, x.dim(-1)});
+  return concat({mean(flat, 0), mean(square(flat), 0)}, 0);
 }
 
 // Noise in a weight counts by the size of its input. Dividing each input by the root of its size, and multiplying its
@@ -110,7 +113,8 @@ LayerCosts::LayerCosts(const Reference& reference, const Plan& plan)
       Layer& layer = layers_.try_emplace(weight.name(), planned, weight).first->second;
       const Tolerance& tolerance = linear != nullptr ? linear->tolerance : embedding->tolerance;
       layer.planned.precision = std::min(layer.planned.precision, tolerance.lowest);
-      layer.can_smooth &= linear != nullptr && weight.shape() == layer.weight.shape();
+      layer.can_smooth &=
+          linear != nullptr && weight.shape() == layer.weight.shape() && weight.dim(0).fixed() >= kFewestOutputs;
       if (linear != nullptr && std::ranges::count(order_, weight.name()) == 0) order_.push_back(weight.name());
     }
   }
@@ -131,7 +135,7 @@ Watch LayerCosts::watch(Monitor& monitor) {
     for (const Value& value : graph.values()) {
       Layer* layer = layer_of(value);
       if (layer == nullptr || !layer->can_smooth || layer->planned.precision != Precision::int4) continue;
-      observed.output(fmt("powers.{}", readers.size()), powers_of(value.input(0)));
+      observed.output(fmt("moments.{}", readers.size()), moments_of(value.input(0)));
       readers.push_back(layer);
     }
     const std::shared_ptr<Session> session = readers.empty() ? nullptr : reference_.compile(observed, monitor);
@@ -140,13 +144,30 @@ Watch LayerCosts::watch(Monitor& monitor) {
       if (!session || call.sample >= kObservedSamples || call.index >= kObservedCalls) return;
       const std::vector<Tensor> outputs = session->run(call.inputs);
       for (size_t i = 0; i < readers.size(); ++i) {
-        const std::span<const float> powers = outputs[call.outputs.size() + i].values<float>();
-        std::vector<double>& sums = readers[i]->powers;
-        sums.resize(powers.size());
-        std::ranges::transform(sums, powers, sums.begin(), std::plus());
+        const std::span<const float> moments = outputs[call.outputs.size() + i].values<float>();
+        std::vector<double>& sums = readers[i]->moments;
+        sums.resize(moments.size());
+        std::ranges::transform(sums, moments, sums.begin(), std::plus());
+        ++readers[i]->calls;
       }
     };
   };
+}
+
+// A weight's error times its input's mean is the same in every frame, so nothing averages it out.
+void LayerCosts::choose_means(Layer& layer) {
+  for (double& moment : layer.moments) moment /= layer.calls;
+  const std::span<const double> means = std::span(layer.moments).first(layer.moments.size() / 2);
+  layer.powers.assign(layer.moments.begin() + std::ssize(means), layer.moments.end());
+  const double power = std::accumulate(layer.powers.begin(), layer.powers.end(), 0.0);
+  const double in_means = std::inner_product(means.begin(), means.end(), means.begin(), 0.0);
+  if (!std::isfinite(power) || in_means <= (1 - kMostNoiseLeft) * power) return;
+  layer.planned.means = Means::rounded(means);
+  const Tensor taken = layer.planned.means.tensor();
+  for (size_t i = 0; const double each : taken.values<float>()) {
+    layer.powers[i] = std::max(layer.powers[i] - (each * ((2 * means[i]) - each)), 0.0);
+    ++i;
+  }
 }
 
 Tensor LayerCosts::rounding_error(Layer& layer) const {
@@ -157,7 +178,7 @@ Tensor LayerCosts::rounding_error(Layer& layer) const {
   const std::vector<int> smoothing = layer.powers.empty() ? std::vector<int>() : smoothing_for(layer.powers);
   if (smoothing.empty()) return plain;
   Tensor smoothed = error_of(layer.weight, smoothing, 4, size);
-  if (noise_of(smoothed, layer.powers) > kMostSmoothedNoise * noise_of(plain, layer.powers)) return plain;
+  if (noise_of(smoothed, layer.powers) > kMostNoiseLeft * noise_of(plain, layer.powers)) return plain;
   layer.planned.smoothing = smoothing;
   return smoothed;
 }
@@ -182,7 +203,9 @@ void LayerCosts::measure_graph(const Graph& graph, const std::function<void()>& 
   probe = probe.rewritten([&](const Value& value, const Value& original) {
     if (layer_of(original) == nullptr || value.rank() < 2) return value;
     const Value& error = inputs.at(layer_of(original));
-    return value + matmul(slice(value.input(0), -1, 0, error.dim(0)), error);
+    const Means& means = layer_of(original)->planned.means;
+    const Value x = means.levels.empty() ? value.input(0) : value.input(0) - constant(means.tensor());
+    return value + matmul(slice(x, -1, 0, error.dim(0)), error);
   });
   const std::unique_ptr<Session> session = reference_.compile(probe, monitor);
   for (size_t i = 0; i < layers.size(); ++i) {
@@ -198,6 +221,7 @@ std::vector<PlannedLayer> LayerCosts::measure(Monitor& monitor) {
   const auto total = static_cast<double>(order_.size());
   double done = 0;
   const auto report = [&](double count) { monitor.progress("Measuring layers", count, total, Monitor::Unit::items); };
+  for (auto& entry : layers_) choose_means(entry.second);
   // A layer that several graphs share is measured in each.
   for (const Graph& graph : reference_.layout().graphs)
     measure_graph(graph, [&] { report(std::min(++done, total - 1)); }, monitor);

@@ -20,14 +20,18 @@ class LayerCosts {
   struct Layer {
     PlannedLayer planned;
     Value weight;
-    // A table that is also looked up must stay as it is.
+    // Or centre. A table that is also looked up must stay as it is.
     bool can_smooth = true;
-    // For each input, the sum of its squares.
+    // For each input, the mean and then the mean square, added up over so many calls.
+    std::vector<double> moments;
+    int calls = 0;
+    // For each input, the mean square of what the rounded weights will meet.
     std::vector<double> powers;
   };
 
   // Null for anything but a linear layer that is measured.
   Layer* layer_of(const Value& value);
+  static void choose_means(Layer& layer);
   Tensor rounding_error(Layer& layer) const;
   void measure_graph(const Graph& graph, const std::function<void()>& measured, Monitor& monitor);
 

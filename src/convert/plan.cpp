@@ -27,16 +27,50 @@ Precision read_precision(const Config& value) {
   return *precision;
 }
 
+std::vector<int> read_levels(const Config& list, int lowest, int highest) {
+  std::vector<int> levels;
+  for (const int64_t level : list ? list.integers() : std::vector<int64_t>()) {
+    require(level >= lowest && level <= highest, "{} holds {}, where {} to {} belongs", list.where(), level, lowest,
+            highest);
+    levels.push_back(static_cast<int>(level));
+  }
+  return levels;
+}
+
 PlannedLayer read_layer(const Config& json) {
   PlannedLayer layer{json["name"].text(), json["weights"].integer_or(0), read_precision(json["precision"]),
                      json["cost"].number_or(0)};
   layer.widened = json["widened"].boolean_or(false);
-  for (const int64_t step : json["smoothing"] ? json["smoothing"].integers() : std::vector<int64_t>()) {
-    require(step >= kLowestSmoothing && step <= kHighestSmoothing, "{} holds {}, where {} to {} belongs",
-            json["smoothing"].where(), step, kLowestSmoothing, kHighestSmoothing);
-    layer.smoothing.push_back(static_cast<int>(step));
-  }
+  layer.smoothing = read_levels(json["smoothing"], kLowestSmoothing, kHighestSmoothing);
+  layer.means.levels = read_levels(json["means"], -Means::kHighestLevel, Means::kHighestLevel);
+  if (!layer.means.levels.empty()) layer.means.step = json["mean_step"].number();
   return layer;
+}
+
+std::string json_line(const PlannedLayer& layer) {
+  std::string line = fmt(R"(    {{"name": {}, "precision": "{}", "weights": {}, "cost": {:.3g})", json_text(layer.name),
+                         name_of(layer.precision), layer.weights, layer.cost);
+  if (layer.widened) line += R"(, "widened": true)";
+  if (!layer.smoothing.empty()) line += fmt(R"(, "smoothing": [{}])", join(layer.smoothing, ","));
+  if (!layer.means.levels.empty())
+    line += fmt(R"(, "mean_step": {}, "means": [{}])", layer.means.step, join(layer.means.levels, ","));
+  return line + "}";
+}
+
+// The bias that gives the same result once the means are taken off the inputs.
+Value centred_bias(const Value& weight, const Value& bias, const Tensor& means) {
+  const auto make = [=] {
+    const Tensor weights = make_tensor(weight);
+    const Tensor before = bias ? make_tensor(bias) : Tensor::zeros(DType::f32, {weights.size(0)});
+    const float* next = weights.values<float>().data();
+    std::vector<float> after;
+    for (double sum : before.values<float>()) {
+      for (const double mean : means.values<float>()) sum += mean * *next++;
+      after.push_back(static_cast<float>(sum));
+    }
+    return Tensor::of(after);
+  };
+  return constant(DType::f32, {weight.dim(0).fixed()}, make, bias ? bias.name() : weight.name() + "_bias");
 }
 
 class Planner {
@@ -65,6 +99,7 @@ class Planner {
     if (embedding != nullptr)
       return {op::Embedding{tolerance}, value.inputs(), value.dtype(), value.shape(), value.name()};
     std::vector<Value> inputs = value.inputs();
+    if (!layer.means.levels.empty()) centre(inputs, layer);
     if (!layer.smoothing.empty()) smooth(inputs, layer);
     return {op::Linear{tolerance}, inputs, value.dtype(), value.shape(), value.name()};
   }
@@ -74,6 +109,17 @@ class Planner {
   }
 
  private:
+  static void centre(std::vector<Value>& inputs, const PlannedLayer& layer) {
+    inputs.resize(3);
+    require(
+        inputs[1].dim(1) == std::ssize(layer.means.levels) && (!inputs[2] || inputs[2].as<op::Constant>() != nullptr),
+        "its {} means do not fit {}, which has {} inputs; is the plan another model's?", layer.means.levels.size(),
+        layer.name, inputs[1].dim(1).text());
+    const Tensor means = layer.means.tensor();
+    inputs[0] = inputs[0] - constant(means, layer.name + "_means");
+    inputs[2] = centred_bias(inputs[1], inputs[2], means);
+  }
+
   void smooth(std::vector<Value>& inputs, const PlannedLayer& layer) {
     require(inputs[1].dim(1) == std::ssize(layer.smoothing),
             "it smooths {} inputs of {}, which has {}; is the plan another model's?", layer.smoothing.size(),
@@ -93,6 +139,21 @@ class Planner {
 
 }  // namespace
 
+Means Means::rounded(std::span<const double> exact) {
+  double largest = 0;
+  for (const double mean : exact) largest = std::max(largest, std::abs(mean));
+  // A power of two, which is written and read exactly.
+  Means means{.step = std::exp2(std::ceil(std::log2(largest / kHighestLevel)))};
+  for (const double mean : exact) means.levels.push_back(static_cast<int>(std::lround(mean / means.step)));
+  return means;
+}
+
+Tensor Means::tensor() const {
+  std::vector<float> values(levels.size());
+  std::ranges::transform(levels, values.begin(), [&](int level) { return static_cast<float>(level * step); });
+  return Tensor::of(values);
+}
+
 Plan Plan::read(const fs::path& file) {
   const Config json = Config::parse_json(Bytes::map(file).view(), file.string());
   require(json["layers"].is_list(), "{} is not a plan, such as --max-drift leaves in a bundle", file);
@@ -110,14 +171,8 @@ Plan Plan::read(const fs::path& file) {
 
 // One layer on each line, for people to edit and to compare.
 void Plan::write(const fs::path& file) const {
-  std::vector<std::string> lines;
-  lines.reserve(layers.size());
-  for (const PlannedLayer& layer : layers) {
-    lines.push_back(fmt(R"(    {{"name": {}, "precision": "{}", "weights": {}, "cost": {:.3g}{}{}}})",
-                        json_text(layer.name), name_of(layer.precision), layer.weights, layer.cost,
-                        layer.widened ? R"(, "widened": true)" : "",
-                        layer.smoothing.empty() ? "" : fmt(R"(, "smoothing": [{}])", join(layer.smoothing, ","))));
-  }
+  std::vector<std::string> lines(layers.size());
+  std::ranges::transform(layers, lines.begin(), json_line);
   write_file(file, fmt(R"({{
   "format_version": {},
   "source_digest": {},

@@ -9,6 +9,18 @@ namespace voxport {
 constexpr int kLowestSmoothing = -4;
 constexpr int kHighestSmoothing = 12;
 
+// The mean of each input of a layer, roughly: its level times the step.
+struct Means {
+  static constexpr int kHighestLevel = 99;
+
+  std::vector<int> levels;
+  double step = 0;
+
+  static Means rounded(std::span<const double> exact);
+  // f32 [inputs]
+  Tensor tensor() const;
+};
+
 struct PlannedLayer {
   // That of its weight.
   std::string name;
@@ -18,6 +30,8 @@ struct PlannedLayer {
   double cost = 0;
   // For each input, a factor that it is divided by and its weights are multiplied with; empty for none.
   std::vector<int> smoothing;
+  // Taken off the inputs before they meet rounded weights, and made up for in the bias; no levels for none.
+  Means means;
   // See Tolerance.
   bool widened = false;
 };

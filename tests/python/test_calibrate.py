@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+import onnx
 import pytest
 
 from paths import FIXTURES, SAMPLE
@@ -79,9 +80,26 @@ def test_a_plan_of_the_first_format_is_followed(voxport, tmp_path):
     assert (tmp_path / "out" / "plan.int4.json").exists()
 
 
-def test_smoothing_alone_changes_nothing(voxport, tmp_path):
+def test_a_widened_layer_has_eight_bits_and_is_closer_to_fp32(voxport, tmp_path):
+    def export(name, widened):
+        plan = read_json(FIRST_PLAN) | {"precision": "int8"}
+        plan["layers"] = [{"name": each["name"], "precision": "int8", "widened": widened} for each in plan["layers"]]
+        (tmp_path / "plan.json").write_text(json.dumps(plan))
+        options = ["--plan", tmp_path / "plan.json", "--json", "-o", tmp_path / name]
+        (graph,) = json.loads(voxport("export", SENSEVOICE, "--to", "onnx", *options).stdout)["graphs"]
+        return graph["differences"][0]["snr_db"], onnx.load(tmp_path / name / "model.int8.onnx").graph
+
+    (plain, _), (widened, graph) = export("plain", False), export("widened", True)
+    # One more bit is 6 dB, and the inputs' rounding goes too.
+    assert widened > plain + 6
+    assert "MatMulInteger" not in {node.op_type for node in graph.node}
+    weights = [onnx.numpy_helper.to_array(each) for each in graph.initializer if each.name.endswith("_quantized")]
+    assert weights and all(each.dtype == "int8" and abs(each).max() == 127 for each in weights)
+
+
+def test_centring_and_smoothing_alone_change_nothing(voxport, tmp_path):
     plan = read_json(FIRST_PLAN)
-    assert any(layer.get("smoothing") for layer in plan["layers"])
+    assert any(layer.get("smoothing") and layer.get("means") for layer in plan["layers"])
     plan |= {"precision": "fp32", "group_size": None}
     (tmp_path / "plan.json").write_text(json.dumps(plan))
     options = ["--plan", tmp_path / "plan.json", "--json"]
