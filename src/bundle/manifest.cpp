@@ -50,7 +50,8 @@ std::vector<std::string> read_file_names(const Config& list) {
 
 GraphEntry read_graph(const Config& graph) {
   const std::optional<Precision> precision = find_precision(graph["precision"].text());
-  require(precision.has_value(), "{} is unknown to this release", graph["precision"].where());
+  require(precision.has_value(), "{} is '{}', which this release does not know", graph["precision"].where(),
+          graph["precision"].text());
   GraphEntry entry{graph["name"].text(), *precision, read_file_names(graph["files"])};
   require(!entry.files.empty(), "{} is empty", graph["files"].where());
   if (graph["group_size"]) entry.group_size = graph["group_size"].size();
@@ -110,7 +111,8 @@ Manifest Manifest::read(const fs::path& folder) {
                     .source_path = read_path(json["source_path"]),
                     .base_path = read_path(json["base_path"]),
                     .vocoder_path = read_path(json["vocoder_path"])};
-  require(find_format(manifest.format) != nullptr, "{} is unknown to this release", json["format"].where());
+  require(find_format(manifest.format) != nullptr, "{} is '{}', which this release does not know",
+          json["format"].where(), manifest.format);
   const std::vector<Config> graphs = json["graphs"].items();
   require(!graphs.empty(), "{} is empty", json["graphs"].where());
   require(graphs.size() <= kMaxGraphs, "{} has more entries than the limit of {}", json["graphs"].where(), kMaxGraphs);

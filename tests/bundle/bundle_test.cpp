@@ -72,7 +72,7 @@ TEST_F(Bundles, ADamagedOneIsRefusedByItsCause) {
   EXPECT_THAT(error("voxport.json", "\"vocab.txt\"", "\"../vocab.txt\""), HasSubstr("not a plain file name"));
   EXPECT_THAT(error("voxport.json", "\"model.onnx\"", "\"gone.onnx\""), HasSubstr("gone.onnx is missing"));
   EXPECT_THAT(error("voxport.json", "\"wav2vec2\"", "\"other\""), HasSubstr("'other' is unknown"));
-  EXPECT_THAT(error("voxport.json", "\"onnx\"", "\"tflite\""), HasSubstr("format is unknown to this release"));
+  EXPECT_THAT(error("voxport.json", "\"onnx\"", "\"tflite\""), HasSubstr("format is 'tflite', which this"));
   EXPECT_THAT(error("voxport.json", "model.onnx", std::string(300, 'm')), HasSubstr("not a plain file name"));
   EXPECT_THAT(error("voxport.json", "\"graphs\": [", "\"graphs\": [" + join(Sizes(1000, 0)) + ","),
               HasSubstr("more entries than the limit"));
