@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <mutex>
 #include <set>
 
@@ -44,19 +45,39 @@ struct Progress {
   }
 };
 
+// Its graph is written and loaded on another thread, while the watch loads what it is to be compared with. For a large
+// model each takes many seconds, on one core.
 class WatchedSession : public Session {
  public:
-  WatchedSession(std::shared_ptr<Session> session, std::string name, Watcher watcher, Progress& progress)
-      : session_(std::move(session)), name_(std::move(name)), watcher_(std::move(watcher)), progress_(progress) {}
+  using Load = std::function<std::shared_ptr<Session>(Monitor&)>;
 
-  const std::vector<Port>& inputs() const override { return session_->inputs(); }
-  const std::vector<Port>& outputs() const override { return session_->outputs(); }
-  const std::map<std::string, std::string>& metadata() const override { return session_->metadata(); }
+  WatchedSession(const Graph& graph, const Load& load, const Watch& watch, Progress& progress, const Monitor& monitor)
+      : name_(graph.name()), progress_(progress) {
+    struct Abandoned : Monitor {
+      std::atomic<bool> flag = false;
+      bool cancelled() const override { return flag; }
+    } abandoned;
+    session_ = std::async(std::launch::async, load, std::ref(abandoned));
+    try {
+      if (watch) watcher_ = watch(graph, *this);
+      while (session_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
+        monitor.throw_if_cancelled();
+    } catch (...) {
+      abandoned.flag = true;
+      session_.wait();
+      throw;
+    }
+    session_.get();
+  }
+
+  const std::vector<Port>& inputs() const override { return session_.get()->inputs(); }
+  const std::vector<Port>& outputs() const override { return session_.get()->outputs(); }
+  const std::map<std::string, std::string>& metadata() const override { return session_.get()->metadata(); }
 
  private:
   // Nothing is written in place until the watcher has seen the inputs.
   void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
-    Call call{inputs, session_->run(inputs)};
+    Call call{inputs, session_.get()->run(inputs)};
     const std::scoped_lock lock(progress_.mutex);
     const Stopwatch stopwatch;
     call.sample = progress_.sample;
@@ -74,7 +95,7 @@ class WatchedSession : public Session {
     progress_.watching_seconds += stopwatch.seconds();
   }
 
-  std::shared_ptr<Session> session_;
+  std::shared_future<std::shared_ptr<Session>> session_;
   std::string name_;
   Watcher watcher_;
   Progress& progress_;
@@ -121,10 +142,10 @@ class Reference::Watched : public Bundle {
     const Graph& graph = *std::ranges::find(reference_.layout_.graphs, find_graph(ending)->name, &Graph::name);
     const std::scoped_lock lock(progress.mutex);
     const Stopwatch stopwatch;
-    std::shared_ptr<Session> session = reference_.session_of(graph, monitor_);
-    Watcher watcher = watch_ ? watch_(graph, *session) : nullptr;
+    const auto load_graph = [&](Monitor& own) { return reference_.session_of(graph, own); };
+    auto session = std::make_unique<WatchedSession>(graph, load_graph, watch_, progress, monitor_);
     progress.watching_seconds += stopwatch.seconds();
-    return std::make_unique<WatchedSession>(std::move(session), graph.name(), std::move(watcher), progress);
+    return session;
   }
 
   mutable Progress progress;
