@@ -53,7 +53,7 @@ def publish(headlines: list[Headline], page: Path) -> None:
 
 def chart(rows: list[list[str]]) -> str:
     """For each row, a bar of voxport's speed over one of its peer's, which is 1."""
-    width, left, pitch, top = 760, 230, 46, 44
+    width, left, pitch, top = 820, 290, 46, 44
     speeds = [float(row[3].split("**")[1]) for row in rows]
     unit = (width - left - 110) / max(1, *speeds)
     height = top + pitch * len(rows) + 4
