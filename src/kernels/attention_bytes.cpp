@@ -1,4 +1,4 @@
-// Attention over a long sequence, with both products done by the linear kernel's tile. A panel of queries takes the
+// Attention over a long sequence, with both products done by the linear kernel's tile. A strip of queries takes the
 // place of its weights, and then their softmax does; keys, and then the channels of the values, are its rows.
 #include <algorithm>
 #include <limits>
@@ -22,12 +22,17 @@ constexpr int64_t kValueTiles = parts(kSize + 1, kTileRows);
 constexpr int64_t kBlockGroups = 3;
 constexpr int64_t kBlockKeys = kBlockGroups * kGroupInputs;
 static_assert(kBlockKeys % kTileRows == 0);
-constexpr int64_t kTaskPanels = 4;
+// A strip is the queries that are multiplied at once: two vectors of them, or more, with scores that the first-level
+// cache holds.
+constexpr int64_t kStrip = std::max(kPanelOutputs, 2 * kLanes);
+constexpr int64_t kStripPanels = kStrip / kPanelOutputs;
+constexpr int64_t kTaskQueries = 64;
 constexpr float kLowest = std::numeric_limits<float>::lowest();
 
 constexpr WeightBits kBits = WeightBits::eight;
 using Panel = WeightGroup<kBits>;
-using Column = float[kPanelOutputs];  // A number for each query of a panel.
+using Strip = std::array<Panel, kStripPanels>;
+using Column = float[kStrip];  // A number for each query of a strip.
 using Vector = std::array<float, kSize>;
 
 struct KeyBlock {
@@ -107,7 +112,8 @@ HWY_INLINE Floats top_of(const Column* scores, int64_t lane) {
 }
 
 // Turns a group of scores of one vector of queries into 2^(score - peak), as weights whose zero level is 0.
-HWY_INLINE void soften(Column* scores, int64_t lane, Floats top, Floats peak, Panel& weights) {
+HWY_INLINE void soften(Column* scores, int64_t lane, Floats top, Floats peak, Strip& strip) {
+  Panel& weights = strip[lane / kPanelOutputs];
   Floats squares[] = {splat(0), splat(0)};
   for (int64_t step = 0; step < kGroupInputs; step += 4) {
 #pragma GCC unroll 4
@@ -122,7 +128,7 @@ HWY_INLINE void soften(Column* scores, int64_t lane, Floats top, Floats peak, Pa
   const Floats factor = hn::Div(splat(kWeightLength), hn::Sqrt(hn::Max(squares[0], squares[1])));
   const Ints scales = hn::BitCast(kI32, hn::Div(exp2_of_negative(hn::Sub(top, peak)), factor));
   hn::StoreU(hn::DemoteTo(kHalfBits, hn::ShiftRight<16>(hn::Add(scales, hn::Set(kI32, 0x8000)))), kHalfBits,
-             weights.scales + lane);
+             weights.scales + (lane % kPanelOutputs));
   // Adding this leaves the nearest integer in the lowest byte, and two bytes of zeros above it.
   const Floats rounder = splat(0x1p23F);
   for (int64_t step = 0; step < kGroupSteps; ++step) {
@@ -131,20 +137,24 @@ HWY_INLINE void soften(Column* scores, int64_t lane, Floats top, Floats peak, Pa
     };
     const Ints lower = hn::Or(hn::Sub(level(0), hn::BitCast(kI32, rounder)), hn::ShiftLeft<8>(level(1)));
     const Ints upper = hn::Or(hn::ShiftLeft<16>(level(2)), hn::ShiftLeft<24>(level(3)));
-    hn::StoreU(hn::BitCast(kU8, hn::Or(lower, upper)), kU8, weights.levels[step][lane]);
+    hn::StoreU(hn::BitCast(kU8, hn::Or(lower, upper)), kU8, weights.levels[step][lane % kPanelOutputs]);
   }
 }
 
 template <bool kAdd>
-HWY_NOINLINE void multiply(const TileGroup& tile, const Panel& panel, Column* totals) {
-  multiply_group<kTileRows, kPanelOutputs, kAdd>(tile, panel, [](int64_t /*step*/) {}, totals[0]);
+HWY_NOINLINE void multiply(const TileGroup& tile, const Strip& strip, Column* totals) {
+  Groups<kBits, kStripPanels> panels;
+  for (int64_t i = 0; i < kStripPanels; ++i) panels[i] = &strip[i];
+  multiply_group<kTileRows, kStrip, kAdd>(tile, panels, [](int64_t /*step*/, int64_t /*panel*/) {}, totals[0]);
 }
 
-// A panel of queries, and what the keys so far have given them.
+// A strip of queries, and what the keys so far have given them.
 struct Queries {
   Queries() { std::ranges::fill(peaks, kLowest); }
 
-  void read(int64_t column, const float* query) {
+  void read(int64_t index, const float* query) {
+    Panel& panel = strip[index / kPanelOutputs];
+    const int64_t column = index % kPanelOutputs;
     TileGroup rounded;
     panel.scales[column] = scale_above(choose_scale(query, kLargestWeight));
     rounded.scales[0] = widened(panel.scales[column]);
@@ -157,12 +167,12 @@ struct Queries {
   void attend(const KeyBlock& block, int64_t keys) {
     HWY_ALIGN Column scores[kBlockKeys];
     for (int64_t key = 0; key < keys; key += kTileRows)
-      multiply<false>(block.keys[key / kTileRows], panel, scores + key);
+      multiply<false>(block.keys[key / kTileRows], strip, scores + key);
     const int64_t groups = parts(keys, kGroupInputs);
     for (int64_t key = keys; key < groups * kGroupInputs; ++key) std::ranges::fill(scores[key], kLowest);
 
-    HWY_ALIGN Panel weights[kBlockGroups];
-    for (int64_t lane = 0; lane < kPanelOutputs; lane += kLanes) {
+    HWY_ALIGN Strip weights[kBlockGroups];
+    for (int64_t lane = 0; lane < kStrip; lane += kLanes) {
       Floats tops[kBlockGroups];
       Floats peak = load(peaks + lane);
       for (int64_t group = 0; group < groups; ++group) {
@@ -190,23 +200,23 @@ struct Queries {
 
   HWY_ALIGN Column sums[kValueTiles * kTileRows]{};
   Column peaks;
-  Panel panel{};
+  Strip strip{};
 };
 
-void attend_panels(const Attention& a, int64_t batch, int64_t index, const Head& head, int64_t first) {
-  const int64_t count = std::min(kTaskPanels * kPanelOutputs, a.queries - first);
-  Queries panels[kTaskPanels];
+void attend_strips(const Attention& a, int64_t batch, int64_t index, const Head& head, int64_t first) {
+  const int64_t count = std::min(kTaskQueries, a.queries - first);
+  Queries strips[kTaskQueries / kStrip];
   for (int64_t i = 0; i < count; ++i) {
-    panels[i / kPanelOutputs].read(i % kPanelOutputs, a.q.row<float>(batch, first + i) + (index * kSize));
+    strips[i / kStrip].read(i % kStrip, a.q.row<float>(batch, first + i) + (index * kSize));
   }
   for (int64_t key = 0; key < a.keys; key += kBlockKeys) {
-    for (Queries& panel : std::span(panels, parts(count, kPanelOutputs))) {
-      panel.attend(head.blocks[key / kBlockKeys], std::min(kBlockKeys, a.keys - key));
+    for (Queries& strip : std::span(strips, parts(count, kStrip))) {
+      strip.attend(head.blocks[key / kBlockKeys], std::min(kBlockKeys, a.keys - key));
     }
   }
   for (int64_t i = 0; i < count; ++i) {
     float* y = a.y + (((((batch * a.queries) + first + i) * a.heads) + index) * kSize);
-    panels[i / kPanelOutputs].write(i % kPanelOutputs, head.value_mean, y);
+    strips[i / kStrip].write(i % kStrip, head.value_mean, y);
   }
 }
 
@@ -215,7 +225,7 @@ void run_bytes(const Attention& a, const ParallelFor& parallel_for) {
   const int64_t blocks = parts(a.keys, kBlockKeys);
   KeyBlock* all = at_least(memory, a.kv_heads * blocks);
   std::vector<Head> heads(a.kv_heads);
-  const int64_t tasks = parts(a.queries, kTaskPanels * kPanelOutputs);
+  const int64_t tasks = parts(a.queries, kTaskQueries);
   for (int64_t batch = 0; batch < a.batch; ++batch) {
     parallel_for(a.kv_heads, [&](int64_t head) {
       heads[head].blocks = all + (head * blocks);
@@ -223,7 +233,7 @@ void run_bytes(const Attention& a, const ParallelFor& parallel_for) {
     });
     parallel_for(a.heads * tasks, [&](int64_t task) {
       const int64_t head = task / tasks;
-      attend_panels(a, batch, head, heads[head * a.kv_heads / a.heads], task % tasks * kTaskPanels * kPanelOutputs);
+      attend_strips(a, batch, head, heads[head * a.kv_heads / a.heads], task % tasks * kTaskQueries);
     });
   }
 }

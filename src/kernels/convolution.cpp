@@ -14,9 +14,11 @@ namespace voxport::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t kPanel = PackedFilters::kPanelOutputs;
-constexpr int64_t kPanelVectors = kPanel / kLanes;
-// A tile of frames by one panel fills the registers. Arm needs two for each sum, and has twice as many.
+// The sums of this many frames by this many outputs stay in registers. Arm needs two for each, and has twice as many.
 constexpr int64_t kTileFrames = kLanes >= 8 ? 6 : 2;
+constexpr int64_t kTileOutputs = std::max(kPanel, 2 * kLanes);
+constexpr int64_t kTilePanels = kTileOutputs / kPanel;
+constexpr int64_t kTileVectors = kTileOutputs / kLanes;
 // A tile meets a chunk of panels. That and a slab of frames stay in the second-level cache together.
 constexpr int64_t kMostChunkOutputs = 6 * kPanel;
 constexpr int64_t kChunkBytes = 160 << 10;
@@ -39,23 +41,25 @@ HWY_INLINE Shorts broadcast_pair(const int16_t* levels) {
 
 // Adds one tap's products, times their frames' scales, to rows of kMostChunkOutputs.
 template <int64_t kFrames>
-HWY_INLINE void add_tap(const Tile& tile, int64_t stride, int64_t padded, const int16_t* weights, float* totals) {
-  Ints sums[kFrames * kPanelVectors][2];
+HWY_INLINE void add_tap(const Tile& tile, int64_t stride, int64_t padded, const int16_t* weights, int64_t panel_stride,
+                        float* totals) {
+  Ints sums[kFrames * kTileVectors][2];
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < kFrames * kPanelVectors; ++i) sums[i][0] = sums[i][1] = hn::Zero(kI32);
+  for (int64_t i = 0; i < kFrames * kTileVectors; ++i) sums[i][0] = sums[i][1] = hn::Zero(kI32);
   const int16_t* levels = tile.levels;
   do {
 #pragma GCC unroll 8
     for (int64_t channel = 0; channel < PackedFilters::kChannelMultiple; channel += 2, weights += 2 * kPanel) {
-      Shorts pairs[kPanelVectors];
+      Shorts pairs[kTileVectors];
 #pragma GCC unroll 4
-      for (int64_t v = 0; v < kPanelVectors; ++v) pairs[v] = hn::LoadU(kI16, weights + (2 * v * kLanes));
+      for (int64_t v = 0; v < kTileVectors; ++v)
+        pairs[v] = hn::LoadU(kI16, weights + (v * kLanes / kPanel * panel_stride) + (v * kLanes % kPanel * 2));
 #pragma GCC unroll 8
       for (int64_t f = 0; f < kFrames; ++f) {
         const Shorts inputs = broadcast_pair(levels + (f * stride * padded) + channel);
 #pragma GCC unroll 4
-        for (int64_t v = 0; v < kPanelVectors; ++v) {
-          auto& [sum, other] = sums[(f * kPanelVectors) + v];
+        for (int64_t v = 0; v < kTileVectors; ++v) {
+          auto& [sum, other] = sums[(f * kTileVectors) + v];
           // Without this, GCC carries each sum round the loop twice, as two types.
           if (channel == 0) keep_in_register(sum);
           sum = hn::ReorderWidenMulAccumulate(kI32, inputs, pairs[v], sum, other);
@@ -66,33 +70,36 @@ HWY_INLINE void add_tap(const Tile& tile, int64_t stride, int64_t padded, const 
     levels += PackedFilters::kChannelMultiple;
   } while (levels != tile.levels + padded);
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < kFrames * kPanelVectors; ++i) {
-    const int64_t f = i / kPanelVectors;
-    float* total = totals + (f * kMostChunkOutputs) + (i % kPanelVectors * kLanes);
+  for (int64_t i = 0; i < kFrames * kTileVectors; ++i) {
+    const int64_t f = i / kTileVectors;
+    float* total = totals + (f * kMostChunkOutputs) + (i % kTileVectors * kLanes);
     const Floats sum = hn::ConvertTo(kF32, hn::RearrangeToOddPlusEven(sums[i][0], sums[i][1]));
     store(hn::MulAdd(sum, splat(tile.scales[f * stride]), load(total)), total);
   }
 }
 
+// Where a tile is two panels wide, the second lies `panel_stride` weights after the first.
 template <int64_t kFrames = kTileFrames>
-HWY_NOINLINE void multiply_tile(const Convolution& c, Tile tile, const float* panel, float* totals) {
+HWY_NOINLINE void multiply_tile(const Convolution& c, Tile tile, const float* panel, int64_t panel_stride,
+                                float* totals) {
   if constexpr (kFrames > 1) {
-    if (tile.frames < kFrames) return multiply_tile<kFrames / 2>(c, tile, panel, totals);
+    if (tile.frames < kFrames) return multiply_tile<kFrames / 2>(c, tile, panel, panel_stride, totals);
   }
   const Window window = c.window;
   const int64_t padded = c.filters.padded_channels();
 #pragma GCC unroll 16
-  for (int64_t i = 0; i < kFrames * kPanelVectors; ++i)
-    store(splat(0), totals + (i / kPanelVectors * kMostChunkOutputs) + (i % kPanelVectors * kLanes));
+  for (int64_t i = 0; i < kFrames * kTileVectors; ++i)
+    store(splat(0), totals + (i / kTileVectors * kMostChunkOutputs) + (i % kTileVectors * kLanes));
   const auto* weights = reinterpret_cast<const int16_t*>(panel + kPanel);
   for (int64_t tap = 0; tap < window.taps; ++tap, weights += padded * kPanel) {
     const int64_t frame = tap * window.dilation;
-    add_tap<kFrames>({tile.levels + (frame * padded), tile.scales + frame}, window.stride, padded, weights, totals);
+    add_tap<kFrames>({tile.levels + (frame * padded), tile.scales + frame}, window.stride, padded, weights,
+                     panel_stride, totals);
   }
   if (tile.frames == kFrames) return;
   const int64_t done = kFrames * window.stride;
   multiply_tile<kFrames>(c, {tile.levels + (done * padded), tile.scales + done, tile.frames - kFrames}, panel,
-                         totals + (kFrames * kMostChunkOutputs));
+                         panel_stride, totals + (kFrames * kMostChunkOutputs));
 }
 
 // What all frames of a chunk share, padded with zeros.
@@ -138,7 +145,8 @@ struct Slab {
 };
 
 int64_t chunk_outputs(const PackedFilters& filters) {
-  return std::clamp(kChunkBytes / filters.panel_bytes() * kPanel, kPanel, kMostChunkOutputs);
+  return std::clamp(kChunkBytes / filters.panel_bytes() * kPanel, kTileOutputs, kMostChunkOutputs) / kTileOutputs *
+         kTileOutputs;
 }
 
 void multiply_chunk(const Convolution& c, const Slab& slab, const Frames& frames, int64_t first_output) {
@@ -163,9 +171,11 @@ void multiply_chunk(const Convolution& c, const Slab& slab, const Frames& frames
                     std::min(kTileFrames, slab.end - frame)};
     const int64_t place =
         (((slab.line.row * c.window.output_frames) + frame) * filters.groups * filters.outputs) + column;
-    for (int64_t p = 0; p < panel_count; ++p) {
-      prefetch_results(c, tile.frames, place + (p * kPanel));
-      multiply_tile(c, tile, panels[p], &totals[0][p * kPanel]);
+    for (int64_t p = 0; p < panel_count; p += kTilePanels) {
+      // A last panel with no neighbour stands in for it.
+      const int64_t last = std::min(p + kTilePanels, panel_count) - 1;
+      for (int64_t each = p; each <= last; ++each) prefetch_results(c, tile.frames, place + (each * kPanel));
+      multiply_tile(c, tile, panels[p], 2 * (panels[last] - panels[p]), &totals[0][p * kPanel]);
     }
     finish(c, chunk, tile.frames, place, totals);
   }

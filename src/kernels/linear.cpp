@@ -119,11 +119,13 @@ void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
   for (int64_t row = 0; row < slab.rows; row += kTileRows) {
     const int64_t rows = std::min(kTileRows, slab.rows - row);
     for (int64_t i = 0; i < rows; ++i) hwy::CopyBytes<sizeof(Totals)>(bias, totals[i]);
-    for (int64_t panel = 0; panel < panel_count; ++panel) {
-      const int64_t column = panel * kPanelOutputs;
-      if (column < chunk.columns) prefetch_results(linear, slab.first_row + row, rows, chunk.first_column + column);
-      multiply_tile<kBits>(std::span(slab.tile_of(row), slab.groups), rows, chunk.panels[panel], ahead,
-                           totals[0] + column);
+    for (int64_t panel = 0; panel < panel_count; panel += kTilePanels) {
+      const int64_t first = panel * kPanelOutputs;
+      const int64_t end = std::min(chunk.columns, first + (kTilePanels * kPanelOutputs));
+      for (int64_t column = first; column < end; column += kPanelOutputs)
+        prefetch_results(linear, slab.first_row + row, rows, chunk.first_column + column);
+      multiply_tile<kBits>(std::span(slab.tile_of(row), slab.groups), rows, &chunk.panels[panel], ahead,
+                           totals[0] + first);
     }
     finish(linear, chunk, slab.first_row + row, rows, totals);
   }

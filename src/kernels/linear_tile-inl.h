@@ -22,8 +22,9 @@ using Sum = std::conditional_t<kHasDotProduct, Ints, Shorts>;
 constexpr bool kSignedWeights = HWY_ARCH_ARM;
 
 constexpr int64_t kPanelVectors = kPanelOutputs / kLanes;
-// A tile of rows by one panel fills the registers.
+// The sums of this many rows by this many panels fill the registers.
 constexpr int64_t kTileRows = kLanes >= 8 ? 6 : (kHasDotProduct ? 4 : 2);
+constexpr int64_t kTilePanels = kLanes == 16 ? 4 : 1;
 // A tile meets a chunk of panels, which stays in the second-level cache for the other tiles.
 constexpr int64_t kChunkPanels = 4;
 constexpr int64_t kChunkOutputs = kChunkPanels * kPanelOutputs;
@@ -50,9 +51,10 @@ struct Lookahead {
   int64_t pace;
   int64_t done = 0;
 
-  HWY_INLINE void operator()(int64_t step) {
-    hwy::Prefetch(next[step % kChunkPanels] + done);
-    if (step % kChunkPanels == kChunkPanels - 1) done += pace;
+  HWY_INLINE void operator()(int64_t step, int64_t panel) {
+    const int64_t turn = ((step * kTilePanels) + panel) % kChunkPanels;
+    hwy::Prefetch(next[turn] + done);
+    if (turn == kChunkPanels - 1) done += pace;
   }
 };
 
@@ -90,35 +92,37 @@ HWY_INLINE Shorts multiply_add(Bytes weights, Ints step, Shorts sum) {
 HWY_INLINE Floats to_floats(Ints sum) { return hn::ConvertTo(kF32, sum); }
 HWY_INLINE Floats to_floats(Shorts sum) { return to_floats(hn::WidenMulPairwiseAdd(kI32, sum, hn::Set(kI16, 1))); }
 
-// Adds to one panel's columns of `totals`, or overwrites them. Their rows are kStride apart.
-template <int64_t kRows, int64_t kStride, bool kAdd, WeightBits kBits, class EachStep>
-HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& group, EachStep&& each_step,
+template <WeightBits kBits, size_t kPanels>
+using Groups = std::array<const WeightGroup<kBits>*, kPanels>;
+
+// Adds to the panels' columns of `totals`, or overwrites them. Their rows are kStride apart.
+// `fetch(step, panel)` is called before those weights are read.
+template <int64_t kRows, int64_t kStride, bool kAdd, WeightBits kBits, size_t kPanels, class Fetch>
+HWY_INLINE void multiply_group(const TileGroup& tile, const Groups<kBits, kPanels>& groups, Fetch&& fetch,
                                float* totals) {
-  Sum sums[kRows][kPanelVectors];
+  constexpr int64_t kVectors = kPanels * kPanelVectors;
+  Sum sums[kRows][kVectors];
 #pragma GCC unroll 32
-  for (int64_t i = 0; i < kRows * kPanelVectors; ++i) {
-    sums[i / kPanelVectors][i % kPanelVectors] =
-        hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, tile.starts[i / kPanelVectors]));
-  }
+  for (int64_t i = 0; i < kRows * kVectors; ++i)
+    sums[i / kVectors][i % kVectors] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, tile.starts[i / kVectors]));
 #pragma GCC unroll 16
   for (int64_t step = 0; step < kGroupSteps; ++step) {
-    each_step(step);
-    Bytes weights[kPanelVectors];
-#pragma GCC unroll 4
-    for (int64_t v = 0; v < kPanelVectors; ++v) weights[v] = load_weights(group, step, v);
+    Bytes weights[kVectors];
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
       const Ints inputs = broadcast_step(tile.levels[row] + (4 * step));
-#pragma GCC unroll 4
-      for (int64_t v = 0; v < kPanelVectors; ++v) {
+#pragma GCC unroll 16
+      for (int64_t v = 0; v < kVectors; ++v) {
+        if (row == 0 && v % kPanelVectors == 0) fetch(step, v / kPanelVectors);
+        if (row == 0) weights[v] = load_weights(*groups[v / kPanelVectors], step, v % kPanelVectors);
         sums[row][v] = multiply_add(weights[v], inputs, sums[row][v]);
         keep_in_register(sums[row][v]);
       }
     }
   }
-#pragma GCC unroll 4
-  for (int64_t v = 0; v < kPanelVectors; ++v) {
-    const Floats scales = load_scales(group, v);
+#pragma GCC unroll 16
+  for (int64_t v = 0; v < kVectors; ++v) {
+    const Floats scales = load_scales(*groups[v / kPanelVectors], v % kPanelVectors);
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
       float* total = totals + (row * kStride) + (v * kLanes);
@@ -129,52 +133,38 @@ HWY_INLINE void multiply_group(const TileGroup& tile, const WeightGroup<kBits>& 
   }
 }
 
+template <WeightBits kBits, size_t kPanels>
+HWY_INLINE Groups<kBits, kPanels> groups_at(const char* const* panels, int64_t index) {
+  Groups<kBits, kPanels> groups;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kPanels; ++i) groups[i] = reinterpret_cast<const WeightGroup<kBits>*>(panels[i]) + index;
+  return groups;
+}
+
 template <WeightBits kBits, int64_t kRows = kTileRows>
-HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, const char* panel, Lookahead& ahead,
-                                float* totals) {
+HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, const char* const* panels,
+                                Lookahead& ahead, float* totals) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply_tile<kBits, kRows - 1>(tile, rows, panel, ahead, totals);
+    if (rows < kRows) return multiply_tile<kBits, kRows - 1>(tile, rows, panels, ahead, totals);
   }
   Lookahead in_registers = ahead;
-  const auto* weights = reinterpret_cast<const WeightGroup<kBits>*>(panel);
-  for (const TileGroup& group : tile) {
-    multiply_group<kRows, kChunkOutputs, true>(group, *weights++, in_registers, totals);
-  }
+  for (int64_t index = 0; const TileGroup& group : tile)
+    multiply_group<kRows, kChunkOutputs, true>(group, groups_at<kBits, kTilePanels>(panels, index++), in_registers,
+                                               totals);
   ahead.done = in_registers.done;
 }
 
-// The same sums for a single row, which waits only for memory: it reads the panels of a chunk side by side.
+// A single row waits only for memory, so it reads all the panels of a chunk side by side.
 template <WeightBits kBits>
 HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& panels, float* totals) {
-  constexpr int64_t kVectors = kChunkPanels * kPanelVectors;
   constexpr int64_t kBytesAhead = 512;
   for (int64_t index = 0; const TileGroup& row : tile) {
-    const auto group = [&](int64_t v) -> const auto& {
-      return reinterpret_cast<const WeightGroup<kBits>*>(panels[v / kPanelVectors])[index];
+    const auto groups = groups_at<kBits, kChunkPanels>(panels.data(), index++);
+    const auto fetch = [&](int64_t step, int64_t panel) HWY_ATTR {
+      const auto& levels = groups[panel]->levels;
+      if (step < std::ssize(levels)) hwy::Prefetch(reinterpret_cast<const char*>(levels[step]) + kBytesAhead);
     };
-    Sum sums[kVectors];
-#pragma GCC unroll 16
-    for (int64_t v = 0; v < kVectors; ++v) {  // NOLINT(modernize-loop-convert): GCC would keep the sums in memory.
-      sums[v] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, row.starts[0]));
-    }
-#pragma GCC unroll 16
-    for (int64_t step = 0; step < kGroupSteps; ++step) {
-      const Ints inputs = broadcast_step(row.levels[0] + (4 * step));
-#pragma GCC unroll 16
-      for (int64_t v = 0; v < kVectors; ++v) {
-        if (v % kPanelVectors == 0 && step < std::ssize(group(v).levels)) {
-          hwy::Prefetch(reinterpret_cast<const char*>(group(v).levels[step]) + kBytesAhead);
-        }
-        sums[v] = multiply_add(load_weights(group(v), step, v % kPanelVectors), inputs, sums[v]);
-        keep_in_register(sums[v]);
-      }
-    }
-#pragma GCC unroll 16
-    for (int64_t v = 0; v < kVectors; ++v) {
-      const Floats product = hn::Mul(to_floats(sums[v]), load_scales(group(v), v % kPanelVectors));
-      store(hn::MulAdd(product, splat(row.scales[0]), load(totals + (v * kLanes))), totals + (v * kLanes));
-    }
-    ++index;
+    multiply_group<1, kChunkOutputs, true>(row, groups, fetch, totals);
   }
 }
 
