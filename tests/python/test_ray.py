@@ -253,15 +253,19 @@ def test_a_folder_of_version_1_resumes_and_damage_is_explained(tmp_path):
         with pytest.raises(Error, match=r"000007\.jsonl: .*delete it"):
             output.keep_finished({})
         output.claim({"model": "b"}, overwrite=True)
+        assert output.keep_finished({key: None}) == set()
+        output.add([{"id": key, "stamp": None, "error": None}])
     assert not part.exists() and '"b"' in (tmp_path / ".voxport-job").read_text()
 
 
-def test_an_option_that_the_model_refuses_is_a_usage_error(cluster, originals, tmp_path):
+def test_an_option_that_the_model_refuses_is_a_usage_error_and_overwrites_nothing(cluster, originals, tmp_path):
     job = Job(tmp_path, originals, "out")
-    with job.running("--address", cluster.address, "--actors", "1", "--itn") as driver:
+    job.output.mkdir()
+    (job.output / "transcripts-000001.jsonl").write_text('{"text": "Earlier."}\n')
+    with job.running("--address", cluster.address, "--actors", "1", "--itn", "--overwrite") as driver:
         assert driver.wait(PATIENCE) == 2
     assert job.log.splitlines()[-1].startswith("voxport: on a worker: ") and "Traceback" not in job.log
-    assert job.rows() == []
+    assert job.rows() == [{"text": "Earlier."}]
 
 
 def test_a_recording_that_kills_each_worker_is_an_error_and_is_tried_again(cluster, originals, tmp_path):

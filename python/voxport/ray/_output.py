@@ -39,34 +39,34 @@ class Output:
     def __init__(self, folder: Path, format: str) -> None:
         self._folder = folder
         self._format = format
+        self._record = folder / ".voxport-job"
+        self._new_settings: dict[str, object] | None = None
         self._waiting: list[Row] = []
         self._next_write = -math.inf
         self._last_number = max((int(PART.split(part.name)[1]) for part in self._parts()), default=0)
 
     def claim(self, settings: Mapping[str, object], overwrite: bool) -> None:
-        """Refuses results that were made in another way, or else with `overwrite` deletes all."""
-        record = self._folder / ".voxport-job"
+        """Refuses results that were made in another way. With `overwrite`, all go when the first new one is written:
+        until then a worker may still refuse an option."""
         wanted = json.loads(json.dumps({"format_version": FORMAT_VERSION, "format": self._format, **settings}))
-        if overwrite:
-            for part in self._parts():
-                part.unlink()
-        elif self._parts():
-            try:
-                found = dict(json.loads(record.read_bytes()))
-            except (OSError, TypeError, ValueError):
-                problem = f"no readable {record.name} that says how they were made"
-            else:
-                changed = sorted(name for name in found | wanted if found.get(name) != wanted.get(name))
-                if not changed:
-                    return
-                problem = "; ".join(f"{name} {found.get(name)!r}, not {wanted.get(name)!r}" for name in changed)
-            raise voxport.UsageError(
-                f"{self._folder} has results with {problem}; choose another -o, or give --overwrite"
-            )
-        self._replace(record, lambda path: path.write_text(json.dumps(wanted, indent=2) + "\n", encoding="utf-8"))
+        if overwrite or not self._parts():
+            self._new_settings = wanted
+            return
+        try:
+            found = dict(json.loads(self._record.read_bytes()))
+        except (OSError, TypeError, ValueError):
+            problem = f"no readable {self._record.name} that says how they were made"
+        else:
+            changed = sorted(name for name in found | wanted if found.get(name) != wanted.get(name))
+            if not changed:
+                return
+            problem = "; ".join(f"{name} {found.get(name)!r}, not {wanted.get(name)!r}" for name in changed)
+        raise voxport.UsageError(f"{self._folder} has results with {problem}; choose another -o, or give --overwrite")
 
     def keep_finished(self, stamps: Mapping[str, str | None]) -> set[str]:
         """Returns which of these ids are done. The rows of those that failed or have another stamp are taken out."""
+        if self._new_settings is not None:
+            return set()
         seen: set[str] = set()
         for part in self._parts():
             rows = self._read(part)
@@ -91,9 +91,18 @@ class Output:
         # Taken first: an interrupt may then lose rows, which a rerun makes again, but cannot write them twice.
         rows, self._waiting = self._waiting, []
         if rows:
+            if self._new_settings is not None:
+                self._start_afresh()
             self._last_number += 1
             self._write(self._folder / f"transcripts-{self._last_number:06}.{self._format}", rows)
             self._next_write = max(self._next_write, time.monotonic() - BURST_PARTS * PART_SECONDS) + PART_SECONDS
+
+    def _start_afresh(self) -> None:
+        for part in self._parts():
+            part.unlink()
+        text = json.dumps(self._new_settings, indent=2) + "\n"
+        self._replace(self._record, lambda path: path.write_text(text, encoding="utf-8"))
+        self._new_settings = None
 
     def _parts(self) -> list[Path]:
         return sorted(path for path in self._folder.iterdir() if PART.fullmatch(path.name))
