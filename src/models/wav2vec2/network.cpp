@@ -7,6 +7,9 @@
 namespace voxport::wav2vec2 {
 namespace {
 
+// In the released base model, some inputs of the Transformer's layers are hundreds of times their deviation.
+constexpr Tolerance kOutliers{.outliers = true};
+
 // Zero mean and unit variance over time, for each channel, then times `gain`.
 Value standardize(const Value& x, const Mask& mask, double epsilon, const Operand& gain = 1) {
   // Not Mask::mean: the tuned build fuses this only if both means divide by the same value.
@@ -59,13 +62,15 @@ Value position_convolution(const Value& x, const Weights& w, const Settings& c) 
 }
 
 Value self_attention(const Value& x, const Mask& mask, const Weights& w, const Settings& c) {
-  const std::vector<Value> qkv = project(x, {{w["q_proj"], c.width}, {w["k_proj"], c.width}, {w["v_proj"], c.width}});
+  const std::vector<Value> qkv =
+      project(x, {{w["q_proj"], c.width}, {w["k_proj"], c.width}, {w["v_proj"], c.width}}, kOutliers);
   return linear(attention(qkv[0], qkv[1], qkv[2], {.heads = c.heads, .key_lengths = mask.lengths}), w["out_proj"],
                 c.width);
 }
 
 Value feed_forward(const Value& x, const Weights& w, const Settings& c) {
-  return linear(gelu(linear(x, w["intermediate_dense"], c.hidden)), w["output_dense"], c.width);
+  const Value hidden = gelu(linear(x, w["intermediate_dense"], c.hidden, {.tolerance = kOutliers}));
+  return linear(hidden, w["output_dense"], c.width, {.tolerance = kOutliers});
 }
 
 Value transformer_layer(Value x, const Mask& mask, const Weights& w, const Settings& c) {
