@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text_file.h"
+#include "base/json_string.h"
 
 namespace voxport {
 namespace {
@@ -10,27 +10,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string dump(const Json& tree) { return tree.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
-
-// The JSON library writes no lone surrogate.
-std::string exact_string(std::string_view bytes) {
-  constexpr size_t kMaxCharacterBytes = 4;
-  std::string text = "\"";
-  while (!bytes.empty()) {
-    const auto first = static_cast<uint8_t>(bytes[0]);
-    const std::string_view next = bytes.substr(0, first < 0x80   ? 1
-                                                  : first < 0xE0 ? 2
-                                                  : first < 0xF0 ? 3
-                                                                 : kMaxCharacterBytes);
-    const bool stray = first >= 0x80 && repair_utf8(next) != next;
-    if (stray || first < ' ' || first == '"' || first == '\\') {
-      text += fmt("\\u{:04x}", stray ? 0xDC00 + first : first);
-    } else {
-      text += next;
-    }
-    bytes.remove_prefix(stray ? 1 : next.size());
-  }
-  return text + '"';
-}
 
 Json number_or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 
@@ -158,16 +137,16 @@ std::string to_json(std::span<const ManifestItem> recordings) {
   lines.reserve(recordings.size());
   for (const ManifestItem& item : recordings) {
     lines.push_back(fmt(R"(  {{"path": {}, "offset": {}, "duration": {}, "language": {}}})",
-                        exact_string(item.file.string()), item.range.offset, item.range.duration.value_or(0),
-                        exact_string(item.language)));
+                        json_string(item.file.string()), item.range.offset, item.range.duration.value_or(0),
+                        json_string(item.language)));
   }
   return fmt("[\n{}\n]\n", join(lines, ",\n"));
 }
 
 std::string to_json(const ModelSource& source, bool speaks, const RunOptions& options) {
   return fmt(R"({{"path": {}, "hub_id": {}, "revision": {}, "task": "{}", "identity": {}}})",
-             exact_string(source.path.string()), exact_string(source.hub_id), exact_string(source.revision),
-             speaks ? "speak" : "transcribe", exact_string(run_identity(source, options))) +
+             json_string(source.path.string()), json_string(source.hub_id), json_string(source.revision),
+             speaks ? "speak" : "transcribe", json_string(run_identity(source, options))) +
          '\n';
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/system.h"
-#include "bundle/bundle.h"
 #include "bundle/open.h"
 
 namespace voxport {
@@ -20,15 +19,6 @@ int workers_for(const RunOptions& options, const Engine& engine) {
   return std::clamp(threads / kThreadsPerWorker, 1, kMostWorkers);
 }
 
-// ONNX's own 8-bit operators give a whole batch one scale.
-bool couples_rows(const ModelSource& source, const RunOptions& options) {
-  if (!is_bundle(source.path) || options.precision.value_or(Precision::int8) <= Precision::fp16) return false;
-  const Manifest manifest = describe_bundle(source.path);
-  return manifest.format == "onnx" && std::ranges::any_of(manifest.graphs, [](const GraphEntry& graph) {
-           return graph.precision > Precision::fp16;
-         });
-}
-
 }  // namespace
 
 SpeechToText::SpeechToText(const ModelRequest& model, const RunOptions& options, Monitor& monitor)
@@ -38,7 +28,7 @@ SpeechToText::SpeechToText(Monitor& monitor, const ModelSource& source, const Ru
     : identity_(run_identity(source, options)),
       engine_(open_engine_for(source, options.engine)),
       recognizer_(open_recognizer(source, options.precision, *engine_, monitor)),
-      transcriber_(*recognizer_, {workers_for(options, *engine_), couples_rows(source, options)}) {}
+      transcriber_(*recognizer_, workers_for(options, *engine_)) {}
 
 void SpeechToText::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
                               const TranscribeListener& listener) const {

@@ -113,7 +113,7 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
 }
 
 bool Bundle::mixes_rows() const {
-  return format_named(manifest_.format).has_own_kernels && manifest_.layout != kTunedLayout &&
+  return format_named(manifest_.format).rounds_inputs && manifest_.layout != kTunedLayout &&
          std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& graph) {
            return graph.precision > Precision::fp16 && find_graph(graph.name) == &graph;
          });

@@ -113,7 +113,7 @@ LayerCosts::LayerCosts(const Reference& reference, const Plan& plan)
       Layer& layer = layers_.try_emplace(weight.name(), planned, weight).first->second;
       const Tolerance& tolerance = linear != nullptr ? linear->tolerance : embedding->tolerance;
       layer.planned.precision = std::min(layer.planned.precision, tolerance.lowest);
-      layer.can_smooth &=
+      layer.adjustable &=
           linear != nullptr && weight.shape() == layer.weight.shape() && weight.dim(0).fixed() >= kFewestOutputs;
       if (linear != nullptr && std::ranges::count(order_, weight.name()) == 0) order_.push_back(weight.name());
     }
@@ -134,7 +134,7 @@ Watch LayerCosts::watch(Monitor& monitor) {
     std::vector<Layer*> readers;
     for (const Value& value : graph.values()) {
       Layer* layer = layer_of(value);
-      if (layer == nullptr || !layer->can_smooth || layer->planned.precision != Precision::int4) continue;
+      if (layer == nullptr || !layer->adjustable || layer->planned.precision != Precision::int4) continue;
       observed.output(fmt("moments.{}", readers.size()), moments_of(value.input(0)));
       readers.push_back(layer);
     }

@@ -20,8 +20,8 @@ class LayerCosts {
   struct Layer {
     PlannedLayer planned;
     Value weight;
-    // Or centre. A table that is also looked up must stay as it is.
-    bool can_smooth = true;
+    // Whether its inputs may be centred and smoothed. A table that is also looked up must stay as it is.
+    bool adjustable = true;
     // For each input, the mean and then the mean square, added up over so many calls.
     std::vector<double> moments;
     int calls = 0;

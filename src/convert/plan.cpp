@@ -5,21 +5,13 @@
 #include <cmath>
 #include <set>
 
+#include "base/json_string.h"
 #include "base/output.h"
 #include "checkpoint/config.h"
 #include "graph/ops.h"
 
 namespace voxport {
 namespace {
-
-std::string json_text(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : text) {
-    const bool plain = c != '"' && c != '\\' && static_cast<unsigned char>(c) >= ' ';
-    json += plain ? std::string(1, c) : fmt("\\u{:04x}", static_cast<int>(c));
-  }
-  return json + '"';
-}
 
 Precision read_precision(const Config& value) {
   const std::optional<Precision> precision = find_precision(value.text());
@@ -48,8 +40,8 @@ PlannedLayer read_layer(const Config& json) {
 }
 
 std::string json_line(const PlannedLayer& layer) {
-  std::string line = fmt(R"(    {{"name": {}, "precision": "{}", "weights": {}, "cost": {:.3g})", json_text(layer.name),
-                         name_of(layer.precision), layer.weights, layer.cost);
+  std::string line = fmt(R"(    {{"name": {}, "precision": "{}", "weights": {}, "cost": {:.3g})",
+                         json_string(layer.name), name_of(layer.precision), layer.weights, layer.cost);
   if (layer.widened) line += R"(, "widened": true)";
   if (!layer.smoothing.empty()) line += fmt(R"(, "smoothing": [{}])", join(layer.smoothing, ","));
   if (!layer.means.levels.empty())
@@ -185,7 +177,7 @@ void Plan::write(const fs::path& file) const {
   ]
 }}
 )",
-                       kFormatVersion, json_text(source_digest), name_of(precision),
+                       kFormatVersion, json_string(source_digest), name_of(precision),
                        group_size ? fmt("{}", *group_size) : "null", max_drift, drift, join(lines, ",\n")));
 }
 

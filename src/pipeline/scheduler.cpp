@@ -18,12 +18,6 @@ class BatchMonitor final : public Monitor {
   std::span<const QueuedClip> batch_;
 };
 
-RecognizerLimits limits_of(const Recognizer& recognizer, const SchedulerOptions& options) {
-  RecognizerLimits limits = recognizer.limits();
-  if (options.single_clips) limits.batch_clips = 1;
-  return limits;
-}
-
 }  // namespace
 
 std::optional<std::string> failure_of(const std::function<void()>& action) {
@@ -37,17 +31,17 @@ std::optional<std::string> failure_of(const std::function<void()>& action) {
   }
 }
 
-Scheduler::Scheduler(const Recognizer& recognizer, const SchedulerOptions& options)
+Scheduler::Scheduler(const Recognizer& recognizer, int workers)
     : recognizer_(&recognizer),
-      options_(options),
+      workers_(workers),
       fixed_window_(recognizer.limits().fixed_window),
-      queue_(limits_of(recognizer, options), options.workers),
-      idle_workers_(options.workers) {
-  if (options.workers < 1 || options.workers > kMaxWorkers) {
-    fail_usage("cannot run {} batches side by side; choose from 1 to {}", options.workers, kMaxWorkers);
+      queue_(recognizer.limits(), workers),
+      idle_workers_(workers) {
+  if (workers < 1 || workers > kMaxWorkers) {
+    fail_usage("cannot run {} batches side by side; choose from 1 to {}", workers, kMaxWorkers);
   }
   try {
-    for (int count = 0; count < options.workers; ++count) threads_.emplace_back([this] { work(); });
+    for (int count = 0; count < workers; ++count) threads_.emplace_back([this] { work(); });
   } catch (const std::exception&) {
     stop();
     rethrow_with_context("cannot start a thread");

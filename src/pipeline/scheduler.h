@@ -11,12 +11,6 @@
 
 namespace voxport {
 
-struct SchedulerOptions {
-  int workers = 1;  // Batches that run side by side.
-  // For graphs in which a row's result depends on the other rows.
-  bool single_clips = false;
-};
-
 struct SchedulerLoad {
   size_t waiting_clips = 0;
   // Started since the beginning.
@@ -31,7 +25,7 @@ std::optional<std::string> failure_of(const std::function<void()>& action);
 class Scheduler {
  public:
   // `recognizer` must outlive it.
-  Scheduler(const Recognizer& recognizer, const SchedulerOptions& options);
+  Scheduler(const Recognizer& recognizer, int workers);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler() { stop(); }
@@ -43,7 +37,7 @@ class Scheduler {
   // Until those batches have stopped, which may take one run of a graph.
   void wait_for_unwanted();
 
-  int workers() const { return options_.workers; }
+  int workers() const { return workers_; }
   SchedulerLoad load() const;
 
  private:
@@ -53,7 +47,7 @@ class Scheduler {
   void recognize(std::span<const QueuedClip> batch);
 
   const Recognizer* recognizer_;
-  SchedulerOptions options_;
+  int workers_;
   bool fixed_window_;
 
   mutable std::mutex mutex_;  // Also for the context and the stage of every track.

@@ -40,9 +40,9 @@ struct TranscribeListener {
 // depend on the others.
 class Transcriber {
  public:
-  // `recognizer` must outlive it.
-  explicit Transcriber(const Recognizer& recognizer, const SchedulerOptions& options = {})
-      : recognizer_(&recognizer), scheduler_(recognizer, options) {}
+  // `recognizer` must outlive it. `workers` batches run side by side.
+  explicit Transcriber(const Recognizer& recognizer, int workers = 1)
+      : recognizer_(&recognizer), scheduler_(recognizer, workers) {}
 
   // Throws a usage error for options that the model cannot honour.
   void check(const TranscribeOptions& options) const;

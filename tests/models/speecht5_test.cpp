@@ -239,6 +239,11 @@ TEST(SpeechT5Synthesizer, SpeaksTextAndReportsWhatItCannot) {
   EXPECT_TRUE(speech[1].unsaid.empty());
   model.oracle.expect_close(Tensor::of(speech[1].samples), model.oracle["long.waveform"].row(0), "speech");
   EXPECT_TRUE(synthesizer->limits().spell_numbers);
+
+  const Generator& generator = speecht5::generator_of(*synthesizer);
+  const Generated row = generator.generate(model.batch({"long"}), model.oracle["speaker"], {}, Monitor()).at(0);
+  model.oracle.expect_close(Tensor::of(generator.vocode(row.spectrogram, Monitor())),
+                            model.oracle["long.waveform"].row(0), "speech from token ids");
 }
 
 TEST(SpeechT5Config, NamesWhatDoesNotFit) {

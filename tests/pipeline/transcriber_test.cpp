@@ -117,7 +117,7 @@ struct Pipeline : testing::Test {
 
   // Made on first use, since it keeps the limits that the recognizer has then.
   const Transcriber& transcriber() {
-    if (!made) made.emplace(recognizer, SchedulerOptions{.workers = workers});
+    if (!made) made.emplace(recognizer, workers);
     return *made;
   }
 
