@@ -1,6 +1,8 @@
 """What verifying costs, and whether quantized models keep their promises on real speech."""
 
 import json
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import jiwer
@@ -54,23 +56,24 @@ def budget(space: Workspace) -> None:
     print_table(["Model", "Precision", "MB", "WER", "Seconds to export"], rows)
 
 
-def hard_clips(space: Workspace) -> dict[str, list[Path]]:
-    """The chapter in pieces of each length; and whole clips whose first and last 2 s are 25 dB lower."""
+def pieces(space: Workspace, seconds: int) -> list[Path]:
+    """The chapter's first four minutes, cut without regard for words."""
     chapter = soundfile.read(space.chapter().path, dtype="float32")[0]
-    sounds = {
-        f"{seconds} s": [chapter[start : start + seconds * RATE] for start in range(0, 240 * RATE, seconds * RATE)]
-        for seconds in (5, 25, 60)
-    }
-    sounds["soft ends"] = []
+    paths = [space.scratch / f"{seconds} s {index}.wav" for index in range(math.ceil(240 / seconds))]
+    for index, path in enumerate(paths):
+        soundfile.write(path, chapter[index * seconds * RATE :][: seconds * RATE], RATE)
+    return paths
+
+
+def with_soft_ends(space: Workspace) -> list[Recording]:
+    """Whole clips whose first and last 2 s are 25 dB lower."""
+    clips = []
     for clip in [clip for clip in space.english() if clip.seconds > 6][::2]:
         sound = soundfile.read(clip.path, dtype="float32")[0]
         sound[np.r_[: 2 * RATE, -2 * RATE : 0]] *= 10 ** (-25 / 20)
-        sounds["soft ends"].append(sound)
-    files = {kind: [space.scratch / f"{kind} {i}.wav" for i in range(len(each))] for kind, each in sounds.items()}
-    for kind, paths in files.items():
-        for path, sound in zip(paths, sounds[kind], strict=True):
-            soundfile.write(path, sound, RATE)
-    return files
+        clips.append(replace(clip, path=space.scratch / f"soft {clip.path.stem}.wav"))
+        soundfile.write(clips[-1].path, sound, RATE)
+    return clips
 
 
 def soft_and_long(space: Workspace) -> None:
@@ -86,7 +89,9 @@ def soft_and_long(space: Workspace) -> None:
         words = jiwer.process_words([pair[0] for pair in pairs], [pair[1] for pair in pairs])
         return f"{100 * words.hits / (words.hits + words.substitutions + words.deletions):.1f}"
 
-    files, rows = hard_clips(space), []
+    soft, rows = with_soft_ends(space), []
+    files = {f"{seconds} s": pieces(space, seconds) for seconds in (5, 25, 60)}
+    files["soft ends"] = [clip.path for clip in soft]
     for model in TRAINED:
         bundle, _ = space.export(model, "int8")
         for kind, paths in files.items():
@@ -95,6 +100,8 @@ def soft_and_long(space: Workspace) -> None:
             rows.append([model, kind, words, kept(wanted, texts(paths, model)), kept(wanted, texts(paths, bundle))])
     print("The percentage of fp32's words that int8 keeps.\n")
     print_table(["Model", "Clips", "Words", "Tuned build", "Portable int8"], rows)
+    raised, untouched = (score(space, soft, "whisper-base", *options) for options in ([], ["--no-vad"]))
+    print(f"whisper-base's WER with soft ends is {raised:.2f}%, and {untouched:.2f}% with --no-vad.\n")
 
 
 def sound_bundles(space: Workspace) -> None:

@@ -73,6 +73,8 @@ struct RecognizerLimits {
   // A clip costs the same whatever its length, so stretches of speech should be packed into few. The clips of a
   // recording must then arrive in order.
   bool fixed_window = false;
+  // It takes speech that is much softer than the rest of a clip for the background, and leaves it out.
+  bool skips_soft_speech = false;
   // The most that one call should be given; the seconds count padding to the longest clip.
   int batch_clips = 1;
   double batch_seconds = 30;

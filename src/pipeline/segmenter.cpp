@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "pipeline/levelling.h"
 
 namespace voxport {
 namespace {
@@ -33,6 +34,7 @@ Segmenter::Segmenter(const RecognizerLimits& limits)
     : max_samples_(static_cast<int64_t>(limits.clip_seconds * kRecognizerSampleRate)),
       max_frames_(max_samples_ / kFrameSamples),
       fixed_window_(limits.fixed_window),
+      levels_(limits.skips_soft_speech),
       frames_since_speech_(kClipEndingPauseFrames) {
   require(max_frames_ >= 2, "the model takes clips of only {} s, too short for speech", limits.clip_seconds);
 }
@@ -45,6 +47,8 @@ std::vector<SpeechClip> Segmenter::push(std::span<const float> samples, std::spa
     const Frame frame =
         make_frame(samples.subspan(index * kSpeechFrameSamples), probabilities.empty() ? 1 : probabilities[index]);
     if (probabilities.empty()) {
+      // Nothing tells soft speech from noise.
+      levels_ = false;
       frames_since_speech_ = 0;
       keep(frame);
     } else {
@@ -158,7 +162,7 @@ int64_t Segmenter::quietest_point(int64_t earliest, int64_t latest) const {
 void Segmenter::emit(int64_t cut) {
   SpeechClip clip;
   clip.samples.reserve(cut * kFrameSamples);
-  bool speech = false;
+  std::vector<float> probabilities;
   for (; cut > 0; --cut, kept_.pop_front()) {
     const Frame& frame = kept_.front();
     if (clip.pieces.empty() || clip.pieces.back().source_start + clip.pieces.back().length != frame.start) {
@@ -166,10 +170,12 @@ void Segmenter::emit(int64_t cut) {
     }
     clip.pieces.back().length += frame.length;
     clip.samples.insert(clip.samples.end(), frame.samples.begin(), frame.samples.begin() + frame.length);
-    speech = speech || frame.probability >= kSpeechStart;
+    probabilities.push_back(frame.probability);
   }
   // A cut can leave nothing but padding.
-  if (speech) clips_.push_back(std::move(clip));
+  if (std::ranges::all_of(probabilities, [](float probability) { return probability < kSpeechStart; })) return;
+  if (levels_) raise_soft_speech(clip.samples, probabilities);
+  clips_.push_back(std::move(clip));
 }
 
 }  // namespace voxport

@@ -14,7 +14,7 @@ namespace voxport {
 
 // Speech is kept with its padding, which shortens every longer pause to twice that. A long pause also ends the clip,
 // unless the recognizer has a fixed window to fill. A clip that grows too long is cut in a pause, the longer and the
-// later the better, or else at its quietest point.
+// later the better, or else at its quietest point. Soft speech is raised if the recognizer needs that.
 class Segmenter {
  public:
   explicit Segmenter(const RecognizerLimits& limits);
@@ -53,6 +53,7 @@ class Segmenter {
   int64_t max_samples_;
   int64_t max_frames_;
   bool fixed_window_;
+  bool levels_;
 
   int64_t position_ = 0;
   int64_t confident_frames_ = 0;

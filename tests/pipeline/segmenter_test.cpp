@@ -108,6 +108,27 @@ TEST(Segmenter, FillsFixedWindows) {
   EXPECT_LE(script.cut(kFixed).size(), 11);
 }
 
+constexpr RecognizerLimits kLevelled{.clip_seconds = 30, .fixed_window = true, .skips_soft_speech = true};
+
+TEST(Segmenter, RaisesSoftSpeechButNotTheNoiseAroundIt) {
+  const Script script = Script().add(0.5, 1e-4F, 0).speech(2, 0.02F).speech(3).speech(2, 0.001F).add(0.4, 1e-4F, 0);
+  const std::vector<float> samples = script.cut(kLevelled).at(0).samples;
+  const auto at = [&](double seconds) { return samples.at(std::lround(seconds * kRecognizerSampleRate)); };
+  EXPECT_EQ(at(0.1), 1e-4F);
+  EXPECT_NEAR(at(1.5), 0.5, 1e-3);
+  EXPECT_EQ(at(4), 0.5F);
+  EXPECT_NEAR(at(6.5), 0.03, 1e-4);
+  EXPECT_EQ(at(7.8), 1e-4F);
+  EXPECT_LT(std::ranges::max(samples), 0.501F);
+  EXPECT_EQ(script.cut(kFixed).at(0).samples, script.samples);
+  EXPECT_EQ(script.cut(kLevelled, /*vad=*/false).at(0).samples, script.samples);
+}
+
+TEST(Segmenter, LeavesOrdinarySpeechAsItIs) {
+  const Script script = Script().speech(2).speech(0.4, 0.02F).speech(2, 0.2F).add(1, 0.01F, 0.3F).speech(1);
+  EXPECT_EQ(script.cut(kLevelled).at(0).samples, script.samples);
+}
+
 TEST(Segmenter, NeitherLosesNorRepeatsSpeechHoweverItArrives) {
   std::mt19937 generator(1);
   std::exponential_distribution<double> length(0.7);

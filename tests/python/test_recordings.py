@@ -22,6 +22,8 @@ from recordings import (
 
 # A clip of the chapter that both models get right.
 SHORT = 14
+# One of which Whisper, left to itself, drops both ends when they are soft.
+SOFTENED = 13
 CONTAINERS = {
     "8-bit.wav": "-c:a pcm_u8",
     "24-bit.wav": "-c:a pcm_s24le -ar 48000",
@@ -88,6 +90,9 @@ def inputs(clips, tmp_path_factory):
 
     tone = 0.3 * np.sin(2 * np.pi * 440 * np.arange(7 * RATE) / RATE)
     save(other / "gaps.wav", np.concatenate([tone, clips[2][0], silence(10), clips[25][0]]))
+    soft = clips[SOFTENED][0].copy()
+    soft[np.r_[: 2 * RATE, -2 * RATE : 0]] *= 10 ** (-25 / 20)
+    save(other / "soft ends.wav", soft)
     ffmpeg("-f", "lavfi", "-i", "color=s=16x16:d=1", "-c:v", "mpeg4", other / "mute.mp4")
     (other / "text.wav").write_text("Minutes of the meeting\n")
     return root
@@ -112,6 +117,12 @@ def results_in(folder):
 def test_any_container_level_or_channels_give_the_same_words(runs, inputs, clips, model):
     heard = {name: words_of(result["text"]) for name, result in results_in(runs[model][0] / "same").items()}
     assert heard == {path.stem: words_of(clips[SHORT][1]) for path in (inputs / "same").iterdir()}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_soft_words_are_kept(runs, clips, model):
+    heard, said = words_of(results_in(runs[model][0] / "other")["soft ends"]["text"]), words_of(clips[SOFTENED][1])
+    assert heard[:-1] == said[:-1] and heard[-1] in ("knight", "night")
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -62,17 +62,18 @@ class Whisper : public Recognizer {
       : runner_(graphs),
         special_(SpecialTokens::from_metadata(runner_.metadata())),
         text_(ByteBpe::from_token_list(graphs.file("tokens.txt").view())),
-        half_context_(runner_.metadata().integer("n_text_ctx", 16) / 2) {
+        half_context_(runner_.metadata().integer("n_text_ctx", 16) / 2),
+        batch_clips_(graphs.mixes_rows() ? 1 : runner_.batch_size()) {
     check_token_count(text_.size(), special_.end);
   }
 
   RecognizerLimits limits() const override {
     const double seconds = static_cast<double>(runner_.window_samples()) / kRecognizerSampleRate;
-    const int clips = runner_.batch_size();
     return {.clip_seconds = seconds * kUsableShare,
             .fixed_window = true,
-            .batch_clips = clips,
-            .batch_seconds = seconds * clips};
+            .skips_soft_speech = true,
+            .batch_clips = batch_clips_,
+            .batch_seconds = seconds * batch_clips_};
   }
 
   void check(const RecognitionOptions& options) const override {
@@ -268,6 +269,7 @@ class Whisper : public Recognizer {
   SpecialTokens special_;
   ByteBpe text_;
   int64_t half_context_;
+  int batch_clips_;
   Speller speller_{text_.size(), [this](int64_t token) { return spelling_of(token); }};
 };
 
