@@ -78,7 +78,7 @@ def main() -> int:
                 print(f"Failed: {error}\n", flush=True)
                 status = 1
         if space.headlines and args.rounds >= headline.LEAST_ROUNDS and not args.keep_docs:
-            headline.publish(space.headlines, ROOT / "docs" / "performance.md")
+            headline.publish(space.headlines, space.limits().target, ROOT / "docs" / "performance.md")
     return status
 
 

@@ -38,10 +38,13 @@ class Workspace:
     threads: int
     headlines: list[Headline] = field(default_factory=list)
 
-    def least_seconds(self, work: Work) -> float:
+    def limits(self) -> Limits:
         """Measures the machine anew, as its speed drifts."""
         measured = json.loads(run(self.program.with_name("machine_limits"), self.threads).output)
-        return Limits(measured["int8_operations_per_second"], measured["bytes_per_second"]).seconds(work)
+        return Limits(measured["int8_operations_per_second"], measured["bytes_per_second"], measured["target"])
+
+    def least_seconds(self, work: Work) -> float:
+        return self.limits().seconds(work)
 
     def voxport(self, command: str, *arguments: Word) -> Run:
         """For the commands that run a model."""
