@@ -6,7 +6,9 @@ import statistics
 
 import numpy as np
 import pytest
+import soundfile
 
+from paths import SAMPLE
 from recordings import (
     MODELS,
     RATE,
@@ -90,6 +92,7 @@ def inputs(clips, tmp_path_factory):
 
     tone = 0.3 * np.sin(2 * np.pi * 440 * np.arange(7 * RATE) / RATE)
     save(other / "gaps.wav", np.concatenate([tone, clips[2][0], silence(10), clips[25][0]]))
+    save(other / "four times.wav", np.tile(soundfile.read(SAMPLE, dtype="float32")[0], 4))
     soft = clips[SOFTENED][0].copy()
     soft[np.r_[: 2 * RATE, -2 * RATE : 0]] *= 10 ** (-25 / 20)
     save(other / "soft ends.wav", soft)
@@ -123,6 +126,11 @@ def test_any_container_level_or_channels_give_the_same_words(runs, inputs, clips
 def test_soft_words_are_kept(runs, clips, model):
     heard, said = words_of(results_in(runs[model][0] / "other")["soft ends"]["text"]), words_of(clips[SOFTENED][1])
     assert heard[:-1] == said[:-1] and heard[-1] in ("knight", "night")
+
+
+def test_whisper_believes_a_speaker_who_repeats_a_sentence(runs):
+    heard = results_in(runs["whisper-base"][0] / "other")["four times"]["text"]
+    assert words_of(heard) == 4 * words_of(SAMPLE.with_suffix(".txt").read_text())
 
 
 @pytest.mark.parametrize("model", MODELS)

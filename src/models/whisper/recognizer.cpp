@@ -22,6 +22,8 @@ constexpr float kTemperatureStep = 0.2F;
 constexpr double kMaxCompressionRatio = 2.4;
 constexpr double kMinLogProbability = -1.0;
 constexpr double kMaxNoSpeechProbability = 0.6;
+// People do repeat themselves. Such a text loses to any that passes, but beats the gibberish of the hottest attempts.
+constexpr double kRepetitionCost = 1.5;
 // A language that scores within this of the detected one is at least a tenth as likely.
 constexpr float kCloseCall = std::numbers::ln10_v<float>;
 // Less than this at the end of a clip is the padding around speech, not a word that the model put off.
@@ -41,7 +43,7 @@ struct Window {
   const Beam* beam;
   Stretch stretch;
   int attempt = 0;
-  // The best attempt so far, and how it ranks: any that does not repeat itself beats all that do.
+  // The best attempt so far, and how it ranks: one that repeats itself without end loses to all others.
   std::optional<Hypothesis> best;
   std::pair<bool, double> best_rank;
   // The runner-up, if this window detected the language and it was close. An accent can tip that call, and heat does
@@ -208,7 +210,8 @@ class Whisper : public Recognizer {
       }
       window.clip->recording->detected_language = rival;
     }
-    const std::pair rank(!repetitive, hypothesis.mean_log_probability());
+    const std::pair rank(!repetitive || hypothesis.ended(),
+                         hypothesis.mean_log_probability() - (repetitive ? kRepetitionCost : 0));
     if (!window.best || rank > window.best_rank) {
       window.best = hypothesis;
       window.best_rank = rank;
