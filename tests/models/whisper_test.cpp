@@ -103,13 +103,16 @@ TEST(WhisperLoop, ClipsOweNothingToTheirBatch) {
 
 TEST(WhisperConfig, AlignmentHeadsAreTheUpperLayersUnlessNamed) {
   using Heads = std::vector<std::vector<int64_t>>;
-  EXPECT_EQ(whisper::Settings(Oracle("whisper").checkpoint()).alignment_heads, (Heads{{}, {0, 1}, {}}));
-  const TemporaryFolder folder;
   Monitor silent;
+  const auto heads = [&](const fs::path& path) {
+    return whisper::Settings(Checkpoint::open(path, {}, silent)).alignment_heads;
+  };
+  EXPECT_EQ(heads(source_path("tests/fixtures/whisper/checkpoint")), (Heads{{}, {0, 1}, {}}));
+  const TemporaryFolder folder;
   for (const char* edit : {"\"other\": [", "\"alignment_heads\": [[25, 6],"}) {
     const fs::path copy =
         edited_checkpoint(folder, "whisper", "generation_config.json", "\"alignment_heads\": [", edit);
-    EXPECT_EQ(whisper::Settings(Checkpoint::open(copy, {}, silent)).alignment_heads, (Heads{{}, {0, 1}, {0, 1}}));
+    EXPECT_EQ(heads(copy), (Heads{{}, {0, 1}, {0, 1}}));
   }
 }
 

@@ -1,6 +1,5 @@
 """Qwen3-TTS 0.6B at its released size. Only ./dev parity runs this: each export takes gigabytes."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -13,13 +12,17 @@ from test_clients import TOLERANCES
 from test_qwen3_export import BASE, check, expected
 
 MEMORY_LIMIT = 2e9
+# A child's peak starts at its parent's, and pytest has run large graphs, so a fresh process stands between them.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def peak_bytes_of(*arguments):
-    process = subprocess.Popen([paths.PROGRAM, *arguments])
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = subprocess.check_output([sys.executable, "-c", MEASURE, paths.PROGRAM, *arguments])
+    return int(peak) * (1 if sys.platform == "darwin" else 1024)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])
