@@ -70,7 +70,7 @@ def publish(headlines: list[Headline], target: str, page: Path) -> None:
 
 def chart(rows: list[list[str]]) -> str:
     """For each work, a bar of voxport's speed on each CPU, over one of its peer's, which is 1."""
-    width, left, pitch = 860, 290, 18
+    width, left, pitch = 880, 320, 18
     cpus = list(dict.fromkeys(row[1] for row in rows))
 
     def speed_of(row: list[str]) -> float:
