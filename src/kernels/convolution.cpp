@@ -6,19 +6,13 @@
 #define HWY_TARGET_INCLUDE "kernels/convolution.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/convolution_tile-inl.h"
 #include "kernels/quantize_frames-inl.h"
-#include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kPanel = PackedFilters::kPanelOutputs;
-// The sums of this many frames by this many outputs stay in registers. Arm needs two for each, and has twice as many.
-constexpr int64_t kTileFrames = kLanes >= 8 ? 6 : 2;
-constexpr int64_t kTileOutputs = std::max(kPanel, 2 * kLanes);
-constexpr int64_t kTilePanels = kTileOutputs / kPanel;
-constexpr int64_t kTileVectors = kTileOutputs / kLanes;
 // A tile meets a chunk of panels. That and a slab of frames stay in the second-level cache together.
 constexpr int64_t kMostChunkOutputs = 6 * kPanel;
 constexpr int64_t kChunkBytes = 160 << 10;
@@ -33,52 +27,7 @@ struct Tile {
   int64_t frames;
 };
 
-HWY_INLINE Shorts broadcast_pair(const int16_t* levels) {
-  int32_t pair = 0;
-  hwy::CopyBytes<4>(levels, &pair);
-  return hn::BitCast(kI16, hn::Set(kI32, pair));
-}
-
-// Adds one tap's products, times their frames' scales, to rows of kMostChunkOutputs.
-template <int64_t kFrames>
-HWY_INLINE void add_tap(const Tile& tile, int64_t stride, int64_t padded, const int16_t* weights, int64_t panel_stride,
-                        float* totals) {
-  Ints sums[kFrames * kTileVectors][2];
-#pragma GCC unroll 16
-  for (int64_t i = 0; i < kFrames * kTileVectors; ++i) sums[i][0] = sums[i][1] = hn::Zero(kI32);
-  const int16_t* levels = tile.levels;
-  do {
-#pragma GCC unroll 8
-    for (int64_t channel = 0; channel < PackedFilters::kChannelMultiple; channel += 2, weights += 2 * kPanel) {
-      Shorts pairs[kTileVectors];
-#pragma GCC unroll 4
-      for (int64_t v = 0; v < kTileVectors; ++v)
-        pairs[v] = hn::LoadU(kI16, weights + (v * kLanes / kPanel * panel_stride) + (v * kLanes % kPanel * 2));
-#pragma GCC unroll 8
-      for (int64_t f = 0; f < kFrames; ++f) {
-        const Shorts inputs = broadcast_pair(levels + (f * stride * padded) + channel);
-#pragma GCC unroll 4
-        for (int64_t v = 0; v < kTileVectors; ++v) {
-          auto& [sum, other] = sums[(f * kTileVectors) + v];
-          // Without this, GCC carries each sum round the loop twice, as two types.
-          if (channel == 0) keep_in_register(sum);
-          sum = hn::ReorderWidenMulAccumulate(kI32, inputs, pairs[v], sum, other);
-          keep_in_register(sum);
-        }
-      }
-    }
-    levels += PackedFilters::kChannelMultiple;
-  } while (levels != tile.levels + padded);
-#pragma GCC unroll 16
-  for (int64_t i = 0; i < kFrames * kTileVectors; ++i) {
-    const int64_t f = i / kTileVectors;
-    float* total = totals + (f * kMostChunkOutputs) + (i % kTileVectors * kLanes);
-    const Floats sum = hn::ConvertTo(kF32, hn::RearrangeToOddPlusEven(sums[i][0], sums[i][1]));
-    store(hn::MulAdd(sum, splat(tile.scales[f * stride]), load(total)), total);
-  }
-}
-
-// Where a tile is two panels wide, the second lies `panel_stride` weights after the first.
+// Fills rows of kMostChunkOutputs with the sum over taps of the products times their frames' scales.
 template <int64_t kFrames = kTileFrames>
 HWY_NOINLINE void multiply_tile(const Convolution& c, Tile tile, const float* panel, int64_t panel_stride,
                                 float* totals) {
@@ -93,8 +42,12 @@ HWY_NOINLINE void multiply_tile(const Convolution& c, Tile tile, const float* pa
   const auto* weights = reinterpret_cast<const int16_t*>(panel + kPanel);
   for (int64_t tap = 0; tap < window.taps; ++tap, weights += padded * kPanel) {
     const int64_t frame = tap * window.dilation;
-    add_tap<kFrames>({tile.levels + (frame * padded), tile.scales + frame}, window.stride, padded, weights,
-                     panel_stride, totals);
+    const auto add = [&](int64_t f, int64_t v, Floats sums) HWY_ATTR {
+      float* total = totals + (f * kMostChunkOutputs) + (v * kLanes);
+      store(hn::MulAdd(sums, splat(tile.scales[frame + (f * window.stride)]), load(total)), total);
+    };
+    multiply_frames<kFrames>(tile.levels + (frame * padded), window.stride * padded, padded, weights, panel_stride,
+                             add);
   }
   if (tile.frames == kFrames) return;
   const int64_t done = kFrames * window.stride;

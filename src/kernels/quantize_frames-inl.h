@@ -90,6 +90,17 @@ inline void shape_frames(const Convolution& c, int64_t group, Run run, float* va
   shape_frames(c.filters, run, snake, values, sums);
 }
 
+// Turns the sums of squares of `count` frames into the factors that round them, and writes their scales.
+HWY_INLINE void choose_scales(float* numbers, int64_t count, float* scales) {
+  // Below this, squares underflow.
+  constexpr float kSmallestScale = 1e-18F;
+  for (int64_t f = 0; f < count; f += kLanes) {
+    const Floats scale = hn::MulAdd(hn::Sqrt(load(numbers + f)), splat(1 / kFilterLength), splat(kSmallestScale));
+    store(scale, scales + f, count - f);
+    store(hn::Div(splat(1), scale), numbers + f);
+  }
+}
+
 HWY_INLINE void round_frame(const float* values, int64_t padded, float factor, int16_t* levels) {
   constexpr hn::CappedTag<float, PackedFilters::kChannelMultiple / 2> kHalf;
   constexpr hn::RebindToSigned<decltype(kHalf)> kWide;
@@ -106,8 +117,6 @@ HWY_INLINE void round_frame(const float* values, int64_t padded, float factor, i
 
 // Fills `frames` from its `begin` to its `end`, in runs that stay in the first-level cache.
 inline void quantize_frames(const Convolution& c, Line line, Frames frames, int64_t begin, int64_t end) {
-  // Below this, squares underflow.
-  constexpr float kSmallestScale = 1e-18F;
   constexpr int64_t kRunValues = 2048;
   thread_local hwy::AlignedVector<float> memory;
   const int64_t padded = c.filters.padded_channels();
@@ -124,11 +133,7 @@ inline void quantize_frames(const Convolution& c, Line line, Frames frames, int6
       continue;
     }
     shape_frames(c, line.group, run, values, numbers);
-    for (int64_t f = 0; f < run.frames; f += kLanes) {
-      const Floats scales = hn::MulAdd(hn::Sqrt(load(numbers + f)), splat(1 / kFilterLength), splat(kSmallestScale));
-      store(scales, frames.scales + begin + f, run.frames - f);
-      store(hn::Div(splat(1), scales), numbers + f);
-    }
+    choose_scales(numbers, run.frames, frames.scales + begin);
     for (int64_t f = 0; f < run.frames; ++f)
       round_frame(values + (f * padded), padded, numbers[f], levels + (f * padded));
   }

@@ -61,6 +61,23 @@ TEST_F(TunedConvolutions, AVocodersBlocksAreOneOperationEach) {
   EXPECT_LT(difference(), kFineNoise);
 }
 
+TEST_F(TunedConvolutions, LongWideFiltersThatLookAheadGoThroughSpectra) {
+  constexpr int64_t kWide = 35;
+  const Value wide = linear(x, weights({kWide, kWidth}, 1), {}, kFine);
+  const Value weight = weights({kWide, kWide, 7}, 2);
+  const auto long_filter = [&](op::Window window) {
+    return conv1d(leaky_relu(wide), weight, weights({kWide}, 3), window, 1, kFine);
+  };
+  graph.output("block", (wide + long_filter({1, 9, 9, 3})) * 0.5);
+  EXPECT_THAT(operations(), ElementsAre("Convolution", "SpectralConvolution"));
+  graph.output("activated", relu(long_filter({1, 3, 3})));
+  graph.output("causal", long_filter({1, 6, 0}));
+  graph.output("strided", long_filter({2, 3, 3}));
+  EXPECT_THAT(operations(),
+              testing::AllOf(testing::Contains("SpectralConvolution").Times(2), testing::Contains("Relu")));
+  for (const int64_t frames : {1, 23, 200}) EXPECT_LT(difference({random_tensor({2, frames, kWidth}, 1)}), kFineNoise);
+}
+
 TEST_F(TunedConvolutions, NeighboursInAnotherOrderStayApart) {
   graph.output("scaled_first", filtered(x, 1) * 2 + x);
   graph.output("added_first", relu(filtered(x, 2) + x));

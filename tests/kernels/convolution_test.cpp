@@ -6,6 +6,7 @@
 
 #include "kernels/depthwise.h"
 #include "kernels/each_target.h"
+#include "kernels/spectral_convolution.h"
 #include "kernels/standardize.h"
 
 namespace voxport::kernels {
@@ -16,6 +17,8 @@ INSTANTIATE_TEST_SUITE_P(Targets, Convolutions, all_targets(), target_name);
 
 // Half a step is 1/64000 of a frame's length.
 constexpr double kRoundingNoise = 3e-4;
+// Three real products in place of four raise the noise, and a block spreads it over all its frames.
+constexpr double kSpectralNoise = 2 * kRoundingNoise;
 
 // A convolution and the memory that it points to.
 struct Layer {
@@ -41,6 +44,17 @@ struct Layer {
     Tensor y = Tensor::zeros(DType::f32, sizes());
     c.y = floats(y);
     run(c, parallel_for);
+    return y;
+  }
+
+  Tensor spectral_result(const ParallelFor& parallel_for = two_threads) const {
+    PackedFilters spectra = spectra_shape(weights.size(0), weights.size(1));
+    std::vector<char> memory(spectra.bytes());
+    pack_spectra(weights.values<float>(), c.window.taps, spectra, memory);
+    spectra.data = memory.data();
+    Tensor y = Tensor::zeros(DType::f32, sizes());
+    run(SpectralConvolution{c.batch, c.window, c.x, c.slope, spectra, c.bias, c.residuals, c.scale, floats(y)},
+        parallel_for);
     return y;
   }
 
@@ -75,6 +89,7 @@ struct Layer {
   }
 
   double error() { return relative_difference(result(), expected()); }
+  double spectral_error() const { return relative_difference(spectral_result(), expected()); }
 
   Tensor x;
   Tensor weights;
@@ -141,11 +156,60 @@ TEST_P(Convolutions, DependNeitherOnTheBatchNorOnThreadsNorOnHowAStreamIsCut) {
   EXPECT_EQ(streamed.result().bytes(), all.row(1).rows(101, 7).bytes());
 }
 
+TEST_P(Convolutions, ThroughSpectraMatchPlainLoops) {
+  const std::vector<std::array<int64_t, 8>> cases = {{1, 1, 1, 1, 1, 1, 0, 0},        {2, 23, 37, 19, 7, 1, 3, 3},
+                                                     {1, 341, 5, 101, 11, 3, 15, 15}, {3, 50, 16, 1, 16, 2, 2, 5},
+                                                     {1, 9001, 3, 2, 7, 5, 15, 15},   {1, 2, 131, 33, 11, 5, 25, 25},
+                                                     {2, 70, 32, 48, 32, 1, 0, 0}};
+  for (const auto& [batch, frames, channels, outputs, taps, dilation, before, after] : cases) {
+    const Layer layer(random_tensor({batch, frames, channels}, 1), random_tensor({outputs, channels, taps}, 2), 1,
+                      dilation, before, after);
+    EXPECT_LT(layer.spectral_error(), kSpectralNoise) << frames << " x " << channels << " x " << outputs;
+  }
+}
+
+TEST_P(Convolutions, ThroughSpectraTakeInTheirNeighbours) {
+  Layer layer(random_tensor({2, 43, 21}, 1), random_tensor({38, 21, 7}, 2, 0.2F), 1, 2, 6, 6);
+  const Tensor numbers = random_tensor({3, 2 * 43 * 38}, 3);
+  layer.c.bias = floats(numbers);
+  layer.c.slope = 0.1F;
+  layer.c.scale = 0.3F;
+  for (size_t i = 0; i < layer.c.residuals.size(); ++i) {
+    layer.c.residuals[i] = floats(numbers.row(1 + static_cast<int64_t>(i)));
+    EXPECT_LT(layer.spectral_error(), kSpectralNoise);
+  }
+}
+
+// Where all channels are alike, every plane of the frames is parallel to the weights'.
+TEST_P(Convolutions, ThroughSpectraNeverOverflow) {
+  for (const int64_t width : {1, 2, 64, 600}) {
+    const Tensor x = Tensor::zeros(DType::f32, {1, 40, width});
+    const Tensor weights = Tensor::zeros(DType::f32, {2, width, 7});
+    std::ranges::fill(x.values<float>(), -1e6F);
+    std::ranges::fill(weights.values<float>(), 1e6F);
+    EXPECT_LT(Layer(x, weights, 1, 1, 3, 3).spectral_error(), 2e-3) << width;
+  }
+}
+
+TEST_P(Convolutions, ThroughSpectraDependNeitherOnTheBatchNorOnThreads) {
+  const Tensor x = random_tensor({3, 2500, 20}, 1);
+  floats(x.row(0).row(2499))[0] = 1e6;
+  floats(x.row(2))[0] = NAN;
+  const Tensor weights = random_tensor({19, 20, 7}, 2);
+  const Tensor all = Layer(x, weights, 1, 3, 9, 9).spectral_result();
+  EXPECT_TRUE(std::isnan(floats(all.row(2))[0]));
+  EXPECT_EQ(Layer(x.rows(1, 1), weights, 1, 3, 9, 9).spectral_result(serial_for).bytes(), all.row(1).bytes());
+}
+
 TEST(PackedFilters, RefusesWeightsThatAreNotFinite) {
   const Tensor weights = random_tensor({3, 4, 2}, 1);
   for (const float bad : {NAN, INFINITY}) {
     floats(weights)[17] = bad;
     EXPECT_THAT(error_of([&] { Layer(random_tensor({1, 5, 4}, 2), weights); }), HasSubstr("NaN or infinite"));
+    const PackedFilters spectra = spectra_shape(3, 4);
+    std::vector<char> packed(spectra.bytes());
+    EXPECT_THAT(error_of([&] { pack_spectra(weights.values<float>(), 2, spectra, packed); }),
+                HasSubstr("NaN or infinite"));
   }
 }
 

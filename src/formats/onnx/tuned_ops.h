@@ -41,6 +41,10 @@ constexpr const char* kDepthwise2d = "Depthwise2d";
 // kernels/convolution.h. Attributes: outputs, groups, window, slope, activation, scale.
 constexpr const char* kConvolution = "Convolution";
 
+// x, packed spectra, [bias], [residual], [residual]; see kernels/spectral_convolution.h.
+// Attributes: outputs, window, slope, scale.
+constexpr const char* kSpectralConvolution = "SpectralConvolution";
+
 // past frames, x: the end of the two together, as long as the first.
 constexpr const char* kLatestFrames = "LatestFrames";
 

@@ -4,6 +4,7 @@
 
 #include "engine/onnxruntime/operators/operators.h"
 #include "engine/onnxruntime/operators/sliding_window.h"
+#include "kernels/spectral_convolution.h"
 
 namespace voxport::ort {
 namespace {
@@ -67,6 +68,39 @@ class ConvolutionOp {
   kernels::Convolution fixed_;
 };
 
+class SpectralConvolutionOp {
+ public:
+  explicit SpectralConvolutionOp(const Attributes& attributes)
+      : window_(attributes),
+        outputs_(attributes.integer("outputs", 1)),
+        fixed_{.slope = attributes.real("slope"), .scale = attributes.real("scale")} {}
+
+  void operator()(const Call& call) const {
+    const Argument x = call.input(0);
+    require(x.sizes.size() == 3 && x.sizes[2] > 0, "the input must be [batch, frames, channels]");
+    kernels::SpectralConvolution c = fixed_;
+    c.batch = x.sizes[0];
+    c.window = window_.over(x.sizes[1]);
+    require(c.window.stride == 1 && c.window.taps <= kernels::kBlockFrames,
+            "the stride must be 1 and the taps at most {}, not {} and {}", kernels::kBlockFrames, c.window.stride,
+            c.window.taps);
+    const Sizes sizes = {c.batch, c.window.output_frames, outputs_};
+    c.x = static_cast<const float*>(x.data);
+    c.spectra = kernels::spectra_shape(outputs_, x.sizes[2]);
+    c.spectra.data = call.input(1).elements<char>(c.spectra.bytes(), "the packed spectra");
+    c.bias = call.input(2).elements<float>(outputs_, "the bias");
+    for (size_t i = 0; i < c.residuals.size(); ++i)
+      c.residuals[i] = call.input(3 + i).elements<float>(element_count(sizes), "a residual");
+    c.y = static_cast<float*>(call.output(sizes));
+    kernels::run(c, call.threads());
+  }
+
+ private:
+  SlidingWindow window_;
+  int64_t outputs_;
+  kernels::SpectralConvolution fixed_;
+};
+
 struct LatestFramesOp {
   explicit LatestFramesOp(const Attributes& /*attributes*/) {}
 
@@ -89,6 +123,10 @@ struct LatestFramesOp {
 
 Operator convolution_operator() {
   return Operator::of<ConvolutionOp>({tuned::kConvolution, {kF32, kU8, kF32, kF32, kF32, kF32, kF32, kF32}, 2, kF32});
+}
+
+Operator spectral_convolution_operator() {
+  return Operator::of<SpectralConvolutionOp>({tuned::kSpectralConvolution, {kF32, kU8, kF32, kF32, kF32}, 2, kF32});
 }
 
 Operator latest_frames_operator() {

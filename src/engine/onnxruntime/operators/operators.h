@@ -20,6 +20,7 @@ Operator depthwise_2d_operator();
 Operator depthwise_operator();
 Operator gathered_linear_operator();
 Operator latest_frames_operator();
+Operator spectral_convolution_operator();
 Operator standardize_operator();
 
 Operator embedding_operator();

@@ -2,23 +2,32 @@
 
 #include "base/error.h"
 #include "formats/onnx/tuned/rules.h"
-#include "kernels/packed_filters.h"
+#include "kernels/filter_spectra.h"
 
 namespace voxport::tuned {
 namespace {
 
 using kernels::Activation;
 
-Value packed_filters(const Value& weight, const kernels::PackedFilters& shape) {
+// `fill` takes the weight's floats, `shape` and the packed bytes.
+template <class Fill>
+Value packed_filters(const Value& weight, const kernels::PackedFilters& shape, Fill fill) {
   const Sizes sizes = {shape.bytes()};
-  const auto pack = [weight, shape, sizes] {
+  const auto pack = [weight, shape, sizes, fill] {
     const Tensor floats = make_tensor(weight).to(DType::f32);
     Tensor packed = Tensor::uninitialized(DType::u8, sizes);
     with_context(weight.name(),
-                 [&] { kernels::pack_filters(floats.values<float>(), shape, {packed.data(), packed.bytes().size()}); });
+                 [&] { fill(floats.values<float>(), shape, std::span(packed.data(), packed.bytes().size())); });
     return packed;
   };
   return constant(DType::u8, sizes, pack, weight.name() + "_packed");
+}
+
+Value packed_spectra(const Value& weight, const kernels::PackedFilters& filters) {
+  return packed_filters(weight, kernels::spectra_shape(filters.outputs, filters.channels),
+                        [taps = filters.taps](auto floats, const auto& shape, auto packed) {
+                          kernels::pack_spectra(floats, taps, shape, packed);
+                        });
 }
 
 // Whether `value` is its first input times a number for each channel.
@@ -53,12 +62,15 @@ FusedConvolution::FusedConvolution(const Value& x, const Value& weight, Value bi
       taps_(weight.rank() > 2 ? weight.dim(2).fixed() : 1),
       groups_(x.dim(-1).fixed() / weight.dim(1).fixed()),
       bias_(std::move(bias)) {
-  const kernels::PackedFilters sizes{
-      .groups = groups_, .outputs = weight.dim(0).fixed() / groups_, .channels = weight.dim(1).fixed(), .taps = taps_};
-  const auto pack = [&] { return packed_filters(weight, sizes); };
-  filters_ = groups_ == 1 ? tuner.packed(weight, pack) : pack();
   take_shaping();
   take_earlier_frames();
+  spectral_ = suits_spectra();
+  const kernels::PackedFilters sizes{
+      .groups = groups_, .outputs = weight.dim(0).fixed() / groups_, .channels = weight.dim(1).fixed(), .taps = taps_};
+  const auto pack = [&] {
+    return spectral_ ? packed_spectra(weight, sizes) : packed_filters(weight, sizes, kernels::pack_filters);
+  };
+  filters_ = groups_ == 1 && !spectral_ ? tuner.packed(weight, pack) : pack();
 }
 
 // Whoever else reads it: doing it again costs less than reading its result.
@@ -88,16 +100,28 @@ void FusedConvolution::take_earlier_frames() {
   }
 }
 
+// With fewer taps or channels, the transforms cost what they save. A window that looks ahead is no stream's.
+bool FusedConvolution::suits_spectra() const {
+  constexpr int64_t kLeastTaps = 7;
+  constexpr int64_t kLeastChannels = 32;
+  return taps_ >= kLeastTaps && taps_ <= kernels::kBlockFrames / 2 && window_.stride == 1 && groups_ == 1 &&
+         std::min(weight_.dim(0).fixed(), weight_.dim(1).fixed()) >= kLeastChannels && window_.pad_after > 0 &&
+         !past_ && !snake_rate_;
+}
+
 Value FusedConvolution::node() const {
   op::Foreign op{kDomain,
-                 kConvolution,
+                 spectral_ ? kSpectralConvolution : kConvolution,
                  {{"outputs", shape_.back().fixed()},
-                  {"groups", groups_},
                   {"window", window_attribute(window_, taps_)},
                   {"slope", slope_},
-                  {"activation", static_cast<int64_t>(activation_)},
                   {"scale", scale_}}};
-  std::vector inputs = {x_, filters_, bias_, past_, snake_rate_, snake_gain_};
+  std::vector inputs = {x_, filters_, bias_};
+  if (!spectral_) {
+    op.attributes.emplace_back("groups", groups_);
+    op.attributes.emplace_back("activation", static_cast<int64_t>(activation_));
+    inputs.insert(inputs.end(), {past_, snake_rate_, snake_gain_});
+  }
   inputs.insert(inputs.end(), residuals_.begin(), residuals_.end());
   return {std::move(op), std::move(inputs), DType::f32, shape_, weight_.name()};
 }
@@ -113,7 +137,7 @@ bool FusedConvolution::absorb(const Value& next, size_t side) {
   if (scale_ != 1) return false;
   if (is(next, op::Binary::add))
     return residuals_.emplace_back(next.input(1 - side)).shape() == shape_ && residuals_.size() <= 2;
-  if (activation_ != Activation::none || !residuals_.empty()) return false;
+  if (spectral_ || activation_ != Activation::none || !residuals_.empty()) return false;
   if (is(next, op::Unary::relu)) activation_ = Activation::relu;
   if (next.as<op::Gelu>() != nullptr) activation_ = Activation::gelu;
   return activation_ != Activation::none;

@@ -20,6 +20,7 @@ class FusedConvolution {
  private:
   void take_shaping();
   void take_earlier_frames();
+  bool suits_spectra() const;
 
   Value weight_;
   Shape shape_;
@@ -31,6 +32,7 @@ class FusedConvolution {
   op::Window window_;
   int64_t taps_;
   int64_t groups_;
+  bool spectral_ = false;
   Value filters_;
   Value bias_;
   kernels::Activation activation_ = kernels::Activation::none;
