@@ -21,7 +21,7 @@ HEADER = [
     "WER %",
 ]
 ROWS = re.compile(r"(?<=^\| Work \| CPU \|).*\n.*\n((?:\|.*\n)*)", re.MULTILINE)
-CPU_NAMES = {"AVX3_DL": "AVX-512"}
+CPU_NAMES = {"AVX3_DL": "AVX-512", "AVX3_SPR": "AMX"}
 COLOURS = "#0b7285", "#5f3dc4", "#d9480f"
 
 

@@ -1,6 +1,8 @@
 #include "base/system.h"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -30,6 +32,17 @@ fs::path voxport_cache_folder() {
 }
 
 int usable_cores() { return cores_within_quota(cores_in_affinity_mask(), "/"); }
+
+bool request_matrix_registers() {
+#if defined(__linux__) && defined(__x86_64__)
+  // ARCH_REQ_XCOMP_PERM and XFEATURE_XTILEDATA, which headers before Linux 5.16 lack.
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
 
 extern const char kSourceDigest[];  // From cmake/SourceDigest.cmake.
 

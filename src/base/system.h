@@ -21,6 +21,9 @@ fs::path voxport_cache_folder();
 // Physical cores, within this process's affinity mask and its cgroup's quota.
 int usable_cores();
 
+// Whether this process may use the registers of Intel's matrix unit, which Linux grants only on request.
+bool request_matrix_registers();
+
 // Differs between builds from different sources. The program and libvoxport have the same.
 std::string program_identity();
 

@@ -10,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "kernels/attention_bytes.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/multiply_tiles-inl.h"
 #include "kernels/quantize_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -141,11 +142,15 @@ HWY_INLINE void soften(Column* scores, int64_t lane, Floats top, Floats peak, St
   }
 }
 
+// `strips` has one for each group.
 template <bool kAdd>
-HWY_NOINLINE void multiply(const TileGroup& tile, const Strip& strip, Column* totals) {
-  Groups<kBits, kStripPanels> panels;
-  for (int64_t i = 0; i < kStripPanels; ++i) panels[i] = &strip[i];
-  multiply_group<kTileRows, kStrip, kAdd>(tile, panels, [](int64_t /*step*/, int64_t /*panel*/) {}, totals[0]);
+HWY_NOINLINE void multiply(const Tiles& tiles, const Strip* strips, Column* totals) {
+  const auto weights_at = [strips](int64_t group) {
+    Groups<kBits, kStripPanels> panels;
+    for (int64_t i = 0; i < kStripPanels; ++i) panels[i] = &strips[group][i];
+    return panels;
+  };
+  multiply_tiles<kStrip, kAdd>(tiles, weights_at, [](int64_t /*panel*/) {}, totals[0]);
 }
 
 // A strip of queries, and what the keys so far have given them.
@@ -166,8 +171,7 @@ struct Queries {
 
   void attend(const KeyBlock& block, int64_t keys) {
     HWY_ALIGN Column scores[kBlockKeys];
-    for (int64_t key = 0; key < keys; key += kTileRows)
-      multiply<false>(block.keys[key / kTileRows], strip, scores + key);
+    multiply<false>({block.keys, 1, 1, keys}, &strip, scores);
     const int64_t groups = parts(keys, kGroupInputs);
     for (int64_t key = keys; key < groups * kGroupInputs; ++key) std::ranges::fill(scores[key], kLowest);
 
@@ -186,11 +190,7 @@ struct Queries {
         soften(scores + (group * kGroupInputs), lane, tops[group], peak, weights[group]);
       }
     }
-    for (int64_t group = 0; group < groups; ++group) {
-      for (int64_t tile = 0; tile < kValueTiles; ++tile) {
-        multiply<true>(block.values[tile][group], weights[group], sums + (tile * kTileRows));
-      }
-    }
+    multiply<true>({block.values[0], kBlockGroups, groups, kSize + 1}, weights, sums);
   }
 
   void write(int64_t column, const Vector& mean, float* y) const {
@@ -205,6 +205,7 @@ struct Queries {
 
 void attend_strips(const Attention& a, int64_t batch, int64_t index, const Head& head, int64_t first) {
   const int64_t count = std::min(kTaskQueries, a.queries - first);
+  [[maybe_unused]] const Multiplier multiplier;
   Queries strips[kTaskQueries / kStrip];
   for (int64_t i = 0; i < count; ++i) {
     strips[i / kStrip].read(i % kStrip, a.q.row<float>(batch, first + i) + (index * kSize));
@@ -248,6 +249,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_bytes);
 
 void attend_in_bytes(const Attention& attention, const ParallelFor& parallel_for) {
+  claim_matrix_unit();
   HWY_DYNAMIC_DISPATCH(run_bytes)(attention, parallel_for);
 }
 

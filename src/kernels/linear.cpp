@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/linear.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/multiply_tiles-inl.h"
 #include "kernels/quantize_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -81,6 +82,11 @@ constexpr std::array kFinishers = {finish_tile<Activation::none, Result>, finish
                                    finish_tile<Activation::gelu, Result>, finish_tile<Activation::silu, Result>,
                                    finish_tile<Activation::sigmoid, Result>};
 
+void finish(const Linear& linear, const Chunk& chunk, int64_t first_row, int64_t rows, const Totals* totals) {
+  const auto& finishers = linear.half_output ? kFinishers<uint16_t> : kFinishers<float>;
+  finishers[static_cast<int>(linear.activation)](linear, chunk, first_row, rows, totals);
+}
+
 // A tile's results are short pieces of rows far apart, which the hardware does not foresee.
 HWY_INLINE void prefetch_results(const Linear& linear, int64_t first_row, int64_t rows, int64_t column) {
   const int64_t stride = linear.width();
@@ -99,36 +105,83 @@ void read_bias(const Linear& linear, const Chunk& chunk, Totals& bias) {
   }
 }
 
+// The matrix unit reads only whole bytes.
 template <WeightBits kBits>
-void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
-  const Chunk chunk(linear, index);
-  const auto finish =
-      (linear.half_output ? kFinishers<uint16_t> : kFinishers<float>)[static_cast<int>(linear.activation)];
-  HWY_ALIGN Totals bias;
-  read_bias(linear, chunk, bias);
-  if (slab.rows == 1) {
-    multiply_row<kBits>(std::span(slab.tiles, slab.groups), chunk.panels, bias);
-    return finish(linear, chunk, slab.first_row, 1, &bias);
+Panels as_bytes(const Panels& panels, int64_t groups) {
+  if constexpr (kBits == WeightBits::eight) return panels;
+  thread_local hwy::AlignedVector<WeightGroup<WeightBits::eight>> memory;
+  auto* to = at_least(memory, kChunkPanels * groups);
+  Panels bytes;
+  for (int64_t panel = 0; panel < kChunkPanels; ++panel) {
+    bytes[panel] = reinterpret_cast<const char*>(to);
+    for (const auto& from : std::span(reinterpret_cast<const WeightGroup<kBits>*>(panels[panel]), groups)) {
+      std::ranges::copy(from.scales, to->scales);
+#pragma GCC unroll 16
+      for (int64_t step = 0; step < kGroupSteps; ++step)
+        hn::StoreU(load_weights(from, step, 0), kU8, to->levels[step][0]);
+      ++to;
+    }
   }
+  return bytes;
+}
 
+template <WeightBits kBits>
+void multiply_on_matrix_unit(const Linear& linear, const Slab& slab, const Chunk& chunk, const Panels& next,
+                             const Totals& bias) {
+  // Their totals, the unit's sums and a group's operands fill the first-level cache.
+  constexpr int64_t kBlockRows = 64;
+  [[maybe_unused]] const Multiplier multiplier;
+  const Panels panels = as_bytes<kBits>(chunk.panels, slab.groups);
+  const auto weights_at = [&](int64_t group)
+                              HWY_ATTR { return groups_at<WeightBits::eight, kChunkPanels>(panels.data(), group); };
+  Lookahead ahead{next, parts(group_bytes(kBits), parts(slab.rows, kTileRows))};
+  HWY_ALIGN Totals totals[kBlockRows];
+  for (int64_t row = 0; row < slab.rows; row += kBlockRows) {
+    const int64_t rows = std::min(kBlockRows, slab.rows - row);
+    for (int64_t i = 0; i < rows; ++i) hwy::CopyBytes<sizeof(Totals)>(bias, totals[i]);
+    multiply_tiles<kChunkOutputs, true>({slab.tile_of(row), slab.groups, slab.groups, rows}, weights_at, ahead,
+                                        totals[0]);
+    finish(linear, chunk, slab.first_row + row, rows, totals);
+  }
+}
+
+template <WeightBits kBits>
+void multiply_in_registers(const Linear& linear, const Slab& slab, const Chunk& chunk, const Panels& next,
+                           const Totals& bias) {
   const int64_t panel_count = linear.gate == Gate::none ? parts(chunk.columns, kPanelOutputs) : kChunkPanels;
-  // A prefetch past the end of the weights is harmless.
-  Lookahead ahead{Chunk(linear, index + 1).panels,
-                  parts(group_bytes(kBits) / kGroupSteps, parts(slab.rows, kTileRows))};
-  HWY_ALIGN Totals totals[kTileRows];
-  for (int64_t row = 0; row < slab.rows; row += kTileRows) {
-    const int64_t rows = std::min(kTileRows, slab.rows - row);
+  Lookahead ahead{next, parts(group_bytes(kBits) / kGroupSteps, parts(slab.rows, kRegisterRows))};
+  HWY_ALIGN Totals totals[kRegisterRows];
+  for (int64_t row = 0; row < slab.rows; row += kRegisterRows) {
+    const int64_t rows = std::min(kRegisterRows, slab.rows - row);
     for (int64_t i = 0; i < rows; ++i) hwy::CopyBytes<sizeof(Totals)>(bias, totals[i]);
     for (int64_t panel = 0; panel < panel_count; panel += kTilePanels) {
       const int64_t first = panel * kPanelOutputs;
       const int64_t end = std::min(chunk.columns, first + (kTilePanels * kPanelOutputs));
       for (int64_t column = first; column < end; column += kPanelOutputs)
         prefetch_results(linear, slab.first_row + row, rows, chunk.first_column + column);
-      multiply_tile<kBits>(std::span(slab.tile_of(row), slab.groups), rows, &chunk.panels[panel], ahead,
-                           totals[0] + first);
+      multiply_tile<kBits>(std::span(slab.tile_of(row), slab.groups), row % kTileRows, rows, &chunk.panels[panel],
+                           ahead, totals[0] + first);
     }
     finish(linear, chunk, slab.first_row + row, rows, totals);
   }
+}
+
+template <WeightBits kBits>
+void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
+  const Chunk chunk(linear, index);
+  HWY_ALIGN Totals bias;
+  read_bias(linear, chunk, bias);
+  if (slab.rows == 1) {
+    multiply_row<kBits>(std::span(slab.tiles, slab.groups), chunk.panels, bias);
+    return finish(linear, chunk, slab.first_row, 1, &bias);
+  }
+  // A prefetch past the end of the weights is harmless.
+  const Panels next = Chunk(linear, index + 1).panels;
+  if constexpr (kHasMatrixUnit) {
+    // A single tile waits for memory either way.
+    if (slab.rows > kTileRows) return multiply_on_matrix_unit<kBits>(linear, slab, chunk, next, bias);
+  }
+  multiply_in_registers<kBits>(linear, slab, chunk, next, bias);
 }
 
 void run_slab(const Linear& linear, int64_t first_row, int64_t rows, const ParallelFor& parallel_for) {
@@ -166,6 +219,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_linear);
 
 void run(const Linear& linear, const ParallelFor& parallel_for) {
+  claim_matrix_unit();
   HWY_DYNAMIC_DISPATCH(run_linear)(linear, parallel_for);
 }
 

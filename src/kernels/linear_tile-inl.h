@@ -23,8 +23,11 @@ constexpr bool kSignedWeights = HWY_ARCH_ARM;
 
 constexpr int64_t kPanelVectors = kPanelOutputs / kLanes;
 // The sums of this many rows by this many panels fill the registers.
-constexpr int64_t kTileRows = kLanes >= 8 ? 6 : (kHasDotProduct ? 4 : 2);
+constexpr int64_t kRegisterRows = kLanes >= 8 ? 6 : (kHasDotProduct ? 4 : 2);
 constexpr int64_t kTilePanels = kLanes == 16 ? 4 : 1;
+// The matrix unit takes a taller tile, and leaves to the registers only what has few rows.
+constexpr bool kHasMatrixUnit = HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR;
+constexpr int64_t kTileRows = kHasMatrixUnit ? 16 : kRegisterRows;
 // A tile meets a chunk of panels, which stays in the second-level cache for the other tiles.
 constexpr int64_t kChunkPanels = 4;
 constexpr int64_t kChunkOutputs = kChunkPanels * kPanelOutputs;
@@ -55,6 +58,14 @@ struct Lookahead {
     const int64_t turn = ((step * kTilePanels) + panel) % kChunkPanels;
     hwy::Prefetch(next[turn] + done);
     if (turn == kChunkPanels - 1) done += pace;
+  }
+
+  // For the matrix unit, whose steps are whole groups and which leaves no room in the first-level cache.
+  HWY_INLINE void operator()(int64_t panel) {
+    constexpr int64_t kLine = 64;
+    for (int64_t place = (done + kLine - 1) & -kLine; place < done + pace; place += kLine)
+      __builtin_prefetch(next[panel] + place, /*rw=*/0, /*locality=*/2);
+    if (panel == kChunkPanels - 1) done += pace;
   }
 };
 
@@ -95,22 +106,24 @@ HWY_INLINE Floats to_floats(Shorts sum) { return to_floats(hn::WidenMulPairwiseA
 template <WeightBits kBits, size_t kPanels>
 using Groups = std::array<const WeightGroup<kBits>*, kPanels>;
 
-// Adds to the panels' columns of `totals`, or overwrites them. Their rows are kStride apart.
+// Takes a tile's rows from `first` on. Adds to the panels' columns of `totals`, whose rows are kStride apart, or
+// overwrites them.
 // `fetch(step, panel)` is called before those weights are read.
 template <int64_t kRows, int64_t kStride, bool kAdd, WeightBits kBits, size_t kPanels, class Fetch>
-HWY_INLINE void multiply_group(const TileGroup& tile, const Groups<kBits, kPanels>& groups, Fetch&& fetch,
-                               float* totals) {
+HWY_INLINE void multiply_group(const TileGroup& tile, int64_t first, const Groups<kBits, kPanels>& groups,
+                               Fetch&& fetch, float* totals) {
   constexpr int64_t kVectors = kPanels * kPanelVectors;
   Sum sums[kRows][kVectors];
 #pragma GCC unroll 32
   for (int64_t i = 0; i < kRows * kVectors; ++i)
-    sums[i / kVectors][i % kVectors] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, tile.starts[i / kVectors]));
+    sums[i / kVectors][i % kVectors] =
+        hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, tile.starts[first + (i / kVectors)]));
 #pragma GCC unroll 16
   for (int64_t step = 0; step < kGroupSteps; ++step) {
     Bytes weights[kVectors];
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
-      const Ints inputs = broadcast_step(tile.levels[row] + (4 * step));
+      const Ints inputs = broadcast_step(tile.levels[first + row] + (4 * step));
 #pragma GCC unroll 16
       for (int64_t v = 0; v < kVectors; ++v) {
         if (row == 0 && v % kPanelVectors == 0) fetch(step, v / kPanelVectors);
@@ -127,7 +140,7 @@ HWY_INLINE void multiply_group(const TileGroup& tile, const Groups<kBits, kPanel
     for (int64_t row = 0; row < kRows; ++row) {
       float* total = totals + (row * kStride) + (v * kLanes);
       const Floats product = hn::Mul(to_floats(sums[row][v]), scales);
-      const Floats row_scale = splat(tile.scales[row]);
+      const Floats row_scale = splat(tile.scales[first + row]);
       store(kAdd ? hn::MulAdd(product, row_scale, load(total)) : hn::Mul(product, row_scale), total);
     }
   }
@@ -141,16 +154,16 @@ HWY_INLINE Groups<kBits, kPanels> groups_at(const char* const* panels, int64_t i
   return groups;
 }
 
-template <WeightBits kBits, int64_t kRows = kTileRows>
-HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t rows, const char* const* panels,
+template <WeightBits kBits, int64_t kRows = kRegisterRows>
+HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t first, int64_t rows, const char* const* panels,
                                 Lookahead& ahead, float* totals) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply_tile<kBits, kRows - 1>(tile, rows, panels, ahead, totals);
+    if (rows < kRows) return multiply_tile<kBits, kRows - 1>(tile, first, rows, panels, ahead, totals);
   }
   Lookahead in_registers = ahead;
   for (int64_t index = 0; const TileGroup& group : tile)
-    multiply_group<kRows, kChunkOutputs, true>(group, groups_at<kBits, kTilePanels>(panels, index++), in_registers,
-                                               totals);
+    multiply_group<kRows, kChunkOutputs, true>(group, kHasMatrixUnit ? first : 0,
+                                               groups_at<kBits, kTilePanels>(panels, index++), in_registers, totals);
   ahead.done = in_registers.done;
 }
 
@@ -164,7 +177,7 @@ HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& pa
       const auto& levels = groups[panel]->levels;
       if (step < std::ssize(levels)) hwy::Prefetch(reinterpret_cast<const char*>(levels[step]) + kBytesAhead);
     };
-    multiply_group<1, kChunkOutputs, true>(row, groups, fetch, totals);
+    multiply_group<1, kChunkOutputs, true>(row, 0, groups, fetch, totals);
   }
 }
 

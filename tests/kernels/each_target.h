@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "kernels/common.h"
+#include "kernels/matrix_unit.h"
 #include "support/support.h"
 
 namespace voxport::kernels {
@@ -17,7 +18,10 @@ class OnEachTarget : public testing::TestWithParam<int64_t> {
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 };
 
-inline auto all_targets() { return testing::ValuesIn(hwy::SupportedAndGeneratedTargets()); }
+inline auto all_targets() {
+  claim_matrix_unit();
+  return testing::ValuesIn(hwy::SupportedAndGeneratedTargets());
+}
 inline std::string target_name(const testing::TestParamInfo<int64_t>& target) { return hwy::TargetName(target.param); }
 
 inline void two_threads(int64_t count, const Task& task) {

@@ -113,7 +113,7 @@ TEST_P(Kernels, LinearIsExactOnWholeNumbers) {
 // Rows that equal the weights, or their negation, make the largest sums that there can be.
 TEST_P(Kernels, LinearNeverOverflows) {
   for (int64_t width = 1; width <= 64; ++width) {
-    const Tensor rows = Tensor::zeros(DType::f32, {4, 128});
+    const Tensor rows = Tensor::zeros(DType::f32, {17, 128});
     for (int64_t i = 0; i < width; ++i) {
       floats(rows.row(0))[i] = 1;
       floats(rows.row(1))[i] = -1;
@@ -128,10 +128,35 @@ TEST_P(Kernels, LinearRowsDependNeitherOnTheBatchNorOnThreads) {
   const Tensor x = random_tensor({800, 70}, 1);
   floats(x)[0] = 1e6;
   const Tensor weights = random_tensor({90, 70}, 2);
-  const Tensor all = Layer(x, weights).result();
-  EXPECT_EQ(Layer(x.rows(97, 1), weights).result(serial_for).bytes(), all.rows(97, 1).bytes());
-  EXPECT_EQ(Layer(x.rows(700, 23), weights).result().bytes(), all.rows(700, 23).bytes());
+  for (const WeightBits bits : {WeightBits::eight, WeightBits::four}) {
+    const Tensor all = Layer(x, weights, bits).result();
+    EXPECT_EQ(Layer(x.rows(97, 1), weights, bits).result(serial_for).bytes(), all.rows(97, 1).bytes());
+    for (const int64_t rows : {7, 16, 17, 64, 65, 99})
+      EXPECT_EQ(Layer(x.rows(700, rows), weights, bits).result().bytes(), all.rows(700, rows).bytes()) << rows;
+  }
 }
+
+#ifdef __x86_64__
+// ONNX Runtime's own kernels share our threads, and may size the unit's registers only once on each.
+TEST(MatrixUnit, IsLeftAsItWasFound) {
+  claim_matrix_unit();
+  if ((hwy::SupportedTargets() & HWY_AVX3_SPR) == 0) GTEST_SKIP() << "this CPU has no matrix unit";
+  using Configuration = std::array<uint8_t, 64>;
+  // One register, of 3 rows of 8 bytes.
+  Configuration narrow{1};
+  narrow[16] = 8;
+  narrow[48] = 3;
+  for (const Configuration& before : {narrow, Configuration{}}) {
+    asm volatile("ldtilecfg %0" : : "m"(before));
+    Layer layer(random_tensor({40, 70}, 1), random_tensor({20, 70}, 2));
+    const Tensor y = layer.result(serial_for);
+    Configuration after{};
+    asm volatile("sttilecfg %0" : "=m"(after));
+    EXPECT_EQ(after, before);
+    EXPECT_LT(relative_difference(y, product(layer.x, layer.weights)), kRoundingNoise);
+  }
+}
+#endif
 
 double activated(Activation activation, double x) {
   if (activation == Activation::relu) return std::max(x, 0.0);
@@ -165,15 +190,15 @@ TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
 
 TEST_P(Kernels, LinearGatesOneHalfWithTheOther) {
   constexpr int64_t kHalf = 48;
-  Layer layer(random_tensor({7, 70}, 1), random_tensor({2 * kHalf, 70}, 2, 0.1F));
+  Layer layer(random_tensor({71, 70}, 1), random_tensor({2 * kHalf, 70}, 2, 0.1F));
   const Tensor bias = random_tensor({2 * kHalf}, 3);
-  const Tensor residual = random_tensor({7, kHalf}, 4);
+  const Tensor residual = random_tensor({71, kHalf}, 4);
   layer.linear.bias = floats(bias);
   const Tensor plain = layer.result();
   layer.linear.activation = Activation::silu;
   layer.linear.residual = floats(residual);
   for (const Gate gate : {Gate::first_half, Gate::second_half}) {
-    const Tensor expected = Tensor::zeros(DType::f32, {7, kHalf});
+    const Tensor expected = Tensor::zeros(DType::f32, {71, kHalf});
     for (int64_t i = 0; i < expected.count(); ++i) {
       const float* pair = floats(plain.row(i / kHalf)) + (i % kHalf);
       const int64_t offset = gate == Gate::first_half ? 0 : kHalf;

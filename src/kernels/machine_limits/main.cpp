@@ -15,12 +15,28 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/linear_tile-inl.h"
+#include "kernels/matrix_unit.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
 namespace {
 
 // The linear kernel's products with nothing around them: no loads, scales or widening. Returns the operations done.
+#if HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR
+double multiply_in_registers() {
+  constexpr int64_t kRepeats = 2'000'000;
+  const MatrixUnit unit;
+  std::array<uint8_t, MatrixUnit::kRows * MatrixUnit::kRowBytes> operand;
+  std::iota(operand.begin(), operand.end(), 0);
+  MatrixUnit::load<4>(operand);
+  MatrixUnit::load<5>(operand);
+  for (int64_t repeat = 0; repeat < kRepeats; ++repeat) {
+    MatrixUnit::add_product<0, 4, 5>();
+    MatrixUnit::add_product<1, 4, 5>();
+  }
+  return 2.0 * kRepeats * 2 * MatrixUnit::kRows * sizeof(operand);
+}
+#else
 double multiply_in_registers() {
   constexpr int64_t kRepeats = 10'000'000;
   constexpr int64_t kSums = 12;
@@ -47,6 +63,7 @@ double multiply_in_registers() {
   hwy::PreventElision(hn::GetLane(sums[0]));
   return 2.0 * kRepeats * kSums * sizeof(Bytes);
 }
+#endif
 
 }  // namespace
 }  // namespace voxport::kernels::HWY_NAMESPACE
@@ -91,6 +108,7 @@ double best_rate(int64_t threads, const std::function<double(int64_t thread)>& w
 }
 
 void print_limits(int64_t threads) {
+  claim_matrix_unit();
   const double operations = best_rate(threads, [](int64_t) { return HWY_DYNAMIC_DISPATCH(multiply_in_registers)(); });
   // Far more than any cache holds.
   const std::vector<char> memory(size_t{768} << 20U, 1);

@@ -1,0 +1,67 @@
+// Intel's matrix unit (AMX), for which Highway has no operations: eight registers of 16 rows of 64 bytes. The kernels
+// use it in Highway's target for Sapphire Rapids. The compilers' intrinsics take no register from a template and do not
+// say what memory they touch, hence the assembly.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace voxport::kernels {
+
+// Call it before dispatching a kernel that may use the unit. If the system refuses, that target is not chosen.
+void claim_matrix_unit();
+
+#ifdef __x86_64__
+// Sets the registers' sizes on this thread, and afterwards those that it had: other libraries set theirs only once.
+class MatrixUnit {
+ public:
+  MatrixUnit() {
+    asm volatile("sttilecfg %0" : "=m"(earlier_));
+    configure(kWhole);
+  }
+  ~MatrixUnit() { configure(earlier_); }
+  MatrixUnit(const MatrixUnit&) = delete;
+  MatrixUnit& operator=(const MatrixUnit&) = delete;
+
+  template <int kRegister, class Rows>
+  static void load(const Rows& rows) {
+    static_assert(sizeof(Rows) == kRows * kRowBytes);
+    asm volatile("tileloadd (%1,%2), %%tmm%c0" : : "i"(kRegister), "r"(&rows), "r"(kRowBytes), "m"(rows));
+  }
+
+  template <int kRegister, class Rows>
+  static void store(Rows& rows) {
+    static_assert(sizeof(Rows) == kRows * kRowBytes);
+    asm volatile("tilestored %%tmm%c1, (%2,%3)" : "=m"(rows) : "i"(kRegister), "r"(&rows), "r"(kRowBytes));
+  }
+
+  template <int kRegister>
+  static void clear() {
+    asm volatile("tilezero %%tmm%c0" : : "i"(kRegister));
+  }
+
+  // i32 [16, 16] += i8 [16, 64] times u8 [16 steps, 16, 4].
+  template <int kResult, int kSigned, int kUnsigned>
+  static void add_product() {
+    asm volatile("tdpbsud %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(kResult), "i"(kSigned), "i"(kUnsigned));
+  }
+
+  static constexpr int64_t kRows = 16;
+  static constexpr int64_t kRowBytes = 64;
+
+ private:
+  struct alignas(64) Configuration {
+    uint8_t palette;  // 0 turns the unit off.
+    std::array<uint8_t, 15> reserved;
+    std::array<uint16_t, 16> row_bytes;
+    std::array<uint8_t, 16> rows;
+  };
+  static constexpr Configuration kWhole{1, {}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
+
+  static void configure(const Configuration& configuration) { asm volatile("ldtilecfg %0" : : "m"(configuration)); }
+
+  Configuration earlier_{};
+};
+#endif
+
+}  // namespace voxport::kernels
