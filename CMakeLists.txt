@@ -12,6 +12,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(VOXPORT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(VOXPORT_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
+option(VOXPORT_UNITY "Compile the sources of each folder as one unit" ON)
 
 include(cmake/Layers.cmake)
 include(cmake/Runtime.cmake)

@@ -12,6 +12,18 @@ target_precompile_headers(voxport_standard_headers PRIVATE
   <algorithm> <array> <chrono> <cmath> <cstring> <filesystem> <format> <functional> <map> <memory> <numeric>
   <optional> <ranges> <set> <span> <string> <unordered_map> <utility> <variant> <vector>)
 
+# voxport_unity(TARGET SOURCE...): compiles the sources of each folder as one unit, so that their headers are parsed and
+# their templates instantiated once. A name that is private to a file must therefore be unique in its folder.
+function(voxport_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${VOXPORT_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # voxport_layer(NAME [USES layer...] [LINKS library...] [APART folder]): every source file below the current folder,
 # but for those of a folder that makes a target of its own.
 function(voxport_layer name)
@@ -25,6 +37,7 @@ function(voxport_layer name)
   set_target_properties(voxport_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_include_directories(voxport_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_precompile_headers(voxport_${name} REUSE_FROM voxport_standard_headers)
+  voxport_unity(voxport_${name} ${sources})
   target_link_libraries(voxport_${name} PRIVATE ${ARG_LINKS})
   foreach(used IN LISTS ARG_USES)
     if(NOT TARGET voxport_${used})

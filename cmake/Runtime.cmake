@@ -1,5 +1,5 @@
 # What a finished binary needs at run time. The build folder has the layout of an installation, so that both find their
-# files in the same way: see src/base/installation.h.
+# files in the same way: see src/base/os/installation.h.
 
 include(CMakeDependentOption)
 cmake_dependent_option(VOXPORT_STATIC_RUNTIME

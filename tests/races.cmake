@@ -1,15 +1,15 @@
 # The server's tests and those of loading under ThreadSanitizer, for `./dev races`. Only the code whose state their
 # threads share is compiled again; the linker takes the rest from the ordinary libraries.
 set(watched
-  server/*.cpp
-  pipeline/batch_queue.cpp pipeline/clip_reader.cpp pipeline/scheduler.cpp pipeline/speech_clip.cpp
-  pipeline/timeline.cpp pipeline/transcriber.cpp
-  audio/*encoder.cpp audio/source.cpp
-  base/process.cpp base/profile.cpp
+  server/*.cpp server/*/*.cpp
+  pipeline/schedule/batch_queue.cpp pipeline/audio/clip_reader.cpp pipeline/schedule/scheduler.cpp pipeline/audio/speech_clip.cpp
+  pipeline/transcribe/timeline.cpp pipeline/transcribe/transcriber.cpp
+  audio/encode/*.cpp audio/source.cpp
+  base/os/process.cpp base/profile.cpp
   engine/onnxruntime/custom_ops.cpp engine/onnxruntime/onnxruntime.cpp engine/onnxruntime/session.cpp
   engine/openvino/*.cpp
   bundle/open.cpp bundle/tuned_cache.cpp
-  convert/lockstep.cpp convert/reference.cpp)
+  convert/reference/lockstep.cpp convert/reference/reference.cpp)
 list(TRANSFORM watched PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB watched_sources CONFIGURE_DEPENDS ${watched} server/*.cpp bundle/loading_test.cpp)
 list(FILTER watched_sources EXCLUDE REGEX "/load\\.cpp$")

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/output.h"
-#include "base/system.h"
+#include "base/files/output.h"
+#include "base/os/system.h"
 #include "bundle/bundle.h"
 
 namespace voxport {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "api/models.h"
-#include "convert/export.h"
+#include "convert/export/export.h"
+#include "convert/export/usage.h"
 #include "convert/inspect.h"
-#include "convert/report.h"
-#include "convert/usage.h"
-#include "convert/verify.h"
+#include "convert/verify/report.h"
+#include "convert/verify/verify.h"
 
 namespace voxport {
 

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "api/conversion.h"
-#include "pipeline/recording_list.h"
+#include "pipeline/jobs/recording_list.h"
 
 namespace voxport {
 

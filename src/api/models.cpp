@@ -3,7 +3,7 @@
 #include "bundle/build_store.h"
 #include "bundle/bundle.h"
 #include "models/registry.h"
-#include "text/language.h"
+#include "text/unicode/language.h"
 
 namespace voxport {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "api/identity.h"
 #include "bundle/open.h"
-#include "pipeline/evaluation.h"
-#include "pipeline/transcriber.h"
-#include "pipeline/transcript_format.h"
+#include "pipeline/transcribe/evaluation.h"
+#include "pipeline/transcribe/transcriber.h"
+#include "pipeline/transcribe/transcript_format.h"
 
 namespace voxport {
 

@@ -1,7 +1,7 @@
 #include "api/text_to_speech.h"
 
 #include "api/identity.h"
-#include "base/output.h"
+#include "base/files/output.h"
 #include "models/speecht5/synthesizer.h"
 
 namespace voxport {

@@ -4,7 +4,7 @@
 #include "api/models.h"
 #include "bundle/open.h"
 #include "models/speecht5/generator.h"
-#include "pipeline/speaker.h"
+#include "pipeline/speak/synthesis_pipeline.h"
 
 namespace voxport {
 
@@ -21,7 +21,7 @@ class TextToSpeech {
   void save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const;
   // Fetches the model's named voices, if they are needed and kept apart from it. `speak` does so by itself.
   SpeakOptions with_voices(SpeakOptions options, Monitor& monitor) const;
-  // See Speaker.
+  // See SynthesisPipeline.
   void check(const SpeakOptions& options) const;
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
@@ -39,7 +39,7 @@ class TextToSpeech {
   HubOptions hub_;
   std::shared_ptr<Engine> engine_;
   OpenModel<Synthesizer> model_;
-  Speaker speaker_;
+  SynthesisPipeline speaker_;
 };
 
 }  // namespace voxport

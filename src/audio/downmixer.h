@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "audio/layout.h"
+#include "audio/decode/layout.h"
 
 namespace voxport {
 

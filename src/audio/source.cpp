@@ -9,7 +9,7 @@
 
 #include "audio/track_choice.h"
 #include "audio/track_reader.h"
-#include "base/pipe.h"
+#include "base/os/pipe.h"
 
 namespace voxport {
 namespace {

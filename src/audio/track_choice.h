@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "audio/decoder.h"
+#include "audio/decode/decoder.h"
 
 namespace voxport {
 

@@ -1,7 +1,7 @@
 // A range of one decoder's frames, as mono runs at a wanted rate.
 #pragma once
 
-#include "audio/decoder.h"
+#include "audio/decode/decoder.h"
 #include "audio/downmixer.h"
 #include "audio/resampler.h"
 #include "audio/source.h"

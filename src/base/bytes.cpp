@@ -7,8 +7,8 @@
 
 #include <bit>
 
-#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/os/descriptor.h"
 
 namespace voxport {
 

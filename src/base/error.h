@@ -1,4 +1,7 @@
 // The library's one exception type, and the ways to throw it.
+//
+// A message or a note names an option as its table does, in backticks: "leave out `beam_size`". Each front then spells
+// the name in its own way.
 #pragma once
 
 #include <stdexcept>
@@ -17,14 +20,19 @@ enum class ErrorKind : uint8_t {
 
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  Error(ErrorKind kind, const std::string& message, std::string_view option = {})
+      : std::runtime_error(message), kind_(kind), option_(option) {}
   ErrorKind kind() const { return kind_; }
+  // The name of the option that is at fault, if one is.
+  const std::string& option() const { return option_; }
 
  private:
   ErrorKind kind_;
+  std::string option_;
 };
 
-[[noreturn]] void throw_error(ErrorKind kind, std::string_view pattern, std::format_args arguments);
+[[noreturn]] void throw_error(ErrorKind kind, std::string_view pattern, std::format_args arguments,
+                              std::string_view option = {});
 
 template <class... Args>
 [[noreturn]] void fail(std::format_string<const Args&...> pattern, const Args&... arguments) {
@@ -34,6 +42,13 @@ template <class... Args>
 template <class... Args>
 [[noreturn]] void fail_usage(std::format_string<const Args&...> pattern, const Args&... arguments) {
   throw_error(ErrorKind::usage, pattern.get(), std::make_format_args(arguments...));
+}
+
+// A usage error that one option caused.
+template <class... Args>
+[[noreturn]] void fail_option(std::string_view option, std::format_string<const Args&...> pattern,
+                              const Args&... arguments) {
+  throw_error(ErrorKind::usage, pattern.get(), std::make_format_args(arguments...), option);
 }
 
 // The arguments are evaluated even when all is well: where they cost something, write `if (...) fail(...)`.

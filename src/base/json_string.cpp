@@ -1,6 +1,6 @@
 #include "base/json_string.h"
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 namespace voxport {
 

@@ -9,9 +9,9 @@
 #include <random>
 #include <set>
 
-#include "base/cache_entry.h"
-#include "base/output.h"
-#include "base/system.h"
+#include "base/files/cache_entry.h"
+#include "base/files/output.h"
+#include "base/os/system.h"
 
 namespace voxport {
 namespace {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "checkpoint/fingerprint.h"
 
 namespace voxport {

@@ -5,7 +5,7 @@
 
 #include "bundle/foreign.h"
 #include "bundle/piper_files.h"
-#include "checkpoint/failed_download.h"
+#include "checkpoint/archive/failed_download.h"
 #include "formats/format.h"
 #include "models/family.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "bundle/manifest.h"
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport {
 

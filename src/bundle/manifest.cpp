@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/bytes.h"
-#include "base/output.h"
-#include "base/system.h"
-#include "checkpoint/config.h"
+#include "base/files/output.h"
+#include "base/os/system.h"
+#include "checkpoint/config/config.h"
 #include "formats/format.h"
 
 namespace voxport {

@@ -1,7 +1,7 @@
 #include "bundle/model_card.h"
 
 #include "base/bytes.h"
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 namespace voxport {
 namespace {

@@ -7,8 +7,8 @@
 #include "bundle/tuned_cache.h"
 #include "engine/engine.h"
 #include "graph/precision.h"
-#include "models/recognizer.h"
-#include "models/synthesizer.h"
+#include "models/tasks/recognizer.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport {
 

@@ -1,8 +1,8 @@
 #include "bundle/origins.h"
 
-#include "base/cache_entry.h"
+#include "base/files/cache_entry.h"
 #include "base/hash.h"
-#include "base/system.h"
+#include "base/os/system.h"
 #include "bundle/model_fingerprint.h"
 
 namespace voxport {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport {
 

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "bundle/local_paths.h"
 #include "bundle/model_card.h"
-#include "models/clips.h"
+#include "models/common/clips.h"
 #include "models/registry.h"
 
 namespace voxport {

@@ -1,8 +1,8 @@
 #include "bundle/tuned_cache.h"
 
 #include "base/hash.h"
+#include "base/os/system.h"
 #include "base/profile.h"
-#include "base/system.h"
 #include "bundle/model_fingerprint.h"
 #include "bundle/write.h"
 #include "models/registry.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/output.h"
-#include "base/text_file.h"
+#include "base/files/output.h"
+#include "base/files/text_file.h"
 #include "base/version.h"
 
 namespace voxport {

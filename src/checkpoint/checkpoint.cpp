@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
+#include "checkpoint/archive/failed_download.h"
 #include "checkpoint/checkpoint_files.h"
 #include "checkpoint/choose_weights.h"
-#include "checkpoint/failed_download.h"
-#include "checkpoint/pickled_settings.h"
-#include "checkpoint/torch.h"
-#include "checkpoint/weights_file.h"
+#include "checkpoint/config/pickled_settings.h"
+#include "checkpoint/tensors/torch.h"
+#include "checkpoint/tensors/weights_file.h"
 
 namespace voxport {
 namespace {

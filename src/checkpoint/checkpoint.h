@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "base/monitor.h"
-#include "checkpoint/config.h"
-#include "checkpoint/stored_tensor.h"
+#include "checkpoint/config/config.h"
+#include "checkpoint/tensors/stored_tensor.h"
 
 namespace voxport {
 

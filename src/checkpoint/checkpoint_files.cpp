@@ -2,7 +2,7 @@
 
 #include "checkpoint/choose_weights.h"
 #include "checkpoint/model_files.h"
-#include "checkpoint/weights_file.h"
+#include "checkpoint/tensors/weights_file.h"
 
 namespace voxport {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "checkpoint/file_set.h"
+#include "checkpoint/archive/file_set.h"
 #include "checkpoint/fingerprint.h"
 
 namespace voxport {

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/error.h"
-#include "checkpoint/config.h"
-#include "checkpoint/inflate.h"
-#include "checkpoint/weights_file.h"
+#include "checkpoint/archive/inflate.h"
+#include "checkpoint/config/config.h"
+#include "checkpoint/tensors/weights_file.h"
 
 namespace voxport {
 namespace {

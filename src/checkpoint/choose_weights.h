@@ -1,7 +1,7 @@
 // Which of the files in a folder or archive holds the model.
 #pragma once
 
-#include "checkpoint/file_set.h"
+#include "checkpoint/archive/file_set.h"
 
 namespace voxport {
 

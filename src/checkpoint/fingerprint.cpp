@@ -7,11 +7,11 @@
 
 #include <chrono>
 
-#include "base/cache_entry.h"
-#include "base/descriptor.h"
+#include "base/files/cache_entry.h"
 #include "base/hash.h"
+#include "base/os/descriptor.h"
+#include "base/os/system.h"
 #include "base/profile.h"
-#include "base/system.h"
 
 namespace voxport {
 namespace {

@@ -1,7 +1,7 @@
 // Which of a folder's files are part of a model. Recordings, transcripts and the state of training are not.
 #pragma once
 
-#include "checkpoint/file_set.h"
+#include "checkpoint/archive/file_set.h"
 #include "checkpoint/fingerprint.h"
 
 namespace voxport {

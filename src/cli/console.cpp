@@ -11,7 +11,7 @@
 #include <indicators/progress_bar.hpp>
 #include <sstream>
 
-#include "base/system.h"
+#include "base/os/system.h"
 
 namespace voxport {
 namespace {

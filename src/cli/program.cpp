@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/grammar.h"
 #include "cli/reports.h"
 

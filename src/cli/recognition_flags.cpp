@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/hotword_list.h"
+#include "text/lists/hotword_list.h"
 
 namespace voxport {
 

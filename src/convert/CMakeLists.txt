@@ -5,4 +5,4 @@ find_package(libdeflate REQUIRED)
 voxport_layer(convert USES base checkpoint audio text graph formats engine models bundle pipeline
   LINKS libdeflate::libdeflate_shared)
 voxport_embed(voxport_convert speech_sample ${PROJECT_SOURCE_DIR}/samples/hello.flac)
-voxport_embed(voxport_convert report_style ${CMAKE_CURRENT_SOURCE_DIR}/report.css)
+voxport_embed(voxport_convert report_style ${CMAKE_CURRENT_SOURCE_DIR}/verify/report.css)

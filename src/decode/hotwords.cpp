@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/text_file.h"
-#include "text/characters.h"
+#include "base/files/text_file.h"
+#include "text/unicode/characters.h"
 
 namespace voxport {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/examine.h"
 
-#include "base/output.h"
+#include "base/files/output.h"
 #include "formats/coreml/coreml.h"
 #include "formats/coreml/program.h"
 #include "formats/onnx/examine.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "base/files/output.h"
 #include "base/hash.h"
-#include "base/output.h"
 #include "hub/names.h"
 
 namespace voxport {

@@ -8,7 +8,7 @@
 #include <exception>
 #include <thread>
 
-#include "base/system.h"
+#include "base/os/system.h"
 #include "base/version.h"
 
 namespace voxport {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/output.h"
+#include "base/files/output.h"
 #include "base/spelling.h"
 #include "hub/client.h"
 #include "hub/repository.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/system.h"
-#include "base/text_file.h"
+#include "base/files/text_file.h"
+#include "base/os/system.h"
 
 namespace voxport {
 namespace {

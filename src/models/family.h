@@ -7,9 +7,9 @@
 
 #include "checkpoint/checkpoint.h"
 #include "graph/graph.h"
-#include "models/graph_source.h"
-#include "models/recognizer.h"
-#include "models/synthesizer.h"
+#include "models/tasks/graph_source.h"
+#include "models/tasks/recognizer.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport {
 

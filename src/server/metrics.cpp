@@ -1,6 +1,6 @@
 #include "server/metrics.h"
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 namespace voxport {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/exchange.h"
+#include "server/http/exchange.h"
 
 namespace voxport {
 namespace {

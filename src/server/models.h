@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "hub/names.h"
-#include "pipeline/speaker.h"
-#include "pipeline/transcriber.h"
+#include "pipeline/speak/synthesis_pipeline.h"
+#include "pipeline/transcribe/transcriber.h"
 
 namespace voxport {
 

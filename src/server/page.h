@@ -1,7 +1,7 @@
 // The web page's files, which are built into the program.
 #pragma once
 
-#include "server/exchange.h"
+#include "server/http/exchange.h"
 
 namespace voxport {
 

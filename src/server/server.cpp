@@ -6,7 +6,7 @@
 #include "base/version.h"
 #include "server/guard.h"
 #include "server/page.h"
-#include "server/wire.h"
+#include "server/routes/wire.h"
 
 namespace voxport {
 namespace {

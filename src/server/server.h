@@ -6,8 +6,8 @@
 
 #include <atomic>
 
-#include "server/listener.h"
-#include "server/routes.h"
+#include "server/http/listener.h"
+#include "server/routes/routes.h"
 
 namespace voxport {
 

@@ -4,8 +4,8 @@
 
 #include "audio/source.h"
 #include "base/bytes.h"
-#include "base/process.h"
-#include "base/system.h"
+#include "base/os/process.h"
+#include "base/os/system.h"
 
 namespace library_tests {
 namespace {

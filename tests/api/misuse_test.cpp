@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "api/library.h"
-#include "base/descriptor.h"
+#include "base/os/descriptor.h"
 #include "engine/openvino/openvino.h"
 
 namespace library_tests {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "api/library.h"
-#include "base/descriptor.h"
-#include "checkpoint/npz.h"
+#include "base/os/descriptor.h"
+#include "checkpoint/tensors/npz.h"
 #include "engine/openvino/openvino.h"
 
 namespace library_tests {

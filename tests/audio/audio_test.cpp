@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "audio/sounds.h"
-#include "base/output.h"
+#include "base/files/output.h"
 
 namespace voxport {
 namespace {

@@ -1,4 +1,4 @@
-#include "audio/encoder.h"
+#include "audio/encode/encoder.h"
 
 #include <atomic>
 #include <cmath>

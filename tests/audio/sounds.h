@@ -8,10 +8,10 @@
 #include <numbers>
 #include <thread>
 
-#include "audio/decoder.h"
+#include "audio/decode/decoder.h"
 #include "audio/source.h"
-#include "base/pipe.h"
-#include "base/process.h"
+#include "base/os/pipe.h"
+#include "base/os/process.h"
 #include "support/support.h"
 
 namespace voxport {

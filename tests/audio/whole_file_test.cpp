@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "audio/packet_clock.h"
+#include "audio/decode/packet_clock.h"
 #include "audio/sounds.h"
 
 namespace voxport {

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "base/cores.h"
+#include "base/files/output.h"
+#include "base/files/staging.h"
+#include "base/files/text_file.h"
 #include "base/half.h"
 #include "base/hash.h"
-#include "base/output.h"
-#include "base/staging.h"
-#include "base/text_file.h"
+#include "base/os/cores.h"
 #include "support/support.h"
 
 namespace voxport {

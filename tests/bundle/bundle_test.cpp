@@ -6,12 +6,12 @@
 #include <set>
 
 #include "audio/source.h"
-#include "base/output.h"
-#include "base/text_file.h"
+#include "base/files/output.h"
+#include "base/files/text_file.h"
 #include "bundle/local_paths.h"
 #include "bundle/model_fingerprint.h"
 #include "bundle/open.h"
-#include "convert/export.h"
+#include "convert/export/export.h"
 #include "support/support.h"
 
 namespace voxport {

@@ -2,11 +2,11 @@
 #include <set>
 
 #include "base/bytes.h"
-#include "base/cache_entry.h"
-#include "base/output.h"
+#include "base/files/cache_entry.h"
+#include "base/files/output.h"
 #include "bundle/build_store.h"
 #include "bundle/model_fingerprint.h"
-#include "convert/export.h"
+#include "convert/export/export.h"
 #include "support/support.h"
 
 namespace voxport {

@@ -5,7 +5,7 @@
 #include "audio/source.h"
 #include "base/error.h"
 #include "bundle/open.h"
-#include "convert/export.h"
+#include "convert/export/export.h"
 #include "engine/openvino/openvino.h"
 #include "graph/graph.h"
 #include "graph/ops.h"

@@ -4,12 +4,12 @@
 #include <numeric>
 #include <random>
 
-#include "checkpoint/npz.h"
-#include "checkpoint/pickled_settings.h"
+#include "checkpoint/archive/tar.h"
+#include "checkpoint/config/pickled_settings.h"
 #include "checkpoint/samples.h"
-#include "checkpoint/state_dict.h"
-#include "checkpoint/tar.h"
-#include "checkpoint/tensor_layout.h"
+#include "checkpoint/tensors/npz.h"
+#include "checkpoint/tensors/state_dict.h"
+#include "checkpoint/tensors/tensor_layout.h"
 
 namespace voxport {
 namespace {

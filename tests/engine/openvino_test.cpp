@@ -3,8 +3,8 @@
 #include <cmath>
 #include <future>
 
-#include "base/output.h"
-#include "base/text_file.h"
+#include "base/files/output.h"
+#include "base/files/text_file.h"
 #include "engine/stream.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"

@@ -1,5 +1,5 @@
 // ONNX and IR files that no writer makes. Core ML's are in coreml_test.cpp.
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"
 #include "graph/compound.h"

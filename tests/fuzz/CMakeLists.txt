@@ -23,8 +23,8 @@ endif()
 
 # Only clang has libFuzzer. It compiles the readers again; the linker takes the rest from the ordinary libraries.
 set(readers
-  base/bytes.cpp base/tensor.cpp base/text_file.cpp
-  checkpoint/*.cpp
+  base/bytes.cpp base/tensor.cpp base/files/text_file.cpp
+  checkpoint/*.cpp checkpoint/*/*.cpp
   graph/compound.cpp graph/dim.cpp graph/layout_ops.cpp graph/ops.cpp graph/state.cpp graph/value.cpp
   formats/examine.cpp formats/onnx/examine.cpp formats/onnx/noise.cpp
   formats/openvino/compress.cpp formats/openvino/ir.cpp formats/openvino/openvino.cpp

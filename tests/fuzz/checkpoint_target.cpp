@@ -1,11 +1,11 @@
 // Weights in every format, the archives around them, and settings.
 #include <nlohmann/json.hpp>
 
+#include "checkpoint/archive/zip.h"
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/npz.h"
-#include "checkpoint/pickled_settings.h"
-#include "checkpoint/state_dict.h"
-#include "checkpoint/zip.h"
+#include "checkpoint/config/pickled_settings.h"
+#include "checkpoint/tensors/npz.h"
+#include "checkpoint/tensors/state_dict.h"
 #include "fuzz/targets.h"
 #include "support/support.h"
 

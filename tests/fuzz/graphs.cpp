@@ -1,6 +1,6 @@
 #include "fuzz/graphs.h"
 
-#include "convert/export.h"
+#include "convert/export/export.h"
 #include "formats/common.h"
 #include "graph/compound.h"
 #include "support/support.h"

@@ -1,13 +1,13 @@
 // The convolutions against plain loops in double precision, on odd sizes and on every SIMD target that this CPU has.
-#include "kernels/convolution.h"
+#include "kernels/convolution/convolution.h"
 
 #include <cmath>
 #include <numbers>
 
-#include "kernels/depthwise.h"
+#include "kernels/convolution/depthwise.h"
+#include "kernels/convolution/spectral_convolution.h"
+#include "kernels/convolution/standardize.h"
 #include "kernels/each_target.h"
-#include "kernels/spectral_convolution.h"
-#include "kernels/standardize.h"
 
 namespace voxport::kernels {
 namespace {

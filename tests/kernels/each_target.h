@@ -7,8 +7,8 @@
 
 #include <thread>
 
+#include "kernels/amx.h"
 #include "kernels/common.h"
-#include "kernels/matrix_unit.h"
 #include "support/support.h"
 
 namespace voxport::kernels {

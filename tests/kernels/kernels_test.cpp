@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/attention.h"
-#include "kernels/depthwise.h"
+#include "kernels/attention/attention.h"
+#include "kernels/convolution/depthwise.h"
 #include "kernels/each_target.h"
-#include "kernels/linear.h"
+#include "kernels/linear/linear.h"
 #include "kernels/rowwise.h"
 
 namespace voxport::kernels {

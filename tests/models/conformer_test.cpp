@@ -1,12 +1,12 @@
 // GigaAM, Parakeet and Haas against their makers' code. tests/reference/conformer.py lists the oracles' keys.
 #include <cmath>
 
-#include "checkpoint/tar.h"
+#include "checkpoint/archive/tar.h"
 #include "decode/ctc.h"
 #include "engine/stream.h"
 #include "formats/onnx/onnx.h"
 #include "graph/quantize.h"
-#include "models/clips.h"
+#include "models/common/clips.h"
 #include "models/conformer/nemo_config.h"
 #include "models/conformer/network.h"
 #include "models/conformer/transducer_graphs.h"

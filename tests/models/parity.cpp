@@ -4,13 +4,13 @@
 #include <future>
 
 #include "audio/source.h"
-#include "base/output.h"
-#include "base/system.h"
-#include "base/text_file.h"
+#include "base/files/output.h"
+#include "base/files/text_file.h"
+#include "base/os/system.h"
 #include "bundle/open.h"
 #include "bundle/tuned_cache.h"
 #include "bundle/write.h"
-#include "checkpoint/npz.h"
+#include "checkpoint/tensors/npz.h"
 #include "formats/onnx/onnx.h"
 
 namespace voxport {

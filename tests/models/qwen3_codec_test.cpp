@@ -1,5 +1,5 @@
-#include "base/output.h"
-#include "base/text_file.h"
+#include "base/files/output.h"
+#include "base/files/text_file.h"
 #include "bundle/open.h"
 #include "models/parity.h"
 #include "models/qwen3/codec/codec.h"

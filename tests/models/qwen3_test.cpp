@@ -5,7 +5,7 @@
 #include "models/qwen3/layouts.h"
 #include "models/qwen3/options.h"
 #include "models/qwen3/synthesizer.h"
-#include "text/language.h"
+#include "text/unicode/language.h"
 
 namespace voxport::qwen3 {
 namespace {

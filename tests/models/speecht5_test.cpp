@@ -6,7 +6,7 @@
 #include "models/speecht5/generator.h"
 #include "models/speecht5/layouts.h"
 #include "models/speecht5/synthesizer.h"
-#include "text/piece_encoder.h"
+#include "text/tokenizers/piece_encoder.h"
 
 namespace voxport {
 namespace {

@@ -1,7 +1,7 @@
 // A tuned build must be no further from fp32 than the portable int8 file is.
 #include <cmath>
 
-#include "base/system.h"
+#include "base/os/system.h"
 #include "formats/onnx/onnx.h"
 #include "models/parity.h"
 

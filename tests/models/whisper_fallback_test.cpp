@@ -4,7 +4,7 @@
 #include "models/parity.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/tokens.h"
-#include "text/byte_bpe.h"
+#include "text/tokenizers/byte_bpe.h"
 
 namespace voxport {
 namespace {

@@ -1,4 +1,4 @@
-#include "models/words.h"
+#include "models/common/words.h"
 
 #include "support/support.h"
 

@@ -1,4 +1,4 @@
-#include "pipeline/bleed.h"
+#include "pipeline/audio/bleed.h"
 
 #include <algorithm>
 

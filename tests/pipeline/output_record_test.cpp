@@ -1,6 +1,6 @@
 #include "pipeline/jobs/output_record.h"
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 #include "support/support.h"
 
 namespace voxport {

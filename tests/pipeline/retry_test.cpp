@@ -1,11 +1,11 @@
 // A recognizer that knows what was said when, and goes wrong as a test tells it to.
-#include "pipeline/retry.h"
+#include "pipeline/schedule/retry.h"
 
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "pipeline/speech_detector.h"
+#include "pipeline/audio/speech_detector.h"
 #include "support/support.h"
 
 namespace voxport {

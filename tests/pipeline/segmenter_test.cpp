@@ -1,4 +1,4 @@
-#include "pipeline/segmenter.h"
+#include "pipeline/audio/segmenter.h"
 
 #include <numeric>
 #include <random>

@@ -1,5 +1,5 @@
 // Our Silero against its makers' file in ONNX Runtime, on every SIMD target that this CPU has.
-#include "pipeline/speech_detector.h"
+#include "pipeline/audio/speech_detector.h"
 
 #include "kernels/targets.h"
 

@@ -1,6 +1,6 @@
 // What the transcriber makes of a source's labels and warnings.
 
-#include "pipeline/transcriber.h"
+#include "pipeline/transcribe/transcriber.h"
 #include "support/support.h"
 
 namespace voxport {

@@ -1,4 +1,4 @@
-#include "pipeline/transcriber.h"
+#include "pipeline/transcribe/transcriber.h"
 
 #include <sys/stat.h>
 
@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <semaphore>
 
-#include "base/output.h"
-#include "pipeline/evaluation.h"
-#include "pipeline/input_files.h"
+#include "base/files/output.h"
+#include "pipeline/jobs/input_files.h"
+#include "pipeline/transcribe/evaluation.h"
 #include "support/support.h"
 
 namespace voxport {

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "pipeline/transcript_format.h"
+#include "pipeline/transcribe/transcript_format.h"
 #include "support/support.h"
-#include "text/graphemes.h"
+#include "text/unicode/graphemes.h"
 
 namespace voxport {
 namespace {

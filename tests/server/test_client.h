@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/os/descriptor.h"
 
 namespace voxport {
 

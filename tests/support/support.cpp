@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "base/output.h"
-#include "base/system.h"
+#include "base/files/output.h"
+#include "base/os/system.h"
 
 namespace voxport {
 namespace {

@@ -1,4 +1,4 @@
-#include "text/lexicon.h"
+#include "text/spoken/lexicon.h"
 
 #include "support/support.h"
 

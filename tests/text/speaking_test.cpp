@@ -1,13 +1,13 @@
 #include <random>
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 #include "support/support.h"
-#include "text/lexicon.h"
-#include "text/normalize.h"
-#include "text/sentences.h"
-#include "text/spoken/english.h"
-#include "text/spoken/number_words.h"
+#include "text/scoring/normalize.h"
+#include "text/spoken/english/english.h"
+#include "text/spoken/english/number_words.h"
+#include "text/spoken/lexicon.h"
 #include "text/spoken/spell.h"
+#include "text/unicode/sentences.h"
 
 namespace voxport {
 namespace {

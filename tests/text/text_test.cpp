@@ -2,14 +2,14 @@
 #include <numeric>
 #include <random>
 
-#include "base/text_file.h"
-#include "checkpoint/npz.h"
+#include "base/files/text_file.h"
+#include "checkpoint/tensors/npz.h"
 #include "support/support.h"
-#include "text/byte_bpe.h"
-#include "text/error_rate.h"
-#include "text/language.h"
-#include "text/normalize.h"
-#include "text/vocabulary.h"
+#include "text/scoring/error_rate.h"
+#include "text/scoring/normalize.h"
+#include "text/tokenizers/byte_bpe.h"
+#include "text/tokenizers/vocabulary.h"
+#include "text/unicode/language.h"
 
 namespace voxport {
 namespace {

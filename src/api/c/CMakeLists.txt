@@ -7,6 +7,7 @@ set_target_properties(voxport_shared PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_include_directories(voxport_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_precompile_headers(voxport_shared REUSE_FROM voxport_standard_headers)
+voxport_unity(voxport_shared ${sources})
 target_link_libraries(voxport_shared PRIVATE voxport_api)
 voxport_keep_private(voxport_shared)
 

@@ -5,7 +5,7 @@
 #include "api/c/arguments.h"
 #include "api/c/results.h"
 #include "base/version.h"
-#include "pipeline/script.h"
+#include "pipeline/speak/script.h"
 
 namespace voxport::c {
 namespace {

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "base/monitor.h"
-#include "base/write_signals.h"
-#include "pipeline/mailbox.h"
+#include "base/os/write_signals.h"
+#include "pipeline/schedule/mailbox.h"
 #include "voxport/voxport.h"
 
 namespace voxport::c {

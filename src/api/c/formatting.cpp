@@ -1,8 +1,8 @@
 // Writing a transcript that the caller may have made, and which is therefore checked like a file.
 #include "api/c/arguments.h"
 #include "api/c/call.h"
-#include "base/text_file.h"
-#include "pipeline/transcript_format.h"
+#include "base/files/text_file.h"
+#include "pipeline/transcribe/transcript_format.h"
 
 using namespace voxport;
 using namespace voxport::c;

@@ -4,7 +4,7 @@
 #include "api/c/results.h"
 #include "api/json.h"
 #include "api/task.h"
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 using namespace voxport;
 using namespace voxport::c;

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 namespace voxport::c {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/speaker.h"
-#include "pipeline/transcript.h"
+#include "pipeline/speak/synthesis_pipeline.h"
+#include "pipeline/transcribe/transcript.h"
 #include "voxport/voxport.h"
 
 namespace voxport::c {

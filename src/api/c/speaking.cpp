@@ -5,7 +5,7 @@
 #include "api/c/call.h"
 #include "api/c/handles.h"
 #include "api/c/results.h"
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 using namespace voxport;
 using namespace voxport::c;

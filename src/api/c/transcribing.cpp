@@ -6,9 +6,9 @@
 #include "api/c/handles.h"
 #include "api/c/results.h"
 #include "api/json.h"
-#include "base/pipe.h"
-#include "pipeline/input_files.h"
-#include "text/hotword_list.h"
+#include "base/os/pipe.h"
+#include "pipeline/jobs/input_files.h"
+#include "text/lists/hotword_list.h"
 
 using namespace voxport;
 using namespace voxport::c;

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "base/error.h"
-#include "base/output.h"
+#include "base/files/output.h"
 #include "cli/manual/manual.h"
 
 int main(int count, char** words) {

@@ -1,8 +1,8 @@
 #include "engine/onnxruntime/api.h"
 
 #include "base/error.h"
-#include "base/installation.h"
-#include "base/system.h"
+#include "base/os/installation.h"
+#include "base/os/system.h"
 
 namespace voxport::ort {
 namespace {

@@ -1,8 +1,8 @@
 #include "engine/onnxruntime/onnxruntime.h"
 
-#include "base/output.h"
+#include "base/files/output.h"
+#include "base/os/system.h"
 #include "base/profile.h"
-#include "base/system.h"
 #include "engine/onnxruntime/cuda.h"
 #include "engine/onnxruntime/custom_ops.h"
 #include "engine/onnxruntime/session.h"

@@ -1,7 +1,7 @@
 // ONNX Runtime's own record of the nodes that a session ran, which goes into the profile.
 #pragma once
 
-#include "base/output.h"
+#include "base/files/output.h"
 #include "engine/onnxruntime/api.h"
 
 namespace voxport::ort {

@@ -1,9 +1,9 @@
 #include "engine/openvino/compiled_cache.h"
 
 #include "base/bytes.h"
+#include "base/files/output.h"
 #include "base/hash.h"
-#include "base/output.h"
-#include "base/system.h"
+#include "base/os/system.h"
 
 namespace voxport::openvino {
 namespace {

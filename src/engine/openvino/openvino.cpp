@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/ascii.h"
-#include "base/installation.h"
-#include "base/system.h"
+#include "base/os/installation.h"
+#include "base/os/system.h"
 #include "engine/openvino/session.h"
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"

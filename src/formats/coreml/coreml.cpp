@@ -1,9 +1,9 @@
 #include "formats/coreml/coreml.h"
 
+#include "base/files/output.h"
 #include "base/hash.h"
-#include "base/output.h"
-#include "checkpoint/config.h"
-#include "checkpoint/failed_download.h"
+#include "checkpoint/archive/failed_download.h"
+#include "checkpoint/config/config.h"
 #include "formats/coreml/interpret.h"
 #include "formats/coreml/translate.h"
 

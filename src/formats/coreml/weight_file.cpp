@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/output.h"
+#include "base/files/output.h"
 #include "formats/common.h"
 #include "formats/coreml/program.h"
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "checkpoint/failed_download.h"
+#include "checkpoint/archive/failed_download.h"
 #include "formats/onnx/model.h"
 #include "formats/onnx/onnx.h"
 

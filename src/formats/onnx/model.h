@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
+#include "base/files/output.h"
 #include "base/monitor.h"
-#include "base/output.h"
 #include "graph/value.h"
 
 namespace voxport {

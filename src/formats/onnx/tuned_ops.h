@@ -6,7 +6,7 @@ namespace voxport::tuned {
 
 constexpr const char* kDomain = "voxport";
 
-// x, packed weights, [bias], [norm gain], [norm bias], [residual], [first output]; see kernels/linear.h.
+// x, packed weights, [bias], [norm gain], [norm bias], [residual], [first output]; see kernels/linear/linear.h.
 // With a first output, a multiple of 16, the weights are a larger table and the layer is its rows from there on.
 // Attributes: outputs, four_bits, epsilon, centred, silu_first, activation, gate, scale, window.
 constexpr const char* kLinear = "Linear";
@@ -23,12 +23,12 @@ constexpr const char* kHalfRowwise = "HalfRowwise";
 // i64 ids, packed weights: rows of a table that a linear layer may share. Attributes: rows, width.
 constexpr const char* kEmbedding = "Embedding";
 
-// q, k, v, [key lengths], [score bias]; see kernels/attention.h.
+// q, k, v, [key lengths], [score bias]; see kernels/attention/attention.h.
 // Attributes: heads, kv_heads, head_size, scale, causal, window, rounded, by_distance (of the bias), and the offsets at
 // which q, k and v start in their rows.
 constexpr const char* kAttention = "Attention";
 
-// x, weights [taps, channels], [bias], [x mask], [y mask]; see kernels/depthwise.h.
+// x, weights [taps, channels], [bias], [x mask], [y mask]; see kernels/convolution/depthwise.h.
 // Attributes: window, channels, and the offset at which they start in the rows of x.
 constexpr const char* kDepthwise = "Depthwise";
 
@@ -38,22 +38,22 @@ constexpr const char* kDepthwise = "Depthwise";
 constexpr const char* kDepthwise2d = "Depthwise2d";
 
 // x, packed filters, [bias], [past frames], [Snake's rates], [its gains], [residual], [residual]; see
-// kernels/convolution.h. Attributes: outputs, groups, window, slope, activation, scale.
+// kernels/convolution/convolution.h. Attributes: outputs, groups, window, slope, activation, scale.
 constexpr const char* kConvolution = "Convolution";
 
-// x, packed spectra, [bias], [residual], [residual]; see kernels/spectral_convolution.h.
+// x, packed spectra, [bias], [residual], [residual]; see kernels/convolution/spectral_convolution.h.
 // Attributes: outputs, window, slope, scale.
 constexpr const char* kSpectralConvolution = "SpectralConvolution";
 
 // past frames, x: the end of the two together, as long as the first.
 constexpr const char* kLatestFrames = "LatestFrames";
 
-// table, i64 places, first weights, packed weights, [first bias], [bias]; see kernels/subsampling.h.
+// table, i64 places, first weights, packed weights, [first bias], [bias]; see kernels/convolution/subsampling.h.
 // Attributes: outputs, relu.
 constexpr const char* kGatheredLinear = "GatheredLinear";
 
 // x [batch, samples, 1], weights [taps, channels], mask, counts, gain, the norm's bias, [bias]; see
-// kernels/standardize.h. Attributes: those of Depthwise, and epsilon.
+// kernels/convolution/standardize.h. Attributes: those of Depthwise, and epsilon.
 constexpr const char* kStandardize = "Standardize";
 
 // A window is the list: taps, stride, dilation, padding before, padding after.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/ascii.h"
-#include "checkpoint/failed_download.h"
+#include "checkpoint/archive/failed_download.h"
 #include "formats/common.h"
 
 namespace voxport {

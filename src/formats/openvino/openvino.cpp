@@ -1,6 +1,6 @@
 #include "formats/openvino/openvino.h"
 
-#include "base/output.h"
+#include "base/files/output.h"
 #include "formats/openvino/compress.h"
 #include "formats/openvino/translate.h"
 #include "graph/quantize.h"

@@ -14,8 +14,8 @@
 #define HWY_TARGET_INCLUDE "kernels/machine_limits/main.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/linear_tile-inl.h"
-#include "kernels/matrix_unit.h"
+#include "kernels/amx.h"
+#include "kernels/linear/linear_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {

@@ -1,7 +1,7 @@
 // The log-mel front ends of NeMo and GigaAM, which differ only in their settings.
 #pragma once
 
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 #include "nn/spectrum.h"
 #include "nn/subsampling.h"
 

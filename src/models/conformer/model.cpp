@@ -1,7 +1,7 @@
 #include "models/conformer/model.h"
 
+#include "models/common/window.h"
 #include "models/conformer/window_layout.h"
-#include "models/window.h"
 
 namespace voxport::conformer {
 namespace {

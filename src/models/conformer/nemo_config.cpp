@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "checkpoint/tar.h"
-#include "models/config_bounds.h"
+#include "checkpoint/archive/tar.h"
+#include "models/common/config_bounds.h"
 
 namespace voxport::conformer {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "base/profile.h"
 #include "decode/ctc.h"
-#include "models/clips.h"
+#include "models/common/clips.h"
+#include "models/common/preprocessor.h"
+#include "models/common/window.h"
 #include "models/conformer/front_end.h"
 #include "models/conformer/transducer_graphs.h"
-#include "models/preprocessor.h"
-#include "models/window.h"
 
 namespace voxport::conformer {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "decode/transducer.h"
-#include "models/config_bounds.h"
+#include "models/common/config_bounds.h"
 
 namespace voxport::conformer {
 namespace {

@@ -6,7 +6,7 @@
 #include "models/conformer/front_end.h"
 #include "nn/conformer.h"
 #include "nn/recurrent.h"
-#include "text/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace voxport::conformer {
 

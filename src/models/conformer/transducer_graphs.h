@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/transducer.h"
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport::conformer {
 

@@ -1,7 +1,7 @@
 #include "models/conformer/window_layout.h"
 
+#include "models/common/preprocessor.h"
 #include "models/conformer/layouts.h"
-#include "models/preprocessor.h"
 
 namespace voxport::conformer {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/error.h"
-#include "checkpoint/config.h"
-#include "models/config_bounds.h"
+#include "checkpoint/config/config.h"
+#include "models/common/config_bounds.h"
 #include "models/conformer/nemo_config.h"
 
 namespace voxport::gigaam {

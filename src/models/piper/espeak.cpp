@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "base/process.h"
-#include "base/system.h"
-#include "base/text_file.h"
-#include "text/characters.h"
-#include "text/pattern.h"
+#include "base/files/text_file.h"
+#include "base/os/process.h"
+#include "base/os/system.h"
+#include "text/unicode/characters.h"
+#include "text/unicode/pattern.h"
 
 namespace voxport::piper {
 namespace {

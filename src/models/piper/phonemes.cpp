@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text_file.h"
-#include "text/characters.h"
-#include "text/pattern.h"
-#include "text/sentences.h"
+#include "base/files/text_file.h"
+#include "text/unicode/characters.h"
+#include "text/unicode/pattern.h"
+#include "text/unicode/sentences.h"
 
 namespace voxport::piper {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "models/piper/phonemizer.h"
 #include "models/piper/voice.h"
-#include "models/synthesizer.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::piper {
 

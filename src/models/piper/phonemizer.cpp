@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/format.h"
-#include "text/language.h"
-#include "text/pattern.h"
+#include "text/unicode/language.h"
+#include "text/unicode/pattern.h"
 
 namespace voxport::piper {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text_file.h"
-#include "models/config_bounds.h"
-#include "text/characters.h"
-#include "text/language.h"
+#include "base/files/text_file.h"
+#include "models/common/config_bounds.h"
+#include "text/unicode/characters.h"
+#include "text/unicode/language.h"
 
 namespace voxport::piper {
 namespace {

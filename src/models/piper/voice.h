@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "checkpoint/config.h"
+#include "checkpoint/config/config.h"
 
 namespace voxport::piper {
 

@@ -1,7 +1,7 @@
 #include "models/qwen3/config.h"
 
 #include "base/error.h"
-#include "models/config_bounds.h"
+#include "models/common/config_bounds.h"
 #include "models/qwen3/codec/names.h"
 
 namespace voxport::qwen3 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/monitor.h"
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport::qwen3 {
 

@@ -3,7 +3,7 @@
 
 #include "decode/sampling.h"
 #include "models/qwen3/prompt.h"
-#include "models/synthesizer.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::qwen3 {
 

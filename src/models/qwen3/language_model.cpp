@@ -1,7 +1,7 @@
 #include "models/qwen3/language_model.h"
 
 #include "base/error.h"
-#include "text/characters.h"
+#include "text/unicode/characters.h"
 
 namespace voxport::qwen3 {
 namespace {

@@ -7,7 +7,7 @@
 #include "engine/stream.h"
 #include "models/qwen3/config.h"
 #include "models/qwen3/talker.h"
-#include "text/byte_bpe.h"
+#include "text/tokenizers/byte_bpe.h"
 
 namespace voxport::qwen3 {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text_file.h"
-#include "text/language.h"
+#include "base/files/text_file.h"
+#include "text/unicode/language.h"
 
 namespace voxport::qwen3 {
 namespace {

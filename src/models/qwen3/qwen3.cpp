@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
+#include "models/common/transformers_files.h"
 #include "models/qwen3/codec/codec.h"
 #include "models/qwen3/codec/speaker_encoder.h"
 #include "models/qwen3/exercise.h"
 #include "models/qwen3/layouts.h"
 #include "models/qwen3/options.h"
 #include "models/qwen3/synthesizer.h"
-#include "models/transformers_files.h"
 
 namespace voxport::qwen3 {
 namespace {

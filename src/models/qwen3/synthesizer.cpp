@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "models/qwen3/options.h"
-#include "text/pattern.h"
+#include "text/unicode/pattern.h"
 
 namespace voxport::qwen3 {
 namespace {

@@ -1,8 +1,8 @@
 // Qwen3-TTS as the pipeline sees it.
 #pragma once
 
-#include "models/graph_source.h"
-#include "models/synthesizer.h"
+#include "models/tasks/graph_source.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::qwen3 {
 

@@ -1,7 +1,7 @@
 // Rows that go through the talker together, each with a history of its own length, in either layout.
 #pragma once
 
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport::qwen3 {
 

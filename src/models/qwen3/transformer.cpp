@@ -1,6 +1,6 @@
 #include "models/qwen3/transformer.h"
 
-#include "models/config_bounds.h"
+#include "models/common/config_bounds.h"
 #include "nn/projections.h"
 
 namespace voxport::qwen3 {

@@ -1,7 +1,7 @@
 // What the four transformers of Qwen3-TTS have in common: the talker, the code predictor, and the codec's two.
 #pragma once
 
-#include "checkpoint/config.h"
+#include "checkpoint/config/config.h"
 #include "nn/layers.h"
 
 namespace voxport::qwen3 {

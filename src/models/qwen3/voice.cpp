@@ -6,7 +6,7 @@
 
 #include "audio/source.h"
 #include "base/bytes.h"
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 namespace voxport::qwen3 {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 
 namespace voxport::sensevoice {
 namespace {

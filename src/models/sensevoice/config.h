@@ -4,7 +4,7 @@
 #include <array>
 
 #include "checkpoint/checkpoint.h"
-#include "text/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace voxport::sensevoice {
 

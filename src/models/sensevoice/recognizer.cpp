@@ -2,10 +2,10 @@
 
 #include "decode/ctc.h"
 #include "decode/scores.h"
-#include "models/clips.h"
-#include "models/preprocessor.h"
+#include "models/common/clips.h"
+#include "models/common/preprocessor.h"
+#include "models/common/window.h"
 #include "models/sensevoice/network.h"
-#include "models/window.h"
 
 namespace voxport::sensevoice {
 namespace {

@@ -1,8 +1,8 @@
 // The loop for every layout of SenseVoice, and for the folders that sherpa-onnx's script writes.
 #pragma once
 
-#include "models/graph_source.h"
-#include "models/recognizer.h"
+#include "models/tasks/graph_source.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport::sensevoice {
 

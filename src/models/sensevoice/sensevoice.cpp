@@ -1,9 +1,9 @@
 #include "models/sensevoice/sensevoice.h"
 
+#include "models/common/window.h"
 #include "models/sensevoice/network.h"
 #include "models/sensevoice/recognizer.h"
 #include "models/sensevoice/window_layout.h"
-#include "models/window.h"
 
 namespace voxport::sensevoice {
 namespace {

@@ -1,6 +1,6 @@
 #include "models/sensevoice/window_layout.h"
 
-#include "models/preprocessor.h"
+#include "models/common/preprocessor.h"
 
 namespace voxport::sensevoice {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/config_bounds.h"
-#include "models/transformers_files.h"
+#include "models/common/config_bounds.h"
+#include "models/common/transformers_files.h"
 
 namespace voxport::speecht5 {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
-#include "models/encoder_decoder.h"
+#include "models/common/encoder_decoder.h"
 #include "nn/hifigan.h"
 
 namespace voxport::speecht5 {

@@ -1,8 +1,8 @@
 // SpeechT5's one loop, from token ids to a spectrogram, and the vocoder after it.
 #pragma once
 
-#include "models/graph_source.h"
 #include "models/speecht5/config.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport::speecht5 {
 

@@ -2,12 +2,12 @@
 
 #include <array>
 
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 #include "formats/openvino/tokenizer.h"
+#include "models/common/transformers_files.h"
 #include "models/speecht5/layouts.h"
 #include "models/speecht5/synthesizer.h"
-#include "models/transformers_files.h"
-#include "text/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace voxport::speecht5 {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "models/speecht5/voice.h"
-#include "text/piece_encoder.h"
+#include "text/tokenizers/piece_encoder.h"
 
 namespace voxport::speecht5 {
 namespace {

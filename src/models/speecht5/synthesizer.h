@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/speecht5/generator.h"
-#include "models/synthesizer.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::speecht5 {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "checkpoint/npz.h"
-#include "checkpoint/zip.h"
+#include "checkpoint/archive/zip.h"
+#include "checkpoint/tensors/npz.h"
 
 namespace voxport::speecht5 {
 namespace {

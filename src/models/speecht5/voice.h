@@ -1,7 +1,7 @@
 // The x-vector that picks SpeechT5's voice: from a file, or by the name of a CMU ARCTIC speaker.
 #pragma once
 
-#include "models/synthesizer.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::speecht5 {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/text_file.h"
-#include "models/config_bounds.h"
-#include "models/transformers_files.h"
+#include "base/files/text_file.h"
+#include "models/common/config_bounds.h"
+#include "models/common/transformers_files.h"
 #include "nn/weights.h"
-#include "text/characters.h"
+#include "text/unicode/characters.h"
 
 namespace voxport::wav2vec2 {
 namespace {

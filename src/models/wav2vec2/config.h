@@ -2,7 +2,7 @@
 #pragma once
 
 #include "checkpoint/checkpoint.h"
-#include "text/vocabulary.h"
+#include "text/tokenizers/vocabulary.h"
 
 namespace voxport::wav2vec2 {
 

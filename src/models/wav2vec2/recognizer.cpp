@@ -1,8 +1,8 @@
 #include "models/wav2vec2/recognizer.h"
 
 #include "decode/ctc.h"
-#include "models/clips.h"
-#include "models/window.h"
+#include "models/common/clips.h"
+#include "models/common/window.h"
 
 namespace voxport::wav2vec2 {
 namespace {

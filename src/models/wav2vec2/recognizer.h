@@ -1,8 +1,8 @@
 // The loop for every layout of wav2vec2.
 #pragma once
 
-#include "models/graph_source.h"
-#include "models/recognizer.h"
+#include "models/tasks/graph_source.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport::wav2vec2 {
 

@@ -1,9 +1,9 @@
 #include "models/wav2vec2/wav2vec2.h"
 
-#include "models/transformers_files.h"
+#include "models/common/transformers_files.h"
+#include "models/common/window.h"
 #include "models/wav2vec2/network.h"
 #include "models/wav2vec2/recognizer.h"
-#include "models/window.h"
 
 namespace voxport::wav2vec2 {
 namespace {

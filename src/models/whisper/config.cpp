@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "models/transformers_files.h"
+#include "models/common/transformers_files.h"
 
 namespace voxport::whisper {
 namespace {

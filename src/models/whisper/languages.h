@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "models/recognizer.h"
+#include "models/tasks/recognizer.h"
 #include "models/whisper/tokens.h"
 
 namespace voxport::whisper {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/common/words.h"
 #include "models/whisper/config.h"
-#include "models/words.h"
 
 namespace voxport::whisper {
 namespace {

@@ -1,9 +1,9 @@
 // A window's tokens as the phrases and words of a clip.
 #pragma once
 
-#include "models/recognizer.h"
+#include "models/tasks/recognizer.h"
 #include "models/whisper/hypothesis.h"
-#include "text/byte_bpe.h"
+#include "text/tokenizers/byte_bpe.h"
 
 namespace voxport::whisper {
 

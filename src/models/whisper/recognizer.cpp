@@ -7,15 +7,15 @@
 
 #include "base/profile.h"
 #include "decode/scores.h"
-#include "models/clips.h"
+#include "models/common/clips.h"
 #include "models/whisper/config.h"
 #include "models/whisper/fallback.h"
 #include "models/whisper/phrases.h"
 #include "models/whisper/search.h"
 #include "models/whisper/trained_prompt.h"
-#include "text/byte_bpe.h"
-#include "text/language.h"
-#include "text/spoken/english.h"
+#include "text/spoken/english/english.h"
+#include "text/tokenizers/byte_bpe.h"
+#include "text/unicode/language.h"
 
 namespace voxport::whisper {
 namespace {

@@ -1,8 +1,8 @@
 // The loop for every layout of Whisper that has a decoder: windows, languages, and new attempts at those that fail.
 #pragma once
 
-#include "models/graph_source.h"
-#include "models/recognizer.h"
+#include "models/tasks/graph_source.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport::whisper {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/stream.h"
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 #include "models/whisper/alignment.h"
 #include "models/whisper/step.h"
 

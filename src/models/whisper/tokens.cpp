@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "models/config_bounds.h"
-#include "models/transformers_files.h"
-#include "text/language.h"
+#include "models/common/config_bounds.h"
+#include "models/common/transformers_files.h"
+#include "text/unicode/language.h"
 
 namespace voxport::whisper {
 namespace {

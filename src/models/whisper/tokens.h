@@ -4,7 +4,7 @@
 #include <map>
 
 #include "checkpoint/checkpoint.h"
-#include "models/graph_source.h"
+#include "models/tasks/graph_source.h"
 
 namespace voxport::whisper {
 

@@ -1,10 +1,10 @@
 #include "models/whisper/whisper.h"
 
-#include "models/transformers_files.h"
+#include "models/common/transformers_files.h"
 #include "models/whisper/layouts.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/tokens.h"
-#include "text/byte_bpe.h"
+#include "text/tokenizers/byte_bpe.h"
 
 namespace voxport::whisper {
 namespace {

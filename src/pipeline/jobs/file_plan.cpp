@@ -8,9 +8,9 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/output.h"
-#include "base/pipe.h"
-#include "pipeline/recording_list.h"
+#include "base/files/output.h"
+#include "base/os/pipe.h"
+#include "pipeline/jobs/recording_list.h"
 
 namespace voxport {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/text_file.h"
-#include "pipeline/input_files.h"
+#include "base/files/text_file.h"
+#include "pipeline/jobs/input_files.h"
 
 namespace voxport {
 

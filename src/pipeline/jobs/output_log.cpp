@@ -4,8 +4,8 @@
 #include <chrono>
 
 #include "base/bytes.h"
+#include "base/files/output.h"
 #include "base/hash.h"
-#include "base/output.h"
 
 namespace voxport {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <mutex>
 
-#include "base/output.h"
+#include "base/files/output.h"
 #include "pipeline/jobs/output_log.h"
 #include "pipeline/jobs/version1_records.h"
 

@@ -1,10 +1,10 @@
 #include "text/spoken/document.h"
 
-#include "base/text_file.h"
-#include "text/pattern.h"
-#include "text/sentences.h"
+#include "base/files/text_file.h"
 #include "text/spoken/markdown.h"
 #include "text/spoken/ssml.h"
+#include "text/unicode/pattern.h"
+#include "text/unicode/sentences.h"
 
 namespace voxport {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "text/pattern.h"
+#include "text/unicode/pattern.h"
 
 // The header that declares it includes another that is not installed.
 extern "C" void cmark_gfm_core_extensions_ensure_registered();

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/pattern.h"
+#include "text/unicode/pattern.h"
 
 namespace voxport::spoken {
 

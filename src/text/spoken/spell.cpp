@@ -1,8 +1,8 @@
 #include "text/spoken/spell.h"
 
 #include "base/format.h"
-#include "text/spoken/english.h"
-#include "text/spoken/number_words.h"
+#include "text/spoken/english/english.h"
+#include "text/spoken/english/number_words.h"
 #include "text/spoken/rule.h"
 
 namespace voxport {

@@ -4,12 +4,12 @@
 #include <pugixml.hpp>
 #include <utility>
 
-#include "base/text_file.h"
-#include "text/characters.h"
-#include "text/sentences.h"
+#include "base/files/text_file.h"
+#include "text/spoken/english/number_words.h"
 #include "text/spoken/markdown.h"
-#include "text/spoken/number_words.h"
 #include "text/spoken/rule.h"
+#include "text/unicode/characters.h"
+#include "text/unicode/sentences.h"
 
 namespace voxport {
 namespace {

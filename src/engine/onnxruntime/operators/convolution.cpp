@@ -1,10 +1,10 @@
-#include "kernels/convolution.h"
+#include "kernels/convolution/convolution.h"
 
 #include <algorithm>
 
 #include "engine/onnxruntime/operators/operators.h"
 #include "engine/onnxruntime/operators/sliding_window.h"
-#include "kernels/spectral_convolution.h"
+#include "kernels/convolution/spectral_convolution.h"
 
 namespace voxport::ort {
 namespace {

@@ -1,4 +1,4 @@
-#include "kernels/depthwise.h"
+#include "kernels/convolution/depthwise.h"
 
 #include "engine/onnxruntime/operators/operators.h"
 #include "engine/onnxruntime/operators/sliding_window.h"

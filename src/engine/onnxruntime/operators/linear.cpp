@@ -1,4 +1,4 @@
-#include "kernels/linear.h"
+#include "kernels/linear/linear.h"
 
 #include "engine/onnxruntime/operators/operators.h"
 #include "engine/onnxruntime/operators/sliding_window.h"

@@ -1,4 +1,4 @@
-#include "kernels/standardize.h"
+#include "kernels/convolution/standardize.h"
 
 #include "engine/onnxruntime/operators/operators.h"
 #include "engine/onnxruntime/operators/sliding_window.h"

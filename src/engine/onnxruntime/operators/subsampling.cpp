@@ -1,4 +1,4 @@
-#include "kernels/subsampling.h"
+#include "kernels/convolution/subsampling.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "formats/onnx/tuned/rules.h"
-#include "kernels/filter_spectra.h"
+#include "kernels/convolution/filter_spectra.h"
 
 namespace voxport::tuned {
 namespace {

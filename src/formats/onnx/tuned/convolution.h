@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/onnx/tuned/tuner.h"
-#include "kernels/linear.h"
+#include "kernels/linear/linear.h"
 
 namespace voxport::tuned {
 

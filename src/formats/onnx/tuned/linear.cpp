@@ -1,4 +1,4 @@
-#include "kernels/linear.h"
+#include "kernels/linear/linear.h"
 #include "formats/onnx/tuned/norm.h"
 #include "formats/onnx/tuned/rules.h"
 

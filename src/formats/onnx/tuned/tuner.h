@@ -7,7 +7,7 @@
 #include "formats/onnx/tuned_ops.h"
 #include "graph/compound.h"
 #include "graph/graph.h"
-#include "kernels/packed_weights.h"
+#include "kernels/linear/packed_weights.h"
 
 namespace voxport::tuned {
 
@@ -78,8 +78,8 @@ bool masks(const Value& value, size_t side);
 
 Sizes window_attribute(const op::Window& window, int64_t taps);
 
-// In the layout of kernels/packed_weights.h. `make` gives the floats of `weight`, with each output's in the order of
-// its inputs.
+// In the layout of kernels/linear/packed_weights.h. `make` gives the floats of `weight`, with each output's in the
+// order of its inputs.
 Value packed_weights(const Value& weight, const std::function<Tensor()>& make,
                      kernels::WeightBits bits = kernels::WeightBits::eight);
 

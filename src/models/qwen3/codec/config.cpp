@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "models/config_bounds.h"
+#include "models/common/config_bounds.h"
 #include "models/qwen3/codec/names.h"
 
 namespace voxport::qwen3 {

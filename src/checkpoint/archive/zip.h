@@ -1,0 +1,16 @@
+// Zip archives, indexed in place.
+#pragma once
+
+#include "checkpoint/tensors/tensor_layout.h"
+
+namespace voxport {
+
+using ZipEntries = std::map<std::string, Storage, std::less<>>;
+
+bool is_zip(const Bytes& file);
+
+// The first reading of an entry checks its checksum. A stored entry is a part of `file`; a deflated one is unpacked
+// into memory.
+ZipEntries index_zip(const Bytes& file);
+
+}  // namespace voxport

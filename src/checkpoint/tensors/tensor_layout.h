@@ -1,0 +1,40 @@
+// Where a tensor lies in a block of bytes. Every format of weights is checked and loaded through it.
+#pragma once
+
+#include <optional>
+
+#include "checkpoint/tensors/stored_tensor.h"
+
+namespace voxport {
+
+constexpr size_t kMaxRank = 16;
+constexpr size_t kMaxTensors = 200'000;
+
+struct TensorLayout {
+  DType dtype;
+  Sizes sizes;
+  // These two count elements.
+  Sizes strides;
+  int64_t offset = 0;
+
+  static TensorLayout row_major(DType dtype, const Sizes& sizes);
+};
+
+// Bytes that may cost something to get.
+struct Storage {
+  uint64_t size = 0;
+  std::function<Bytes()> read;
+
+  static Storage of(const Bytes& bytes);
+};
+
+// Throws unless the tensor lies within the storage. Loads without copying if it lies there densely.
+StoredTensor locate_tensor(const TensorLayout& layout, const Storage& storage);
+
+// Fails only when loaded, so that a file may hold what the model does not need.
+StoredTensor foreign_tensor(std::string_view type, const Sizes& sizes);
+
+// Makes the errors of loading start with the names of the file and the tensor.
+void label_errors(StoredTensors& tensors, std::string_view file);
+
+}  // namespace voxport

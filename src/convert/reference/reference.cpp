@@ -1,0 +1,274 @@
+#include "convert/reference/reference.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <set>
+
+#include "base/stopwatch.h"
+#include "bundle/bundle.h"
+#include "formats/onnx/onnx.h"
+
+namespace voxport {
+namespace {
+
+constexpr uint64_t kMostKeptBytes = 1'500'000'000;
+
+// As the engine shows a written graph's noise: after the other inputs, so that both sides can be given the same.
+Graph with_noise_inputs(Graph graph) {
+  std::map<Value, Value> inputs;
+  for (const Value& value : graph.values()) {
+    if (value.as<op::Uniform>() != nullptr)
+      inputs.emplace(value, graph.input(fmt("{}{}", kNoiseInputPrefix, inputs.size()), DType::f32, value.shape()));
+  }
+  return graph.rewritten([&](const Value& value, const Value& original) {
+    return inputs.contains(original) ? inputs.at(original) : value;
+  });
+}
+
+void write_spelled_out(const Graph& graph, const fs::path& file, Monitor& monitor) {
+  write_onnx(with_noise_inputs(graph), file, {.fused = false, .max_inline_bytes = 0}, monitor);
+}
+
+// What the watched sessions of one run share.
+struct Progress {
+  std::mutex mutex;
+  size_t sample = 0;
+  std::map<std::string, int> calls;
+  double watching_seconds = 0;
+
+  void start(size_t next) {
+    sample = next;
+    calls.clear();
+    watching_seconds = 0;
+  }
+};
+
+// Its graph is written and loaded on another thread, while the watch loads what it is to be compared with. For a large
+// model each takes many seconds, on one core.
+class WatchedSession : public Session {
+ public:
+  using Load = std::function<std::shared_ptr<Session>(Monitor&)>;
+
+  WatchedSession(const Graph& graph, const Load& load, const Watch& watch, Progress& progress, const Monitor& monitor)
+      : name_(graph.name()), progress_(progress) {
+    struct Abandoned : Monitor {
+      std::atomic<bool> flag = false;
+      bool cancelled() const override { return flag; }
+    } abandoned;
+    session_ = std::async(std::launch::async, load, std::ref(abandoned));
+    try {
+      if (watch) watcher_ = watch(graph, *this);
+      while (session_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
+        monitor.throw_if_cancelled();
+    } catch (...) {
+      abandoned.flag = true;
+      session_.wait();
+      throw;
+    }
+    session_.get();
+  }
+
+  const std::vector<Port>& inputs() const override { return session_.get()->inputs(); }
+  const std::vector<Port>& outputs() const override { return session_.get()->outputs(); }
+  const std::map<std::string, std::string>& metadata() const override { return session_.get()->metadata(); }
+
+ private:
+  // Nothing is written in place until the watcher has seen the inputs.
+  void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
+    Call call{inputs, session_.get()->run(inputs)};
+    const std::scoped_lock lock(progress_.mutex);
+    const Stopwatch stopwatch;
+    call.sample = progress_.sample;
+    call.index = progress_.calls[name_]++;
+    if (watcher_) watcher_(call);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i]) {
+        outputs[i] = call.outputs[i];
+        continue;
+      }
+      require(outputs[i].bytes().size() == call.outputs[i].bytes().size(), "{} does not fit the tensor given for it",
+              this->outputs()[i].name);
+      std::ranges::copy(call.outputs[i].bytes(), outputs[i].data());
+    }
+    progress_.watching_seconds += stopwatch.seconds();
+  }
+
+  std::shared_future<std::shared_ptr<Session>> session_;
+  std::string name_;
+  Watcher watcher_;
+  Progress& progress_;
+};
+
+// After every graph has run. A filled cache says more than an empty one; and a transducer takes about 200 calls for the
+// built-in sentence.
+constexpr int kCallsToFillCaches = 4;
+constexpr int kCallsToHearSentence = 400;
+
+// Stops a loop once it has run every graph, and then made so many calls more.
+class Enough : public Monitor {
+ public:
+  Enough(size_t graph_count, int calls, const Monitor& outer)
+      : graph_count_(graph_count), calls_(calls), outer_(outer) {}
+
+  void add(const std::string& graph) {
+    if (seen_.size() == graph_count_) ++later_calls_;
+    seen_.insert(graph);
+  }
+  bool cancelled() const override { return later_calls_ >= calls_ || outer_.cancelled(); }
+
+ private:
+  size_t graph_count_;
+  int calls_;
+  const Monitor& outer_;
+  std::set<std::string> seen_;
+  std::atomic<int> later_calls_ = 0;
+};
+
+void feed(const Session& feeder, const Session& session, const Sample& sample) {
+  const Sizes& sizes = feeder.inputs().at(0).sizes;
+  for (std::vector<float> clip : sample.clips) {
+    clip.resize(element_count(sizes));
+    session.run(feeder.run({Tensor::of<float>(clip, sizes)}));
+  }
+}
+
+}  // namespace
+
+class Reference::Watched : public Bundle {
+ public:
+  Watched(Reference& reference, const Watch& watch, Monitor& monitor)
+      : Bundle(reference.scratch(), reference.files_, Precision::fp32, reference.engine_),
+        reference_(reference),
+        watch_(watch),
+        monitor_(monitor) {}
+
+  std::unique_ptr<Session> load(std::string_view ending) const override {
+    require(has_graph(ending), "it has no graph named {}", ending);
+    const Graph& graph = *std::ranges::find(reference_.layout_.graphs, find_graph(ending)->name, &Graph::name);
+    const std::scoped_lock lock(progress.mutex);
+    const Stopwatch stopwatch;
+    const auto load_graph = [&](Monitor& own) { return reference_.session_of(graph, own); };
+    auto session = std::make_unique<WatchedSession>(graph, load_graph, watch_, progress, monitor_);
+    progress.watching_seconds += stopwatch.seconds();
+    return session;
+  }
+
+  mutable Progress progress;
+
+ private:
+  Reference& reference_;
+  const Watch& watch_;
+  Monitor& monitor_;
+};
+
+Call Call::copy() const {
+  Call copied = *this;
+  for (std::vector<Tensor>* tensors : {&copied.inputs, &copied.outputs}) {
+    for (Tensor& tensor : *tensors) {
+      const Tensor own = Tensor::uninitialized(tensor.dtype(), tensor.sizes());
+      std::ranges::copy(tensor.bytes(), own.data());
+      tensor = own;
+    }
+  }
+  return copied;
+}
+
+Reference::Reference(const Family& family, Layout layout, const Engine& engine, const fs::path& place, int threads)
+    : family_(family),
+      layout_(std::move(layout)),
+      engine_(engine),
+      onnxruntime_(Engine::open({.threads = threads})),
+      scratch_(place) {
+  files_.format = "onnx";
+  for (const Graph& graph : layout_.graphs)
+    files_.graphs.push_back({graph.name(), Precision::fp32, {graph.name() + ".reference.onnx"}});
+  for (const auto& [name, content] : layout_.files) {
+    OutputFile(scratch() / name).write(content);
+    files_.files.push_back(name);
+  }
+}
+
+std::shared_ptr<Session> Reference::session_of(const Graph& graph, Monitor& monitor) {
+  if (kept_.contains(graph.name())) return kept_[graph.name()];
+  const fs::path file = scratch() / (graph.name() + ".reference.onnx");
+  if (!fs::exists(file)) write_spelled_out(graph, file, monitor);
+  std::shared_ptr<Session> session = onnxruntime_->load(file);
+  if (kept_bytes_ + fp32_bytes(graph) <= kMostKeptBytes) {
+    kept_bytes_ += fp32_bytes(graph);
+    kept_[graph.name()] = session;
+  }
+  return session;
+}
+
+std::unique_ptr<Session> Reference::compile(const Graph& graph, Monitor& monitor) const {
+  // The session maps the weights, which stay until it goes.
+  const StagedFolder folder(scratch());
+  const fs::path file = folder.path() / (graph.name() + ".reference.onnx");
+  write_spelled_out(graph, file, monitor);
+  return onnxruntime_->load(file);
+}
+
+Outcome Reference::run_briefly(const Sample& sample, const Watch& watch, Monitor& monitor) {
+  const bool gives_text = family_.load_recognizer != nullptr;
+  Enough enough(layout_.graphs.size(), gives_text ? kCallsToHearSentence : kCallsToFillCaches, monitor);
+  const Watch counting = [&](const Graph& graph, const Session& session) -> Watcher {
+    return [&enough, &graph, watcher = watch(graph, session)](const Call& call) {
+      enough.add(graph.name());
+      if (watcher) watcher(call);
+    };
+  };
+  const Watched graphs(*this, counting, monitor);
+  try {
+    if (layout_.feeder) {
+      feed(*engine_.compile(*layout_.feeder), *graphs.load(files_.graphs[0].name), sample);
+    } else if (family_.exercise != nullptr) {
+      family_.exercise(graphs, write_built_in_recording(scratch()), enough);
+    } else {
+      return {.text = Loop(family_, graphs, scratch()).run(sample, enough).text};
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::cancelled || monitor.cancelled()) throw;
+  }
+  return {};
+}
+
+std::vector<Outcome> Reference::run(std::span<const Sample> samples, const Watch& watch, std::string_view task,
+                                    Monitor& monitor) {
+  const Watched graphs(*this, watch, monitor);
+  const auto for_each_sample = [&](const std::function<void(const Sample&)>& action) {
+    for (size_t i = 0; i < samples.size(); ++i) {
+      monitor.progress(task, static_cast<double>(i), static_cast<double>(samples.size()), Monitor::Unit::items);
+      monitor.throw_if_cancelled();
+      graphs.progress.start(i);
+      action(samples[i]);
+    }
+    monitor.progress(task, static_cast<double>(samples.size()), static_cast<double>(samples.size()),
+                     Monitor::Unit::items);
+  };
+  if (family_.exercise != nullptr) family_.exercise(graphs, write_built_in_recording(scratch()), monitor);
+  std::vector<Outcome> outcomes;
+  if (Loop::exists(family_, layout_)) {
+    const Loop loop(family_, graphs, scratch());
+    for_each_sample([&](const Sample& sample) {
+      outcomes.push_back(loop.run(sample, monitor));
+      outcomes.back().compute_seconds -= graphs.progress.watching_seconds;
+    });
+  } else if (layout_.feeder) {
+    const std::unique_ptr<Session> feeder = engine_.compile(*layout_.feeder);
+    const std::unique_ptr<Session> session = graphs.load(files_.graphs[0].name);
+    for_each_sample([&](const Sample& sample) { feed(*feeder, *session, sample); });
+  }
+  return outcomes;
+}
+
+uint64_t fp32_bytes(const Graph& graph) {
+  uint64_t count = 0;
+  for (const Value& value : graph.values()) {
+    if (value.as<op::Constant>() != nullptr) count += element_count(fixed_sizes(value.shape()));
+  }
+  return count * sizeof(float);
+}
+
+}  // namespace voxport

@@ -1,0 +1,188 @@
+#include "convert/verify/verify.h"
+
+#include <algorithm>
+
+#include "base/os/system.h"
+#include "bundle/origins.h"
+#include "bundle/piper_files.h"
+#include "bundle/tuned_cache.h"
+#include "checkpoint/tensors/npz.h"
+#include "convert/reference/origin.h"
+#include "convert/verify/expected.h"
+#include "convert/verify/variant_check.h"
+#include "convert/verify/weight_checks.h"
+
+namespace voxport {
+namespace {
+
+constexpr double kMostAudioSeconds = 1800;
+// Of each graph, for each sample. A model with random weights never stops by itself.
+constexpr int kMostCalls = 256;
+constexpr int kMostBriefCalls = 16;
+
+// A bundle's own folder may be read-only, and the temporary one may be memory.
+fs::path scratch_place() {
+  fs::create_directories(voxport_cache_folder());
+  return voxport_cache_folder();
+}
+
+std::vector<Precision> chosen_variants(const Manifest& manifest, const fs::path& path,
+                                       std::optional<Precision> wanted) {
+  std::vector<Precision> all = variants_of(manifest);
+  for (const GraphEntry& graph : manifest.graphs) {
+    const bool is_named = graph.files[0] == path.filename() && std::ranges::count(all, graph.precision) > 0;
+    if (!wanted && is_named) wanted = graph.precision;
+  }
+  if (!wanted) return all;
+  std::vector<std::string_view> names(all.size());
+  std::ranges::transform(all, names.begin(), [](Precision precision) { return name_of(precision); });
+  require(std::ranges::count(all, *wanted) > 0, "it has no {} files, only {}", name_of(*wanted), join(names));
+  return {*wanted};
+}
+
+std::vector<Sample> chosen_samples(const Reference& reference, const Manifest& manifest, const VerifyOptions& options,
+                                   Monitor& monitor) {
+  if (reference.listens() && !options.texts.empty()) fail_usage("{} takes no --text; give --audio", manifest.family);
+  if (!reference.listens() && !options.audio.empty()) fail_usage("{} takes no --audio; give --text", manifest.family);
+  std::vector<Sample> samples = read_speech(options.audio, kMostAudioSeconds, monitor);
+  for (const std::string& text : options.texts) samples.push_back(sample_of_text(text));
+  if (!samples.empty()) return samples;
+  samples = reference.listens() ? built_in_speech(reference.scratch()) : built_in_texts();
+  // Other tools' graphs let padding leak into a row, and some take only one.
+  if (manifest.layout.empty()) std::erase_if(samples, [](const Sample& sample) { return sample.rows() > 1; });
+  return samples;
+}
+
+// What has no checkpoint to be compared with.
+Verification verify_voice(const fs::path& voice, const Monitor& monitor) {
+  Verification verification{.name = voice.stem().string(), .manifest = describe_bundle(voice), .speaks = true};
+  const std::string file = voice.filename().string();
+  for (const Finding& finding : unsound_weights(examine_graph_file(voice), nullptr, monitor))
+    verification.fault({file, finding.place, finding.problem});
+  verification.note({file, "", "a Piper voice runs as it was published, so only its weights' soundness was checked"});
+  return verification;
+}
+
+void check_against(Reference& reference, const SourceModel& model, std::span<const Sample> samples,
+                   const VerifyOptions& options, VariantCheck& check, Monitor& monitor) {
+  check.examine(&reference.layout());
+  check.compare_weights(model, reference.layout(), reference.scratch());
+  Lockstep lockstep(check.bundle(), kMostCalls);
+  const std::vector<Outcome> outcomes = with_context("cannot run the source's fp32 graphs", [&] {
+    return reference.run(samples, lockstep.watch(), fmt("Comparing {}", name_of(check.result().precision)), monitor);
+  });
+  check.judge(lockstep, reference, options.layers);
+  check.run_alone(reference, samples, outcomes);
+  check.judge_outcomes(options.audio.empty(), options.max_drift);
+}
+
+Verification verify_bundle(const fs::path& path, const FindSource& find_source, const VerifyOptions& options,
+                           Monitor& monitor) {
+  const fs::path folder = path.extension() == ".mlpackage" ? fs::absolute(path).parent_path() : bundle_folder(path);
+  Verification verification{.name = short_name({.path = folder}), .manifest = describe_bundle(folder)};
+  verification.manifest.origin = recall_origin(verification.manifest, monitor);
+  const Manifest& manifest = verification.manifest;
+  const std::vector<Precision> precisions = chosen_variants(manifest, path, options.precision);
+  const StoredTensors arrays = options.expected.empty() ? StoredTensors() : read_npz(options.expected);
+  const std::shared_ptr<Engine> engine = open_checking_engine(manifest.format, options.engine);
+
+  std::optional<SourceModel> model;
+  if (const std::optional<ModelSource> source = find_source(manifest)) {
+    model.emplace(open_origin(*source, manifest, monitor));
+  } else {
+    const std::string reason = manifest.origin.checkpoint.empty()
+                                   ? "its checkpoint is not known on this machine"
+                                   : fmt("its checkpoint, {}, is missing", manifest.origin.checkpoint);
+    require(!options.expected.empty(), "{}; name the source with --against", reason);
+    verification.note({verification.name, "", reason + ", so it was compared only with the expected tensors"});
+  }
+
+  std::optional<Reference> reference;
+  std::vector<Sample> samples;
+  for (const Precision precision : precisions) {
+    VariantCheck check(folder, precision, *engine, verification, monitor);
+    // First, so that a file which does not fit shows at once.
+    if (!options.expected.empty())
+      compare_with_expected(options.expected, arrays, check.bundle(), check.result(), verification);
+    if (!model) {
+      check.examine(nullptr);
+      continue;
+    }
+    if (!reference) {
+      reference.emplace(model->family(), layout_of(*model, check.bundle(), folder, precision), *engine, scratch_place(),
+                        options.engine.threads);
+      samples = chosen_samples(*reference, manifest, options, monitor);
+      verification.speaks = !reference->listens();
+    }
+    check_against(*reference, *model, samples, options, check, monitor);
+  }
+  return verification;
+}
+
+void record(const VariantResult& variant, bool speaks, Manifest& manifest) {
+  for (const GraphResult& graph : variant.graphs) {
+    require(!graph.outputs.empty(), "the loop never ran {}", graph.name);
+    GraphEntry& entry =
+        *std::ranges::find(manifest.graphs, graph.file, [](const GraphEntry& each) { return each.files[0]; });
+    entry.differences.clear();
+    for (const Comparison& output : graph.outputs)
+      entry.differences.push_back({output.name, output.max_difference, output.largest_value, output.snr_db()});
+    // A graph that stays fp32 serves several precisions.
+    if (variant.samples.empty() || graph.precision != variant.precision) continue;
+    const SampleResult& sample = variant.samples[0];
+    entry.sample_text = speaks ? sample.name : std::string(trim(sample.text));
+    if (!speaks) entry.word_differences = sample.edits.errors();
+  }
+}
+
+}  // namespace
+
+Verification verify_model(const ModelSource& model, const FindSource& find_source, const VerifyOptions& options,
+                          Monitor& monitor) {
+  return with_context(fmt("cannot verify {}", model.hub_id.empty() ? model.path.string() : model.hub_id), [&] {
+    if (const std::optional<fs::path> voice = find_piper_voice(model.path)) return verify_voice(*voice, monitor);
+    if (model.path.extension() == ".mlpackage" || is_bundle(model.path))
+      return verify_bundle(model.path, find_source, options, monitor);
+    const std::shared_ptr<Engine> engine = Engine::open(options.engine);
+    const Precision precision = options.precision.value_or(engine->on_cuda() ? Precision::fp32 : Precision::int8);
+    StoredBuild build = open_tuned_build(model, precision, *engine, monitor, Reread::always).stored;
+    VerifyOptions all_of_it = options;
+    all_of_it.precision.reset();
+    Verification verification =
+        verify_bundle(build.folder(), [&](const Manifest&) { return model; }, all_of_it, monitor);
+    verification.name = "the tuned build of " + short_name(model);
+    if (!verification.passed() && std::move(build).discard())
+      monitor.note("The tuned build is discarded, and will be made again when it is next needed.");
+    return verification;
+  });
+}
+
+void verify_briefly(const Family& family, const Layout& layout, const fs::path& folder, Manifest& manifest, int threads,
+                    Monitor& monitor) {
+  const std::shared_ptr<Engine> engine = open_checking_engine(manifest.format, {.threads = threads});
+  Verification verification{.name = "the export", .manifest = manifest};
+  Reference reference(family, layout, *engine, folder, threads);
+  const std::vector<Precision> precisions = variants_of(manifest);
+  verification.speaks = !reference.listens();
+  const Sample sample = verification.speaks ? built_in_texts().at(0) : built_in_speech(reference.scratch()).at(0);
+  for (const Precision precision : precisions) {
+    VariantCheck check(folder, precision, *engine, verification, monitor);
+    check.examine(&layout);
+    verification.require_passed();
+    Lockstep lockstep(check.bundle(), kMostBriefCalls);
+    const Outcome wanted = with_context("cannot run the fp32 graphs (--no-verify skips that)",
+                                        [&] { return reference.run_briefly(sample, lockstep.watch(), monitor); });
+    check.judge(lockstep, reference, /*layers=*/false);
+    verification.require_passed();
+    if (verification.speaks || has_built_in_words(wanted.text)) {
+      check.run_alone(reference, {&sample, 1}, {&wanted, 1});
+      check.judge_outcomes(/*built_in=*/true, /*max_drift=*/std::nullopt);
+      verification.require_passed();
+    }
+    record(check.result(), verification.speaks, manifest);
+    monitor.progress("Checking", static_cast<double>(verification.variants.size()),
+                     static_cast<double>(precisions.size()), Monitor::Unit::items);
+  }
+}
+
+}  // namespace voxport

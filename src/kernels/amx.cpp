@@ -1,0 +1,18 @@
+#include "kernels/amx.h"
+
+#include <hwy/targets.h>
+
+#include <mutex>
+
+#include "base/os/system.h"
+
+namespace voxport::kernels {
+
+void claim_matrix_unit() {
+  static std::once_flag asked;
+  std::call_once(asked, [] {
+    if (!request_matrix_registers() && (hwy::SupportedTargets() & HWY_AVX3_SPR) != 0) hwy::DisableTargets(HWY_AVX3_SPR);
+  });
+}
+
+}  // namespace voxport::kernels

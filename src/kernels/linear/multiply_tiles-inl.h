@@ -1,0 +1,130 @@
+// Many tiles times the same weights: on the matrix unit where there is one, with the same bits as multiply_group.
+#if defined(VOXPORT_KERNELS_MULTIPLY_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
+#undef VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
+#else
+#define VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
+#endif
+
+#include <algorithm>
+
+#include "kernels/amx.h"
+#include "kernels/linear/linear_tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace voxport::kernels::HWY_NAMESPACE {
+
+struct Tiles {
+  const TileGroup* data;  // [tiles, groups], with tiles `stride` apart.
+  int64_t stride;
+  int64_t groups;
+  int64_t rows;
+
+  const TileGroup& at(int64_t row, int64_t group) const { return data[(row / kTileRows * stride) + group]; }
+};
+
+#if HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR
+
+// One must live on the thread that calls multiply_tiles.
+using Multiplier = MatrixUnit;
+
+template <int kPanels, class Visit>
+HWY_INLINE void for_each_panel(const Visit& visit) {
+  if constexpr (kPanels > 1) for_each_panel<kPanels - 1>(visit);
+  visit(std::integral_constant<int, kPanels - 1>());
+}
+
+// The unit knows no scales. Its sums are stored, and scaled in vectors while it works on the next tile.
+template <int64_t kStride, bool kAdd, int kPanels>
+struct UnscaledProduct {
+  // A sum added to the bits of kRounder is a float with no conversion, and the offset takes kRounder out exactly.
+  HWY_INLINE void scale_rows(int64_t first, int64_t end) const {
+#pragma GCC unroll 8
+    for (int64_t row = first; row < end; ++row) {
+      if (row >= rows) return;
+      const Ints start = hn::Add(hn::Set(kI32, tile->starts[row]), hn::BitCast(kI32, splat(kRounder)));
+      const Floats row_scale = splat(tile->scales[row]);
+#pragma GCC unroll 4
+      for (int panel = 0; panel < kPanels; ++panel) {
+        const Floats raised = hn::BitCast(kF32, hn::Add(hn::Load(kI32, sums[panel][row]), start));
+        const Floats product = hn::MulAdd(raised, scales[panel], offsets[panel]);
+        float* total = totals + (row * kStride) + (panel * kLanes);
+        store(kAdd ? hn::MulAdd(product, row_scale, load(total)) : hn::Mul(product, row_scale), total);
+      }
+    }
+  }
+
+  Floats scales[kPanels]{};
+  Floats offsets[kPanels]{};
+  int32_t (*sums)[kTileRows][kPanelOutputs] = nullptr;
+  const TileGroup* tile = nullptr;
+  int64_t rows = 0;
+  float* totals = nullptr;
+};
+
+// Adds to `totals`, whose rows are kStride apart, or with one group overwrites them. `weights_at(group)` gives Groups.
+// `fetch(panel)` is called once for each tile, group and panel.
+template <int64_t kStride, bool kAdd, class WeightsAt, class Fetch>
+HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, Fetch&& fetch, float* totals) {
+  // Of the unit's registers, 0 and 1 take sums in turn. The others are loaded as soon as they are free.
+  constexpr int kTile = 3;
+  constexpr int kWeights = 4;
+  constexpr int kPanels = std::tuple_size_v<decltype(weights_at(0))>;
+  constexpr int64_t kShare = kTileRows / kPanels;
+  alignas(64) int32_t memory[2][kPanels][kTileRows][kPanelOutputs];
+  auto* sums = memory[0];
+  UnscaledProduct<kStride, kAdd, kPanels> last{.sums = memory[1]};
+  MatrixUnit::load<kTile>(tiles.data->levels);
+  for_each_panel<kPanels>([&](auto panel)
+                              HWY_ATTR { MatrixUnit::load<kWeights + panel>(weights_at(0)[panel]->levels); });
+  for (int64_t group = 0; group < tiles.groups; ++group) {
+    const int64_t next_group = std::min(group + 1, tiles.groups - 1);
+    for (int64_t row = 0; row < tiles.rows; row += kTileRows) {
+      const bool ends_group = row + kTileRows >= tiles.rows;
+      const TileGroup& next = ends_group ? tiles.at(0, next_group) : tiles.at(row + kTileRows, group);
+      for_each_panel<kPanels>([&](auto panel) HWY_ATTR {
+        MatrixUnit::clear<panel % 2>();
+        MatrixUnit::add_product<panel % 2, kTile, kWeights + panel>();
+        if (panel == kPanels - 1) MatrixUnit::load<kTile>(next.levels);
+        if (ends_group) MatrixUnit::load<kWeights + panel>(weights_at(next_group)[panel]->levels);
+        fetch(panel);
+        last.scale_rows(panel * kShare, (panel + 1) * kShare);
+        MatrixUnit::store<panel % 2>(sums[panel]);
+      });
+      std::swap(sums, last.sums);
+      last.tile = &tiles.at(row, group);
+      last.rows = tiles.rows - row;
+      last.totals = totals + (row * kStride);
+      for_each_panel<kPanels>([&](auto panel) HWY_ATTR {
+        last.scales[panel] = load_scales(*weights_at(group)[panel], 0);
+        last.offsets[panel] = hn::Mul(last.scales[panel], splat(-kRounder));
+      });
+    }
+  }
+  last.scale_rows(0, kTileRows);
+}
+
+#else
+
+struct Multiplier {};
+
+template <int64_t kStride, bool kAdd, class Weights>
+HWY_NOINLINE void multiply_whole_tile(const TileGroup& tile, const Weights weights, float* totals) {
+  multiply_group<kTileRows, kStride, kAdd>(tile, 0, weights, [](int64_t /*step*/, int64_t /*panel*/) {}, totals);
+}
+
+// The same in registers, where `totals` must have room for whole tiles and nothing is fetched.
+template <int64_t kStride, bool kAdd, class WeightsAt, class Fetch>
+HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, Fetch&& /*fetch*/, float* totals) {
+  for (int64_t group = 0; group < tiles.groups; ++group) {
+    for (int64_t row = 0; row < tiles.rows; row += kTileRows)
+      multiply_whole_tile<kStride, kAdd>(tiles.at(row, group), weights_at(group), totals + (row * kStride));
+  }
+}
+
+#endif
+
+}  // namespace voxport::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,158 @@
+#include "kernels/linear/packed_weights.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "base/error.h"
+// Only the baseline target is compiled, so that every CPU packs the same bytes.
+#include "kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace voxport::kernels {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using enum WeightBits;
+
+// A vector is one step of one output.
+constexpr hn::Full128<float> kStep;
+constexpr hn::Full128<int32_t> kStepInts;
+constexpr hn::Full32<uint8_t> kStepBytes;
+using Step = hn::Vec<decltype(kStep)>;
+using Group = std::array<float, kGroupInputs>;
+
+HWY_INLINE Step load_step(const Group& group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
+
+HWY_INLINE Step rounded(Step values) {
+  const Step rounder = hn::Set(kStep, HWY_NAMESPACE::kRounder);
+  return hn::Sub(hn::Add(values, rounder), rounder);
+}
+
+struct Extent {
+  float farthest;  // From zero, with its sign.
+  float length;    // Of the longer half.
+};
+
+Extent extent_of(const Group& group) {
+  Step low = hn::Zero(kStep);
+  Step high = hn::Zero(kStep);
+  Step squares = hn::Zero(kStep);
+  for (int64_t step = 0; step < kGroupSteps; ++step) {
+    const Step values = load_step(group, step);
+    low = hn::Min(low, values);
+    high = hn::Max(high, values);
+    squares = hn::Add(squares, hn::Mul(values, values));
+  }
+  squares = hn::Add(squares, hn::Reverse2(kStep, squares));
+  require(hn::AllTrue(kStep, hn::IsFinite(squares)), "cannot quantize a weight that is NaN, infinite or past 1e18");
+  const float lowest = hn::ReduceMin(kStep, low);
+  const float highest = hn::ReduceMax(kStep, high);
+  return {highest > -lowest ? highest : lowest, std::sqrt(hn::ReduceMax(kStep, squares))};
+}
+
+HWY_INLINE void store_levels(Step levels, uint8_t* to) {
+  hn::StoreU(hn::DemoteTo(kStepBytes, hn::ConvertInRangeTo(kStepInts, levels)), kStepBytes, to);
+}
+
+void pack_group(const Group& group, WeightGroup<eight>& to, int64_t column) {
+  const Extent extent = extent_of(group);
+  const float least =
+      std::max({std::abs(extent.farthest) / kLargestWeight, extent.length / kWeightLength, kLeastScale});
+  to.scales[column] = scale_above(least);
+  const Step factor = hn::Set(kStep, 1 / widened(to.scales[column]));
+  for (int64_t step = 0; step < kGroupSteps; ++step) {
+    const Step level = rounded(hn::Mul(load_step(group, step), factor));
+    store_levels(hn::Add(level, hn::Set(kStep, zero_level(eight))), to.levels[step][column]);
+  }
+}
+
+HWY_INLINE Step four_bit_level(Step values, float scale) {
+  return rounded(hn::Clamp(hn::Mul(values, hn::Set(kStep, 1 / scale)), hn::Set(kStep, -8), hn::Set(kStep, 7)));
+}
+
+// Tries several levels for the farthest weight, on the side that has eight. Each gives a least-squares scale.
+float fitted_scale(const Group& group) {
+  const float farthest = extent_of(group).farthest;
+  float best_scale = kLeastScale;
+  if (std::abs(farthest) < kLeastScale) return best_scale;
+  float most_explained = 0;
+  for (const float reach : {-7.0F, -7.5F, -8.0F, -8.5F, -9.0F}) {
+    Step products = hn::Zero(kStep);
+    Step squares = hn::Zero(kStep);
+    for (int64_t step = 0; step < kGroupSteps; ++step) {
+      const Step level = four_bit_level(load_step(group, step), farthest / reach);
+      products = hn::Add(products, hn::Mul(level, load_step(group, step)));
+      squares = hn::Add(squares, hn::Mul(level, level));
+    }
+    const float product = hn::ReduceSum(kStep, products);
+    const float scale = product / hn::ReduceSum(kStep, squares);
+    if (product * scale > most_explained) {
+      most_explained = product * scale;
+      best_scale = scale;
+    }
+  }
+  return best_scale;
+}
+
+void pack_group(const Group& group, WeightGroup<four>& to, int64_t column) {
+  to.scales[column] = static_cast<uint16_t>((std::bit_cast<uint32_t>(fitted_scale(group)) + 0x8000U) >> 16U);
+  const float scale = widened(to.scales[column]);
+  const Step zero = hn::Set(kStep, zero_level(four));
+  for (int64_t step = 0; step < kGroupSteps / 2; ++step) {
+    const Step lower = hn::Add(four_bit_level(load_step(group, step), scale), zero);
+    const Step upper = hn::Add(four_bit_level(load_step(group, step + (kGroupSteps / 2)), scale), zero);
+    store_levels(hn::MulAdd(upper, hn::Set(kStep, 16), lower), to.levels[step][column]);
+  }
+}
+
+template <WeightBits kBits>
+void pack_row(std::span<const float> row, char* panel, int64_t column) {
+  auto* to = reinterpret_cast<WeightGroup<kBits>*>(panel);
+  for (int64_t first = 0; first < std::ssize(row); first += kGroupInputs) {
+    Group group{};
+    std::copy_n(&row[first], std::min(kGroupInputs, std::ssize(row) - first), group.begin());
+    pack_group(group, *to++, column);
+  }
+}
+
+template <WeightBits kBits>
+void unpack_column(const char* panel, int64_t column, std::span<float> row) {
+  for (int64_t input = 0; input < std::ssize(row); ++input) {
+    const auto& group = reinterpret_cast<const WeightGroup<kBits>*>(panel)[input / kGroupInputs];
+    const int64_t step = input % kGroupInputs / 4;
+    int level = group.levels[step % std::ssize(group.levels)][column][input % 4];
+    if constexpr (kBits == four) level = step < kGroupSteps / 2 ? level % 16 : level / 16;
+    row[input] = widened(group.scales[column]) * static_cast<float>(level - zero_level(kBits));
+  }
+}
+
+}  // namespace
+}  // namespace voxport::kernels
+HWY_AFTER_NAMESPACE();
+
+namespace voxport::kernels {
+
+void pack_weights(std::span<const float> weights, int64_t inputs, WeightBits bits, std::span<char> packed) {
+  require(inputs > 0 && std::ssize(weights) % inputs == 0, "cannot pack {} weights as rows of {}", weights.size(),
+          inputs);
+  const PackedWeights layout{.outputs = std::ssize(weights) / inputs, .inputs = inputs, .bits = bits};
+  require(std::ssize(packed) == layout.bytes(), "packing {} x {} weights takes {} bytes, not {}", layout.outputs,
+          inputs, layout.bytes(), packed.size());
+  for (int64_t output = 0; output < layout.outputs; ++output) {
+    char* panel = &packed[output / kPanelOutputs * layout.panel_bytes()];
+    if (output % kPanelOutputs == 0) std::memset(panel, 0, layout.panel_bytes());
+    (bits == four ? pack_row<four> : pack_row<eight>)(weights.subspan(output * inputs, inputs), panel,
+                                                      output % kPanelOutputs);
+  }
+}
+
+void unpack_row(const PackedWeights& weights, int64_t output, float* row) {
+  require(output >= 0 && output < weights.outputs, "there is no row {} in a table of {}", output, weights.outputs);
+  (weights.bits == four ? unpack_column<four> : unpack_column<eight>)(weights.panel_of(output), output % kPanelOutputs,
+                                                                      std::span(row, weights.inputs));
+}
+
+}  // namespace voxport::kernels

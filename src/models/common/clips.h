@@ -1,0 +1,43 @@
+// The first and last steps of a recognizer's loop: clips to a padded batch, and timed tokens to text.
+#pragma once
+
+#include "base/tensor.h"
+#include "decode/beam.h"
+#include "decode/emission.h"
+#include "models/tasks/graph_source.h"
+#include "models/tasks/recognizer.h"
+#include "text/tokenizers/vocabulary.h"
+
+namespace voxport {
+
+// audio f32 [clips, samples] and lengths i64 [clips]. A clip below `shortest` is lengthened with silence.
+std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest);
+
+// One phrase that spans the clip, or none if nothing was said.
+std::vector<Phrase> phrases_of(const std::vector<Emission>& emissions, const Vocabulary& vocabulary,
+                               double frame_seconds, const Clip& clip);
+
+// Which of the RecognitionOptions a model can honour.
+struct Abilities {
+  // Empty if they are not known. Any is then taken, and has no effect.
+  std::vector<std::string> languages;
+  bool translate = false;
+  bool itn = false;
+  bool prompt = false;
+  bool temperature = false;
+};
+// The codes that a graph's metadata gives, under our key or sherpa-onnx's; empty if they are not known.
+constexpr std::string_view kLanguagesKey = "languages";
+std::vector<std::string> known_languages(const Metadata& metadata);
+// What the results of a model that detects no language can say: its only one, or nothing.
+std::string only_language(std::span<const std::string> languages);
+
+void check_options(const RecognitionOptions& options, std::string_view model, const Speller& speller,
+                   const Abilities& abilities);
+
+// `vocabulary` must outlive it.
+Speller speller_of(const Vocabulary& vocabulary);
+// The search that the options ask for.
+Beam beam_of(const RecognitionOptions& options, const Speller& speller);
+
+}  // namespace voxport

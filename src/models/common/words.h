@@ -1,0 +1,43 @@
+// From the timed pieces that any model gives to words, and fitting those to the pauses in the sound.
+#pragma once
+
+#include "models/tasks/recognizer.h"
+
+namespace voxport {
+
+struct TimedPiece {
+  std::string bytes;  // Perhaps a part of a character.
+  double start = 0;
+  double end = 0;
+  double probability = 0;
+};
+
+// Spaces part words. In scripts that have none, so does each piece that starts a letter. Punctuation stays with its
+// word, whose times and confidence come from its letters alone: the confidence is that of the least likely piece.
+std::vector<Word> words_of(std::span<const TimedPiece> pieces);
+
+// The quiet stretches of a clip. A model marks where a word is, but hardly where it stops.
+class Pauses {
+ public:
+  explicit Pauses(std::span<const float> samples);
+
+  // For words that share out all the time between them: takes each pause out of the word that holds it.
+  void take_out_of(std::span<Word> words) const;
+  // Lets each word last until the next word or pause, and no longer than `limit`.
+  void close(std::span<Word> words, double limit) const;
+  // The time by which that fraction of the sound between `start` and `end` has passed.
+  double time_at(double fraction, double start, double end) const;
+
+ private:
+  struct Pause {
+    double start;
+    double end;
+  };
+  // Where the sound falls far below a word's own for as long as a pause, which finds one where the noise varies.
+  double fading_of(const Word& word) const;
+
+  std::vector<double> levels_;
+  std::vector<Pause> pauses_;
+};
+
+}  // namespace voxport

@@ -1,0 +1,58 @@
+// One recording, from its source through the speech detector and the segmenter, a few seconds at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "audio/source.h"
+#include "pipeline/audio/bleed.h"
+#include "pipeline/audio/segmenter.h"
+
+namespace voxport {
+
+// A live source is cut like a file for as long as it keeps ahead. Once it has to be waited for, a pause ends the clip.
+// Where the source has several runs, a voice that bleeds from one into another is silenced there.
+class ClipReader {
+ public:
+  // Without `vad`, silence is kept. `language` chooses among the source's tracks.
+  ClipReader(std::unique_ptr<AudioSource> source, std::string_view language, bool vad, const RecognizerLimits& limits);
+
+  // Reads on, and returns the clips that this completed: often none. Waits only a moment for a live source.
+  std::vector<SpeechClip> advance();
+  bool live() const { return source_->live(); }
+  bool ended() const { return ended_; }
+
+  // A clip's `track` is an index into these.
+  const std::vector<AudioLabel>& labels() const { return labels_; }
+  std::vector<Warning> warnings() const { return source_->warnings(); }
+  double seconds_read() const { return static_cast<double>(samples_read_) / kRecognizerSampleRate; }
+  // No clip that is still to come starts before this.
+  double next_start() const;
+  double expected_duration() const { return source_->expected_duration(); }
+
+ private:
+  struct Lane {
+    std::optional<SpeechDetector> detector;
+    Segmenter segmenter;
+    std::vector<float> buffer;
+    std::vector<float> probabilities;  // For the part of the buffer that has been examined.
+    double waited = 0;                 // For the source, since it last had speech.
+  };
+
+  // Returns the seconds spent waiting.
+  double fill();
+  void examine(size_t samples);
+  void silence_bleed(size_t samples);
+  std::vector<SpeechClip> cut(Lane& lane, size_t samples, double waited) const;
+
+  std::unique_ptr<AudioSource> source_;
+  std::vector<AudioLabel> labels_;
+  std::vector<Lane> lanes_;
+  std::optional<BleedFinder> bleed_;
+  size_t examined_ = 0;  // Samples of each buffer.
+  int64_t samples_read_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace voxport

@@ -1,0 +1,91 @@
+#include "pipeline/audio/levelling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "base/error.h"
+#include "pipeline/audio/speech_detector.h"
+
+namespace voxport {
+namespace {
+
+constexpr int64_t kFrameSamples = kSpeechFrameSamples;
+constexpr float kSpeech = 0.5F;
+// A soft stretch stays 15 dB under the clip's level, for 0.6 s of speech: longer than a breath or an unstressed word.
+constexpr float kSoft = 0.18F;
+constexpr int64_t kFewestSoftFrames = 19;
+constexpr float kLargestGain = 30;
+// The detector is late to hear a word begin.
+constexpr int64_t kLeadFrames = 6;
+
+struct Frame {
+  float size;  // Root mean square.
+  bool speech;
+  float gain = 1;
+};
+
+std::vector<Frame> frames_of(std::span<const float> samples, std::span<const float> probabilities) {
+  std::vector<Frame> frames;
+  for (const float probability : probabilities) {
+    const std::span<const float> frame = samples.first(std::min(kSpeechFrameSamples, samples.size()));
+    float energy = 0;
+    for (const float sample : frame) energy += sample * sample;
+    frames.push_back({std::sqrt(energy / kFrameSamples), probability >= kSpeech});
+    samples = samples.subspan(frame.size());
+  }
+  return frames;
+}
+
+// That of the stressed syllables: a tenth of the speech is louder. 0 if there is too little speech to tell.
+float level_of(std::span<const Frame> frames) {
+  std::vector<float> sizes;
+  for (const Frame& frame : frames) {
+    if (frame.speech) sizes.push_back(frame.size);
+  }
+  if (std::ssize(sizes) < kFewestSoftFrames) return 0;
+  const auto loud = sizes.begin() + (std::ssize(sizes) * 9 / 10);
+  std::ranges::nth_element(sizes, loud);
+  return *loud;
+}
+
+// One gain for all its speech, so that the words keep their stresses; the pauses at its ends get none.
+void raise(std::span<Frame> stretch, float level) {
+  const float own_level = level_of(stretch);
+  if (own_level == 0) return;
+  const int64_t first = std::ranges::find_if(stretch, &Frame::speech) - stretch.begin();
+  int64_t end = std::ssize(stretch);
+  while (!stretch[end - 1].speech) --end;
+  for (int64_t i = std::max<int64_t>(0, first - kLeadFrames); i < end; ++i)
+    stretch[i].gain = std::min(level / std::max(own_level, stretch[i].size), kLargestGain);
+}
+
+// A frame's gain moves between those at its two borders, each the lesser of its neighbours', so nothing clicks.
+void apply_gains(std::span<const Frame> frames, std::span<float> samples) {
+  const int64_t last = std::ssize(frames) - 1;
+  for (int64_t i = 0; i <= last; ++i) {
+    const float from = std::min(frames[std::max<int64_t>(i - 1, 0)].gain, frames[i].gain);
+    const float to = std::min(frames[i].gain, frames[std::min(i + 1, last)].gain);
+    const std::span<float> frame = samples.subspan(i * kFrameSamples);
+    for (int64_t j = 0; j < std::min(kFrameSamples, std::ssize(frame)); ++j)
+      frame[j] *= from + ((to - from) * static_cast<float>(j) / kFrameSamples);
+  }
+}
+
+}  // namespace
+
+void raise_soft_speech(std::span<float> samples, std::span<const float> probabilities) {
+  const size_t count = (samples.size() + kSpeechFrameSamples - 1) / kSpeechFrameSamples;
+  require(probabilities.size() == count, "expected {} speech probabilities, found {}", count, probabilities.size());
+  std::vector<Frame> frames = frames_of(samples, probabilities);
+  const float level = level_of(frames);
+  const auto is_soft = [&](const Frame& frame) { return frame.size < kSoft * level; };
+  for (auto begin = std::ranges::find_if(frames, is_soft); begin != frames.end();) {
+    const auto end = std::find_if_not(begin, frames.end(), is_soft);
+    raise({begin, end}, level);
+    begin = std::find_if(end, frames.end(), is_soft);
+  }
+  apply_gains(frames, samples);
+}
+
+}  // namespace voxport

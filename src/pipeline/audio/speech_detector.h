@@ -1,0 +1,61 @@
+// Silero VAD over a stream: how likely each frame of a recording is to be speech.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernels/recurrent/silero.h"
+#include "pipeline/audio/hum_filter.h"
+
+namespace voxport {
+
+// 32 ms at the recognizers' rate.
+constexpr size_t kSpeechFrameSamples = 512;
+
+// The makers' ONNX file, which the build embeds for its weights.
+std::string_view silero_vad_model();
+
+// The model misses whispers, and speech under hum or DC. So wherever it is not sure of speech it also hears the sound
+// without hum and with a pitch added, and that second opinion counts while it keeps finding whole syllables.
+// It works on the calling thread, and any number of detectors may work at once.
+class SpeechDetector {
+ public:
+  // One probability for each of the recording's next frames. Only its last frame may be incomplete.
+  std::vector<float> detect(std::span<const float> samples);
+
+ private:
+  using Frame = std::array<float, kSpeechFrameSamples>;
+  using Window = std::array<float, kernels::Silero::kWindowSamples>;
+
+  // The model's input and state for one version of the sound.
+  struct Pass {
+    // The model sees each frame with the end of the one before.
+    static constexpr size_t kContextSamples = kernels::Silero::kWindowSamples - kSpeechFrameSamples;
+
+    Window window_of(const Frame& frame);
+    std::vector<float> run(std::span<const Window> windows);
+
+    std::array<float, kContextSamples> context{};
+    kernels::Silero::State state;
+    float level = 0;
+  };
+
+  // The period of the added pitch: 125 Hz.
+  static constexpr size_t kPitchSamples = 128;
+
+  void add_pitch(Frame& frame);
+  void reconsider(std::span<Frame> frames, std::span<float> probabilities);
+
+  Pass plain_;
+  Pass second_;
+  HumFilter hum_filter_;
+  std::array<float, kPitchSamples> echo_{};
+  // These count frames.
+  int sure_for_ = 0;  // Until the second opinion is asked again.
+  int syllable_ = 0;  // For how long it has been confident.
+  int trusted_for_ = 0;
+};
+
+}  // namespace voxport

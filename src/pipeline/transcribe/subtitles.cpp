@@ -1,0 +1,255 @@
+#include "pipeline/transcribe/subtitles.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <map>
+
+#include "base/files/text_file.h"
+#include "text/unicode/graphemes.h"
+
+namespace voxport {
+namespace {
+
+// In milliseconds.
+constexpr int64_t kLongPause = 1000;
+constexpr int64_t kShortestCue = 1000;
+constexpr int64_t kLeastLinger = 200;
+constexpr int64_t kMostLinger = 500;
+
+// Every cue costs 1, and these are added for where it or a line ends. A sentence's end is free.
+constexpr double kAfterClause = 0.6;
+constexpr double kAtSpace = 3;
+constexpr double kBetweenCharacters = 4;
+constexpr double kForbidden = 30;
+constexpr double kSentenceEndInside = 0.8;
+
+constexpr std::u32string_view kSentenceEnds = U".!?…。！？؟।";
+constexpr std::u32string_view kClauseEnds = U",;:—–、，；：،؛";
+constexpr std::u32string_view kClosers = U"\"')]”’»」』）】》〉";
+constexpr std::u32string_view kOpeners = U"([“‘«「『（【《〈¿¡";
+// Japanese starts no line with a small kana or a mark that lengthens or repeats.
+constexpr std::u32string_view kTrailers = U"ぁぃぅぇぉっゃゅょァィゥェォッャュョー々・ๆ";
+
+bool is_among(char32_t character, std::u32string_view set) { return set.find(character) != std::u32string_view::npos; }
+
+// What is never broken: a word, or a character of a word that fits no line.
+struct Unit {
+  std::string text;
+  int width;
+  bool spaced;  // From the one before.
+  int64_t start;
+  int64_t end;
+  bool ends_segment = false;
+  double break_cost = 0;  // After it.
+};
+
+using Units = std::span<const Unit>;
+
+bool is_title(std::string_view word) {
+  constexpr std::array kTitles{"Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "St."};
+  return std::ranges::find(kTitles, word) != kTitles.end();
+}
+
+double cost_of_break(const Unit& before, const Unit& after) {
+  std::u32string text = to_code_points(before.text);
+  const char32_t next = to_code_points(after.text).front();
+  const bool clings = is_among(next, kSentenceEnds) || is_among(next, kClauseEnds) || is_among(next, kTrailers) ||
+                      (!after.spaced && is_among(next, kClosers));
+  if (clings || is_among(text.back(), kOpeners) || is_title(before.text)) return kForbidden;
+  while (text.size() > 1 && is_among(text.back(), kClosers)) text.pop_back();
+  if (is_among(text.back(), kSentenceEnds)) return 0;
+  if (is_among(text.back(), kClauseEnds)) return kAfterClause;
+  // Where a model writes no punctuation, the pauses stand for it.
+  const double pause = std::clamp(static_cast<double>(after.start - before.end) / 500, 0.0, 1.0);
+  const double cost = (after.spaced ? kAtSpace : kBetweenCharacters) * (1 - pause);
+  return before.ends_segment ? cost / 2 : cost;
+}
+
+// Shares the unit's time among its parts by their widths, and splits those that are still too wide.
+void add_parts(const Unit& whole, const std::vector<std::string_view>& parts, bool spaced, int line_width,
+               std::vector<Unit>& units);
+
+void add_unit(const Unit& unit, int line_width, std::vector<Unit>& units) {
+  const bool fits = unit.width <= line_width;
+  if (unit.text.find(' ') != std::string::npos) {
+    return add_parts(unit, split(unit.text, ' '), /*spaced=*/true, line_width, units);
+  }
+  if (const auto parts = fits ? std::vector<std::string_view>() : graphemes(unit.text); parts.size() > 1) {
+    return add_parts(unit, parts, /*spaced=*/false, line_width, units);
+  }
+  if (unit.text.empty()) return;
+  const int64_t reached = units.empty() ? 0 : units.back().end;
+  Unit& added = units.emplace_back(unit);
+  added.start = std::max(added.start, reached);
+  added.end = std::max(added.end, added.start);
+}
+
+void add_parts(const Unit& whole, const std::vector<std::string_view>& parts, bool spaced, int line_width,
+               std::vector<Unit>& units) {
+  int reached = 0;
+  const auto time = [&] { return whole.start + ((whole.end - whole.start) * reached / whole.width); };
+  for (const std::string_view part : parts) {
+    Unit unit{std::string(part), columns(part), reached == 0 ? whole.spaced : spaced, time()};
+    reached = std::min(whole.width, reached + unit.width + (spaced ? 1 : 0));
+    unit.end = time();
+    add_unit(unit, line_width, units);
+  }
+}
+
+void add_segment(const Segment& segment, int line_width, std::vector<Unit>& units) {
+  const auto add = [&](std::string_view text, bool spaced, double start, double end) {
+    const std::string line = one_line(text);
+    add_unit({line, columns(line), spaced, milliseconds(start), milliseconds(end)}, line_width, units);
+  };
+  const bool spaced = !units.empty() && needs_space(units.back().text, segment.text);
+  const std::vector<size_t> offsets = word_offsets(segment);
+  if (offsets.empty()) add(segment.text, spaced, segment.start, segment.end);
+  for (size_t index = 0; index < offsets.size(); ++index) {
+    const Word& word = segment.words[index];
+    const bool apart = index == 0 ? spaced : offsets[index] > offsets[index - 1] + segment.words[index - 1].text.size();
+    add(word.text, apart, word.start, word.end);
+  }
+  if (!units.empty()) units.back().ends_segment = true;
+}
+
+// The cheapest way to cut `count` things into runs, as the end of each run. `cost(first, end)` is infinite for a run
+// that is too long, and then for every longer one; a single thing is always a run.
+std::vector<size_t> cheapest_cuts(size_t count, const std::function<double(size_t, size_t)>& cost) {
+  std::vector<double> best(count + 1, INFINITY);
+  std::vector<size_t> from(count + 1);
+  best[0] = 0;
+  for (size_t first = 0; first < count; ++first) {
+    for (size_t end = first + 1; end <= count; ++end) {
+      const double own = cost(first, end);
+      if (std::isinf(own) && end > first + 1) break;
+      const double total = best[first] + (std::isinf(own) ? 0 : own);
+      if (total >= best[end]) continue;
+      best[end] = total;
+      from[end] = first;
+    }
+  }
+  std::vector<size_t> ends;
+  for (size_t end = count; end > 0; end = from[end]) ends.push_back(end);
+  std::ranges::reverse(ends);
+  return ends;
+}
+
+// The cues of one track or channel.
+class CueMaker {
+ public:
+  CueMaker(const SubtitleOptions& options, std::string label)
+      : options_(options), longest_(milliseconds(options.seconds)), label_(std::move(label)) {}
+
+  void add(const Segment& segment) { add_segment(segment, options_.line_width - label_width(), units_); }
+
+  std::vector<Cue> finish(int64_t duration) {
+    for (size_t index = 0; index + 1 < units_.size(); ++index) {
+      units_[index].break_cost = cost_of_break(units_[index], units_[index + 1]);
+    }
+    const Units all = units_;
+    const auto cost = [&](size_t first, size_t end) { return cost_of_cue(all.subspan(first, end - first)); };
+    std::vector<Cue> cues;
+    size_t first = 0;
+    for (const size_t end : cheapest_cuts(all.size(), cost)) {
+      cues.push_back(cue_of(all.subspan(first, end - first), end < all.size() ? all[end].start : duration));
+      first = end;
+    }
+    return cues;
+  }
+
+ private:
+  int label_width() const { return static_cast<int>(label_.size()); }
+
+  int width_of(Units line, bool first_line) const {
+    int width = (first_line ? label_width() : 0) - (line[0].spaced ? 1 : 0);
+    for (const Unit& unit : line) width += unit.width + (unit.spaced ? 1 : 0);
+    return width;
+  }
+
+  int fewest_lines(Units cue) const {
+    int lines = 1;
+    int width = label_width() + cue[0].width;
+    for (const Unit& unit : cue.subspan(1)) {
+      width += unit.width + (unit.spaced ? 1 : 0);
+      if (width <= options_.line_width) continue;
+      ++lines;
+      width = unit.width;
+    }
+    return lines;
+  }
+
+  double cost_of_cue(Units cue) const {
+    const int64_t length = cue.back().end - cue[0].start;
+    if (length > longest_ || fewest_lines(cue) > options_.lines) return INFINITY;
+    double cost = 1 + cue.back().break_cost;
+    for (size_t index = 0; index + 1 < cue.size(); ++index) {
+      if (cue[index + 1].start - cue[index].end >= kLongPause) return INFINITY;
+      if (cue[index].break_cost == 0) cost += kSentenceEndInside;
+    }
+    // The square favours cues of like length, and one that would only flash is better joined to its neighbour.
+    const double fill = static_cast<double>(width_of(cue, true)) / (options_.line_width * options_.lines);
+    return cost + (fill * fill) + (length < kShortestCue ? 1 : 0);
+  }
+
+  // As few as can be, of like length, and broken where a cue might be.
+  std::vector<std::string> lines_of(Units cue) const {
+    constexpr double kLineCost = 1000;
+    constexpr double kEvenness = 10;
+    const auto cost = [&](size_t first, size_t end) -> double {
+      const double fill =
+          static_cast<double>(width_of(cue.subspan(first, end - first), first == 0)) / options_.line_width;
+      return fill > 1 ? INFINITY : kLineCost + (kEvenness * fill * fill) + cue[end - 1].break_cost;
+    };
+    std::vector<std::string> lines;
+    size_t first = 0;
+    for (const size_t end : cheapest_cuts(cue.size(), cost)) {
+      std::string& line = lines.emplace_back((first == 0 ? label_ : "") + cue[first].text);
+      for (++first; first < end; ++first) line += (cue[first].spaced ? " " : "") + cue[first].text;
+    }
+    return lines;
+  }
+
+  // It stays a little after its last word, to be read.
+  Cue cue_of(Units units, int64_t next_start) const {
+    const int64_t start = units[0].start;
+    const int64_t spoken = units.back().end;
+    const int64_t wished = std::clamp(start + kShortestCue, spoken + kLeastLinger, spoken + kMostLinger);
+    const int64_t end = std::clamp(std::max(spoken, std::min(wished, next_start)), start + 1, start + longest_);
+    return {start, end, lines_of(units)};
+  }
+
+  SubtitleOptions options_;
+  int64_t longest_;
+  std::string label_;
+  std::vector<Unit> units_;
+};
+
+}  // namespace
+
+void SubtitleOptions::check() const {
+  if (line_width < 10 || line_width > 500) fail_usage("a subtitle's line has 10 to 500 characters, not {}", line_width);
+  if (lines < 1 || lines > 10) fail_usage("a subtitle has 1 to 10 lines, not {}", lines);
+  if (!(seconds >= 0.5 && seconds <= 120)) fail_usage("a subtitle lasts from 0.5 to 120 s, not {}", seconds);
+}
+
+std::vector<Cue> make_cues(const Transcript& transcript, const SubtitleOptions& options, bool labelled) {
+  options.check();
+  std::map<AudioLabel, CueMaker> makers;
+  for (const Segment& segment : transcript.segments) {
+    const std::string label = labelled ? label_prefix(segment.label()) : "";
+    makers.try_emplace(segment.label(), options, label).first->second.add(segment);
+  }
+  std::vector<Cue> cues;
+  for (auto& [label, maker] : makers) {
+    for (Cue& cue : maker.finish(milliseconds(transcript.duration))) {
+      cue.label = label;
+      cues.push_back(std::move(cue));
+    }
+  }
+  std::ranges::stable_sort(cues, {}, &Cue::start);
+  return cues;
+}
+
+}  // namespace voxport

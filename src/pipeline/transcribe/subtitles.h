@@ -1,0 +1,32 @@
+// Cues that people can read: short lines, a few seconds each, broken where the speech breaks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/transcribe/transcript.h"
+
+namespace voxport {
+
+struct SubtitleOptions {
+  // Throws a usage error unless cues can be made so.
+  void check() const;
+
+  int line_width = 42;  // A wide character, as in Chinese, counts twice.
+  int lines = 2;
+  double seconds = 7;
+};
+
+struct Cue {
+  // In milliseconds.
+  int64_t start = 0;
+  int64_t end = 0;
+  std::vector<std::string> lines;
+  AudioLabel label;
+};
+
+// In order of time. A cue holds its words' times, and spans no long pause; those of one label do not overlap. A
+// segment without words has its text spread evenly. With `labelled`, a cue's text starts with its label, if any.
+std::vector<Cue> make_cues(const Transcript& transcript, const SubtitleOptions& options, bool labelled);
+
+}  // namespace voxport

@@ -1,0 +1,321 @@
+#include "pipeline/transcribe/transcriber.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "pipeline/audio/clip_reader.h"
+#include "pipeline/schedule/mailbox.h"
+#include "pipeline/transcribe/timeline.h"
+#include "text/unicode/language.h"
+
+namespace voxport {
+namespace {
+
+constexpr std::string_view kTask = "transcribing";
+constexpr std::chrono::milliseconds kCancelCheck(50);
+
+// Models tell no scripts apart.
+RecognitionOptions without_script(RecognitionOptions options) {
+  options.language = language_code(options.language).value_or(options.language);
+  return options;
+}
+
+// What a reader reports after each step.
+struct Step {
+  std::vector<Timeline::ClipKey> clips;
+  double seconds_read;
+  double next_start;
+  double expected_duration;
+  bool ended;
+  std::vector<Warning> warnings;
+};
+
+// A recording from its opening to its delivery.
+struct Job {
+  bool complete() const { return result.fault != Fault::none || (read_to_end && !timeline.waiting()); }
+
+  void update_language() {
+    const auto most = std::ranges::max_element(seconds_by_language, {}, [](const auto& entry) { return entry.second; });
+    if (most != seconds_by_language.end()) result.transcript.language = most->first;
+  }
+
+  void add(Warning warning) {
+    std::vector<Warning>& warnings = result.transcript.warnings;
+    const auto place = std::ranges::upper_bound(warnings, warning.start, {}, &Warning::start);
+    warnings.insert(place, std::move(warning));
+  }
+
+  // Tracks are labelled only if several hold speech, so the first to speak is held until another does or all end.
+  std::vector<Segment> take_settled() {
+    const size_t checked = held.empty() ? 0 : held.size() - 1;
+    std::ranges::move(timeline.take_settled(), std::back_inserter(held));
+    const std::span<const Segment> fresh = std::span(held).subspan(checked);
+    if (std::ranges::adjacent_find(fresh, std::not_equal_to(), &Segment::track) != fresh.end()) labels_settled = true;
+    if (labels_settled) return std::exchange(held, {});
+    if (!complete()) return {};
+    for (Segment& segment : held) segment.track = 0;
+    return std::exchange(held, {});
+  }
+
+  TranscribeResult result;
+  Timeline timeline;
+  std::map<std::string, double> seconds_by_language;
+  std::optional<ChineseScript> script;
+  std::vector<Segment> held;
+  bool labels_settled = true;
+  bool read_to_end = false;
+  // Its parts of the call's progress, in seconds.
+  double done = 0;
+  double expected = 0;
+};
+
+// A recording's monitor on the other threads, where a batch may keep it after the call has returned.
+struct Remote final : Monitor {
+  void note(std::string_view message) override {
+    mailbox->post([to = monitor, text = std::string(message)] { to->note(text); });
+  }
+  bool cancelled() const override { return failed || mailbox->closed(); }
+
+  std::shared_ptr<Mailbox> mailbox;
+  Monitor* monitor = nullptr;
+  std::atomic<bool> failed = false;
+};
+
+// One call of transcribe. Its readers, and the scheduler's workers, post what they find to the calling thread.
+class Call {
+ public:
+  Call(const Recognizer& recognizer, Scheduler& scheduler, std::span<const Recording> recordings,
+       const TranscribeOptions& options, Monitor& monitor)
+      : recognizer_(&recognizer),
+        scheduler_(&scheduler),
+        recordings_(recordings),
+        options_(&options),
+        monitor_(&monitor) {
+    for (const Recording& recording : recordings) all_bytes_ += weight_of(recording);
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  ~Call() {
+    mailbox_->close();
+    scheduler_->drop_unwanted();
+    for (std::thread& reader : readers_) reader.join();
+  }
+
+  void run(const TranscribeListener& listener) {
+    while (readers_.size() < std::min<size_t>(scheduler_->workers(), recordings_.size())) {
+      readers_.emplace_back([this] { read_recordings(); });
+    }
+    while (delivered_ < recordings_.size()) {
+      const std::vector<Mailbox::Letter> letters = mailbox_->take(kCancelCheck);
+      // An interrupt also ends ffmpeg, which must not pass for the end of its file.
+      monitor_->throw_if_cancelled();
+      for (const Mailbox::Letter& letter : letters) letter();
+      deliver(listener);
+      report_progress();
+    }
+    monitor_->progress(kTask, seconds_done_, seconds_done_, Monitor::Unit::seconds);
+  }
+
+ private:
+  static double weight_of(const Recording& recording) {
+    return static_cast<double>(std::max<uint64_t>(recording.bytes, 1));
+  }
+
+  // On the readers' threads.
+
+  void read_recordings() {
+    for (size_t index = 0; !mailbox_->closed() && (index = next_recording_++) < recordings_.size();) {
+      const auto remote = std::make_shared<Remote>();
+      remote->mailbox = mailbox_;
+      remote->monitor = monitor_;
+      const auto failure = failure_of([&] { read_recording(index, remote); });
+      if (!failure) continue;
+      abandon(*remote, index, Fault::audio, *failure);
+      scheduler_->drop_unwanted();
+    }
+  }
+
+  void read_recording(size_t index, const std::shared_ptr<Remote>& remote) {
+    const Recording& recording = recordings_[index];
+    RecognitionOptions options = options_->recognition;
+    const std::string wanted = options.language.empty() ? recording.language_hint : options.language;
+    change_if_possible(options, &RecognitionOptions::language, wanted);
+    mailbox_->post([this, index, language = options.language] { open_job(index, language); });
+    ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits());
+    // Only the words tell where one speaker's turn gives way to the other's.
+    if (reader.labels()[0] != AudioLabel()) change_if_possible(options, &RecognitionOptions::word_times, true);
+    if (reader.labels()[0].track > 0 && !reader.live()) {
+      mailbox_->post([this, index] { jobs_[index].labels_settled = false; });
+    }
+    std::vector<std::shared_ptr<Track>> tracks;
+    for (const AudioLabel label : reader.labels())
+      tracks.push_back(make_track(index, label, without_script(options), remote));
+
+    while (!reader.ended()) {
+      mailbox_->wait_for_room();
+      remote->throw_if_cancelled();
+      std::vector<SpeechClip> clips = reader.advance();
+      const double limit = options_->max_seconds;
+      if (limit > 0 && std::max(reader.seconds_read(), reader.expected_duration()) > limit) {
+        abandon(*remote, index, Fault::too_long, fmt("it is longer than the limit of {} s", limit));
+        return scheduler_->drop_unwanted();
+      }
+      Step step{{}, reader.seconds_read(), reader.next_start(), reader.expected_duration(), reader.ended()};
+      if (step.ended) step.warnings = reader.warnings();
+      for (const SpeechClip& clip : clips) step.clips.emplace_back(clip.start(), clip.track);
+      mailbox_->post([this, index, step = std::move(step)] { add_step(index, step); });
+      for (SpeechClip& clip : clips) {
+        const std::shared_ptr<Track>& track = tracks[clip.track];
+        scheduler_->submit(track, std::move(clip));
+      }
+    }
+  }
+
+  template <class Value>
+  void change_if_possible(RecognitionOptions& options, Value RecognitionOptions::* field, const Value& value) const {
+    const Value before = std::exchange(options.*field, value);
+    if (before != value && failure_of([&] { recognizer_->check(without_script(options)); })) options.*field = before;
+  }
+
+  // These functions outlive the call, so only their letters may touch it.
+  std::shared_ptr<Track> make_track(size_t index, AudioLabel label, const RecognitionOptions& options,
+                                    const std::shared_ptr<Remote>& remote) {
+    auto track = std::make_shared<Track>(Track{.caller = mailbox_.get(), .context = {.options = options}});
+    track->wanted = [remote] { return !remote->cancelled(); };
+    track->failed = [this, index, remote](const std::string& message) {
+      if (!remote->failed.exchange(true)) remote->mailbox->post([=, this] { fail_job(index, Fault::model, message); });
+    };
+    track->recognized = [this, index, remote, label](const SpeechClip& clip, ClipResult result) {
+      std::vector<Segment> segments;
+      for (Recognition& part : result.parts)
+        std::ranges::move(segments_of(clip, std::move(part), label), std::back_inserter(segments));
+      std::vector<Warning> warnings;
+      warnings.reserve(result.missed.size());
+      for (const TimeSpan& span : result.missed) warnings.push_back(missed_speech(clip, span));
+      remote->mailbox->post([this, index, key = Timeline::ClipKey(clip.start(), clip.track),
+                             segments = std::move(segments), warnings = std::move(warnings)]() mutable {
+        update(index, [&](Job& job) {
+          job.timeline.add(key, std::move(segments));
+          for (Warning& warning : warnings) warn(job, std::move(warning));
+        });
+      });
+    };
+    return track;
+  }
+
+  void abandon(Remote& remote, size_t index, Fault fault, const std::string& message) {
+    if (!remote.failed.exchange(true)) mailbox_->post([=, this] { fail_job(index, fault, message); });
+  }
+
+  // On the calling thread.
+
+  void open_job(size_t index, const std::string& language) {
+    jobs_[index].result = {.index = index, .transcript = {.file = recordings_[index].name}};
+    jobs_[index].script = script_of_tag(language);
+  }
+
+  void warn(Job& job, Warning warning) {
+    monitor_->note(fmt("{}: {}", job.result.transcript.file, warning.message));
+    job.add(std::move(warning));
+  }
+
+  // Letters may still come for a recording that has failed.
+  void update(size_t index, const std::function<void(Job&)>& change) {
+    if (index < delivered_ || jobs_[index].result.fault != Fault::none) return;
+    Job& job = jobs_[index];
+    change(job);
+    const double done = std::min(job.timeline.settled(), job.result.transcript.duration);
+    seconds_done_ += done - std::exchange(job.done, done);
+  }
+
+  void add_step(size_t index, const Step& step) {
+    update(index, [&](Job& job) {
+      for (const Timeline::ClipKey& clip : step.clips) job.timeline.expect(clip);
+      job.timeline.close_until(step.ended ? INFINITY : step.next_start);
+      job.result.transcript.duration = step.seconds_read;
+      job.read_to_end = step.ended;
+      for (const Warning& warning : step.warnings) job.add(warning);
+      if (!step.ended && step.expected_duration == 0) return;
+      const double expected = step.ended ? step.seconds_read : std::max(step.seconds_read, step.expected_duration);
+      if (job.expected == 0 && expected > 0) measured_bytes_ += weight_of(recordings_[index]);
+      measured_seconds_ += expected - std::exchange(job.expected, expected);
+    });
+  }
+
+  void fail_job(size_t index, Fault fault, const std::string& message) {
+    const std::string& name = recordings_[index].name;
+    const bool named = message.find(fmt(" {}:", name)) != std::string::npos;
+    update(index, [&](Job& job) {
+      job.result = {index, {.file = name}, named ? message : fmt("cannot transcribe {}: {}", name, message), fault};
+    });
+  }
+
+  void deliver(const TranscribeListener& listener) {
+    while (jobs_.contains(delivered_)) {
+      Job& job = jobs_[delivered_];
+      if (job.result.fault == Fault::none) hand_over_segments(job, listener);
+      if (!job.complete()) return;
+      TranscribeResult result = std::move(job.result);
+      jobs_.erase(delivered_++);
+      if (listener.finished) listener.finished(std::move(result));
+    }
+  }
+
+  void hand_over_segments(Job& job, const TranscribeListener& listener) const {
+    Transcript& whole = job.result.transcript;
+    Transcript part{.file = whole.file, .duration = job.done};
+    for (Segment& segment : job.take_settled()) {
+      keep_to_script(segment, job.script);
+      if (!segment.language.empty()) job.seconds_by_language[segment.language] += segment.end - segment.start;
+      part.add(std::move(segment));
+    }
+    job.update_language();
+    part.language = whole.language;
+    if (listener.heard && !part.segments.empty()) listener.heard(delivered_, part);
+    if (!listener.keeps_segments) return;
+    for (Segment& segment : part.segments) whole.add(std::move(segment));
+  }
+
+  void report_progress() {
+    // The recordings whose length is not known yet are taken to have as many seconds in a byte as the others.
+    const double total = measured_bytes_ > 0 ? measured_seconds_ * all_bytes_ / measured_bytes_ : 0;
+    // Reaching the total would announce the end, which only run does.
+    if (delivered_ < recordings_.size()) {
+      monitor_->progress(kTask, seconds_done_, seconds_done_ < total ? total : 0, Monitor::Unit::seconds);
+    }
+  }
+
+  const Recognizer* recognizer_;
+  Scheduler* scheduler_;
+  std::span<const Recording> recordings_;
+  const TranscribeOptions* options_;
+  Monitor* monitor_;
+
+  std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  std::atomic<size_t> next_recording_ = 0;
+  std::vector<std::thread> readers_;
+
+  std::map<size_t, Job> jobs_;  // Those opened and not yet delivered.
+  size_t delivered_ = 0;
+  double seconds_done_ = 0;
+  double all_bytes_ = 0;
+  double measured_bytes_ = 0;
+  double measured_seconds_ = 0;
+};
+
+}  // namespace
+
+void Transcriber::check(const TranscribeOptions& options) const {
+  if (!(options.max_seconds >= 0)) fail_usage("the limit on a recording's length may not be negative");
+  recognizer_->check(without_script(options.recognition));
+}
+
+void Transcriber::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
+                             const TranscribeListener& listener) const {
+  check(options);
+  Call(*recognizer_, scheduler_, recordings, options, monitor).run(listener);
+}
+
+}  // namespace voxport

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "server/http/patient_reply.h"
+#include "server/routes/routes.h"
+#include "server/routes/transcription_form.h"
+
+namespace voxport {
+namespace {
+
+// Sends each segment's text as it is heard. Joined, the deltas are the whole text.
+class DeltaSender {
+ public:
+  DeltaSender(Exchange& exchange, const TranscriptDetail& detail) : exchange_(&exchange), detail_(detail) {}
+
+  void operator()(size_t /*recording*/, const Transcript& part) {
+    if (part.segments.empty()) return;
+    const size_t sent = text_.size();
+    append_text(text_, part.text);
+    send_event(*exchange_, transcript_delta_json(std::string_view(text_).substr(sent), part, segments_, detail_));
+    segments_ += part.segments.size();
+  }
+
+ private:
+  Exchange* exchange_;
+  TranscriptDetail detail_;
+  std::string text_;
+  size_t segments_ = 0;
+};
+
+std::string_view content_type_of(const Reply& reply) {
+  if (reply.streamed) return kEventsType;
+  if (!reply.file_format) return kJsonType;
+  return reply.file_format == TranscriptFormat::vtt ? kVttType : kTextType;
+}
+
+void note_unexpected_languages(const Transcript& transcript, std::span<const std::string> possible, Monitor& monitor) {
+  if (possible.empty()) return;
+  if (possible.size() > 1 && !transcript.segments.empty() && transcript.language.empty()) {
+    monitor.note("The model does not tell languages apart, so the request's languages were ignored.");
+  }
+  for (const Segment& segment : transcript.segments) {
+    if (segment.language.empty() || std::ranges::count(possible, segment.language) > 0) continue;
+    monitor.note(fmt("The model heard '{}', which is not among the request's languages.", segment.language));
+  }
+}
+
+// A note has no times, so it is about the whole recording. The transcript's own warnings were notes too, but with the
+// upload's name where they have "the recording".
+void add_notes_to_warnings(std::span<const std::string> notes, Transcript& transcript) {
+  std::vector<Warning> general;
+  for (const std::string& note : notes) {
+    const auto is_repeated = [&](const Warning& warning) {
+      return note.ends_with(replace_all(warning.message, "the recording ", ""));
+    };
+    if (std::ranges::none_of(transcript.warnings, is_repeated)) general.push_back({0, transcript.duration, note});
+  }
+  transcript.warnings.insert(transcript.warnings.begin(), general.begin(), general.end());
+}
+
+void recognize(Service& service, Exchange& exchange, bool translate) {
+  Upload upload(exchange, service.limits.upload_bytes, service.disk);
+  const RecognitionModel& model = service.models.for_recognition(upload.field("model"));
+  const TranscriptionForm form = parse_transcription_form(upload, model, translate, exchange);
+  const Reply& reply = form.reply;
+  const TranscribeOptions options{.recognition = form.recognition, .max_seconds = service.limits.audio_seconds};
+
+  TranscribeResult result;
+  TranscribeListener listener{.finished = [&](TranscribeResult finished) { result = std::move(finished); }};
+  if (reply.streamed) listener.heard = DeltaSender(exchange, reply.detail);
+  const Recording recording = upload.recording(form.audio, options.max_seconds);
+  PatientReply answer(exchange, content_type_of(reply), service.limits.quiet_seconds);
+  model.transcribe({&recording, 1}, options, answer, listener);
+
+  // An upload has no path, so an error that names one is about this machine, as when its ffmpeg cannot be run.
+  if (result.fault == Fault::model || result.error.find(" /") != std::string::npos) fail("{}", result.error);
+  if (result.fault != Fault::none) throw HttpError::invalid("file", result.error);
+  Transcript& transcript = result.transcript;
+  service.metrics.count_audio(model.id, transcript.duration);
+  note_unexpected_languages(transcript, form.possible_languages, exchange);
+  add_notes_to_warnings(exchange.notes(), transcript);
+  service.warnings.keep(exchange.id(), exchange.notes());
+  if (!reply.streamed) {
+    return answer.finish(reply.file_format ? render(transcript, *reply.file_format, {})
+                                           : transcript_json(transcript, reply.detail));
+  }
+  send_event(exchange, transcript_done_json(transcript, reply.detail));
+  send_event(exchange, "[DONE]");
+  exchange.end_stream();
+}
+
+}  // namespace
+
+void answer_transcription(Service& service, Exchange& exchange) { recognize(service, exchange, /*translate=*/false); }
+
+void answer_translation(Service& service, Exchange& exchange) { recognize(service, exchange, /*translate=*/true); }
+
+}  // namespace voxport

@@ -1,0 +1,225 @@
+#include "server/routes/wire.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/files/text_file.h"
+#include "pipeline/transcribe/transcript_format.h"
+#include "server/models.h"
+#include "text/tokenizers/base64.h"
+#include "text/unicode/characters.h"
+#include "text/unicode/language.h"
+
+namespace voxport {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+double rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+Json describe_models(const ServedModels& models, int64_t created) {
+  Json list = Json::array();
+  const auto add = [&](const std::string& id, Json abilities) {
+    abilities.update({{"id", id}, {"object", "model"}, {"created", created}, {"owned_by", "voxport"}});
+    list.push_back(std::move(abilities));
+  };
+  for (const RecognitionModel& model : models.recognition) {
+    add(model.id, {{"task", "transcription"}, {"translates", model.accepts({.translate = true})}});
+  }
+  for (const SpeechModel& model : models.speech) {
+    add(model.id, {{"task", "speech"}, {"voices", model.voices}, {"instructions", model.takes_instructions}});
+  }
+  return list;
+}
+
+// As Whisper writes it, so that the segments' texts can be joined.
+std::string with_leading_space(const std::string& text) {
+  const std::u32string start = to_code_points(std::string_view(text).substr(0, 4));
+  return start.empty() || is_written_without_spaces(start[0]) ? text : " " + text;
+}
+
+// Of a model that has only its words' confidences.
+std::optional<double> mean_log_confidence(std::span<const Word> words) {
+  double sum = 0;
+  for (const Word& word : words) sum += std::log(word.confidence);
+  return !words.empty() && std::isfinite(sum) ? std::optional(sum / static_cast<double>(words.size())) : std::nullopt;
+}
+
+// Clients require every field, and compare them with numbers.
+Decoding decoding_of(const Segment& segment) {
+  // Clients take anything below it for a failure, and so neither drop nor trust the segment.
+  constexpr double kUnknownLogProbability = -1;
+  if (segment.decoding) return *segment.decoding;
+  return {.mean_log_probability = mean_log_confidence(segment.words).value_or(kUnknownLogProbability)};
+}
+
+Json segment_json(const Segment& segment, size_t id) {
+  const Decoding decoding = decoding_of(segment);
+  Json object{{"id", id},
+              {"seek", std::llround(segment.start * 100)},
+              {"start", rounded(segment.start)},
+              {"end", rounded(segment.end)},
+              {"text", with_leading_space(segment.text)},
+              {"tokens", decoding.tokens},
+              {"temperature", decoding.temperature},
+              {"avg_logprob", decoding.mean_log_probability},
+              {"compression_ratio", decoding.compression_ratio},
+              {"no_speech_prob", decoding.no_speech_probability}};
+  if (!segment.language.empty()) object["language"] = segment.language;
+  if (segment.track > 0) object["track"] = segment.track;
+  if (segment.decoding) return object;
+  object["unmeasured"] = Json::array({"compression_ratio", "no_speech_prob"});
+  if (!mean_log_confidence(segment.words)) object["unmeasured"].push_back("avg_logprob");
+  return object;
+}
+
+// In the order in which they are first heard.
+Json languages_json(const Transcript& transcript) {
+  Json list = Json::array();
+  std::set<std::string_view> seen{""};
+  for (const Segment& segment : transcript.segments) {
+    if (seen.insert(segment.language).second) list.push_back({{"code", segment.language}});
+  }
+  return list;
+}
+
+void add_times(Json& object, const Transcript& transcript, size_t first_id, const TranscriptDetail& detail) {
+  if (!detail.verbose) return;
+  Json segments = Json::array();
+  Json words = Json::array();
+  for (const Segment& segment : transcript.segments) {
+    segments.push_back(segment_json(segment, first_id++));
+    for (const Word& word : segment.words) {
+      words.push_back({{"word", word.text},
+                       {"start", rounded(word.start)},
+                       {"end", rounded(word.end)},
+                       {"confidence", rounded(word.confidence)}});
+      if (word.estimated) words.back()["estimated"] = true;
+    }
+  }
+  object["segments"] = std::move(segments);
+  if (detail.words) object["words"] = std::move(words);
+}
+
+Json summary_json(const Transcript& transcript, const TranscriptDetail& detail) {
+  Json object{{"text", transcript.text}, {"languages", languages_json(transcript)}, {"warnings", Json::array()}};
+  for (const auto& [start, end, message] : transcript.warnings) {
+    object["warnings"].push_back({{"start", rounded(start)}, {"end", rounded(end)}, {"message", message}});
+  }
+  if (detail.verbose) {
+    object["task"] = detail.translated ? "translate" : "transcribe";
+    object["language"] = language_name(detail.translated ? "en" : transcript.language);
+    object["duration"] = rounded(transcript.duration);
+  }
+  if (detail.subtitles) {
+    object["srt"] = render(transcript, TranscriptFormat::srt, {});
+    object["vtt"] = render(transcript, TranscriptFormat::vtt, {});
+  }
+  return object;
+}
+
+template <class Value>
+void read_field(const Json& object, const char* name, bool (Json::*has_type)() const noexcept, std::string_view type,
+                Value& into) {
+  const auto found = object.find(name);
+  if (found == object.end() || found->is_null()) return;
+  if (!((*found).*has_type)()) {
+    throw HttpError(400, "invalid_type", fmt("{} must be {}, not this {}", name, type, found->type_name()), name);
+  }
+  found->get_to(into);
+}
+
+}  // namespace
+
+std::string error_json(const HttpError& error) {
+  const char* type = error.status >= 500 ? "server_error" : "invalid_request_error";
+  return dump({{"error",
+                {{"message", error.what()},
+                 {"type", error.status == 429 ? "rate_limit_error" : type},
+                 {"param", error.parameter.empty() ? Json() : Json(error.parameter)},
+                 {"code", error.code}}}});
+}
+
+std::string model_json(const ServedModels& models, const std::string& id, int64_t created) {
+  const Json list = describe_models(models, created);
+  return dump(*std::find_if(list.begin(), list.end(), [&](const Json& model) { return model["id"] == id; }));
+}
+
+std::string model_list_json(const ServedModels& models, int64_t created) {
+  return dump({{"object", "list"}, {"data", describe_models(models, created)}});
+}
+
+std::string transcript_json(const Transcript& transcript, const TranscriptDetail& detail) {
+  Json object = summary_json(transcript, detail);
+  add_times(object, transcript, 0, detail);
+  object["usage"] = {{"type", "duration"}, {"seconds", std::llround(std::ceil(transcript.duration))}};
+  return dump(object);
+}
+
+std::string transcript_delta_json(std::string_view delta, const Transcript& part, size_t first_id,
+                                  const TranscriptDetail& detail) {
+  Json object{{"type", "transcript.text.delta"}, {"delta", delta}};
+  add_times(object, part, first_id, detail);
+  return dump(object);
+}
+
+std::string transcript_done_json(const Transcript& transcript, const TranscriptDetail& detail) {
+  Json object = summary_json(transcript, detail);
+  object["type"] = "transcript.text.done";
+  return dump(object);
+}
+
+SpeechRequest parse_speech_request(std::string_view json) {
+  const Json body = Json::parse(json, nullptr, /*allow_exceptions=*/false);
+  if (!body.is_object()) throw HttpError(400, "invalid_body", "the request's body must be a JSON object, in UTF-8");
+  SpeechRequest request;
+  const auto read_text = [](const Json& object, const char* name, std::string& into) {
+    read_field(object, name, &Json::is_string, "a string", into);
+  };
+  read_text(body, "model", request.model);
+  read_text(body, "input", request.input);
+  read_text(body, "instructions", request.instructions);
+  read_text(body, "language", request.language);
+  read_text(body, "response_format", request.response_format);
+  read_text(body, "stream_format", request.stream_format);
+  read_field(body, "speed", &Json::is_number, "a number", request.speed);
+  read_field(body, "seed", &Json::is_number_unsigned, "a whole number from 0 up", request.seed);
+  if (body.contains("voice") && body["voice"].contains("id")) {
+    read_text(body["voice"], "id", request.voice);
+  } else {
+    read_text(body, "voice", request.voice);
+  }
+  constexpr std::array<std::string_view, 9> kFields{
+      "input", "instructions", "language", "model", "response_format", "seed", "speed", "stream_format", "voice"};
+  for (const auto& [name, value] : body.items()) {
+    if (!value.is_null() && std::ranges::count(kFields, name) == 0) request.unknown_fields.push_back(name);
+  }
+  return request;
+}
+
+std::string speech_delta_json(std::string_view audio) {
+  return dump({{"type", "speech.audio.delta"}, {"audio", to_base64(audio)}});
+}
+
+std::string speech_done_json(std::span<const std::string> warnings, size_t characters, double seconds) {
+  // Few models have tokens, so a character counts as one, and so does a hundredth of a second of audio.
+  const auto output = static_cast<size_t>(std::ceil(seconds * 100));
+  Json object{
+      {"type", "speech.audio.done"},
+      {"usage", {{"input_tokens", characters}, {"output_tokens", output}, {"total_tokens", characters + output}}}};
+  for (const std::string& warning : warnings) object["warnings"].push_back(warning);
+  return dump(object);
+}
+
+std::string warnings_json(std::span<const std::string> warnings) {
+  return dump({{"warnings", std::vector(warnings.begin(), warnings.end())}});
+}
+
+}  // namespace voxport
