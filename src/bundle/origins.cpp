@@ -8,12 +8,12 @@
 namespace voxport {
 namespace {
 
-std::string short_hash(std::string_view text) { return Hasher().add(text).finish().substr(0, 32); }
+std::string entry_name(std::string_view text) { return Hasher().add(text).finish().substr(0, 32); }
 
 // By what the bundle holds, so that it may be moved.
 fs::path folder_for(const Manifest& manifest) {
   return voxport_cache_folder() / "origins" /
-         short_hash(fmt("{} {} {}", manifest.source_digest, manifest.source_fingerprint, manifest.source));
+         entry_name(fmt("{} {} {}", manifest.source_digest, manifest.source_fingerprint, manifest.source));
 }
 
 // Empty if it cannot be read, and for a checkpoint from the hub.
@@ -42,7 +42,7 @@ void remember_origin(const Manifest& manifest, Monitor& monitor) {
   const std::vector<std::string> texts = {origin.checkpoint, origin.base, origin.vocoder,
                                           fingerprint_now(origin, monitor)};
   try {
-    write_cache_entry(folder_for(manifest) / short_hash(join(texts, "\n")), texts);
+    write_cache_entry(folder_for(manifest) / entry_name(join(texts, "\n")), texts);
   } catch (const std::runtime_error& error) {
     monitor.note(fmt("To verify this bundle later, give --against: {}.", error.what()));
   }

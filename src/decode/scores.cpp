@@ -10,7 +10,6 @@
 namespace voxport {
 namespace {
 
-constexpr float kNever = -std::numeric_limits<float>::infinity();
 // Scores this far below the best add nothing that a float can hold, and most of a vocabulary lies there.
 constexpr float kNegligible = 25;
 
@@ -24,7 +23,7 @@ int64_t best_index(std::span<const float> scores) {
 
 float log_sum_exp(std::span<const float> scores) {
   const float best = kernels::largest(scores);
-  if (best == kNever) return best;
+  if (best == -std::numeric_limits<float>::infinity()) return best;
   return best + std::log(kernels::sum_of_exponentials(scores, best));
 }
 

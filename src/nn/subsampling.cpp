@@ -6,7 +6,7 @@ namespace {
 // Log-mels have too wide a range for eight bits, and noise this early grows through every block.
 constexpr Tolerance kFloats{.lowest = Precision::fp16};
 // No norm has yet levelled loud frames and soft ones.
-constexpr Tolerance kOutliers{.outliers = true};
+constexpr Tolerance kUnnormalized{.outliers = true};
 
 op::Window halving(const SubsamplingConfig& c) {
   return {.stride = 2, .pad_before = c.kernel / 2, .pad_after = c.kernel / 2};
@@ -64,13 +64,13 @@ Frames dense(Value x, Mask mask, const Weights& w, const SubsamplingConfig& c, i
     x = windows(x, mask.lengths, c);
     // With two axes, ONNX Runtime fuses the bias and the activation into the product.
     const Value rows = reshape(x, {x.dim(0) * x.dim(1) * x.dim(2), x.dim(3)});
-    const Value result = linear(rows, weight, layer.tensor("bias", {c.channels}), stage == 0 ? kFloats : kOutliers);
+    const Value result = linear(rows, weight, layer.tensor("bias", {c.channels}), stage == 0 ? kFloats : kUnnormalized);
     x = reshape(relu(result), x.shape_with(3, c.channels));
     mask = mask.after(halving(c), c.kernel);
   }
   x = reshape(x, {x.dim(0), x.dim(1), x.dim(2) * c.channels});
   const Value weight = channels_last(w.tensor("out.weight", {width, x.dim(2).fixed()}), c.channels);
-  return {linear(x, weight, w.tensor("out.bias", {width}), kOutliers), mask.lengths};
+  return {linear(x, weight, w.tensor("out.bias", {width}), kUnnormalized), mask.lengths};
 }
 
 // x [batch, channels, frames, bands]
@@ -87,7 +87,7 @@ Frames separable(Value x, Mask mask, const Weights& w, const SubsamplingConfig& 
     x = relu(conv2d(x, w["conv"][3 * stage], c.channels, /*kernel=*/1, {}, /*groups=*/1));
     mask = mask.after(halving(c), c.kernel);
   }
-  return {linear(merge_heads(x), w["out"], width, {.tolerance = kOutliers}), mask.lengths};
+  return {linear(merge_heads(x), w["out"], width, {.tolerance = kUnnormalized}), mask.lengths};
 }
 
 }  // namespace

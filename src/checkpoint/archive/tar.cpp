@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t kBlock = 512;
 constexpr size_t kMaxHeaders = 100'000;
-constexpr size_t kMaxNameBytes = 4096;
+constexpr size_t kMaxPathBytes = 4096;
 
 std::string_view until_zero(std::string_view text) { return text.substr(0, text.find('\0')); }
 
@@ -64,7 +64,7 @@ void read_pax(std::string_view records, Overrides& next) {
 }
 
 std::string plain_path(std::string_view path) {
-  require(path.size() <= kMaxNameBytes, "a member's name is longer than the limit of {} bytes", kMaxNameBytes);
+  require(path.size() <= kMaxPathBytes, "a member's name is longer than the limit of {} bytes", kMaxPathBytes);
   while (path.starts_with("./")) path.remove_prefix(2);
   return std::string(path);
 }

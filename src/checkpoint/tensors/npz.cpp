@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::string_view kSuffix = ".npy";
 // In the order of DType; NumPy has no bf16.
-constexpr std::array<std::string_view, 10> kTypes = {"<f4", "<f2", "<bf16", "<f8", "<i8",
-                                                     "<i4", "<i2", "|i1",   "|u1", "|b1"};
+constexpr std::array<std::string_view, 10> kNumpyTypes = {"<f4", "<f2", "<bf16", "<f8", "<i8",
+                                                          "<i4", "<i2", "|i1",   "|u1", "|b1"};
 
 // The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 std::string_view field(std::string_view header, std::string_view key, char open, char close) {
@@ -40,10 +40,10 @@ StoredTensor read_npy(const Bytes& file) {
   const uint64_t start = header.data() + header.size() - file.data();
   const std::string_view type = field(header.view(), "'descr'", '\'', '\'');
   const Sizes sizes = shape_in(header.view());
-  const auto* known = std::ranges::find(kTypes, type);
-  if (known == kTypes.end()) return foreign_tensor(type, sizes);
+  const auto* known = std::ranges::find(kNumpyTypes, type);
+  if (known == kNumpyTypes.end()) return foreign_tensor(type, sizes);
 
-  const auto dtype = static_cast<DType>(known - kTypes.begin());
+  const auto dtype = static_cast<DType>(known - kNumpyTypes.begin());
   auto layout = TensorLayout::row_major(dtype, sizes);
   if (trim(field(header.view(), "'fortran_order'", ':', ',')) == "True") {
     layout.strides = TensorLayout::row_major(dtype, {sizes.rbegin(), sizes.rend()}).strides;

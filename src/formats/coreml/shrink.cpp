@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "formats/common.h"
 #include "formats/coreml/bounds.h"
 #include "graph/ops.h"
 #include "graph/quantize.h"
@@ -15,8 +16,6 @@ namespace {
 constexpr double kLargestHalf = 60000;
 // Dividing must leave a layer's largest weight above this, or the smaller ones would fall among the subnormals.
 constexpr double kSmallestPeak = 0x1p-8;
-
-bool is_constant(const Value& value) { return value.as<op::Constant>() != nullptr; }
 
 // Null unless the value's second input is a weight.
 const Tolerance* tolerance_of(const Value& value) {

@@ -13,8 +13,6 @@
 namespace voxport::coreml {
 namespace {
 
-bool is_constant(const Value& value) { return value.as<op::Constant>() != nullptr; }
-
 // The operations that Core ML has as they are; their weights must be constants.
 bool is_native(const Value& value) {
   if (value.as<op::Linear>() != nullptr || value.as<op::LayerNorm>() != nullptr) {

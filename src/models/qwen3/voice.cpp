@@ -17,7 +17,7 @@ constexpr int64_t kFormatVersion = 1;
 // The makers clone from three seconds. Every utterance reads the whole of a recording that comes with its text.
 constexpr size_t kShortestSeconds = 1;
 constexpr size_t kLongestSeconds = 60;
-constexpr size_t kMostFrames = 13 * kLongestSeconds;
+constexpr size_t kMostVoiceFrames = 13 * kLongestSeconds;
 constexpr size_t kMostFileBytes = 4'000'000;
 
 std::vector<int64_t> read_frames(const Config& frames, const Settings& c) {
@@ -29,7 +29,7 @@ std::vector<int64_t> read_frames(const Config& frames, const Settings& c) {
             frame.where(), c.groups, c.predictor.vocabulary);
     codes.insert(codes.end(), own.begin(), own.end());
   }
-  require(codes.size() <= kMostFrames * c.groups, "it has more than {} frames", kMostFrames);
+  require(codes.size() <= kMostVoiceFrames * c.groups, "it has more than {} frames", kMostVoiceFrames);
   return codes;
 }
 

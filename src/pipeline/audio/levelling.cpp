@@ -10,7 +10,7 @@
 namespace voxport {
 namespace {
 
-constexpr int64_t kFrameSamples = kSpeechFrameSamples;
+constexpr int64_t kLevelFrameSamples = kSpeechFrameSamples;
 constexpr float kSpeech = 0.5F;
 // A soft stretch stays 15 dB under the clip's level, for 0.6 s of speech: longer than a breath or an unstressed word.
 constexpr float kSoft = 0.18F;
@@ -31,7 +31,7 @@ std::vector<Frame> frames_of(std::span<const float> samples, std::span<const flo
     const std::span<const float> frame = samples.first(std::min(kSpeechFrameSamples, samples.size()));
     float energy = 0;
     for (const float sample : frame) energy += sample * sample;
-    frames.push_back({std::sqrt(energy / kFrameSamples), probability >= kSpeech});
+    frames.push_back({std::sqrt(energy / kLevelFrameSamples), probability >= kSpeech});
     samples = samples.subspan(frame.size());
   }
   return frames;
@@ -66,9 +66,9 @@ void apply_gains(std::span<const Frame> frames, std::span<float> samples) {
   for (int64_t i = 0; i <= last; ++i) {
     const float from = std::min(frames[std::max<int64_t>(i - 1, 0)].gain, frames[i].gain);
     const float to = std::min(frames[i].gain, frames[std::min(i + 1, last)].gain);
-    const std::span<float> frame = samples.subspan(i * kFrameSamples);
-    for (int64_t j = 0; j < std::min(kFrameSamples, std::ssize(frame)); ++j)
-      frame[j] *= from + ((to - from) * static_cast<float>(j) / kFrameSamples);
+    const std::span<float> frame = samples.subspan(i * kLevelFrameSamples);
+    for (int64_t j = 0; j < std::min(kLevelFrameSamples, std::ssize(frame)); ++j)
+      frame[j] *= from + ((to - from) * static_cast<float>(j) / kLevelFrameSamples);
   }
 }
 

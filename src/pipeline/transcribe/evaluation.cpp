@@ -11,8 +11,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-double rounded(double seconds) { return static_cast<double>(milliseconds(seconds)) / 1000; }
-
 // The language whose rules normalise both texts.
 std::string scoring_language(const ManifestItem& item, const RecognitionOptions& options, const Transcript& heard) {
   if (options.translate) return "en";

@@ -54,5 +54,6 @@ void append_text(std::string& text, std::string_view more);
 std::string one_line(std::string_view text);
 
 int64_t milliseconds(double seconds);
+inline double rounded(double number) { return static_cast<double>(milliseconds(number)) / 1000; }
 
 }  // namespace voxport

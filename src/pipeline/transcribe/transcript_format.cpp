@@ -8,8 +8,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-double rounded(double number) { return static_cast<double>(milliseconds(number)) / 1000; }
-
 // Its segments are all labelled in the same way.
 AudioLabel first_label(const Transcript& transcript) {
   return transcript.segments.empty() ? AudioLabel() : transcript.segments[0].label();

@@ -20,7 +20,7 @@ using Ranks = std::unordered_map<std::string, int64_t>;
 // How token lists spell Whisper's empty token.
 constexpr std::string_view kEmptyToken = "=";
 
-std::string listed_spelling(const std::string& token) {
+std::string base64_spelling(const std::string& token) {
   return token.empty() ? std::string(kEmptyToken) : to_base64(token);
 }
 
@@ -169,7 +169,7 @@ ByteBpe ByteBpe::from_token_list(std::string_view bytes) {
 
 std::string ByteBpe::token_list() const {
   std::vector<std::string> spellings(tokens_.size());
-  std::ranges::transform(tokens_, spellings.begin(), listed_spelling);
+  std::ranges::transform(tokens_, spellings.begin(), base64_spelling);
   return format_token_list(spellings);
 }
 
