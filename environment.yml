@@ -34,6 +34,7 @@ dependencies:
   - xxhash>=0.8
   - libcurl
   - cpp-httplib>=0.43
+  - libboost-headers>=1.90,<1.92
   - openssl
   - cli11
   - indicators
