@@ -63,7 +63,7 @@ std::optional<std::string> check_access(const ServerOptions& options) {
   return std::nullopt;
 }
 
-void check_host(const ServerOptions& options, const Exchange& exchange) {
+void check_host(const ServerOptions& options, const HttpExchange& exchange) {
   const std::string name = host_name(exchange.header("Host"));
   const std::string own = host_name(options.host);
   // A browser always sends one, and an address cannot be rebound.
@@ -72,7 +72,7 @@ void check_host(const ServerOptions& options, const Exchange& exchange) {
   throw HttpError(403, "host_not_allowed", fmt("this server does not answer as {}; see its --allow-host", name));
 }
 
-void check_origin(const ServerOptions& options, Exchange& exchange) {
+void check_origin(const ServerOptions& options, HttpExchange& exchange) {
   const std::string origin = origin_name(exchange.header("Origin"));
   const std::string host = ascii_lower(exchange.header("Host"));
   if (origin.empty() || origin == "http://" + host || origin == "https://" + host) return;
@@ -89,7 +89,7 @@ void check_origin(const ServerOptions& options, Exchange& exchange) {
   exchange.add_header("Access-Control-Max-Age", "600");
 }
 
-void check_key(const ServerOptions& options, Exchange& exchange) {
+void check_key(const ServerOptions& options, HttpExchange& exchange) {
   if (options.api_key.empty()) return;
   constexpr std::string_view kScheme = "bearer ";
   const std::string given = exchange.header("Authorization");

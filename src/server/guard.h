@@ -13,9 +13,9 @@ namespace voxport {
 std::optional<std::string> check_access(const ServerOptions& options);
 
 // Refuses a name that the server was not given, as a page that has rebound its own name to this address would send.
-void check_host(const ServerOptions& options, const Exchange& exchange);
+void check_host(const ServerOptions& options, const HttpExchange& exchange);
 // Refuses the pages of other sites, unless they are allowed; for those it adds the headers that a browser wants.
-void check_origin(const ServerOptions& options, Exchange& exchange);
-void check_key(const ServerOptions& options, Exchange& exchange);
+void check_origin(const ServerOptions& options, HttpExchange& exchange);
+void check_key(const ServerOptions& options, HttpExchange& exchange);
 
 }  // namespace voxport

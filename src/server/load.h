@@ -4,7 +4,7 @@
 #include <span>
 
 #include "api/models.h"
-#include "server/models.h"
+#include "server/service/models.h"
 
 namespace voxport {
 

@@ -37,7 +37,7 @@ constexpr std::array<PageFile, 8> kFiles{{{"/", "text/html; charset=utf-8", page
 
 bool is_page_file(std::string_view path) { return std::ranges::count(kFiles, path, &PageFile::path) > 0; }
 
-void answer_page_file(Exchange& exchange) {
+void answer_page_file(HttpExchange& exchange) {
   const PageFile& file = *std::ranges::find(kFiles, exchange.path(), &PageFile::path);
   // The browser itself then refuses anything from outside, and any script that is not one of these files.
   exchange.add_header(

@@ -6,6 +6,6 @@
 namespace voxport {
 
 bool is_page_file(std::string_view path);
-void answer_page_file(Exchange& exchange);
+void answer_page_file(HttpExchange& exchange);
 
 }  // namespace voxport

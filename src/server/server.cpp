@@ -6,7 +6,7 @@
 #include "base/version.h"
 #include "server/guard.h"
 #include "server/page.h"
-#include "server/routes/wire.h"
+#include "server/routes/openai_json.h"
 
 namespace voxport {
 namespace {
@@ -31,7 +31,7 @@ HttpError current_error() {
 
 // An answer that has begun, and is no stream of events, is left without its end. Text also gets the error, for the
 // clients that cannot tell.
-void send_error(const HttpError& error, Exchange& exchange) {
+void send_error(const HttpError& error, HttpExchange& exchange) {
   // What failed here may name this machine's files, and is for the log alone.
   const std::string json = error_json(
       error.status < 500 ? error : HttpError(error.status, error.code, "the server failed; its log has the cause"));
@@ -47,7 +47,7 @@ void send_error(const HttpError& error, Exchange& exchange) {
   }
 }
 
-void note_ignored_query(Exchange& exchange) {
+void note_ignored_query(HttpExchange& exchange) {
   std::vector<std::string> names = exchange.query_names();
   for (std::string& name : names) name.insert(0, "?");
   exchange.note_ignored_fields(names);
@@ -60,7 +60,7 @@ Server::Server(ServedModels models, ServerOptions options, Monitor& monitor)
       monitor_(monitor),
       service_{.models = std::move(models), .limits = options_.limits},
       started_(std::time(nullptr)),
-      listener_(options_, [this](Exchange& exchange) { handle(exchange); }) {}
+      listener_(options_, [this](HttpExchange& exchange) { handle(exchange); }) {}
 
 std::string Server::url() const {
   const bool is_ipv6 = options_.host.find(':') != std::string::npos;
@@ -68,11 +68,11 @@ std::string Server::url() const {
 }
 
 Server::Route Server::route_for(std::string_view path) {
-  const auto work = [this](std::string_view name, void (*answer)(Service&, Exchange&)) {
-    return Route{name, "POST", Access::with_key, [this, answer](Exchange& exchange) { admit(exchange, answer); }};
+  const auto work = [this](std::string_view name, void (*answer)(Service&, HttpExchange&)) {
+    return Route{name, "POST", Access::with_key, [this, answer](HttpExchange& exchange) { admit(exchange, answer); }};
   };
   const auto document = [](std::string_view name, Access access, std::string_view type, auto make) {
-    return Route{name, "GET", access, [type, make](Exchange& exchange) { exchange.reply(200, type, make()); }};
+    return Route{name, "GET", access, [type, make](HttpExchange& exchange) { exchange.reply(200, type, make()); }};
   };
   const ServedModels& models = service_.models;
   for (const Route& route : {
@@ -103,7 +103,7 @@ Server::Route Server::route_for(std::string_view path) {
   return {.name = "unknown"};
 }
 
-void Server::admit(Exchange& exchange, void (*answer)(Service&, Exchange&)) {
+void Server::admit(HttpExchange& exchange, void (*answer)(Service&, HttpExchange&)) {
   int count = in_flight_;
   do {
     if (count >= options_.limits.requests) {
@@ -115,7 +115,7 @@ void Server::admit(Exchange& exchange, void (*answer)(Service&, Exchange&)) {
   answer(service_, exchange);
 }
 
-void Server::dispatch(const Route& route, Exchange& exchange) {
+void Server::dispatch(const Route& route, HttpExchange& exchange) {
   check_host(options_, exchange);
   check_origin(options_, exchange);
   if (!route.answer) throw HttpError(404, "unknown_url", "there is no such route; OpenAI's are under /v1");
@@ -129,7 +129,7 @@ void Server::dispatch(const Route& route, Exchange& exchange) {
   route.answer(exchange);
 }
 
-void Server::handle(Exchange& exchange) {
+void Server::handle(HttpExchange& exchange) {
   const Stopwatch watch;
   const Route route = route_for(exchange.path());
   int status = 200;

@@ -28,14 +28,14 @@ class Server {
     std::string_view name;  // For logs and metrics, which must not repeat what a client wrote.
     std::string_view method;
     Access access = Access::anyone;
-    std::function<void(Exchange&)> answer;
+    std::function<void(HttpExchange&)> answer;
   };
 
   Route route_for(std::string_view path);
-  void handle(Exchange& exchange);
-  void dispatch(const Route& route, Exchange& exchange);
+  void handle(HttpExchange& exchange);
+  void dispatch(const Route& route, HttpExchange& exchange);
   // Holds one of the limited places while `answer` runs.
-  void admit(Exchange& exchange, void (*answer)(Service&, Exchange&));
+  void admit(HttpExchange& exchange, void (*answer)(Service&, HttpExchange&));
 
   ServerOptions options_;
   Monitor& monitor_;

@@ -191,14 +191,14 @@ TEST_F(Serving, StoppingAnswersWhatIsUnderWayAndSendsIdleClientsAway) {
 TEST_F(Serving, SpeechIsSentAsItIsMadeAndLongTextsTakeTurns) {
   start();
   std::vector<TestClient> lengthy;
-  lengthy.reserve(Service::kSpeakersAtOnce);
-  for (int i = 0; i < Service::kSpeakersAtOnce; ++i) lengthy.push_back(send(speech(std::string(1000, 'l'))));
-  ASSERT_TRUE(eventually([&] { return speaker.waiting == Service::kSpeakersAtOnce; }));
+  lengthy.reserve(Service::kConcurrentSyntheses);
+  for (int i = 0; i < Service::kConcurrentSyntheses; ++i) lengthy.push_back(send(speech(std::string(1000, 'l'))));
+  ASSERT_TRUE(eventually([&] { return speaker.waiting == Service::kConcurrentSyntheses; }));
   TestClient brief = send(speech("st"));
   while (!brief.has_answer()) {
     ++speaker.passes;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    EXPECT_LE(speaker.waiting, Service::kSpeakersAtOnce);
+    EXPECT_LE(speaker.waiting, Service::kConcurrentSyntheses);
   }
   brief.read_until("ssss");
   EXPECT_TRUE(has_metric("requests_in_flight 3"));
@@ -253,7 +253,7 @@ TEST_F(Serving, TheHeadersSayWhenThereAreMoreWarningsThanTheyHold) {
 
 TEST_F(Serving, AnAnswerThatWasKeptAliveEndsWithItsWarningsOrIsBrokenOff) {
   warnings = {{0.25, 0.5, "no words"}};
-  start({.quiet_seconds = 0});
+  start({.keep_alive_seconds = 0});
   const auto answer = [&](int level) {
     TestClient client = send(replace_all(transcription(1, level), "HTTP/1.0", "HTTP/1.1\r\nConnection: close"));
     EXPECT_THAT(client.read_until("\r\n1\r\n\n\r\n"), StartsWith("HTTP/1.1 200"));

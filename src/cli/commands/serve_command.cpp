@@ -77,7 +77,7 @@ class Serve final : public Command {
     limit("--max-requests", "N", requests_, "Requests that upload, wait or run at once", usual.requests, 10'000);
     limit("--idle-timeout", "SECONDS", idle_, "How long a client may send or read nothing", usual.idle_seconds, 86'400);
     limit("--keep-alive", "SECONDS", quiet_, "How often a client that waits for a transcript is sent a blank line",
-          usual.quiet_seconds, 86'400);
+          usual.keep_alive_seconds, 86'400);
   }
 
   ServerOptions server_options() const {
@@ -95,7 +95,7 @@ class Serve final : public Command {
     if (characters_) options.limits.text_characters = static_cast<int>(*characters_);
     if (requests_) options.limits.requests = static_cast<int>(*requests_);
     if (idle_) options.limits.idle_seconds = static_cast<double>(*idle_);
-    if (quiet_) options.limits.quiet_seconds = static_cast<double>(*quiet_);
+    if (quiet_) options.limits.keep_alive_seconds = static_cast<double>(*quiet_);
     return options;
   }
 

@@ -15,12 +15,12 @@ void blame(const std::string& parameter, const std::function<void()>& check) {
   }
 }
 
-void throw_busy(Exchange& exchange, std::string_view reason) {
+void throw_busy(HttpExchange& exchange, std::string_view reason) {
   exchange.add_header("Retry-After", "2");
   throw HttpError(429, "rate_limit_exceeded", fmt("{}; try again soon", reason));
 }
 
-void Exchange::note(std::string_view message) {
+void HttpExchange::note(std::string_view message) {
   constexpr size_t kMaxNotes = 1000;
   constexpr size_t kMaxHeaders = 8;
   constexpr size_t kMaxHeaderBytes = 300;
@@ -34,7 +34,7 @@ void Exchange::note(std::string_view message) {
   add_header("Voxport-Warning", std::string(trim(plain)));
 }
 
-void Exchange::note_ignored_fields(std::span<const std::string> names) {
+void HttpExchange::note_ignored_fields(std::span<const std::string> names) {
   constexpr size_t kMostNamed = 20;
   constexpr size_t kLongestName = 60;
   std::vector<std::string> shown;
@@ -45,7 +45,7 @@ void Exchange::note_ignored_fields(std::span<const std::string> names) {
   if (!shown.empty()) note(fmt("These fields of the request were ignored: {}.", join(shown)));
 }
 
-void Exchange::set_id(std::string id) {
+void HttpExchange::set_id(std::string id) {
   id_ = std::move(id);
   add_header("X-Request-Id", id_);
 }

@@ -33,7 +33,7 @@ class HttpError : public Error {
 void blame(const std::string& parameter, const std::function<void()>& check);
 
 // As a monitor, it is cancelled once the client has left, and it keeps notes for the client.
-class Exchange : public Monitor {
+class HttpExchange : public Monitor {
  public:
   using Receiver = std::function<void(std::string_view)>;
 
@@ -81,10 +81,10 @@ constexpr std::string_view kVttType = "text/vtt; charset=utf-8";
 constexpr std::string_view kEventsType = "text/event-stream; charset=utf-8";
 
 // Refuses with status 429, after which OpenAI's clients try again by themselves.
-[[noreturn]] void throw_busy(Exchange& exchange, std::string_view reason);
+[[noreturn]] void throw_busy(HttpExchange& exchange, std::string_view reason);
 
 // Streams one server-sent event. `json` is on one line.
-inline void send_event(Exchange& exchange, std::string_view json) {
+inline void send_event(HttpExchange& exchange, std::string_view json) {
   exchange.stream(kEventsType, fmt("data: {}\n\n", json));
 }
 

@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "server/routes/wire.h"
+#include "server/routes/openai_json.h"
 
 namespace voxport {
 namespace {
@@ -51,7 +51,7 @@ class ConnectionStream final : public httplib::Stream {
 // The library gives its handlers no way to the stream.
 thread_local ConnectionStream* current_stream = nullptr;
 
-class LibraryExchange final : public Exchange {
+class LibraryExchange final : public HttpExchange {
  public:
   LibraryExchange(const httplib::Request& request, httplib::Response& response, const httplib::ContentReader* reader)
       : request_(request), response_(response), reader_(reader) {}

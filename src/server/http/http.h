@@ -10,7 +10,7 @@
 namespace voxport {
 
 // Must answer every request, and not throw.
-using RequestHandler = std::function<void(Exchange&)>;
+using RequestHandler = std::function<void(HttpExchange&)>;
 
 // Several threads may use one at once.
 class HttpProtocol {

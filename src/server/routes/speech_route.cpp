@@ -5,8 +5,8 @@
 
 #include "api/models.h"
 #include "base/files/text_file.h"
+#include "server/routes/openai_json.h"
 #include "server/routes/routes.h"
-#include "server/routes/wire.h"
 #include "text/spoken/document.h"
 #include "text/unicode/characters.h"
 
@@ -33,7 +33,7 @@ void check_length(const std::string& parameter, std::string_view text, size_t li
                   fmt("{} has {} characters; the limit is {}", parameter, length, limit), parameter);
 }
 
-SpeechRequest read_request(Exchange& exchange, size_t max_characters) {
+SpeechRequest read_request(HttpExchange& exchange, size_t max_characters) {
   // JSON may spell a character as two escapes.
   constexpr size_t kMaxCharacterBytes = 12;
   constexpr size_t kOtherBytes = 100'000;
@@ -83,7 +83,7 @@ std::string choose_voice(const std::string& name, const SpeechModel& model) {
                                         model.id, name));
 }
 
-SpeakOptions parse_options(const SpeechRequest& request, const SpeechModel& model, Exchange& exchange) {
+SpeakOptions parse_options(const SpeechRequest& request, const SpeechModel& model, HttpExchange& exchange) {
   SpeakOptions options{.format = AudioFormat::pcm, .seed = request.seed};
   SynthesisOptions& synthesis = options.synthesis;
   if (model.takes_instructions) {
@@ -113,7 +113,7 @@ SpeakOptions parse_options(const SpeechRequest& request, const SpeechModel& mode
 // Encodes a model's samples and sends them, as audio or as events.
 class SpeechSender {
  public:
-  SpeechSender(const SpeechRequest& request, int rate, Exchange& exchange)
+  SpeechSender(const SpeechRequest& request, int rate, HttpExchange& exchange)
       : format_(*audio_format(request.response_format)),
         as_events_(request.stream_format == "sse"),
         characters_(to_code_points(request.input).size()),
@@ -162,16 +162,16 @@ class SpeechSender {
   bool as_events_;
   size_t characters_;
   int rate_;
-  Exchange& exchange_;
+  HttpExchange& exchange_;
   std::vector<int16_t> samples_;
   double seconds_ = 0;
   std::unique_ptr<AudioEncoder> encoder_;
 };
 
 // An encoder may be sending from a thread of its own, so the model's notes wait here for a safe moment.
-class ClientWatch final : public Monitor {
+class DeferredNotes final : public Monitor {
  public:
-  explicit ClientWatch(const Exchange& exchange) : exchange_(exchange) {}
+  explicit DeferredNotes(const HttpExchange& exchange) : exchange_(exchange) {}
   bool cancelled() const override { return exchange_.cancelled(); }
   void note(std::string_view message) override { notes_.emplace_back(message); }
 
@@ -182,7 +182,7 @@ class ClientWatch final : public Monitor {
   }
 
  private:
-  const Exchange& exchange_;
+  const HttpExchange& exchange_;
   std::vector<std::string> notes_;
 };
 
@@ -194,30 +194,30 @@ bool has_lost_words(const SpeakReport& report) {
 
 }  // namespace
 
-void answer_speech(Service& service, Exchange& exchange) {
+void answer_speech(Service& service, HttpExchange& exchange) {
   SpeechRequest request = read_request(exchange, service.limits.text_characters);
   const SpeechModel& model = choose_model(request, service.models);
   SpeakOptions options = parse_options(request, model, exchange);
 
   SpeechSender sender(request, model.sample_rate, exchange);
-  ClientWatch watch(exchange);
+  DeferredNotes monitor(exchange);
   // A stream of audio has only its headers to warn in.
   SpeakReport report;
   options.before_audio = [&](const SpeakReport& so_far) {
     report = so_far;
-    for (const std::string& warning : watch.warnings(report)) exchange.note(warning);
+    for (const std::string& warning : monitor.warnings(report)) exchange.note(warning);
   };
-  Turns::Place place(service.speakers);
-  // Each piece ends a turn, so that neither a long text nor a slow reader holds up the others.
+  FairSemaphore::Permit permit(service.synthesis);
+  // The permit is released after each piece, so that neither a long text nor a slow reader holds up the others.
   const auto deliver = [&](std::string_view pcm) {
     if (!sender.add(pcm)) return;
-    place.leave();
+    permit.release();
     sender.flush();
-    place.wait(watch);
+    permit.acquire(monitor);
   };
-  place.wait(watch);
+  permit.acquire(monitor);
   try {
-    report = model.speak(request.input, options, {.append = deliver}, watch);
+    report = model.speak(request.input, options, {.append = deliver}, monitor);
   } catch (const NothingToSay& error) {
     // Silence must not pass for words.
     if (has_lost_words(report)) throw HttpError::invalid("input", error.what());
@@ -226,9 +226,9 @@ void answer_speech(Service& service, Exchange& exchange) {
   } catch (const BrokenMarkup& error) {
     throw HttpError::invalid("input", error.what());
   }
-  place.leave();
+  permit.release();
   service.metrics.count_audio(model.id, sender.seconds());
-  sender.finish(watch.warnings(report), service.warnings);
+  sender.finish(monitor.warnings(report), service.warnings);
 }
 
 }  // namespace voxport

@@ -148,7 +148,7 @@ RecognitionOptions parse_options(Upload& upload, const Reply& reply, std::span<c
   return options;
 }
 
-void note_ignored_fields(Upload& upload, const Reply& reply, Exchange& exchange) {
+void note_ignored_fields(Upload& upload, const Reply& reply, HttpExchange& exchange) {
   std::vector<std::string> ignored;
   const auto allow_only = [&](const std::string& field, std::initializer_list<std::string_view> known) {
     for (const std::string& value : upload.list(field)) {
@@ -169,7 +169,7 @@ void note_ignored_fields(Upload& upload, const Reply& reply, Exchange& exchange)
 }  // namespace
 
 TranscriptionForm parse_transcription_form(Upload& upload, const RecognitionModel& model, bool translate,
-                                           Exchange& exchange) {
+                                           HttpExchange& exchange) {
   TranscriptionForm form{.reply = parse_reply(upload, translate)};
   const std::vector<std::string> languages = parse_languages(upload);
   form.recognition = parse_options(upload, form.reply, languages, {model, exchange});

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "pipeline/transcribe/transcript_format.h"
-#include "server/models.h"
+#include "server/routes/openai_json.h"
 #include "server/routes/upload.h"
-#include "server/routes/wire.h"
+#include "server/service/models.h"
 
 namespace voxport {
 
@@ -23,6 +23,6 @@ struct TranscriptionForm {
 };
 
 TranscriptionForm parse_transcription_form(Upload& upload, const RecognitionModel& model, bool translate,
-                                           Exchange& exchange);
+                                           HttpExchange& exchange);
 
 }  // namespace voxport

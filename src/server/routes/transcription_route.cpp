@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "server/http/patient_reply.h"
+#include "server/routes/keep_alive_response.h"
 #include "server/routes/routes.h"
 #include "server/routes/transcription_form.h"
 
@@ -10,7 +10,7 @@ namespace {
 // Sends each segment's text as it is heard. Joined, the deltas are the whole text.
 class DeltaSender {
  public:
-  DeltaSender(Exchange& exchange, const TranscriptDetail& detail) : exchange_(&exchange), detail_(detail) {}
+  DeltaSender(HttpExchange& exchange, const TranscriptDetail& detail) : exchange_(&exchange), detail_(detail) {}
 
   void operator()(size_t /*recording*/, const Transcript& part) {
     if (part.segments.empty()) return;
@@ -21,7 +21,7 @@ class DeltaSender {
   }
 
  private:
-  Exchange* exchange_;
+  HttpExchange* exchange_;
   TranscriptDetail detail_;
   std::string text_;
   size_t segments_ = 0;
@@ -57,7 +57,7 @@ void add_notes_to_warnings(std::span<const std::string> notes, Transcript& trans
   transcript.warnings.insert(transcript.warnings.begin(), general.begin(), general.end());
 }
 
-void recognize(Service& service, Exchange& exchange, bool translate) {
+void recognize(Service& service, HttpExchange& exchange, bool translate) {
   Upload upload(exchange, service.limits.upload_bytes, service.disk);
   const RecognitionModel& model = service.models.for_recognition(upload.field("model"));
   const TranscriptionForm form = parse_transcription_form(upload, model, translate, exchange);
@@ -68,7 +68,7 @@ void recognize(Service& service, Exchange& exchange, bool translate) {
   TranscribeListener listener{.finished = [&](TranscribeResult finished) { result = std::move(finished); }};
   if (reply.streamed) listener.heard = DeltaSender(exchange, reply.detail);
   const Recording recording = upload.recording(form.audio, options.max_seconds);
-  PatientReply answer(exchange, content_type_of(reply), service.limits.quiet_seconds);
+  KeepAliveResponse answer(exchange, content_type_of(reply), service.limits.keep_alive_seconds);
   model.transcribe({&recording, 1}, options, answer, listener);
 
   // An upload has no path, so an error that names one is about this machine, as when its ffmpeg cannot be run.
@@ -90,8 +90,10 @@ void recognize(Service& service, Exchange& exchange, bool translate) {
 
 }  // namespace
 
-void answer_transcription(Service& service, Exchange& exchange) { recognize(service, exchange, /*translate=*/false); }
+void answer_transcription(Service& service, HttpExchange& exchange) {
+  recognize(service, exchange, /*translate=*/false);
+}
 
-void answer_translation(Service& service, Exchange& exchange) { recognize(service, exchange, /*translate=*/true); }
+void answer_translation(Service& service, HttpExchange& exchange) { recognize(service, exchange, /*translate=*/true); }
 
 }  // namespace voxport

@@ -94,7 +94,7 @@ class MeasuredSource final : public AudioSource {
 
 }  // namespace
 
-Upload::Upload(Exchange& exchange, uint64_t max_bytes, DiskBudget& disk) : room_(disk) {
+Upload::Upload(HttpExchange& exchange, uint64_t max_bytes, DiskBudget& disk) : room_(disk) {
   int parts = 0;
   size_t field_bytes = 0;
   std::string* value = nullptr;  // Null in the file's part.

@@ -9,14 +9,14 @@
 #include "base/os/descriptor.h"
 #include "pipeline/transcribe/transcriber.h"
 #include "server/http/exchange.h"
-#include "server/routes/disk_budget.h"
+#include "server/service/disk_budget.h"
 
 namespace voxport {
 
 class Upload {
  public:
   // The part named "file" goes to a temporary file that has no name, so nothing can be left of it.
-  Upload(Exchange& exchange, uint64_t max_bytes, DiskBudget& disk);
+  Upload(HttpExchange& exchange, uint64_t max_bytes, DiskBudget& disk);
 
   // The last value given, or empty. "[]" or "[0]" after a field's name makes no difference.
   std::string field(const std::string& name);

@@ -1,4 +1,4 @@
-// An answer that may take longer than a client waits in silence: OpenAI's give up after ten minutes.
+// A response that may take longer than a client waits in silence: OpenAI's give up after ten minutes.
 #pragma once
 
 #include "base/stopwatch.h"
@@ -6,12 +6,12 @@
 
 namespace voxport {
 
-// As the monitor of the work, it begins the answer once `quiet_seconds` have passed, with filler that the answer's
+// As the monitor of the work, it begins the answer once `interval_seconds` have passed, with filler that the answer's
 // readers skip, and sends more of it as often.
-class PatientReply final : public Monitor {
+class KeepAliveResponse final : public Monitor {
  public:
-  PatientReply(Exchange& exchange, std::string_view content_type, double quiet_seconds)
-      : exchange_(&exchange), content_type_(content_type), quiet_seconds_(quiet_seconds) {}
+  KeepAliveResponse(HttpExchange& exchange, std::string_view content_type, double interval_seconds)
+      : exchange_(&exchange), content_type_(content_type), interval_seconds_(interval_seconds) {}
 
   void note(std::string_view message) override { exchange_->note(message); }
   bool cancelled() const override { return exchange_->cancelled(); }
@@ -21,9 +21,9 @@ class PatientReply final : public Monitor {
   void finish(std::string body);
 
  private:
-  Exchange* exchange_;
+  HttpExchange* exchange_;
   std::string_view content_type_;
-  double quiet_seconds_;
+  double interval_seconds_;
   Stopwatch watch_;
   double last_sent_ = 0;
 };

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "server/models.h"
+#include "server/service/models.h"
 
 namespace voxport {
 

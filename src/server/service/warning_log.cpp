@@ -1,4 +1,4 @@
-#include "server/routes/warning_log.h"
+#include "server/service/warning_log.h"
 
 #include <algorithm>
 #include <random>

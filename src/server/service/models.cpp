@@ -1,4 +1,4 @@
-#include "server/models.h"
+#include "server/service/models.h"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ bool is_openai_recognizer(std::string_view name) {
   return name == "whisper-1" || (name.starts_with("gpt-") && name.find("-transcribe") != std::string_view::npos);
 }
 
-bool is_openai_speaker(std::string_view name) {
+bool is_openai_synthesizer(std::string_view name) {
   return name.starts_with("tts-1") || (name.starts_with("gpt-") && name.find("-tts") != std::string_view::npos);
 }
 
@@ -56,12 +56,12 @@ const RecognitionModel& ServedModels::for_recognition(std::string_view name) con
 }
 
 const SpeechModel& ServedModels::for_speech(std::string_view name) const {
-  return choose(speech, name, is_openai_speaker(name), "speech");
+  return choose(speech, name, is_openai_synthesizer(name), "speech");
 }
 
 const std::string& ServedModels::id_for(std::string_view name) const {
   if (const auto* model = find_model(recognition, name, is_openai_recognizer(name))) return model->id;
-  if (const auto* model = find_model(speech, name, is_openai_speaker(name))) return model->id;
+  if (const auto* model = find_model(speech, name, is_openai_synthesizer(name))) return model->id;
   throw HttpError(404, "model_not_found", fmt("this server has no model '{}'", name), "model");
 }
 

@@ -1,4 +1,4 @@
-#include "server/routes/wire.h"
+#include "server/routes/openai_json.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 
 #include "base/files/text_file.h"
 #include "pipeline/transcribe/transcript_format.h"
-#include "server/models.h"
+#include "server/service/models.h"
 #include "text/tokenizers/base64.h"
 #include "text/unicode/characters.h"
 #include "text/unicode/language.h"
