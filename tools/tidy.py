@@ -32,6 +32,7 @@ INCLUDE_FOLDERS = [ROOT / "src", ROOT / "tests"]
 PUBLIC = ROOT / "include"
 # The headers of src and tests are checked with the files that include them.
 SOURCES = "src/**/*.cpp tests/**/*.cpp include/**/*.h* examples/*.c* python/**/*.cpp python/**/*.h".split()
+FROZEN = ROOT / "tests" / "released"
 FLAGS = ["-std=c++20", f"-isystem{PREFIX / 'include'}", *(f"-I{folder}" for folder in INCLUDE_FOLDERS)]
 # readability-identifier-naming and readability-function-size walk all that is precompiled, so only tests get gtest.
 STANDARD_HEADERS = """
@@ -183,6 +184,7 @@ def main() -> int:
         if not path.is_file():
             parser.error(f"{path} is not a file")
     files = sorted(set(files or (path for pattern in SOURCES for path in ROOT.glob(pattern))))
+    files = [path for path in files if not path.is_relative_to(FROZEN)]
 
     units = make_units(files)
     changed = [unit for unit in units if not pass_marker(unit).exists()]
