@@ -31,6 +31,8 @@ void write_spelled_out(const Graph& graph, const fs::path& file, Monitor& monito
   write_onnx(with_noise_inputs(graph), file, {.fused = false, .max_inline_bytes = 0}, monitor);
 }
 
+}  // namespace
+
 // What the watched sessions of one run share.
 struct Progress {
   std::mutex mutex;
@@ -44,6 +46,8 @@ struct Progress {
     watching_seconds = 0;
   }
 };
+
+namespace {
 
 // Its graph is written and loaded on another thread, while the watch loads what it is to be compared with. For a large
 // model each takes many seconds, on one core.
