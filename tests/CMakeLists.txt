@@ -20,6 +20,7 @@ foreach(layer IN LISTS VOXPORT_LAYERS)
     add_executable(${layer}_tests ${sources})
     target_link_libraries(${layer}_tests PRIVATE voxport_${layer} test_support)
     target_precompile_headers(${layer}_tests REUSE_FROM test_support)
+    voxport_unity(${layer}_tests ${sources})
     # Lets the program share the precompiled header of a position-independent library.
     target_compile_options(${layer}_tests PRIVATE -fPIC)
     set_target_properties(${layer}_tests PROPERTIES POSITION_INDEPENDENT_CODE OFF)

@@ -19,7 +19,7 @@ voxport::Tensor expected(const std::string& fixture_name, const std::string& key
   return voxport::read_npz(checkpoint(fixture_name) + "/../expected.npz").at(key).load();
 }
 
-vx::Recording sample() { return vx::Recording::file(sample_file()); }
+vx::Recording sample_on_disk() { return vx::Recording::file(sample_file()); }
 
 TEST(Library, ExportsOnlyWhatItsHeaderDeclares) {
   const std::string header = content_of(voxport::source_path("include/voxport/voxport.h"));
@@ -42,7 +42,7 @@ TEST(Library, ExamplesPrintWhatTheProgramDoes) {
 }
 
 TEST(Transcribing, GivesFunAsrsTextAndTags) {
-  const vx::Transcript transcript = transcriber().transcribe(sample(), {.vad = false});
+  const vx::Transcript transcript = transcriber().transcribe(sample_on_disk(), {.vad = false});
   const std::string tagged(expected("sensevoice", "audio_text").bytes());
   const size_t last_tag = tagged.find("<|woitn|>");
   const vx::Segment& segment = transcript.segments.at(0);
@@ -56,8 +56,8 @@ TEST(Transcribing, WritesEveryFormatAsTheProgramDoes) {
   run_voxport({"transcribe", sample_file(), "-m", checkpoint("sensevoice"), "-o", folder.path(), "-f",
                "txt,json,jsonl,srt,vtt,tsv", "-l", "Japanese", "--itn", "--beam-size", "2", "--line-width", "12",
                "--cue-lines", "1", "--cue-seconds", "2"});
-  const vx::Transcript transcript =
-      transcriber().transcribe(sample(), {.language = "Japanese", .beam_size = 2, .word_times = true, .itn = true});
+  const vx::Transcript transcript = transcriber().transcribe(
+      sample_on_disk(), {.language = "Japanese", .beam_size = 2, .word_times = true, .itn = true});
   EXPECT_FALSE(transcript.segments.at(0).words.empty());
   for (const std::string format : {"txt", "json", "jsonl", "srt", "vtt", "tsv"}) {
     EXPECT_EQ(transcript.format(format, {12, 1, 2}), content_of(folder / ("hello." + format)));
@@ -83,7 +83,7 @@ TEST(Transcribing, ReadsNothingPastTheEndOfAnEarlierLibrarysResult) {
 TEST(Transcribing, PassesWhispersOptionsOn) {
   const vx::Transcriber whisper({checkpoint("whisper")}, fp32());
   const vx::TranscribeOptions options{.language = "de", .prompt = "Hallo", .hotwords = {"sky"}, .translate = true};
-  EXPECT_EQ(whisper.transcribe(sample(), options).format("txt"),
+  EXPECT_EQ(whisper.transcribe(sample_on_disk(), options).format("txt"),
             run_voxport({"transcribe", sample_file(), "-m", checkpoint("whisper"), "-l", "de", "--prompt", "Hallo",
                          "--hotwords", "sky", "--translate"}));
   expect_error(VOXPORT_USAGE, "temperature", [&] { whisper.check({.temperature = 3}); });
@@ -100,7 +100,7 @@ TEST(Transcribing, HearsTheSameFromEveryKindOfRecording) {
   }
   const std::string bytes = content_of(sample_file());
   const voxport::Descriptor file = voxport::Descriptor::open(sample_file(), O_RDONLY);
-  std::vector recordings = {sample(),
+  std::vector recordings = {sample_on_disk(),
                             vx::Recording::memory(bytes),
                             vx::Recording::stream(file.get()),
                             vx::Recording::floats(mono.data(), mono.size(), 16000),
@@ -134,14 +134,15 @@ TEST(Transcribing, ABadRecordingIsOneOutcomeOfABatch) {
           [&](size_t index, const vx::Outcome& outcome) {
             events.push_back(voxport::fmt("{} ends {} {}", index, static_cast<int>(outcome.status), outcome.error));
           }};
-  transcriber().transcribe_batch({vx::Recording::file("absent.wav"), sample(), vx::Recording::memory("")}, {},
+  transcriber().transcribe_batch({vx::Recording::file("absent.wav"), sample_on_disk(), vx::Recording::memory("")}, {},
                                  callbacks);
-  const std::string text = transcriber().transcribe(sample()).text;
+  const std::string text = transcriber().transcribe(sample_on_disk()).text;
   EXPECT_THAT(events, ElementsAre(testing::ContainsRegex("0 ends 5 .*absent.wav"), "1" + text, "1 ends 0 ",
                                   testing::ContainsRegex("2 ends 5 .*recording 2")));
   expect_error(VOXPORT_BAD_INPUT, "absent.wav", [] { transcriber().transcribe(vx::Recording::file("absent.wav")); });
-  expect_error(VOXPORT_BAD_INPUT, "longer than", [] { transcriber().transcribe(sample(), {.max_seconds = 1}); });
-  EXPECT_EQ(transcriber().transcribe(sample(), {.stream_only = true}, callbacks).text, "");
+  expect_error(VOXPORT_BAD_INPUT, "longer than",
+               [] { transcriber().transcribe(sample_on_disk(), {.max_seconds = 1}); });
+  EXPECT_EQ(transcriber().transcribe(sample_on_disk(), {.stream_only = true}, callbacks).text, "");
   EXPECT_EQ(events.back(), "0" + text);
 }
 
@@ -277,11 +278,11 @@ TEST(Models, OpenVinoCompilesWhenAskedAndAgainAfterARelease) {
   const vx::Transcriber model(
       {checkpoint("sensevoice")},
       {.precision = "fp32", .engine = "openvino", .threads = 1, .compilation = vx::Compile::later});
-  const std::string text = transcriber().transcribe(sample()).text;
+  const std::string text = transcriber().transcribe(sample_on_disk()).text;
   model.compile();
-  EXPECT_EQ(model.transcribe(sample()).text, text);
+  EXPECT_EQ(model.transcribe(sample_on_disk()).text, text);
   model.release();
-  EXPECT_EQ(model.transcribe(sample()).text, text);
+  EXPECT_EQ(model.transcribe(sample_on_disk()).text, text);
 }
 
 TEST(Models, FindsListsAndRemovesWhatIsInTheCache) {

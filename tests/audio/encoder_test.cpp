@@ -13,7 +13,7 @@ namespace {
 constexpr int kRate = 22050;
 constexpr double kPitch = 440;
 
-std::vector<int16_t> tone(int seconds) {
+std::vector<int16_t> pcm_tone(int seconds) {
   std::vector<float> samples(seconds * kRate);
   for (size_t i = 0; i < samples.size(); ++i) samples[i] = 0.5 * std::sin(2 * std::numbers::pi * kPitch * i / kRate);
   return to_pcm16(samples);
@@ -26,7 +26,7 @@ TEST(Encoder, KeepsLengthAndPitchAtAnotherRate) {
   for (const auto& [format, rate] : cases) {
     std::string content;
     const auto encoder = AudioEncoder::open(format, kRate, {.append = [&](auto bytes) { content += bytes; }}, rate);
-    for (const int seconds : {1, 0, 2}) encoder->write(tone(seconds));
+    for (const int seconds : {1, 0, 2}) encoder->write(pcm_tone(seconds));
     encoder->finish();
     const std::vector<float> samples = read_audio(folder.write("sound", content), 16000);
     // An AAC stream cannot say how much the encoder put around it.
@@ -40,7 +40,7 @@ TEST(Encoder, KeepsLengthAndPitchAtAnotherRate) {
 TEST(Encoder, PassesAacOnBeforeItIsFinishedAndCanBeAbandoned) {
   std::atomic<int> frames = 0;
   const auto encoder = AudioEncoder::open(AudioFormat::aac, kRate, {.append = [&](auto /*frame*/) { ++frames; }});
-  encoder->write(tone(1));
+  encoder->write(pcm_tone(1));
   // Of the 21 that there are in a second.
   constexpr int kMostFrames = 15;
   EXPECT_TRUE(eventually([&] { return frames >= kMostFrames; }));
@@ -49,7 +49,7 @@ TEST(Encoder, PassesAacOnBeforeItIsFinishedAndCanBeAbandoned) {
 TEST(Encoder, ReportsWhatStopsAac) {
   const auto encode = [] {
     const auto encoder = AudioEncoder::open(AudioFormat::aac, kRate, {.append = [](auto) { fail("disk full"); }});
-    encoder->write(tone(60));
+    encoder->write(pcm_tone(60));
     encoder->finish();
   };
   EXPECT_EQ(error_of(encode), "disk full");

@@ -8,7 +8,7 @@
 namespace voxport {
 namespace {
 
-constexpr int64_t kBlank = 9;
+constexpr int64_t kTransducerBlank = 9;
 using Choice = Transducer::Choice;
 using Rows = std::vector<int64_t>;
 
@@ -55,14 +55,15 @@ std::vector<Placed> decode(const std::vector<Choice>& choices, int64_t frames, c
 }
 
 TEST(Transducer, AnRnntMovesOnAtABlankOrAtTheLimit) {
-  EXPECT_THAT(decode({{1}, {kBlank}, {kBlank}, {2}, {3}, {4}, {kBlank}}, 4, {.blank = kBlank, .max_symbols = 2}),
+  EXPECT_THAT(decode({{1}, {kTransducerBlank}, {kTransducerBlank}, {2}, {3}, {4}, {kTransducerBlank}}, 4,
+                     {.blank = kTransducerBlank, .max_symbols = 2}),
               ElementsAre(Placed{1, 0}, Placed{2, 2}, Placed{3, 2}, Placed{4, 3}));
 }
 
 TEST(Transducer, ATdtMovesByItsDurations) {
-  const TransducerRule rule{.blank = kBlank, .durations = {0, 2, 5}, .max_symbols = 2};
+  const TransducerRule rule{.blank = kTransducerBlank, .durations = {0, 2, 5}, .max_symbols = 2};
   // A blank moves at least one frame, and a token whose duration runs past the end still counts.
-  EXPECT_THAT(decode({{kBlank, 0}, {kBlank, 1}, {1, 2}}, 4, rule), ElementsAre(Placed{1, 3}));
+  EXPECT_THAT(decode({{kTransducerBlank, 0}, {kTransducerBlank, 1}, {1, 2}}, 4, rule), ElementsAre(Placed{1, 3}));
   // The limit adds nothing to a token that moves the frame itself.
   EXPECT_THAT(decode({{1, 0}, {2, 1}, {3, 0}, {4, 0}, {5, 1}}, 4, rule),
               ElementsAre(Placed{1, 0}, Placed{2, 0}, Placed{3, 2}, Placed{4, 2}, Placed{5, 3}));
@@ -70,13 +71,13 @@ TEST(Transducer, ATdtMovesByItsDurations) {
 }
 
 TEST(Transducer, RowsOfABatchAreAsAloneAndShareTheirPredictions) {
-  const TransducerRule rule{.blank = kBlank, .durations = {0, 1, 2}, .max_symbols = 3};
+  const TransducerRule rule{.blank = kTransducerBlank, .durations = {0, 1, 2}, .max_symbols = 3};
   const auto script = [](int64_t row, int64_t frame, const Rows& history) {
     Rows seeds = history;
     seeds.insert(seeds.end(), {row, frame});
     std::seed_seq sequence(seeds.begin(), seeds.end());
     std::mt19937 random(sequence);
-    return Choice{std::min(kBlank, static_cast<int64_t>(random() % 16)), static_cast<int64_t>(random() % 3)};
+    return Choice{std::min(kTransducerBlank, static_cast<int64_t>(random() % 16)), static_cast<int64_t>(random() % 3)};
   };
   const Rows lengths = {40, 0, 1, 75, 13};
   Scripted batch(script);
@@ -85,7 +86,7 @@ TEST(Transducer, RowsOfABatchAreAsAloneAndShareTheirPredictions) {
   for (int64_t row = 0; row < std::ssize(lengths); ++row) {
     Scripted alone([&](int64_t, int64_t frame, const Rows& history) { return script(row, frame, history); });
     EXPECT_EQ(placed(together[row]), placed(greedy_transducer(alone, Rows{lengths[row]}, rule, Monitor()).at(0)));
-    EXPECT_EQ(std::ranges::count(batch.histories[row], kBlank), lengths[row] > 0 ? 1 : 0);
+    EXPECT_EQ(std::ranges::count(batch.histories[row], kTransducerBlank), lengths[row] > 0 ? 1 : 0);
     most = std::max(most, alone.predictions);
   }
   EXPECT_GT(most, 20);
@@ -96,9 +97,9 @@ TEST(Transducer, StopsWhenCancelled) {
   RecordingMonitor monitor;
   Scripted model([&](int64_t, int64_t frame, const Rows&) {
     EXPECT_FALSE(std::exchange(monitor.cancel, frame == 5));
-    return Choice{kBlank};
+    return Choice{kTransducerBlank};
   });
-  EXPECT_FALSE(error_of([&] { greedy_transducer(model, Rows{100}, {.blank = kBlank}, monitor); }).empty());
+  EXPECT_FALSE(error_of([&] { greedy_transducer(model, Rows{100}, {.blank = kTransducerBlank}, monitor); }).empty());
 }
 
 }  // namespace

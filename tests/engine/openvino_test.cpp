@@ -17,9 +17,9 @@ namespace {
 using testing::AllOf;
 using testing::Not;
 
-const Dim kBatch = Dim::named("N");
-const Dim kFrames = Dim::named("T");
-constexpr int64_t kWidth = 32;
+const Dim kAnyBatch = Dim::named("N");
+const Dim kAnyFrames = Dim::named("T");
+constexpr int64_t kFeatures = 32;
 
 class OpenVino : public testing::Test {
  protected:
@@ -60,22 +60,22 @@ Value weight(const Sizes& sizes, unsigned seed) {
 
 Graph one_layer(unsigned seed = 1, Tolerance tolerance = {}) {
   Graph graph("layer");
-  graph.output("y", linear(graph.input("x", DType::f32, {kFrames, 256}), weight({48, 256}, seed), {}, tolerance));
+  graph.output("y", linear(graph.input("x", DType::f32, {kAnyFrames, 256}), weight({48, 256}, seed), {}, tolerance));
   graph.metadata() = {{"purpose", "a \"test\" <of>\ntext"}, {"odd key", ""}};
   return graph;
 }
 
 Graph every_operation() {
   Graph graph("all");
-  const Value x = graph.input("x", DType::f32, {kBatch, kFrames, kWidth});
-  const Value lengths = graph.input("lengths", DType::i64, {kBatch});
-  const Value shorter = slice(x, 1, 1, kFrames / 2, 2);
+  const Value x = graph.input("x", DType::f32, {kAnyBatch, kAnyFrames, kFeatures});
+  const Value lengths = graph.input("lengths", DType::i64, {kAnyBatch});
+  const Value shorter = slice(x, 1, 1, kAnyFrames / 2, 2);
   const Value ids = argmax(x);
   const std::vector<Value> results = {
       x,
       x,
       weight({3}, 9),
-      range(kFrames * 2 - 1, 1 - kFrames),
+      range(kAnyFrames * 2 - 1, 1 - kAnyFrames),
       lengths / 2,
       ids,
       argmax(x * 0),
@@ -86,11 +86,11 @@ Graph every_operation() {
       softmax(x) + log_softmax(x),
       matmul(x, transpose(shorter)),
       concat({pad(x, 1, 2, 1), pad(x, 1, 1, 3, op::PadMode::reflect)}, 1),
-      embedding(ids, weight({kWidth, 5}, 1)),
+      embedding(ids, weight({kFeatures, 5}, 1)),
       scatter(x, unsqueeze(lengths - 1, 1), slice(x, 1, 0, 1) * 2),
-      gelu(silu(layer_norm(x, weight({kWidth}, 2), weight({kWidth}, 3), 1e-5F))),
-      conv1d(x, weight({8, kWidth, 3}, 4), weight({8}, 5), {.stride = 2, .pad_before = 2, .dilation = 2}),
-      conv1d(x, weight({kWidth, 1, 3}, 6), {}, {.pad_before = 1, .pad_after = 1}, kWidth),
+      gelu(silu(layer_norm(x, weight({kFeatures}, 2), weight({kFeatures}, 3), 1e-5F))),
+      conv1d(x, weight({8, kFeatures, 3}, 4), weight({8}, 5), {.stride = 2, .pad_before = 2, .dilation = 2}),
+      conv1d(x, weight({kFeatures, 1, 3}, 6), {}, {.pad_before = 1, .pad_after = 1}, kFeatures),
       conv(unsqueeze(x, 1), weight({4, 1, 3, 3}, 7), weight({4}, 8), {{.stride = 2}, {.pad_after = 1}}),
       attention(x, x, x, {.heads = 4, .scale = 0.1F}),
       attention(x, x, x, {.heads = 2, .key_lengths = lengths, .bias = unsqueeze(matmul(x, transpose(x)), 1) * 0.1}),
@@ -117,7 +117,7 @@ TEST_F(OpenVino, EveryOperationMatchesOnnxRuntime) {
   const std::unique_ptr<Session> fixed = open({.properties = {{"static_shapes", "yes"}}})->load(write(graph));
   EXPECT_EQ(session->outputs()[1].name, "y1");
   for (const int64_t frames : {9, 6, 9}) {
-    const std::vector inputs = {random_tensor({2, frames, kWidth}, 1), Tensor::of(std::vector<int64_t>{5, 3})};
+    const std::vector inputs = {random_tensor({2, frames, kFeatures}, 1), Tensor::of(std::vector<int64_t>{5, 3})};
     expect_same(session->run(inputs), reference->run(inputs));
     expect_same(fixed->run(inputs), reference->run(inputs));
   }
@@ -142,7 +142,7 @@ TEST_F(OpenVino, ThreadsShareASession) {
 
 TEST_F(OpenVino, NoiseIsUniformAndNewInEachRunOnBothEngines) {
   Graph graph("noise");
-  const Value x = graph.input("x", DType::f32, {kFrames});
+  const Value x = graph.input("x", DType::f32, {kAnyFrames});
   graph.output("first", uniform({4000}, 1));
   graph.output("second", uniform({4000}, 2));
   graph.output("third", uniform(x.shape(), 3) + x);
@@ -161,20 +161,20 @@ TEST_F(OpenVino, NoiseIsUniformAndNewInEachRunOnBothEngines) {
 // Every kind of state, and a memory that is computed once.
 Graph decoder() {
   Graph graph("decoder");
-  const Value x = graph.input("x", DType::f32, {kBatch, kFrames, kWidth});
-  const Value memory = graph.input("memory", DType::f32, {kBatch, Dim::named("L"), kWidth});
-  const Value lengths = graph.input("lengths", DType::i64, {kBatch});
-  const Value keys = graph.input("keys", DType::f32, {kBatch, Dim::named("capacity"), kWidth / 2});
+  const Value x = graph.input("x", DType::f32, {kAnyBatch, kAnyFrames, kFeatures});
+  const Value memory = graph.input("memory", DType::f32, {kAnyBatch, Dim::named("L"), kFeatures});
+  const Value lengths = graph.input("lengths", DType::i64, {kAnyBatch});
+  const Value keys = graph.input("keys", DType::f32, {kAnyBatch, Dim::named("capacity"), kFeatures / 2});
   const Value values = graph.input("values", DType::f32, keys.shape());
-  const Value total = graph.input("total", DType::f32, {1, kBatch, kWidth});
-  const Value fixed = graph.input("fixed", DType::f32, {kBatch, 3, kWidth});
-  const Value positions = unsqueeze(lengths, 1) + range(kFrames);
-  const Value next_keys = scatter(keys, positions, linear(x, weight({kWidth / 2, kWidth}, 1)));
-  const Value next_values = scatter(values, positions, linear(x, weight({kWidth / 2, kWidth}, 2)));
+  const Value total = graph.input("total", DType::f32, {1, kAnyBatch, kFeatures});
+  const Value fixed = graph.input("fixed", DType::f32, {kAnyBatch, 3, kFeatures});
+  const Value positions = unsqueeze(lengths, 1) + range(kAnyFrames);
+  const Value next_keys = scatter(keys, positions, linear(x, weight({kFeatures / 2, kFeatures}, 1)));
+  const Value next_values = scatter(values, positions, linear(x, weight({kFeatures / 2, kFeatures}, 2)));
   const Value heard =
       attention(x, next_keys, next_values,
-                {.heads = 4, .kv_heads = 2, .key_lengths = lengths + range(1, kFrames), .causal = true});
-  const Value kept = once(linear(memory, weight({kWidth, kWidth}, 3)));
+                {.heads = 4, .kv_heads = 2, .key_lengths = lengths + range(1, kAnyFrames), .causal = true});
+  const Value kept = once(linear(memory, weight({kFeatures, kFeatures}, 3)));
   graph.output("y", heard + attention(heard, kept, kept, {.heads = 2}) + transpose(total, {1, 0, 2}) +
                         attention(x, fixed, fixed, {.heads = 2}));
   graph.output("positions", positions);
@@ -189,11 +189,11 @@ Graph decoder() {
 // What a stream gives as rows are reordered, dropped and repeated, and after a reset.
 std::vector<Tensor> decode(const Session& session) {
   Stream stream(session, Stream::declared_states(session), 3);
-  for (const int row : {0, 1, 2}) stream.set(row, {random_tensor({1, 3, kWidth}, row)});
-  Tensor memory = random_tensor({3, 5, kWidth}, 7);
+  for (const int row : {0, 1, 2}) stream.set(row, {random_tensor({1, 3, kFeatures}, row)});
+  Tensor memory = random_tensor({3, 5, kFeatures}, 7);
   std::vector<Tensor> results;
   const auto step = [&](int64_t count) {
-    for (Tensor& output : stream.run({random_tensor({stream.rows(), count, kWidth}, results.size()), memory}, count))
+    for (Tensor& output : stream.run({random_tensor({stream.rows(), count, kFeatures}, results.size()), memory}, count))
       results.push_back(std::move(output));
   };
   const auto select = [&](const std::vector<int64_t>& rows) {
@@ -210,7 +210,7 @@ std::vector<Tensor> decode(const Session& session) {
   select({1, 1, 0, 1});
   for (int i = 0; i < 70; ++i) step(1);
   stream.reset();
-  memory = random_tensor({4, 8, kWidth}, 8);
+  memory = random_tensor({4, 8, kFeatures}, 8);
   for (const int64_t count : {2, 1}) step(count);
   return results;
 }
@@ -240,9 +240,9 @@ TEST_F(OpenVino, StreamsThatTakeTurnsLeaveEachOtherAlone) {
       for (int turn = 0; turn < 2; ++turn) {
         Stream& stream = streams.at(turn);
         stream.reset();
-        stream.set(0, {random_tensor({1, 3, kWidth}, turn)});
-        const Tensor memory = random_tensor({1, 5 + (3 * ((round / 2 + turn) % 3)), kWidth}, round);
-        results.push_back(stream.run({random_tensor({1, 2, kWidth}, turn), memory}, 2)[0]);
+        stream.set(0, {random_tensor({1, 3, kFeatures}, turn)});
+        const Tensor memory = random_tensor({1, 5 + (3 * ((round / 2 + turn) % 3)), kFeatures}, round);
+        results.push_back(stream.run({random_tensor({1, 2, kFeatures}, turn), memory}, 2)[0]);
       }
     }
     return results;
@@ -252,10 +252,10 @@ TEST_F(OpenVino, StreamsThatTakeTurnsLeaveEachOtherAlone) {
 
 TEST_F(OpenVino, ASessionTakesAndGivesStatesThatAreVariables) {
   const std::unique_ptr<Session> session = open()->compile(decoder());
-  std::vector inputs = {random_tensor({2, 2, kWidth}, 1),       random_tensor({2, 5, kWidth}, 2),
-                        Tensor::of(std::vector<int64_t>{3, 3}), random_tensor({2, 9, kWidth / 2}, 3),
-                        random_tensor({2, 9, kWidth / 2}, 4),   random_tensor({1, 2, kWidth}, 5),
-                        random_tensor({2, 3, kWidth}, 6)};
+  std::vector inputs = {random_tensor({2, 2, kFeatures}, 1),     random_tensor({2, 5, kFeatures}, 2),
+                        Tensor::of(std::vector<int64_t>{3, 3}),  random_tensor({2, 9, kFeatures / 2}, 3),
+                        random_tensor({2, 9, kFeatures / 2}, 4), random_tensor({1, 2, kFeatures}, 5),
+                        random_tensor({2, 3, kFeatures}, 6)};
   const std::vector<Tensor> expected = Engine::open()->compile(decoder())->run(inputs);
   expect_same(session->run(inputs), expected);
   expect_same(session->run(inputs), expected);

@@ -9,20 +9,20 @@
 namespace voxport {
 namespace {
 
-constexpr int64_t kWidth = 21;
+constexpr int64_t kChannels = 21;
 constexpr Tolerance kFine{.lowest = Precision::fp16};
 // Linear layers have passed through f16 on the way.
 constexpr double kFineNoise = 1e-3;
 
-Value weights(const Sizes& sizes, unsigned seed) {
+Value filters(const Sizes& sizes, unsigned seed) {
   return constant(random_tensor(sizes, seed, sizes.size() > 1 ? 0.2F : 1), fmt("layer{}.weight", seed));
 }
 
 Value filtered(const Value& x, unsigned seed, op::Window window = {1, 1, 1}) {
-  return conv1d(x, weights({kWidth, kWidth, 3}, seed), weights({kWidth}, seed + 100), window, 1, kFine);
+  return conv1d(x, filters({kChannels, kChannels, 3}, seed), filters({kChannels}, seed + 100), window, 1, kFine);
 }
 
-Value snake(const Value& x) { return x + square(sin(x * weights({kWidth}, 50))) * weights({kWidth}, 51); }
+Value snake(const Value& x) { return x + square(sin(x * filters({kChannels}, 50))) * filters({kChannels}, 51); }
 Value leaky_relu(const Value& x) { return maximum(x, x * 0.1); }
 
 class TunedConvolutions : public testing::Test {
@@ -38,7 +38,7 @@ class TunedConvolutions : public testing::Test {
     return engine->load_bytes(onnx_bytes(quantize(graph, Precision::int8), kOptions))->run(inputs);
   }
 
-  double difference(const std::vector<Tensor>& inputs = {random_tensor({2, 23, kWidth}, 1)}) const {
+  double difference(const std::vector<Tensor>& inputs = {random_tensor({2, 23, kChannels}, 1)}) const {
     const auto expected = engine->load_bytes(onnx_bytes(graph, {.fused = false}))->run(inputs);
     const auto actual = run(inputs);
     double largest = 0;
@@ -50,7 +50,7 @@ class TunedConvolutions : public testing::Test {
   static constexpr OnnxOptions kOptions{.tuned = true, .int8 = true};
   std::shared_ptr<Engine> engine = Engine::open();
   Graph graph{"tuned"};
-  Value x = graph.input("x", DType::f32, {Dim::named("batch"), Dim::named("frames"), kWidth});
+  Value x = graph.input("x", DType::f32, {Dim::named("batch"), Dim::named("frames"), kChannels});
 };
 
 TEST_F(TunedConvolutions, AVocodersBlocksAreOneOperationEach) {
@@ -63,10 +63,10 @@ TEST_F(TunedConvolutions, AVocodersBlocksAreOneOperationEach) {
 
 TEST_F(TunedConvolutions, LongWideFiltersThatLookAheadGoThroughSpectra) {
   constexpr int64_t kWide = 35;
-  const Value wide = linear(x, weights({kWide, kWidth}, 1), {}, kFine);
-  const Value weight = weights({kWide, kWide, 7}, 2);
+  const Value wide = linear(x, filters({kWide, kChannels}, 1), {}, kFine);
+  const Value weight = filters({kWide, kWide, 7}, 2);
   const auto long_filter = [&](op::Window window) {
-    return conv1d(leaky_relu(wide), weight, weights({kWide}, 3), window, 1, kFine);
+    return conv1d(leaky_relu(wide), weight, filters({kWide}, 3), window, 1, kFine);
   };
   graph.output("block", (wide + long_filter({1, 9, 9, 3})) * 0.5);
   EXPECT_THAT(operations(), ElementsAre("Convolution", "SpectralConvolution"));
@@ -75,27 +75,28 @@ TEST_F(TunedConvolutions, LongWideFiltersThatLookAheadGoThroughSpectra) {
   graph.output("strided", long_filter({2, 3, 3}));
   EXPECT_THAT(operations(),
               testing::AllOf(testing::Contains("SpectralConvolution").Times(2), testing::Contains("Relu")));
-  for (const int64_t frames : {1, 23, 200}) EXPECT_LT(difference({random_tensor({2, frames, kWidth}, 1)}), kFineNoise);
+  for (const int64_t frames : {1, 23, 200})
+    EXPECT_LT(difference({random_tensor({2, frames, kChannels}, 1)}), kFineNoise);
 }
 
 TEST_F(TunedConvolutions, NeighboursInAnotherOrderStayApart) {
   graph.output("scaled_first", filtered(x, 1) * 2 + x);
   graph.output("added_first", relu(filtered(x, 2) + x));
   graph.output("three", filtered(x, 3) + x + x + x);
-  graph.output("broadcast", filtered(x, 4) + weights({kWidth}, 5));
+  graph.output("broadcast", filtered(x, 4) + filters({kChannels}, 5));
   graph.output("padded_after", filtered(pad(snake(x), 1, 2, 1), 6));
   graph.output("mirrored", filtered(pad(x, 1, 2, 0, op::PadMode::reflect), 7));
-  graph.output("not_snake", filtered(x + square(sin(relu(x) * weights({kWidth}, 8))) * weights({kWidth}, 9), 10));
+  graph.output("not_snake", filtered(x + square(sin(relu(x) * filters({kChannels}, 8))) * filters({kChannels}, 9), 10));
   EXPECT_LT(difference(), kFineNoise);
 }
 
 TEST_F(TunedConvolutions, GroupsAndLinearLayersHave16BitsUnlessTheyMustBeExact) {
-  graph.output("grouped", x + gelu(conv1d(x, weights({kWidth, 7, 8}, 1), weights({kWidth}, 2), {1, 4, 3}, 3)));
-  graph.output("linear", relu(linear(snake(x), weights({5, kWidth}, 3), {}, kFine)));
+  graph.output("grouped", x + gelu(conv1d(x, filters({kChannels, 7, 8}, 1), filters({kChannels}, 2), {1, 4, 3}, 3)));
+  graph.output("linear", relu(linear(snake(x), filters({5, kChannels}, 3), {}, kFine)));
   EXPECT_THAT(operations(), ElementsAre("Convolution", "Convolution"));
   EXPECT_LT(difference(), kFineNoise);
   graph.output("exact",
-               linear(conv1d(x, weights({4, kWidth, 2}, 4), {}, {}, 1, kExact), weights({5, 4}, 5), {}, kExact));
+               linear(conv1d(x, filters({4, kChannels, 2}, 4), {}, {}, 1, kExact), filters({5, 4}, 5), {}, kExact));
   EXPECT_THAT(operations(), testing::Contains("Convolution").Times(2));
 }
 
@@ -107,13 +108,13 @@ TEST_F(TunedConvolutions, AStreamEqualsOnePassBitForBit) {
   graph.output("one_pass", filtered(snake(pad(x, 1, 6, 0)), 1, {.dilation = 3}));
   EXPECT_THAT(operations(), ElementsAre("Convolution", "LatestFrames", "Convolution"));
   for (const int64_t frames : {1, 6, 23})
-    EXPECT_LT(difference({random_tensor({2, frames, kWidth}, 1), random_tensor({2, 6, kWidth}, 2)}), kFineNoise);
+    EXPECT_LT(difference({random_tensor({2, frames, kChannels}, 1), random_tensor({2, 6, kChannels}, 2)}), kFineNoise);
 
-  const Tensor frames = random_tensor({28, kWidth}, 3);
-  Tensor state = Tensor::zeros(DType::f32, {1, 6, kWidth});
-  const Tensor whole = run({frames.reshaped({1, 28, kWidth}), state})[2].row(0);
+  const Tensor frames = random_tensor({28, kChannels}, 3);
+  Tensor state = Tensor::zeros(DType::f32, {1, 6, kChannels});
+  const Tensor whole = run({frames.reshaped({1, 28, kChannels}), state})[2].row(0);
   for (int64_t first = 0, count = 1; first < 28; first += count++) {
-    const std::vector<Tensor> outputs = run({frames.rows(first, count).reshaped({1, count, kWidth}), state});
+    const std::vector<Tensor> outputs = run({frames.rows(first, count).reshaped({1, count, kChannels}), state});
     EXPECT_EQ(outputs[0].bytes(), whole.rows(first, count).bytes()) << count;
     state = outputs[1];
   }
@@ -121,26 +122,26 @@ TEST_F(TunedConvolutions, AStreamEqualsOnePassBitForBit) {
 
 TEST_F(TunedConvolutions, SeparableStagesKeepTheirChannelsLast) {
   const std::vector<op::Window> halving(2, {2, 1, 1});
-  const Value first = relu(conv(unsqueeze(x, 1), weights({11, 1, 3, 3}, 1), weights({11}, 2), halving));
+  const Value first = relu(conv(unsqueeze(x, 1), filters({11, 1, 3, 3}, 1), filters({11}, 2), halving));
   const Value mask = graph.input("mask", DType::f32, {x.dim(0), 1, x.dim(1), 1});
   const Value masked = first * slice(mask, 2, 0, first.dim(2));
-  const Value second = conv(masked, weights({11, 1, 3, 3}, 3), weights({11}, 4), halving, 11);
-  const Value third = relu(conv(second, weights({9, 11, 1, 1}, 5), weights({9}, 6), {{}, {}}));
-  graph.output("y", conv(third, weights({9, 1, 3, 3}, 7), {}, halving, 9));
+  const Value second = conv(masked, filters({11, 1, 3, 3}, 3), filters({11}, 4), halving, 11);
+  const Value third = relu(conv(second, filters({9, 11, 1, 1}, 5), filters({9}, 6), {{}, {}}));
+  graph.output("y", conv(third, filters({9, 1, 3, 3}, 7), {}, halving, 9));
   EXPECT_THAT(operations(), testing::AllOf(testing::Contains("Depthwise2d").Times(2), testing::Contains("Convolution"),
                                            testing::Contains("Transpose").Times(1)));
   for (const int64_t frames : {1, 23, 61})
-    EXPECT_LT(difference({random_tensor({2, frames, kWidth}, 1), random_tensor({2, 1, frames, 1}, 2)}), kFineNoise);
+    EXPECT_LT(difference({random_tensor({2, frames, kChannels}, 1), random_tensor({2, 1, frames, 1}, 2)}), kFineNoise);
 }
 
 TEST_F(TunedConvolutions, ALinearLayerGathersItsOwnRows) {
   const Value places = graph.input("places", DType::i64, {Dim::named("rows"), 3});
-  const Value first = relu(linear(select(x, 0, 0), weights({kWidth, kWidth}, 2), weights({kWidth}, 3), kFine));
+  const Value first = relu(linear(select(x, 0, 0), filters({kChannels, kChannels}, 2), filters({kChannels}, 3), kFine));
   const Value rows = gather(pad(first, 0, 1, 0), 0, places);
-  graph.output("y", relu(linear(reshape(rows, {places.dim(0), 3 * kWidth}), weights({17, 3 * kWidth}, 1))));
+  graph.output("y", relu(linear(reshape(rows, {places.dim(0), 3 * kChannels}), filters({17, 3 * kChannels}, 1))));
   EXPECT_THAT(operations(),
               testing::AllOf(testing::Contains("GatheredLinear"), testing::Not(testing::Contains("Pad"))));
-  const Tensor table = random_tensor({1, 23, kWidth}, 1);
+  const Tensor table = random_tensor({1, 23, kChannels}, 1);
   const Tensor chosen = Tensor::zeros(DType::i64, {101, 3});
   for (int64_t i = 0; int64_t& place : chosen.values<int64_t>()) place = i++ * 7 % 24;
   EXPECT_LT(difference({table, chosen}), 0.03);
@@ -152,15 +153,15 @@ TEST_F(TunedConvolutions, AFrontOverRawAudioIsOneExactOperation) {
   const Value mask = graph.input("mask", DType::f32, x.shape_with(2, 1));
   const Value counts = graph.input("counts", DType::f32, {x.dim(0), 1, 1});
   const auto mean = [&](const Value& value) { return matmul(transpose(mask), value) / counts; };
-  const Value y = conv1d(mask, weights({kWidth, 1, 3}, 1), {}, {1, 1, 1}, 1, kExact);
+  const Value y = conv1d(mask, filters({kChannels, 1, 3}, 1), {}, {1, 1, 1}, 1, kExact);
   const Value centred = y - mean(y);
-  graph.output("y",
-               gelu(centred * (weights({kWidth}, 2) / sqrt(mean(centred * centred) + 0.01)) + weights({kWidth}, 3)));
+  graph.output(
+      "y", gelu(centred * (filters({kChannels}, 2) / sqrt(mean(centred * centred) + 0.01)) + filters({kChannels}, 3)));
   EXPECT_THAT(operations(), ElementsAre("Standardize"));
   const Tensor numbers = random_tensor({2, 601, 1}, 2);
   for (float& number : numbers.values<float>()) number = std::max(number, 0.0F);
-  EXPECT_LT(difference(
-                {random_tensor({2, 601, kWidth}, 1), numbers, Tensor::of<float>(std::vector{240.F, 300.F}, {2, 1, 1})}),
+  EXPECT_LT(difference({random_tensor({2, 601, kChannels}, 1), numbers,
+                        Tensor::of<float>(std::vector{240.F, 300.F}, {2, 1, 1})}),
             1e-5);
 }
 

@@ -8,6 +8,7 @@ list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 add_library(fuzz_targets STATIC ${sources})
 target_link_libraries(fuzz_targets PUBLIC voxport_convert test_support PRIVATE protobuf::libprotobuf)
 target_precompile_headers(fuzz_targets REUSE_FROM test_support)
+voxport_unity(fuzz_targets ${sources})
 
 add_executable(fuzz_tests seeds_test.cpp)
 target_link_libraries(fuzz_tests PRIVATE fuzz_targets)

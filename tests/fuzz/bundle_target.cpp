@@ -27,7 +27,7 @@ Files small_bundle(const Graph& graph, const Format& format, const std::vector<P
   return read_folder(folder.path());
 }
 
-std::map<std::string, Files> seeds() {
+std::map<std::string, Files> bundle_seeds() {
   using enum Precision;
   const std::vector<Graph> graphs = small_graphs();
   Graph noisy = graphs[1];
@@ -94,7 +94,7 @@ void load_all(const Bundle& bundle) {
   for (const std::string& name : bundle.manifest().files) bundle.file(name);
 }
 
-void read(const fs::path& folder, const fs::path& scratch) {
+void try_bundle(const fs::path& folder, const fs::path& scratch) {
   require(is_bundle(folder), "it is no bundle");
   const ReadingEngine engine(scratch);
   if (const std::optional<fs::path> voice = find_piper_voice(folder)) {
@@ -113,6 +113,6 @@ void read(const fs::path& folder, const fs::path& scratch) {
 
 }  // namespace
 
-Target bundle_target() { return {"bundle", seeds, read}; }
+Target bundle_target() { return {"bundle", bundle_seeds, try_bundle}; }
 
 }  // namespace voxport::fuzz

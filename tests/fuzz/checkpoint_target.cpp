@@ -18,7 +18,7 @@ std::string without_checksums(std::string zip) {
   return zip;
 }
 
-std::map<std::string, Files> seeds() {
+std::map<std::string, Files> checkpoint_seeds() {
   const Files samples = read_folder(source_path("tests/fixtures/checkpoints"));
   std::map<std::string, Files> seeds;
   for (const auto& [path, content] : samples) {
@@ -90,7 +90,7 @@ bool read_alone(const fs::path& file) {
   return true;
 }
 
-void read(const fs::path& folder, const fs::path& /*scratch*/) {
+void try_checkpoint(const fs::path& folder, const fs::path& /*scratch*/) {
   const std::vector<fs::path> paths(fs::directory_iterator(folder), {});
   if (paths.size() == 1 && read_alone(paths[0])) return;
   Monitor silent;
@@ -105,6 +105,6 @@ void read(const fs::path& folder, const fs::path& /*scratch*/) {
 
 }  // namespace
 
-Target checkpoint_target() { return {"checkpoint", seeds, read}; }
+Target checkpoint_target() { return {"checkpoint", checkpoint_seeds, try_checkpoint}; }
 
 }  // namespace voxport::fuzz

@@ -8,7 +8,7 @@
 namespace voxport::fuzz {
 namespace {
 
-std::map<std::string, Files> seeds() {
+std::map<std::string, Files> coreml_seeds() {
   std::map<std::string, Files> seeds;
   Monitor silent;
   for (const Graph& graph : small_graphs()) {
@@ -25,13 +25,13 @@ std::map<std::string, Files> seeds() {
   return seeds;
 }
 
-void read(const fs::path& folder, const fs::path& /*scratch*/) {
+void try_coreml(const fs::path& folder, const fs::path& /*scratch*/) {
   const Graph graph = read_coreml(folder);
   if (make_constants(graph.values())) onnx_bytes(graph);
 }
 
 }  // namespace
 
-Target coreml_target() { return {"coreml", seeds, read}; }
+Target coreml_target() { return {"coreml", coreml_seeds, try_coreml}; }
 
 }  // namespace voxport::fuzz

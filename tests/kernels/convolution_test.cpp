@@ -16,15 +16,15 @@ class Convolutions : public OnEachTarget {};
 INSTANTIATE_TEST_SUITE_P(Targets, Convolutions, all_targets(), target_name);
 
 // Half a step is 1/64000 of a frame's length.
-constexpr double kRoundingNoise = 3e-4;
+constexpr double kInt16Noise = 3e-4;
 // Three real products in place of four raise the noise, and a block spreads it over all its frames.
-constexpr double kSpectralNoise = 2 * kRoundingNoise;
+constexpr double kSpectralNoise = 2 * kInt16Noise;
 
 // A convolution and the memory that it points to.
-struct Layer {
+struct Conv {
   // x [batch, frames, groups * channels], weights [groups * outputs, channels, taps]
-  Layer(const Tensor& input, const Tensor& filters, int64_t stride = 1, int64_t dilation = 1, int64_t before = 0,
-        int64_t after = 0)
+  Conv(const Tensor& input, const Tensor& filters, int64_t stride = 1, int64_t dilation = 1, int64_t before = 0,
+       int64_t after = 0)
       : x(input), weights(filters) {
     const int64_t groups = x.size(2) / weights.size(1);
     const int64_t taps = weights.size(2);
@@ -103,14 +103,14 @@ TEST_P(Convolutions, MatchPlainLoops) {
       {3, 50, 1, 16, 1, 4, 3, 2, 2, 5},     {2, 11, 5, 7, 17, 16, 1, 1, 8, 7}, {1, 6001, 1, 3, 2, 3, 1, 5, 5, 5},
       {1, 2, 1, 131, 33, 11, 1, 5, 25, 25}, {1, 1700, 1, 9, 3, 2, 2, 1, 0, 0}};
   for (const auto& [batch, frames, groups, channels, outputs, taps, stride, dilation, before, after] : cases) {
-    Layer layer(random_tensor({batch, frames, groups * channels}, 1),
-                random_tensor({groups * outputs, channels, taps}, 2), stride, dilation, before, after);
-    EXPECT_LT(layer.error(), kRoundingNoise) << frames << " x " << channels << " x " << outputs;
+    Conv layer(random_tensor({batch, frames, groups * channels}, 1),
+               random_tensor({groups * outputs, channels, taps}, 2), stride, dilation, before, after);
+    EXPECT_LT(layer.error(), kInt16Noise) << frames << " x " << channels << " x " << outputs;
   }
 }
 
 TEST_P(Convolutions, TakeInTheirNeighbours) {
-  Layer layer(random_tensor({2, 13, 42}, 1), random_tensor({38, 21, 3}, 2, 0.2F), 1, 2, 4);
+  Conv layer(random_tensor({2, 13, 42}, 1), random_tensor({38, 21, 3}, 2, 0.2F), 1, 2, 4);
   const Tensor numbers = random_tensor({3, 42}, 3, 4);
   const Tensor residuals = random_tensor({2, 2 * 13 * 38}, 4);
   layer.c.bias = floats(numbers);
@@ -118,12 +118,12 @@ TEST_P(Convolutions, TakeInTheirNeighbours) {
   layer.c.scale = 0.3F;
   for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu}) {
     layer.c.activation = activation;
-    EXPECT_LT(layer.error(), kRoundingNoise);
+    EXPECT_LT(layer.error(), kInt16Noise);
     layer.c.residuals = {floats(residuals), layer.c.residuals[0] != nullptr ? floats(residuals.row(1)) : nullptr};
   }
   layer.c.snake_rate = floats(numbers.row(1));
   layer.c.snake_gain = floats(numbers.row(2));
-  EXPECT_LT(layer.error(), kRoundingNoise);
+  EXPECT_LT(layer.error(), kInt16Noise);
 }
 
 // Frames that equal the weights, or their negation, make the largest sums that there can be.
@@ -134,7 +134,7 @@ TEST_P(Convolutions, NeverOverflow) {
       floats(rows.row(0))[i] = 1e6;
       floats(rows.row(1))[i] = -1e6;
     }
-    EXPECT_LT(Layer(rows.reshaped({1, 3, width}), rows.reshaped({3, width, 1})).error(), 2e-3) << width;
+    EXPECT_LT(Conv(rows.reshaped({1, 3, width}), rows.reshaped({3, width, 1})).error(), 2e-3) << width;
   }
 }
 
@@ -143,13 +143,13 @@ TEST_P(Convolutions, DependNeitherOnTheBatchNorOnThreadsNorOnHowAStreamIsCut) {
   floats(x)[0] = 1e6;
   floats(x.row(2))[0] = NAN;
   const Tensor weights = random_tensor({19, 20, 3}, 2);
-  const Tensor all = Layer(x, weights, 1, 2).result();
+  const Tensor all = Conv(x, weights, 1, 2).result();
   EXPECT_TRUE(std::isnan(floats(all.row(2))[0]));
-  EXPECT_EQ(Layer(x.rows(1, 1), weights, 1, 2).result(serial_for).bytes(), all.row(1).bytes());
+  EXPECT_EQ(Conv(x.rows(1, 1), weights, 1, 2).result(serial_for).bytes(), all.row(1).bytes());
 
   const Tensor piece = x.row(1).rows(101, 11);
   const Tensor past = Tensor::of<float>(piece.rows(0, 4).values<float>(), {4, 20});
-  Layer streamed(piece.reshaped({1, 11, 20}), weights, 1, 2);
+  Conv streamed(piece.reshaped({1, 11, 20}), weights, 1, 2);
   streamed.c.past_frames = 4;
   streamed.c.past = floats(past);
   streamed.c.x = floats(piece.row(4));
@@ -162,14 +162,14 @@ TEST_P(Convolutions, ThroughSpectraMatchPlainLoops) {
                                                      {1, 9001, 3, 2, 7, 5, 15, 15},   {1, 2, 131, 33, 11, 5, 25, 25},
                                                      {2, 70, 32, 48, 32, 1, 0, 0}};
   for (const auto& [batch, frames, channels, outputs, taps, dilation, before, after] : cases) {
-    const Layer layer(random_tensor({batch, frames, channels}, 1), random_tensor({outputs, channels, taps}, 2), 1,
-                      dilation, before, after);
+    const Conv layer(random_tensor({batch, frames, channels}, 1), random_tensor({outputs, channels, taps}, 2), 1,
+                     dilation, before, after);
     EXPECT_LT(layer.spectral_error(), kSpectralNoise) << frames << " x " << channels << " x " << outputs;
   }
 }
 
 TEST_P(Convolutions, ThroughSpectraTakeInTheirNeighbours) {
-  Layer layer(random_tensor({2, 43, 21}, 1), random_tensor({38, 21, 7}, 2, 0.2F), 1, 2, 6, 6);
+  Conv layer(random_tensor({2, 43, 21}, 1), random_tensor({38, 21, 7}, 2, 0.2F), 1, 2, 6, 6);
   const Tensor numbers = random_tensor({3, 2 * 43 * 38}, 3);
   layer.c.bias = floats(numbers);
   layer.c.slope = 0.1F;
@@ -187,7 +187,7 @@ TEST_P(Convolutions, ThroughSpectraNeverOverflow) {
     const Tensor weights = Tensor::zeros(DType::f32, {2, width, 7});
     std::ranges::fill(x.values<float>(), -1e6F);
     std::ranges::fill(weights.values<float>(), 1e6F);
-    EXPECT_LT(Layer(x, weights, 1, 1, 3, 3).spectral_error(), 2e-3) << width;
+    EXPECT_LT(Conv(x, weights, 1, 1, 3, 3).spectral_error(), 2e-3) << width;
   }
 }
 
@@ -196,16 +196,16 @@ TEST_P(Convolutions, ThroughSpectraDependNeitherOnTheBatchNorOnThreads) {
   floats(x.row(0).row(2499))[0] = 1e6;
   floats(x.row(2))[0] = NAN;
   const Tensor weights = random_tensor({19, 20, 7}, 2);
-  const Tensor all = Layer(x, weights, 1, 3, 9, 9).spectral_result();
+  const Tensor all = Conv(x, weights, 1, 3, 9, 9).spectral_result();
   EXPECT_TRUE(std::isnan(floats(all.row(2))[0]));
-  EXPECT_EQ(Layer(x.rows(1, 1), weights, 1, 3, 9, 9).spectral_result(serial_for).bytes(), all.row(1).bytes());
+  EXPECT_EQ(Conv(x.rows(1, 1), weights, 1, 3, 9, 9).spectral_result(serial_for).bytes(), all.row(1).bytes());
 }
 
 TEST(PackedFilters, RefusesWeightsThatAreNotFinite) {
   const Tensor weights = random_tensor({3, 4, 2}, 1);
   for (const float bad : {NAN, INFINITY}) {
     floats(weights)[17] = bad;
-    EXPECT_THAT(error_of([&] { Layer(random_tensor({1, 5, 4}, 2), weights); }), HasSubstr("NaN or infinite"));
+    EXPECT_THAT(error_of([&] { Conv(random_tensor({1, 5, 4}, 2), weights); }), HasSubstr("NaN or infinite"));
     const PackedFilters spectra = spectra_shape(3, 4);
     std::vector<char> packed(spectra.bytes());
     EXPECT_THAT(error_of([&] { pack_spectra(weights.values<float>(), 2, spectra, packed); }),

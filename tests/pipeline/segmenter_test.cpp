@@ -17,14 +17,14 @@ constexpr RecognizerLimits kVariable{.clip_seconds = 20};
 constexpr RecognizerLimits kFixed{.clip_seconds = 30, .fixed_window = true};
 
 // A recording and what a perfect detector says of it.
-struct Script {
-  Script& add(double seconds, float level, float probability) {
+struct Soundtrack {
+  Soundtrack& add(double seconds, float level, float probability) {
     probabilities.resize(probabilities.size() + std::lround(seconds / kFrameSeconds), probability);
     samples.resize(probabilities.size() * kFrame, level);
     return *this;
   }
-  Script& speech(double seconds, float level = 0.5F) { return add(seconds, level, 1); }
-  Script& pause(double seconds) { return add(seconds, 0, 0); }
+  Soundtrack& speech(double seconds, float level = 0.5F) { return add(seconds, level, 1); }
+  Soundtrack& pause(double seconds) { return add(seconds, 0, 0); }
 
   std::vector<SpeechClip> cut(const RecognizerLimits& limits, bool vad = true, size_t step_frames = 100) const {
     Segmenter segmenter(limits);
@@ -58,51 +58,51 @@ std::vector<double> lengths(const std::vector<SpeechClip>& clips) {
 auto about(double seconds) { return DoubleNear(seconds, 0.1); }
 
 TEST(Segmenter, GivesNothingForSilenceOrAClick) {
-  EXPECT_THAT(Script().cut(kVariable), IsEmpty());
-  EXPECT_THAT(Script().pause(40).speech(kFrameSeconds).pause(5).add(3, 0.1F, 0.4F).cut(kFixed), IsEmpty());
+  EXPECT_THAT(Soundtrack().cut(kVariable), IsEmpty());
+  EXPECT_THAT(Soundtrack().pause(40).speech(kFrameSeconds).pause(5).add(3, 0.1F, 0.4F).cut(kFixed), IsEmpty());
 }
 
 TEST(Segmenter, PadsAnUtteranceAndKeepsItWhole) {
-  const std::vector<SpeechClip> clips = Script().pause(5).speech(2).pause(0.9).speech(2).pause(60).cut(kVariable);
+  const std::vector<SpeechClip> clips = Soundtrack().pause(5).speech(2).pause(0.9).speech(2).pause(60).cut(kVariable);
   ASSERT_THAT(lengths(clips), ElementsAre(about(5.9)));
   ASSERT_EQ(clips[0].pieces.size(), 1);
   EXPECT_THAT(clips[0].place(Phrase{.start = 0, .end = 1}).start, about(4.5));
 }
 
 TEST(Segmenter, EndsAClipAtALongPauseUnlessThereIsAWindowToFill) {
-  const Script script = Script().speech(3).pause(10).speech(4).pause(1.5).speech(1);
+  const Soundtrack script = Soundtrack().speech(3).pause(10).speech(4).pause(1.5).speech(1);
   EXPECT_THAT(lengths(script.cut(kVariable)), ElementsAre(about(3.5), about(6.5)));
   EXPECT_THAT(lengths(script.cut(kFixed)), ElementsAre(about(10)));
   EXPECT_THAT(lengths(script.cut(kVariable, /*vad=*/false)), ElementsAre(about(19.5)));
 }
 
 TEST(Segmenter, CutsInALongLatePause) {
-  const Script script = Script().speech(3).pause(1).speech(10).pause(0.8).speech(3.2).pause(0.2).speech(8);
+  const Soundtrack script = Soundtrack().speech(3).pause(1).speech(10).pause(0.8).speech(3.2).pause(0.2).speech(8);
   EXPECT_THAT(lengths(script.cut(kVariable)), ElementsAre(about(14.4), about(11.8)));
-  const Script longer = Script().speech(17).pause(1).speech(10).pause(0.4).speech(8);
+  const Soundtrack longer = Soundtrack().speech(17).pause(1).speech(10).pause(0.4).speech(8);
   EXPECT_THAT(lengths(longer.cut(kFixed)), ElementsAre(about(28.2), about(8.2)));
 }
 
 TEST(Segmenter, CutsWhereTheDetectorOnlyWavers) {
-  const Script script = Script().speech(12).add(0.35, 0.5F, 0.6F).speech(12);
+  const Soundtrack script = Soundtrack().speech(12).add(0.35, 0.5F, 0.6F).speech(12);
   EXPECT_THAT(lengths(script.cut(kVariable)), ElementsAre(about(12.2), about(12.2)));
 }
 
 TEST(Segmenter, CutsAtTheQuietestPointWhenThereIsNoPause) {
-  const Script script = Script().speech(15).speech(kFrameSeconds, 0).speech(2).speech(0.3, 0.1F).speech(8);
+  const Soundtrack script = Soundtrack().speech(15).speech(kFrameSeconds, 0).speech(2).speech(0.3, 0.1F).speech(8);
   for (const bool vad : {true, false})
     EXPECT_THAT(lengths(script.cut(kVariable, vad)), ElementsAre(about(17.2), about(8.15)));
-  EXPECT_THAT(lengths(Script().speech(20.1).cut(kVariable)), ElementsAre(about(19.1), about(1)));
+  EXPECT_THAT(lengths(Soundtrack().speech(20.1).cut(kVariable)), ElementsAre(about(19.1), about(1)));
 }
 
 TEST(Segmenter, TakesARecordingOfExactlyTheLimitWhole) {
-  Script script = Script().speech(30.01);
+  Soundtrack script = Soundtrack().speech(30.01);
   script.samples.resize(size_t{30} * kRecognizerSampleRate);
   EXPECT_THAT(lengths(script.cut(kFixed)), ElementsAre(30));
 }
 
 TEST(Segmenter, FillsFixedWindows) {
-  Script script;
+  Soundtrack script;
   for (int sentence = 0; sentence < 50; ++sentence) script.speech(2).pause(0.3).speech(2.7).pause(4);
   // 300 s with the pauses shortened.
   EXPECT_LE(script.cut(kFixed).size(), 11);
@@ -111,7 +111,8 @@ TEST(Segmenter, FillsFixedWindows) {
 constexpr RecognizerLimits kLevelled{.clip_seconds = 30, .fixed_window = true, .skips_soft_speech = true};
 
 TEST(Segmenter, RaisesSoftSpeechButNotTheNoiseAroundIt) {
-  const Script script = Script().add(0.5, 1e-4F, 0).speech(2, 0.02F).speech(3).speech(2, 0.001F).add(0.4, 1e-4F, 0);
+  const Soundtrack script =
+      Soundtrack().add(0.5, 1e-4F, 0).speech(2, 0.02F).speech(3).speech(2, 0.001F).add(0.4, 1e-4F, 0);
   const std::vector<float> samples = script.cut(kLevelled).at(0).samples;
   const auto at = [&](double seconds) { return samples.at(std::lround(seconds * kRecognizerSampleRate)); };
   EXPECT_EQ(at(0.1), 1e-4F);
@@ -125,7 +126,7 @@ TEST(Segmenter, RaisesSoftSpeechButNotTheNoiseAroundIt) {
 }
 
 TEST(Segmenter, LeavesOrdinarySpeechAsItIs) {
-  const Script script = Script().speech(2).speech(0.4, 0.02F).speech(2, 0.2F).add(1, 0.01F, 0.3F).speech(1);
+  const Soundtrack script = Soundtrack().speech(2).speech(0.4, 0.02F).speech(2, 0.2F).add(1, 0.01F, 0.3F).speech(1);
   EXPECT_EQ(script.cut(kLevelled).at(0).samples, script.samples);
 }
 
@@ -136,7 +137,7 @@ TEST(Segmenter, NeitherLosesNorRepeatsSpeechHoweverItArrives) {
     SCOPED_TRACE(trial);
     const RecognizerLimits limits{.clip_seconds = 0.5 + length(generator), .fixed_window = trial % 2 == 0};
     const bool vad = trial % 3 != 0;
-    Script script;
+    Soundtrack script;
     for (int turn = 0; turn < 5; ++turn) script.pause(length(generator)).speech(0.1 + length(generator));
     script.samples.resize(script.samples.size() - (generator() % kFrame));
     std::iota(script.samples.begin(), script.samples.end(), 0.0F);
@@ -165,7 +166,7 @@ TEST(Segmenter, NeitherLosesNorRepeatsSpeechHoweverItArrives) {
 
 TEST(SpeechClip, PutsPhrasesOnTheRecordingsClockAndLeavesGapsEmpty) {
   // The seam is at 4 s of the clip.
-  const SpeechClip clip = Script().pause(7).speech(3).pause(10).speech(3).cut(kFixed).at(0);
+  const SpeechClip clip = Soundtrack().pause(7).speech(3).pause(10).speech(3).cut(kFixed).at(0);
   const auto span = [&](double start, double end) {
     const Phrase phrase = clip.place(Phrase{.start = start, .end = end});
     return std::vector{phrase.start, phrase.end};

@@ -17,30 +17,30 @@
 namespace voxport {
 namespace {
 
-constexpr int64_t kFrame = kSpeechFrameSamples;
+constexpr int64_t kFrameSamples = kSpeechFrameSamples;
 
 // Speech, digital silence, noise and speech again, ending inside a frame. A click every three seconds makes the
 // detector leave the level alone.
 std::vector<float> recording() {
   const std::vector<float> speech = read_audio(source_path("samples/hello.flac"), 16000);
-  const Tensor noise = random_tensor({20 * kFrame}, 1, 0.05F);
+  const Tensor noise = random_tensor({20 * kFrameSamples}, 1, 0.05F);
   std::vector<float> samples = speech;
-  samples.resize(samples.size() + (20 * kFrame));
+  samples.resize(samples.size() + (20 * kFrameSamples));
   samples.insert(samples.end(), noise.values<float>().begin(), noise.values<float>().end());
   samples.insert(samples.end(), speech.begin(), speech.end());
-  samples.resize((samples.size() / kFrame * kFrame) - 101);
-  for (size_t i = 0; i < samples.size(); i += 100 * kFrame) samples[i] = 1;
+  samples.resize((samples.size() / kFrameSamples * kFrameSamples) - 101);
+  for (size_t i = 0; i < samples.size(); i += 100 * kFrameSamples) samples[i] = 1;
   return samples;
 }
 
 Tensor makers_probabilities(std::vector<float> samples) {
   constexpr int64_t kContext = 64;
-  const int64_t frames = (std::ssize(samples) + kFrame - 1) / kFrame;
-  samples.resize(frames * kFrame);
+  const int64_t frames = (std::ssize(samples) + kFrameSamples - 1) / kFrameSamples;
+  samples.resize(frames * kFrameSamples);
   samples.insert(samples.begin(), kContext, 0);
-  const Tensor windows = Tensor::zeros(DType::f32, {frames, kContext + kFrame});
+  const Tensor windows = Tensor::zeros(DType::f32, {frames, kContext + kFrameSamples});
   for (int64_t frame = 0; frame < frames; ++frame)
-    std::copy_n(&samples[frame * kFrame], kContext + kFrame, windows.row(frame).values<float>().begin());
+    std::copy_n(&samples[frame * kFrameSamples], kContext + kFrameSamples, windows.row(frame).values<float>().begin());
   const Tensor state = Tensor::zeros(DType::f32, {1, 1, 128});
   return Engine::open()->load_bytes(silero_vad_model())->run({windows, state, state}).at(0);
 }
@@ -94,7 +94,7 @@ TEST(SpeechDetector, GivesTheSameBitsAFewFramesAtATimeAndSideBySide) {
   std::vector<float> pieces;
   std::span<const float> rest = samples;
   for (size_t frames = 0; !rest.empty(); ++frames) {
-    const size_t count = std::min(frames * kFrame, rest.size());
+    const size_t count = std::min(frames * kFrameSamples, rest.size());
     std::ranges::copy(detector.detect(rest.first(count)), std::back_inserter(pieces));
     rest = rest.subspan(count);
   }

@@ -11,11 +11,11 @@ namespace {
 using testing::IsEmpty;
 using testing::SizeIs;
 
-constexpr int kRate = 1000;
+constexpr int kVoiceRate = 1000;
 
 // Ten samples for each byte, at a level that its seed decides. It cannot say "^", and does not stop after "forever".
 struct FakeSynthesizer : Synthesizer {
-  int sample_rate() const override { return kRate; }
+  int sample_rate() const override { return kVoiceRate; }
   SynthesizerLimits limits() const override { return {.utterance_characters = 40, .batch_utterances = 4}; }
   void check(const SynthesisOptions& /*options*/) const override {}
 

@@ -77,8 +77,8 @@ TEST(Transcript, IsWrittenInEachFormat) {
 }
 
 TEST(Transcript, SplitsAPhraseWhereSilenceWasTakenOut) {
-  constexpr int64_t kRate = kRecognizerSampleRate;
-  const SpeechClip clip{.pieces = {{0, 7 * kRate, kRate}, {kRate, 20 * kRate, kRate}}};
+  constexpr int64_t kSecond = kRecognizerSampleRate;
+  const SpeechClip clip{.pieces = {{0, 7 * kSecond, kSecond}, {kSecond, 20 * kSecond, kSecond}}};
   const std::vector<Segment> segments = segments_of(clip, {.phrases = {spoken("One two, three four.", 0, 0.5)}}, {});
   EXPECT_EQ(render(transcript_of(segments), TranscriptFormat::tsv),
             "start\tend\ttext\n7000\t8000\tOne two,\n20000\t21000\tthree four.\n");
