@@ -134,6 +134,23 @@ TEST_F(SpeakerTest, ResumesAFailedRunWithItsWarnings) {
   EXPECT_THAT(files(), ElementsAre(file));
 }
 
+TEST_F(SpeakerTest, ProgressCountsTextAndStartsAfterWhatIsResumed) {
+  struct : Monitor {
+    void progress(std::string_view /*task*/, double done, double total, Unit /*unit*/) override {
+      reports.push_back(fmt("{}/{}", done, total));
+    }
+    std::vector<std::string> reports;
+  } progress;
+  const std::string text = numbered_sentences(8) + "Hi. This one is much longer.";
+  fail_after_two_batches(text);
+  speaker.speak(text, options, SpeechFile{file}, progress);
+  EXPECT_THAT(progress.reports, ElementsAre("96/123", "99/123", "123/123"));
+
+  progress.reports.clear();
+  speaker.speak("Hi.", options, SpeechFile{file}, progress);
+  EXPECT_THAT(progress.reports, ElementsAre("0/3", "3/3"));
+}
+
 TEST_F(SpeakerTest, ResumesFromTheLastWholeSentence) {
   const std::string whole = streamed(numbered_sentences(10));
   fail_after_two_batches(numbered_sentences(10));

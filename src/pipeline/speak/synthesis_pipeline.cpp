@@ -199,9 +199,14 @@ SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& 
     assembly.add_unsaid(synthesizer_->unsayable(words, monitor));
   }
   size_t done = 0;
+  // Progress counts the text, since a sentence's time follows its length.
+  double all_bytes = 0;
+  double done_bytes = 0;
+  for (const ScriptLine& line : script) all_bytes += static_cast<double>(line.utterance.text.size());
+  const auto report_progress = [&] { monitor.progress("speaking", done_bytes, all_bytes, Monitor::Unit::bytes); };
   const auto add = [&](const Speech& speech) {
+    done_bytes += static_cast<double>(script[done].utterance.text.size());
     assembly.add(script[done++], speech);
-    monitor.progress("speaking", static_cast<double>(done), static_cast<double>(script.size()), Monitor::Unit::items);
   };
 
   while (journal != nullptr && done < script.size()) {
@@ -212,6 +217,7 @@ SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& 
     add(*speech);
   }
   if (done > 0) monitor.note(fmt("Resuming after {} of {} sentences.", done, script.size()));
+  report_progress();
 
   std::vector<Utterance> utterances;
   utterances.reserve(script.size());
@@ -220,6 +226,7 @@ SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& 
   listener.finish = [&](const Speech& speech) {
     if (journal != nullptr && !options.synthesis.spectrogram) journal->add(key(settings, utterances.at(done)), speech);
     add(speech);
+    report_progress();
   };
   if (!sink.overwrite) listener.hear = [&](std::span<const float> samples) { assembly.hear(script[done], samples); };
   if (done < script.size()) synthesizer_->perform(utterances, done, options.synthesis, listener, monitor);
