@@ -1,60 +1,87 @@
-"""Runs voxport and its peers in turn, and prints Markdown tables. Use a quiet machine."""
+"""Runs voxport and its peers in turn, stores the figures in bench/results, and remakes the pages that show them.
+
+Use a quiet machine.
+"""
 
 import argparse
 import os
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from bench import (
     accuracy,
+    builds,
     busy_exports,
     conversations,
     export,
     growth,
-    headline,
     long_audio,
+    pages,
+    provenance,
     quantizing,
     qwen3,
     ray_data,
+    results,
     serve,
     speecht5,
     speed,
     voices,
 )
-from bench.measure import BenchError
-from bench.workspace import ROOT, Workspace
+from bench.measure import BenchError, Contenders
+from bench.results import ROOT
+from bench.workspace import Workspace
 
-BENCHMARKS: dict[str, Callable[[Workspace], None]] = {
-    "whisper-base": partial(speed.whisper, "base"),
-    "whisper-small": partial(speed.whisper, "small"),
-    "export-sensevoice": export.sensevoice,
-    "sensevoice": speed.sensevoice,
-    "export-gigaam": export.gigaam,
-    "gigaam": speed.gigaam,
-    "parakeet": speed.parakeet,
-    "start-up": speed.start_up,
-    "sherpa-files": speed.sherpa_files,
-    "export-parakeet": export.parakeet,
-    "export-coreml": export.coreml,
-    "export-speecht5": speecht5.export,
-    "speecht5": speecht5.speed,
-    "qwen3": qwen3.speed,
-    "piper": voices.piper,
-    "long-audio": long_audio.pipe,
-    "growth": growth.tenfold,
-    "serve": serve.throughput,
-    "serve-memory": serve.memory,
-    "ray": ray_data.throughput,
-    "accuracy": accuracy.precisions,
-    "conversations": conversations.compare,
-    "sound-bundles": quantizing.sound_bundles,
-    "check-cost": quantizing.check_cost,
-    "busy-exports": busy_exports.beside_hogs,
-    "budget": quantizing.budget,
-    "soft-and-long": quantizing.soft_and_long,
+HEADLINE_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    run: Callable[[Workspace], None]
+    peers: tuple[str, ...] = ()  # The packages that it compares with.
+    has_rounds: bool = True
+    # A headline benchmark's own side, for comparing two builds.
+    work: Callable[[Workspace], Contenders] | None = None
+
+
+SHERPA = ("sherpa-onnx",)
+BENCHMARKS = {
+    "whisper-base": Benchmark(
+        partial(speed.whisper, "base"), ("faster-whisper",), work=partial(speed.whisper_work, "base")
+    ),
+    "whisper-small": Benchmark(
+        partial(speed.whisper, "small"), ("faster-whisper",), work=partial(speed.whisper_work, "small")
+    ),
+    "export-sensevoice": Benchmark(export.sensevoice, ("funasr",)),
+    "sensevoice": Benchmark(speed.sensevoice, SHERPA, work=partial(speed.clips_work, "sensevoice")),
+    "export-gigaam": Benchmark(export.gigaam, ("nemo-toolkit",)),
+    "gigaam": Benchmark(speed.gigaam, SHERPA, work=partial(speed.clips_work, "gigaam-v1")),
+    "parakeet": Benchmark(speed.parakeet, SHERPA, work=partial(speed.clips_work, "parakeet-tdt")),
+    "start-up": Benchmark(speed.start_up, SHERPA),
+    "sherpa-files": Benchmark(speed.sherpa_files, SHERPA),
+    "openvino": Benchmark(speed.openvino, ("openvino",)),
+    "export-parakeet": Benchmark(export.parakeet, has_rounds=False),
+    "export-coreml": Benchmark(export.coreml),
+    "export-speecht5": Benchmark(speecht5.export, ("optimum-intel",)),
+    "speecht5": Benchmark(speecht5.speed, ("optimum-intel",), work=speecht5.work),
+    "qwen3": Benchmark(qwen3.speed, ("qwen-tts",), work=qwen3.work),
+    "piper": Benchmark(voices.piper, ("piper-tts",)),
+    "long-audio": Benchmark(long_audio.pipe, has_rounds=False),
+    "growth": Benchmark(growth.tenfold),
+    "serve": Benchmark(serve.throughput),
+    "serve-memory": Benchmark(serve.memory, has_rounds=False),
+    "ray": Benchmark(ray_data.throughput, ("ray",)),
+    "accuracy": Benchmark(accuracy.precisions, has_rounds=False),
+    "word-times": Benchmark(accuracy.word_times, has_rounds=False),
+    "conversations": Benchmark(conversations.compare, ("faster-whisper",), has_rounds=False),
+    "sound-bundles": Benchmark(quantizing.sound_bundles, has_rounds=False),
+    "check-cost": Benchmark(quantizing.check_cost),
+    "busy-exports": Benchmark(busy_exports.beside_hogs, has_rounds=False),
+    "budget": Benchmark(quantizing.budget, has_rounds=False),
+    "soft-and-long": Benchmark(quantizing.soft_and_long, has_rounds=False),
 }
 
 
@@ -62,7 +89,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; by default, all")
     parser.add_argument(
-        "--rounds", type=int, default=headline.LEAST_ROUNDS, help="runs of each program (default: %(default)s)"
+        "--rounds", type=int, default=HEADLINE_ROUNDS, help="runs of each program (default: %(default)s)"
     )
     parser.add_argument("--threads", type=int, default=min(4, os.cpu_count() or 1), help="(default: %(default)s)")
     parser.add_argument(
@@ -72,31 +99,66 @@ def parse_arguments() -> argparse.Namespace:
         metavar="DIR",
         help="a folder with en.jsonl and LibriSpeech chapter 1089-134686 in en/ (default: %(default)s)",
     )
-    parser.add_argument("--keep-docs", action="store_true", help="leave the table and chart of docs/performance.md")
+    parser.add_argument(
+        "--against", type=Path, metavar="PROGRAM", help="compare with another build on the headline work, without peers"
+    )
+    parser.add_argument("--commit", help="the commit of the program that VOXPORT names, so that its figures are stored")
+    parser.add_argument("--no-store", action="store_true", help="only print the figures")
     args = parser.parse_args()
-    if unknown := [name for name in args.names if name not in BENCHMARKS]:
-        parser.error(f"no benchmark is named {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
+    known = [name for name, benchmark in BENCHMARKS.items() if benchmark.work or not args.against]
+    if unknown := [name for name in args.names if name not in known]:
+        parser.error(f"{unknown[0]} is not one of {', '.join(known)}")
     if min(args.rounds, args.threads) < 1:
         parser.error("--rounds and --threads must be at least 1")
+    args.names = args.names or known
     return args
+
+
+def reason_not_to_store(benchmark: Benchmark, args: argparse.Namespace) -> str | None:
+    if args.no_store or args.against:
+        return "--no-store or --against is given"
+    if benchmark.work and args.rounds < HEADLINE_ROUNDS:
+        return f"a headline needs {HEADLINE_ROUNDS} rounds"
+    if any(name.startswith("VOXPORT_BENCH_") for name in os.environ):
+        return "a VOXPORT_BENCH_ variable changes the work"
+    if os.environ.get("VOXPORT") and not args.commit:
+        return "VOXPORT names another program; give its --commit"
+    return None
+
+
+def run_benchmark(name: str, space: Workspace, args: argparse.Namespace) -> None:
+    benchmark = BENCHMARKS[name]
+    try:
+        if args.against and benchmark.work:
+            builds.compare(benchmark.work, space, args.against.resolve())
+        else:
+            benchmark.run(space)
+    finally:
+        for rows in space.tables.values():
+            print(pages.markdown(rows), flush=True)
+    if reason := reason_not_to_store(benchmark, args):
+        print(f"Not stored, since {reason}.\n", flush=True)
+        return
+    measured = space if benchmark.has_rounds else replace(space, rounds=1)
+    results.store(name, provenance.measurement(measured, benchmark.peers, args.commit))
+    pages.write_pages()
 
 
 def main() -> int:
     args = parse_arguments()
     program = Path(os.environ.get("VOXPORT") or ROOT / "build" / "bin" / "voxport").resolve()
     status = 0
-    for name in args.names or BENCHMARKS:
+    for name in args.names:
         print(f"## {name}\n", flush=True)
         with tempfile.TemporaryDirectory(prefix="voxport-bench-") as scratch:
             os.environ["VOXPORT_CACHE"] = str(Path(scratch) / "cache")
-            space = Workspace(program, args.speech.resolve(), Path(scratch), args.rounds, args.threads)
             try:
-                BENCHMARKS[name](space)
+                run_benchmark(
+                    name, Workspace(program, args.speech.resolve(), Path(scratch), args.rounds, args.threads), args
+                )
             except BenchError as error:
                 print(f"Failed: {error}\n", flush=True)
                 status = 1
-        if space.headlines and args.rounds >= headline.LEAST_ROUNDS and not args.keep_docs:
-            headline.publish(space.headlines, space.limits().target, ROOT / "docs" / "performance.md")
     return status
 
 

@@ -1,12 +1,16 @@
-"""Word error rates on real speech, by a normaliser and a scorer that are not ours."""
+"""Word error rates on real speech, by a normaliser and a scorer that are not ours; and word times."""
 
+import difflib
 import json
+import re
 from pathlib import Path
 
 import jiwer
+import numpy as np
 from whisper_normalizer.english import EnglishTextNormalizer
 
-from bench.measure import Word, print_table
+from bench.measure import Word
+from bench.results import Row
 from bench.workspace import Recording, Workspace
 
 
@@ -23,11 +27,39 @@ def score(space: Workspace, clips: list[Recording], *model: Word) -> float:
 
 def precisions(space: Workspace) -> None:
     clips = space.english()
-    rows = []
     for model in "whisper-base", "wav2vec2-base":
-        bundle, _ = space.export(model, "int8")
-        fp32 = score(space, clips, model, "--precision", "fp32")
-        quantized = [score(space, clips, bundle), score(space, clips, model)]
-        rows.append([model, f"{fp32:.2f}", *(f"{rate:.2f} ({rate - fp32:+.2f})" for rate in quantized)])
-    print(f"WER in percent on {len(clips)} clips ({sum(clip.seconds for clip in clips) / 60:.1f} minutes).\n")
-    print_table(["Model", "fp32", "Portable int8", "Tuned build"], rows)
+        builds: dict[str, list[Word]] = {
+            "fp32": [model, "--precision", "fp32"],
+            "Exported int8": [space.export(model, "int8")[0]],
+            "Tuned build": [model],
+        }
+        rates = {f"{name}, WER %": score(space, clips, *options) for name, options in builds.items()}
+        space.record("accuracy", {"Model": model, **rates})
+
+
+def word_starts(space: Workspace, clips: list[Recording], model: str) -> list[list[tuple[str, float]]]:
+    paths = (clip.path for clip in clips)
+    output = space.voxport("transcribe", *paths, "-m", model, "-l", "en", "--no-vad", "-f", "jsonl").output
+    return [
+        [
+            (re.sub(r"\W", "", word["word"].lower()), word["start"])
+            for part in result["segments"]
+            for word in part["words"]
+        ]
+        for result in map(json.loads, output.splitlines())
+    ]
+
+
+def word_times(space: Workspace) -> None:
+    """No recording here has reference times, so Whisper's are compared with those of a CTC model."""
+    clips = list({clip.speaker: clip for clip in space.english() if clip.seconds <= 10}.values())[:10]
+    reference = word_starts(space, clips, "wav2vec2-base")
+    for model in "whisper-tiny", "whisper-base", "whisper-small":
+        distances = []
+        for wanted, found in zip(reference, word_starts(space, clips, model), strict=True):
+            matcher = difflib.SequenceMatcher(None, [word for word, _ in wanted], [word for word, _ in found])
+            for first, second, count in matcher.get_matching_blocks():
+                distances += [1000 * abs(wanted[first + i][1] - found[second + i][1]) for i in range(count)]
+        middle, high = (round(np.percentile(distances, share)) for share in (50, 90))
+        row: Row = {"Model": model, "Words": len(distances)}
+        space.record("word-times", row | {"Median distance, ms": middle, "90th percentile, ms": high})

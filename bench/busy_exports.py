@@ -5,8 +5,9 @@ import subprocess
 import sys
 from collections import Counter
 
-from bench.measure import BenchError, print_table
-from bench.workspace import ROOT, Workspace, emptied
+from bench.measure import BenchError
+from bench.results import ROOT
+from bench.workspace import Workspace, emptied
 
 EXPORTS = 200
 MODELS = "wav2vec2-layer", "sensevoice", "parakeet-tdt", "whisper-taught"
@@ -27,9 +28,6 @@ def beside_hogs(space: Workspace) -> None:
         for hog in hogs:
             hog.kill()
             hog.wait()
-    print_table(
-        ["Checked exports", "Busy loops beside them", "Failures"],
-        [[f"{EXPORTS}", f"{len(hogs)}", f"{failures.total()}"]],
-    )
+    space.record("busy-exports", {"Checked exports": EXPORTS, "Busy loops": len(hogs), "Failures": failures.total()})
     if failures:
         raise BenchError("\n".join(f"{count} times: {message}" for message, count in failures.most_common()))

@@ -4,6 +4,7 @@ import json
 import os
 import random
 from itertools import groupby
+from operator import attrgetter
 
 import jiwer
 import numpy as np
@@ -11,7 +12,7 @@ import soundfile
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from bench.accuracy import word_error_percent
-from bench.measure import Run, print_table
+from bench.results import Row
 from bench.workspace import RATE, Recording, Workspace, faster_whisper
 
 FILES = 40
@@ -22,12 +23,9 @@ PROMPT = "Chingachgook, Marivaux, Montfichet"
 LONG_LOSS = 5
 
 
-def reader_of(clip: Recording) -> str:
-    return clip.path.name.split("-")[0]
-
-
 def make_conversations(space: Workspace, seed: int) -> list[Recording]:
-    by_reader = [list(clips) for _, clips in groupby(sorted(space.english(), key=reader_of), reader_of)]
+    speaker = attrgetter("speaker")
+    by_reader = [list(clips) for _, clips in groupby(sorted(space.english(), key=speaker), speaker)]
     chance = random.Random(seed)
     gap = np.zeros(round(GAP_SECONDS * RATE))
     conversations = []
@@ -51,27 +49,26 @@ def longest_loss(reference: str, transcript: str) -> int:
     )
 
 
-def row_of(conversations: list[Recording], texts: list[str], run: Run) -> list[str]:
+def row_of(conversations: list[Recording], texts: list[str]) -> Row:
     references = [conversation.text for conversation in conversations]
     losses = [longest_loss(*pair) for pair in zip(references, texts, strict=True)]
-    long_losses = sum(loss >= LONG_LOSS for loss in losses)
-    return [f"{word_error_percent(references, texts):.2f}", str(long_losses), str(max(losses)), f"{run.seconds:.0f}"]
+    return {
+        "WER %": word_error_percent(references, texts),
+        f"Files that lose {LONG_LOSS} words in a row": sum(loss >= LONG_LOSS for loss in losses),
+        "Most words lost in a row": max(losses),
+    }
 
 
 def compare(space: Workspace) -> None:
     """VOXPORT_BENCH_SEED and VOXPORT_BENCH_SIZES change the conversations and the models."""
     conversations = make_conversations(space, int(os.environ.get("VOXPORT_BENCH_SEED", "0")))
     paths = [conversation.path for conversation in conversations]
-    rows = []
     for size in os.environ.get("VOXPORT_BENCH_SIZES", "base small").split():
         model = f"whisper-{size}"
         for name, options in {"voxport": [], "voxport, with a prompt": ["--prompt", PROMPT]}.items():
             run = space.voxport("transcribe", *paths, "-m", model, "-f", "jsonl", *options)
             texts = [json.loads(line)["text"] for line in run.output.splitlines()]
-            rows.append([model, name, *row_of(conversations, texts, run)])
+            space.record("conversations", {"Model": model, "Program": name, **row_of(conversations, texts)})
         run = space.peer("run_faster_whisper.py", faster_whisper(size), *paths)
-        rows.append([model, "faster-whisper int8", *row_of(conversations, run.output.splitlines(), run)])
-    minutes = sum(conversation.seconds for conversation in conversations) / 60
-    print(f"{FILES} conversations of {READERS} readers, {minutes:.0f} minutes in all; greedy; one run of each.\n")
-    losing = f"Files that lose {LONG_LOSS} words in a row"
-    print_table(["Model", "Program", "WER %", losing, "Most words lost in a row", "Seconds"], rows)
+        row = row_of(conversations, run.output.splitlines())
+        space.record("conversations", {"Model": model, "Program": "faster-whisper int8", **row})

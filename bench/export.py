@@ -2,25 +2,35 @@
 
 import json
 
-from bench.measure import BenchError, Run, in_turn, print_comparison, print_table, run
+from bench.measure import BenchError, Results, Run, in_turn, median_seconds, peak_megabytes, run, time_ratio
+from bench.results import Row
 from bench.workspace import SAMPLE, Workspace, emptied, full_size, run_recipe
 
 
-def against_recipe(space: Workspace, name: str, tools: str) -> None:
+def record_export(space: Workspace, work: str, results: Results) -> None:
+    """Adds a row for each peer. voxport is first in `results`."""
+    (_, ours), *peers = results.items()
+    row: Row = {"Work": work, "Seconds": median_seconds(ours), "Peak MB": peak_megabytes(ours)}
+    for peer, theirs in peers:
+        figures: Row = {"Peer's seconds": median_seconds(theirs), "Peer's peak MB": peak_megabytes(theirs)}
+        space.record("exports", row | {"Peer": peer} | figures | {"Speed-up": time_ratio(theirs, ours)})
+    if not peers:
+        space.record("exports", row)
+
+
+def against_recipe(space: Workspace, title: str, name: str, tools: str) -> None:
     checkpoint = full_size(name)
     space.export(checkpoint, "fp32,int8")  # Brings the checkpoint into the page cache.
     contenders = {"voxport": lambda: space.export(checkpoint, "fp32,int8")[1], tools: lambda: run_recipe(name)}
-    results = in_turn(contenders, space.rounds)
-    print(f"Full-size {name} to ONNX, fp32 and int8, not verified; whole processes, free to use every core.\n")
-    print_comparison(results, {})
+    record_export(space, f"{title} to ONNX, fp32 and int8", in_turn(contenders, space.rounds))
 
 
 def sensevoice(space: Workspace) -> None:
-    against_recipe(space, "sensevoice", "FunASR, torch.onnx and ONNX Runtime")
+    against_recipe(space, "SenseVoice", "sensevoice", "FunASR and torch.onnx")
 
 
 def gigaam(space: Workspace) -> None:
-    against_recipe(space, "gigaam-v1", "NeMo and ONNX Runtime")
+    against_recipe(space, "GigaAM v1", "gigaam-v1", "NeMo")
 
 
 def parakeet(space: Workspace) -> None:
@@ -30,14 +40,7 @@ def parakeet(space: Workspace) -> None:
     theirs = space.peer("run_sherpa_onnx.py", "transducer", moved / "encoder.onnx", SAMPLE)
     if not ours.output.strip() or not json.loads(theirs.output)["texts"][0]:
         raise BenchError("the moved files loaded but gave no text")
-    runs = {
-        "voxport export, fp32 and int8, not verified": export,
-        "voxport transcribe, from the moved fp32 files": ours,
-        "sherpa-onnx, from the moved fp32 files": theirs,
-    }
-    print(f"Full-size Parakeet TDT: {sum(file.stat().st_size for file in moved.iterdir()) / 1e6:.0f} MB written.\n")
-    rows = [[step, f"{each.seconds:.2f}", f"{each.peak_megabytes:.0f}"] for step, each in runs.items()]
-    print_table(["Step", "Seconds", "Peak MB"], rows)
+    record_export(space, "Parakeet TDT to ONNX, fp32 and int8", {"voxport": [export]})
 
 
 def coreml(space: Workspace) -> None:
@@ -54,8 +57,5 @@ def coreml(space: Workspace) -> None:
 
     export()  # Brings the checkpoint into the page cache, and leaves something to copy.
     # An export ends only when its bytes are on the disk; a plain copy ends sooner.
-    contenders = {"voxport": export, "cp -R of the result": copy_to_cache, "cp -R, then sync": copy_to_disk}
-    results = in_turn(contenders, space.rounds)
-    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    print(f"Full-size Haas to five Core ML packages, fp32, not verified: {size / 1e6:.0f} MB written.\n")
-    print_comparison(results, {})
+    contenders = {"voxport": export, "`cp -R` of the result": copy_to_cache, "`cp -R`, then `sync`": copy_to_disk}
+    record_export(space, "Haas to Core ML, fp32", in_turn(contenders, space.rounds))

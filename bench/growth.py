@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from bench.measure import BenchError, Run, Word, in_turn, median_seconds, print_table, run
-from bench.workspace import RATE, ROOT, SAMPLE, Workspace, emptied
+from bench.measure import BenchError, Run, Word, in_turn, median_seconds, run
+from bench.results import ROOT, Row
+from bench.workspace import RATE, SAMPLE, Workspace, emptied
 
 MODEL = ROOT / "tests" / "fixtures" / "wav2vec2-layer" / "checkpoint"
 MOST_GROWTH = 15
@@ -79,9 +80,9 @@ def seconds_to_stop(space: Workspace, case: Case, after: float) -> float:
 def tenfold(space: Workspace) -> None:
     run(*command(space, ["transcribe", SAMPLE]))  # Makes the tuned build.
     jobs: dict[str, tuple[int, Callable[[int], Case]]] = {
-        "`transcribe`, segments": (2000, partial(segments, space, finished=False)),
+        "`transcribe`, segments of one recording": (2000, partial(segments, space, finished=False)),
         "The same, all finished": (2000, partial(segments, space, finished=True)),
-        "`eval`, words": (1000, partial(words, space)),
+        "`eval`, words of one reference, all wrong": (1000, partial(words, space)),
     }
     measured = []
     for name, (size, make_case) in jobs.items():
@@ -90,15 +91,17 @@ def tenfold(space: Workspace) -> None:
         small, large = map(median_seconds, results.values())
         measured.append((name, size, small, large, [*cases.values()][1]))
 
-    rows: list[list[str]] = []
+    rows: list[Row] = []
     missed = []
     # Backwards, since stopping the first leaves its outputs unfinished.
     for name, size, small, large, case in reversed(measured):
         times = {min(part * large, LATEST_STOP_SECONDS) for part in STOPS}
         stop = max(seconds_to_stop(space, case, after) for after in times)
-        rows.insert(0, [name, f"{size:,}", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}", f"{stop:.2f}"])
+        row: Row = {"Job": name, "Size": size, "Seconds": small, "At ten times the size": large}
+        rows.insert(0, row | {"Growth": large / small, "Most seconds to obey SIGTERM": stop})
         if large > MOST_GROWTH * small or stop > MOST_SECONDS_TO_STOP:
             missed.append(name)
-    print_table(["Job", "Size", "Seconds", "At ten times the size", "Growth", "Most seconds to obey SIGTERM"], rows)
+    for row in rows:
+        space.record("growth", row)
     if missed:
         raise BenchError(f"over {MOST_GROWTH} times the time, or {MOST_SECONDS_TO_STOP} s to stop: {'; '.join(missed)}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import soundfile
 
-from bench.measure import Run, print_table
+from bench.measure import Run
 from bench.workspace import RATE, SAMPLE, Workspace
 
 
@@ -25,25 +25,22 @@ def through_pipe(space: Workspace, model: str, speech: bytes, minutes: float) ->
 
 
 def pipe(space: Workspace) -> None:
-    """VOXPORT_BENCH_MINUTES and VOXPORT_BENCH_MODELS change the lengths and the models."""
-    lengths = [float(word) for word in os.environ.get("VOXPORT_BENCH_MINUTES", "10 180").split()]
+    """VOXPORT_BENCH_MINUTES and VOXPORT_BENCH_MODELS change the two lengths and the models."""
+    few, many = map(float, os.environ.get("VOXPORT_BENCH_MINUTES", "10 180").split())
     speech = soundfile.read(space.chapter().path, dtype="int16")[0].astype("<i2").tobytes()
-    rows = []
     for model in os.environ.get("VOXPORT_BENCH_MODELS", "whisper-base wav2vec2-base").split():
         # Makes the tuned build, which is not to be measured.
         space.voxport("transcribe", SAMPLE, "-m", model)
-        runs = [through_pipe(space, model, speech, minutes) for minutes in lengths]
-        for minutes, run in zip(lengths, runs, strict=True):
-            pace = run.seconds / minutes / (runs[0].seconds / lengths[0])
-            memory = run.peak_megabytes / runs[0].peak_megabytes
-            words = len(run.output.split()) / minutes
-            figures = [
-                f"{run.seconds:.1f}",
-                f"{pace:.2f}",
-                f"{run.peak_megabytes:.0f}",
-                f"{memory:.2f}",
-                f"{words:.0f}",
-            ]
-            rows.append([model, f"{minutes:g}", *figures])
-    header = ["Seconds", "Per minute, over the first's", "Peak MB", "Over the first's", "Words a minute"]
-    print_table(["Model", "Minutes", *header], rows)
+        short, long = (through_pipe(space, model, speech, minutes) for minutes in (few, many))
+        space.record(
+            "long-audio",
+            {
+                "Model": model,
+                "Peak MB": long.peak_megabytes,
+                "Memory, over the short run's": long.peak_megabytes / short.peak_megabytes,
+                "Time for a minute, over the short run's": long.seconds / many / (short.seconds / few),
+                "Words in a minute, over the short run's": len(long.output.split())
+                / many
+                / (len(short.output.split()) / few),
+            },
+        )

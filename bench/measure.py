@@ -1,4 +1,4 @@
-"""Times whole processes, takes turns between them, and prints the comparison."""
+"""Times whole processes, and takes turns between them."""
 
 import json
 import os
@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
+
+from bench.results import Ratio
 
 Word = str | int | Path
 
@@ -63,36 +65,14 @@ def in_turn(contenders: Contenders, rounds: int) -> Results:
     return results
 
 
-def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    return ["| " + " | ".join(cells) + " |" for cells in [header, ["---"] * len(header), *rows]]
+def time_ratio(theirs: list[Run], ours: list[Run]) -> Ratio:
+    """Of each round's own times, so that a drift between rounds cancels."""
+    ratios = [their.seconds / our.seconds for their, our in zip(theirs, ours, strict=True)]
+    return {"median": median(ratios), "min": min(ratios), "max": max(ratios)}
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    print(*table_lines(header, rows), sep="\n", end="\n\n", flush=True)
-
-
-def ratios(theirs: list[Run], ours: list[Run]) -> list[float]:
-    """Of each round's own times."""
-    return [their.seconds / our.seconds for their, our in zip(theirs, ours, strict=True)]
-
-
-def ratio_text(values: list[float]) -> str:
-    return f"**{median(values):.2f}** ({min(values):.2f} to {max(values):.2f})"
-
-
-def peak_megabytes(runs: list[Run]) -> float:
-    return max(each.peak_megabytes for each in runs)
-
-
-def print_comparison(results: Results, columns: Mapping[str, Callable[[list[Run]], str]]) -> None:
-    """Compares every contender with the first, by the median of the rounds' own ratios."""
-    ours = next(iter(results.values()))
-    rows = []
-    for name, runs in results.items():
-        ratio = "" if runs is ours else ratio_text(ratios(runs, ours))
-        extra = [column(runs) for column in columns.values()]
-        rows.append([name, f"{median_seconds(runs):.2f}", ratio, f"{peak_megabytes(runs):.0f}", *extra])
-    print_table(["Program", f"Seconds (median of {len(ours)})", "Time over the first's", "Peak MB", *columns], rows)
+def peak_megabytes(runs: list[Run]) -> int:
+    return round(max(each.peak_megabytes for each in runs))
 
 
 def median_seconds(runs: list[Run]) -> float:

@@ -11,7 +11,8 @@ import soundfile
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from bench.accuracy import score
-from bench.measure import BenchError, Run, Word, in_turn, median_seconds, print_table
+from bench.measure import BenchError, Run, Word, in_turn, median_seconds
+from bench.results import Row
 from bench.workspace import RATE, Recording, Workspace, emptied, full_size
 
 TRAINED = "whisper-base", "wav2vec2-base"
@@ -23,37 +24,29 @@ def export(space: Workspace, model: Word, format_: str, *options: Word) -> tuple
     return folder, space.voxport("export", model, "--to", format_, "-o", folder, *options)
 
 
-def megabytes(folder: Path) -> str:
-    return f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f}"
-
-
-def speaker_of(clip: Recording) -> str:
-    return clip.path.name.split("-")[0]
+def megabytes(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.iterdir()) / 1e6
 
 
 def split_by_speaker(clips: list[Recording]) -> tuple[list[Recording], list[Recording]]:
     """Twenty clips, taken in turn from every third speaker; and all the clips of the other speakers."""
-    speakers = sorted({speaker_of(clip) for clip in clips})[1::3]
-    own = [[clip for clip in clips if speaker_of(clip) == speaker] for speaker in speakers]
+    speakers = sorted({clip.speaker for clip in clips})[1::3]
+    own = [[clip for clip in clips if clip.speaker == speaker] for speaker in speakers]
     taken = [each[turn] for turn in range(20) for each in own if turn < len(each)][:20]
-    return taken, [clip for clip in clips if speaker_of(clip) not in speakers]
+    return taken, [clip for clip in clips if clip.speaker not in speakers]
 
 
 def budget(space: Workspace) -> None:
     seen, unseen = split_by_speaker(space.english())
-    rows = []
     for model in TRAINED:
         fp32 = score(space, unseen, model, "--precision", "fp32")
-        rows.append([model, "fp32", "", f"{fp32:.2f}", ""])
+        space.record("budget", {"Model": model, "Precision": "fp32", "WER %": fp32})
         calibrated: list[Word] = ["int4", "--max-drift", "2%", "--calibrate", *(clip.path for clip in seen)]
-        recipes: dict[str, list[Word]] = {"int8": ["int8"], "int4": ["int4"], "int4, 2%": calibrated}
+        recipes: dict[str, list[Word]] = {"int8": ["int8"], "int4": ["int4"], "int4 within 2%": calibrated}
         for name, options in recipes.items():
             folder, run = export(space, model, "onnx", "--precision", *options)
-            rate = score(space, unseen, folder)
-            rows.append([model, name, megabytes(folder), f"{rate:.2f} ({rate - fp32:+.2f})", f"{run.seconds:.0f}"])
-    print(f"Calibrated on {len(seen)} clips ({sum(clip.seconds for clip in seen):.0f} s); ", end="")
-    print(f"WER in percent on the other speakers' {len(unseen)}.\n")
-    print_table(["Model", "Precision", "MB", "WER", "Seconds to export"], rows)
+            row: Row = {"Model": model, "Precision": name, "WER %": score(space, unseen, folder)}
+            space.record("budget", row | {"MB": megabytes(folder), "Seconds to export": run.seconds})
 
 
 def pieces(space: Workspace, seconds: int) -> list[Path]:
@@ -84,46 +77,44 @@ def soft_and_long(space: Workspace) -> None:
         found = {Path(result["file"]): result["text"] for result in map(json.loads, output.splitlines())}
         return [normalize(found[path]) for path in paths]
 
-    def kept(wanted: list[str], found: list[str]) -> str:
+    def kept(wanted: list[str], found: list[str]) -> float:
         pairs = [pair for pair in zip(wanted, found, strict=True) if pair[0]]
         words = jiwer.process_words([pair[0] for pair in pairs], [pair[1] for pair in pairs])
-        return f"{100 * words.hits / (words.hits + words.substitutions + words.deletions):.1f}"
+        return 100 * words.hits / (words.hits + words.substitutions + words.deletions)
 
-    soft, rows = with_soft_ends(space), []
+    soft = with_soft_ends(space)
     files = {f"{seconds} s": pieces(space, seconds) for seconds in (5, 25, 60)}
-    files["soft ends"] = [clip.path for clip in soft]
+    files["Soft ends"] = [clip.path for clip in soft]
     for model in TRAINED:
         bundle, _ = space.export(model, "int8")
-        for kind, paths in files.items():
-            wanted = texts(paths, model, "--precision", "fp32")
-            words = str(sum(len(text.split()) for text in wanted))
-            rows.append([model, kind, words, kept(wanted, texts(paths, model)), kept(wanted, texts(paths, bundle))])
-    print("The percentage of fp32's words that int8 keeps.\n")
-    print_table(["Model", "Clips", "Words", "Tuned build", "Portable int8"], rows)
+        wanted = {kind: texts(paths, model, "--precision", "fp32") for kind, paths in files.items()}
+        builds: dict[str, Word] = {"Tuned build": model, "Exported": bundle}
+        for name, build in builds.items():
+            shares = {f"{kind}, %": kept(wanted[kind], texts(paths, build)) for kind, paths in files.items()}
+            space.record("words-kept", {"Model": model, "int8": name, **shares})
     raised, untouched = (score(space, soft, "whisper-base", *options) for options in ([], ["--no-vad"]))
-    print(f"whisper-base's WER with soft ends is {raised:.2f}%, and {untouched:.2f}% with --no-vad.\n")
+    space.record("soft-ends", {"Model": "whisper-base", "WER %": raised, "With `--no-vad`": untouched})
 
 
 def sound_bundles(space: Workspace) -> None:
     """Fails unless every one passes."""
-    rows = []
 
     def add(model: str, kind: str, *arguments: Word) -> None:
         for each in json.loads(space.voxport("verify", *arguments, "--json").output)["precisions"]:
             ratios = [output["snr_db"] for graph in each["graphs"] for output in graph["outputs"]]
             if not ratios:
                 raise BenchError(f"nothing of {model} was run")
-            rows.append([model, kind, each["precision"], f"{min(ratios):.1f}", f"{100 * each['drift']:.1f}"])
+            row: Row = {"Model": model, "Format": kind, "Precision": each["precision"]}
+            space.record("sound-bundles", row | {"Lowest SNR, dB": min(ratios), "Drift, %": 100 * each["drift"]})
 
     for model in TRAINED:
         add(model, "tuned build", model)
         for format_, precisions in PRECISIONS.items():
             add(model, format_, export(space, model, format_, "--precision", precisions, "--no-verify")[0])
-    print_table(["Model", "Format", "Precision", "Lowest signal to noise, dB", "Drift, percent"], rows)
 
 
 def check_cost(space: Workspace) -> None:
-    checkpoint, rows = full_size("sensevoice"), []
+    checkpoint = full_size("sensevoice")
     for precisions in "fp32", "fp32,int8":
 
         def run(*options: Word, precisions: str = precisions) -> Run:
@@ -131,6 +122,5 @@ def check_cost(space: Workspace) -> None:
 
         results = in_turn({"without": lambda: run("--no-verify"), "with": run}, space.rounds)
         without, checked = (median_seconds(runs) for runs in results.values())
-        rows.append([precisions, f"{without:.1f}", f"{checked:.1f}", f"{checked - without:.1f}"])
-    print("Full-size SenseVoice to ONNX, in seconds.\n")
-    print_table(["Precisions", "--no-verify", "With the check", "Added"], rows)
+        row: Row = {"Precisions": precisions, "Seconds that the check adds": checked - without}
+        space.record("check-cost", row | {"Seconds with `--no-verify`": without})

@@ -2,19 +2,20 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from bench import limits
 from bench.headline import Headline
-from bench.measure import BenchError, Run, Word, in_turn, median_seconds, print_comparison, run
-from bench.speed import times_real_time
+from bench.measure import BenchError, Contenders, Run, Word, in_turn, median_seconds, run
+from bench.results import Row
 from bench.voices import listen
 from bench.workspace import PEERS, SAMPLE, Workspace, full_size, python_of
 
 SENTENCE = "Hello there, it is a fine day."
 FRAMES = 32
 SECONDS = FRAMES * 0.08
-# The paragraph says the sentence so many times, each with other draws.
+# The paragraph says the sentence so many times, each with another seed.
 SENTENCES = 8
 
 
@@ -23,14 +24,33 @@ def part(runs: list[Run], name: str, factor: int = 1) -> list[Run]:
     return [replace(each, seconds=factor * json.loads(each.output)[name]) for each in runs]
 
 
-def speed(space: Workspace) -> None:
+def work(space: Workspace) -> Contenders:
+    """Whole processes, which also print their times after loading."""
     checkpoint, voice = full_size("qwen3-base"), space.scratch / "voice.json"
     space.voxport("speak", "-m", checkpoint, "--voice", SAMPLE, "--save-voice", voice)  # Also makes the tuned build.
-    options: list[Word] = ["--frames", FRAMES, "--threads", space.threads]
+    options: list[Word] = [
+        "-m",
+        checkpoint,
+        "--voice",
+        voice,
+        "-l",
+        "en",
+        "--frames",
+        FRAMES,
+        "--threads",
+        space.threads,
+    ]
+    return {
+        f"Qwen3-TTS 0.6B, {name}": partial(
+            listen, space.program, "speak", " ".join([SENTENCE] * count), *options, "-o", "-"
+        )
+        for name, count in {"a sentence": 1, "a paragraph": SENTENCES}.items()
+    }
 
-    def ours(sentences: int) -> Run:
-        text = " ".join([SENTENCE] * sentences)
-        return listen(space.program, "speak", text, "-m", checkpoint, "--voice", voice, "-l", "en", *options, "-o", "-")
+
+def speed(space: Workspace) -> None:
+    checkpoint, voice = full_size("qwen3-base"), space.scratch / "voice.json"
+    options: list[Word] = ["--frames", FRAMES, "--threads", space.threads]
 
     def theirs() -> Run:
         script = PEERS / "run_qwen_tts.py"
@@ -40,31 +60,18 @@ def speed(space: Workspace) -> None:
             raise BenchError(f"qwen-tts stopped early, after {seconds} s of speech in all")
         return result
 
-    contenders = {"sentence": lambda: ours(1), "qwen-tts": theirs, "paragraph": lambda: ours(SENTENCES)}
-    sentence, peer, paragraph = in_turn(contenders, space.rounds).values()
-    works = {
-        "a sentence": (1, sentence, {"qwen-tts, PyTorch fp32": part(peer, "alone")}),
-        "a paragraph": (
-            SENTENCES,
-            paragraph,
-            {
-                "qwen-tts, sentence by sentence": part(peer, "alone", SENTENCES),
-                "qwen-tts, batched": part(peer, "batch"),
-            },
-        ),
-    }
-    print(f"Full-size Qwen3-TTS 0.6B, int8, {FRAMES} frames a sentence, {space.threads} threads, without loading.")
-    print(f"Sentence by sentence is {SENTENCES} times the one sentence; qwen-tts's peak is that of its batch.\n")
-    for name, (count, runs, peers) in works.items():
+    (one, sentence), (several, paragraph), (_, peer) = in_turn(
+        {**work(space), "qwen-tts": theirs}, space.rounds
+    ).items()
+    comparisons = [
+        (one, 1, sentence, "qwen-tts, PyTorch fp32", part(peer, "alone")),
+        (several, SENTENCES, paragraph, "qwen-tts, sentence by sentence", part(peer, "alone", SENTENCES)),
+        (f"{several}, both batched", SENTENCES, paragraph, "qwen-tts, batched", part(peer, "batch")),
+    ]
+    for name, count, runs, peer_name, their_runs in comparisons:
         loaded = part(runs, "all, loaded")
-        print_comparison({f"voxport, {name}": loaded, **peers}, {"Times real time": times_real_time(count * SECONDS)})
         start = median(whole.seconds - rest.seconds for whole, rest in zip(runs, loaded, strict=True))
-        print(
-            f"voxport loads in {start:.2f} s; first audio comes {median_seconds(part(runs, 'first')):.2f} s after",
-            end="",
-        )
-        print(f" its start. Three frames take qwen-tts {3 * median_seconds(part(peer, 'alone')) / FRAMES:.2f} s.\n")
-        times = count * SECONDS, space.least_seconds(limits.qwen3_frame(count) * FRAMES), start
-        for peer_name, their_runs in peers.items():
-            work = f"Qwen3-TTS 0.6B, {name}" + (", both batched" if "batched" in peer_name else "")
-            space.headlines.append(Headline(work, peer_name, loaded, their_runs, *times))
+        least = limits.qwen3_frame(count) * FRAMES
+        Headline(name, peer_name, loaded, their_runs, count * SECONDS, least, start).record(space)
+    row: Row = {"Model": "Qwen3-TTS 0.6B", "voxport's first audio, s": median_seconds(part(sentence, "first"))}
+    space.record("first-audio", row | {"Three frames in qwen-tts, s": 3 * median_seconds(part(peer, "alone")) / FRAMES})

@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from bench.measure import BenchError, Run, in_turn, median_seconds, print_table, ratio_text, ratios, run
-from bench.workspace import PACKAGE, ROOT, SAMPLE, Workspace, emptied
+from bench.measure import BenchError, Run, in_turn, run, time_ratio
+from bench.results import ROOT
+from bench.workspace import PACKAGE, SAMPLE, Workspace, emptied
 
 MODEL = "whisper-base"
 # pip leaves bytecode, and uv does not; without it each of Ray's processes would compile its modules anew.
@@ -22,12 +23,11 @@ VARIABLES = {
 }
 
 
-def make_manifest(work: Workspace) -> tuple[Path, int, float]:
-    """Returns it, with the number of its recordings and their seconds."""
+def make_manifest(work: Workspace) -> Path:
     clips = work.english()
     manifest = work.scratch / "manifest.jsonl"
     manifest.write_text("".join(json.dumps({"audio_filepath": str(clip.path)}) + "\n" for clip in clips))
-    return manifest, len(clips), sum(clip.seconds for clip in clips)
+    return manifest
 
 
 def texts_of(lines: str) -> list[tuple[str, str]]:
@@ -63,7 +63,7 @@ def on_new_cluster(work: Workspace, manifest: Path, starts: list[float]) -> Run:
 def throughput(work: Workspace) -> None:
     if (os.cpu_count() or 1) > work.threads:
         print(f"Ray's own processes may use the cores beyond the {work.threads} that both are given.\n")
-    manifest, count, seconds = make_manifest(work)
+    manifest = make_manifest(work)
     work.voxport("transcribe", SAMPLE, "-m", MODEL)  # Makes the tuned build.
     with mock.patch.dict(os.environ, VARIABLES):
         run(sys.executable, "-m", "voxport.ray", "--help")  # Makes the bytecode.
@@ -75,20 +75,9 @@ def throughput(work: Workspace) -> None:
     alone, jobs = in_turn(contenders, work.rounds).values()
     with_starts = [replace(job, seconds=job.seconds + start) for job, start in zip(jobs, starts, strict=True)]
 
-    print(f"{MODEL}: {count} clips, {seconds / 60:.0f} minutes in all. Whole processes, with loading.\n")
-    rows = [
-        [
-            name,
-            f"{median_seconds(runs):.1f}",
-            f"{seconds / median_seconds(runs):.1f}",
-            "" if runs is alone else ratio_text(ratios(alone, runs)),
-        ]
-        for name, runs in [
-            ("voxport transcribe", alone),
-            ("Ray, without starting the cluster", jobs),
-            ("Ray, with starting the cluster", with_starts),
-        ]
-    ]
-    print_table(["Program", f"Seconds (median of {len(alone)})", "Times real time", "Share of the first's speed"], rows)
+    for name, runs in {"Ray": jobs, "Ray, with starting the cluster": with_starts}.items():
+        work.record(
+            "throughput", {"Front": name, "Model": MODEL, "Share of the command line's": time_ratio(alone, runs)}
+        )
     if any(texts_of(job.output) != texts_of(alone[0].output) for job in jobs):
         raise BenchError("Ray's rows differ from the command line's in their files or texts")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import soundfile
 
-from bench.measure import BenchError, Run, in_turn, median_seconds, print_comparison, print_table
+from bench.measure import BenchError, Run, in_turn, time_ratio
 from bench.workspace import RATE, Workspace
 
 CLIENTS = 16
@@ -81,20 +81,11 @@ def compare(work: Workspace, model: str, count: int) -> None:
             f"serve, {CLIENTS} clients": lambda: server.run(files, CLIENTS),
             "transcribe, less its start": command_line,
         }
-        results = in_turn(contenders, work.rounds)
-
-    def differing(runs: list[Run]) -> str:
-        pairs = [zip(json.loads(run.output), json.loads(alone.output), strict=True) for run in runs]
-        return str(sum(text != single for each in pairs for text, single in each))
-
-    seconds = sum(clip.seconds for clip in clips)
-    print(f"{model}: {len(clips)} clips, {seconds:.0f} s in all. One client takes {alone.seconds:.2f} s.\n")
-    columns = {
-        "Times real time": lambda runs: f"{seconds / median_seconds(runs):.1f}",
-        "Texts unlike a lone client's": differing,
-    }
-    print_comparison(results, columns)
-    if differing(next(iter(results.values()))) != "0":
+        served, direct = in_turn(contenders, work.rounds).values()
+    work.record(
+        "throughput", {"Front": "Server", "Model": model, "Share of the command line's": time_ratio(direct, served)}
+    )
+    if any(run.output != alone.output for run in served):
         raise BenchError("under load, a client got another text than it gets alone")
 
 
@@ -108,13 +99,11 @@ def memory(work: Workspace, model: str = "whisper-tiny", requests: int = 500) ->
     chance = random.Random(0)
     chapter = soundfile.read(work.chapter().path, dtype="int16")[0]
     files = [work.scratch / f"request{index}.flac" for index in range(requests // 10)]
-    rows = []
     with serving(work, model) as server:
         for tenth in range(1, 11):
             for file in files:
                 length = int(RATE * min(120, 0.5 + chance.lognormvariate(1.5, 1.1)))
                 start = chance.randrange(len(chapter) - length)
                 soundfile.write(file, chapter[start : start + length], RATE)
-            rows.append([str(tenth * len(files)), f"{server.run(files, CLIENTS).peak_megabytes:.0f}"])
-    print(f"{model}, {CLIENTS} clients.\n")
-    print_table(["Requests", "Resident MB"], rows)
+            resident = server.run(files, CLIENTS).peak_megabytes
+            work.record("serve-memory", {"Requests": tenth * len(files), "Resident MB": resident})

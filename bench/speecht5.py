@@ -2,16 +2,19 @@
 
 import json
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
+from bench.export import record_export
 from bench.headline import Headline
 from bench.limits import SPEECHT5_STEP
-from bench.measure import BenchError, Run, Word, in_turn, print_comparison, run, without_loading
-from bench.speed import start_seconds, times_real_time
-from bench.workspace import KEPT, PACKAGE, ROOT, Workspace, emptied, full_size, python_of
+from bench.measure import BenchError, Contenders, Run, Word, in_turn, run, without_loading
+from bench.results import ROOT
+from bench.speed import start_seconds
+from bench.workspace import KEPT, PACKAGE, Workspace, emptied, full_size, python_of
 
+NAME = "SpeechT5, a sentence"
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs back to the hill."
 STEPS = 156
 AUDIO_SECONDS = STEPS * 512 / 16000
@@ -45,9 +48,7 @@ def export(space: Workspace) -> None:
             "voxport": partial(our_export, space, precision),
             "optimum-intel": partial(their_export, precision, theirs),
         }
-        results = in_turn(contenders, space.rounds)
-        print(f"Full-size SpeechT5 to OpenVINO, {precision}, not verified; whole processes, free to use every core.\n")
-        print_comparison(results, {})
+        record_export(space, f"SpeechT5 to OpenVINO, {precision}", in_turn(contenders, space.rounds))
 
 
 def second_call(whole: Run) -> Run:
@@ -57,8 +58,29 @@ def second_call(whole: Run) -> Run:
     return without_loading(whole)
 
 
+def speaker(space: Workspace, text: str, *options: Word) -> Callable[[], Run]:
+    """A whole process."""
+    checkpoint = full_size("speecht5")
+    vocoder, voice = checkpoint.with_name("vocoder"), checkpoint.with_name("speaker.npy")
+    model: list[Word] = ["-m", checkpoint, "--vocoder", vocoder, "--voice", voice]
+    return partial(space.voxport, "speak", text, *model, *options, "-o", space.scratch / "speech.wav")
+
+
+def one_step(space: Workspace) -> Callable[[], Run]:
+    """The tuned build is made now."""
+    step = speaker(space, "a", "--max-length-ratio", "1")
+    step()
+    return step
+
+
+def work(space: Workspace) -> Contenders:
+    """For comparing builds. It is a whole process, since a build need not have its Python package."""
+    one_step(space)
+    return {NAME: speaker(space, TEXT, "--min-length-ratio", RATIO, "--max-length-ratio", RATIO)}
+
+
 def speed(space: Workspace) -> None:
-    checkpoint, audio = full_size("speecht5"), space.scratch / "speech.wav"
+    checkpoint = full_size("speecht5")
     if not THEIR_BUNDLE.exists():
         their_export("int8", THEIR_BUNDLE)
     vocoder, voice = checkpoint.with_name("vocoder"), checkpoint.with_name("speaker.npy")
@@ -71,14 +93,7 @@ def speed(space: Workspace) -> None:
     def theirs() -> Run:
         return second_call(client("optimum-intel", THEIR_BUNDLE, TEXT, TEXT, *options))
 
-    model: list[Word] = ["-m", checkpoint, "--vocoder", vocoder, "--voice", voice]
-    one_step = partial(space.voxport, "speak", "a", *model, "--max-length-ratio", "1", "-o", audio)
-    one_step()  # Makes the tuned build.
-    peer = "optimum-intel, int8"
-    results = in_turn({"voxport": ours, peer: theirs}, space.rounds)
-    print(f"Full-size SpeechT5, {AUDIO_SECONDS:.0f} s of speech, {space.threads} threads.")
-    first = median(json.loads(each.output)["first_seconds"] for each in results["voxport"])
-    print(f"Both are timed from Python, on their second call; voxport's first takes {first:.2f} s.\n")
-    print_comparison(results, {"Times real time": times_real_time(AUDIO_SECONDS)})
-    times = AUDIO_SECONDS, space.least_seconds(SPEECHT5_STEP * STEPS), start_seconds(space, one_step)
-    space.headlines.append(Headline("SpeechT5, a sentence", peer, results["voxport"], results[peer], *times))
+    start, peer = one_step(space), "optimum-intel, int8"
+    our_runs, their_runs = in_turn({"voxport": ours, peer: theirs}, space.rounds).values()
+    least = SPEECHT5_STEP * STEPS
+    Headline(NAME, peer, our_runs, their_runs, AUDIO_SECONDS, least, start_seconds(space, start)).record(space)

@@ -5,12 +5,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from bench.measure import BenchError, Run, Word, in_turn, print_comparison, run
+from bench.measure import BenchError, Run, Word, in_turn, median_seconds, peak_megabytes, run, time_ratio
 from bench.workspace import PEERS, Workspace, python_of
 
 VOICE = "en_US-ljspeech-medium"
@@ -41,8 +40,8 @@ def listen(*command: Word) -> Run:
     return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, json.dumps(times))
 
 
-def median_of(name: str) -> Callable[[list[Run]], str]:
-    return lambda runs: f"{median(json.loads(each.output)[name] for each in runs):.2f}"
+def median_of(name: str, runs: list[Run]) -> float:
+    return median(json.loads(each.output)[name] for each in runs)
 
 
 def piper(space: Workspace) -> None:
@@ -55,10 +54,16 @@ def piper(space: Workspace) -> None:
         "piper-tts": partial(listen, python_of("piper"), PEERS / "run_piper.py", voice, text, *threads),
     }
     results = in_turn(contenders, space.rounds)
-    print(f"{VOICE} on {len(PARAGRAPH) * REPEATS} characters, to a pipe; whole processes, {space.threads} threads.\n")
-    columns = {
-        "First audio, s": median_of("first"),
-        "The same after loading": median_of("first, loaded"),
-        "All audio after loading": median_of("all, loaded"),
-    }
-    print_comparison(results, columns)
+    for name, runs in results.items():
+        space.record(
+            "piper",
+            {
+                "Program": name,
+                "Whole process, s": median_seconds(runs),
+                "Times as long as voxport": None if name == "voxport" else time_ratio(runs, results["voxport"]),
+                "First audio, s": median_of("first", runs),
+                "First audio after loading, s": median_of("first, loaded", runs),
+                "All audio after loading, s": median_of("all, loaded", runs),
+                "Peak MB": peak_megabytes(runs),
+            },
+        )

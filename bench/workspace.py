@@ -9,11 +9,10 @@ from pathlib import Path
 
 import soundfile
 
-from bench.headline import Headline
-from bench.limits import Limits, Work
+from bench.limits import Limits
 from bench.measure import BenchError, Run, Word, run
+from bench.results import ROOT, Row, rounded
 
-ROOT = Path(__file__).resolve().parents[1]
 PEERS = ROOT / "bench" / "peers"
 PACKAGE = ROOT / "build" / "python"
 KEPT = ROOT / ".cache" / "bench"
@@ -28,6 +27,11 @@ class Recording:
     seconds: float
     text: str
 
+    @property
+    def speaker(self) -> str:
+        """LibriSpeech's number, with which a clip's name starts."""
+        return self.path.name.split("-")[0]
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -36,15 +40,15 @@ class Workspace:
     scratch: Path
     rounds: int
     threads: int
-    headlines: list[Headline] = field(default_factory=list)
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+
+    def record(self, table: str, row: Row) -> None:
+        self.tables.setdefault(table, []).append({heading: rounded(cell) for heading, cell in row.items()})
 
     def limits(self) -> Limits:
         """Measures the machine anew, as its speed drifts."""
         measured = json.loads(run(self.program.with_name("machine_limits"), self.threads).output)
         return Limits(measured["int8_operations_per_second"], measured["bytes_per_second"], measured["target"])
-
-    def least_seconds(self, work: Work) -> float:
-        return self.limits().seconds(work)
 
     def voxport(self, command: str, *arguments: Word) -> Run:
         """For the commands that run a model."""
