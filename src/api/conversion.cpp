@@ -11,7 +11,7 @@ namespace {
 
 // A report is given to others, often in the bundle, and a finding may quote an error that names a file by its path.
 Verification without_folders(Verification verification, const fs::path& model) {
-  const fs::path bundle = model.extension() == ".mlpackage" ? fs::absolute(model).parent_path() : bundle_folder(model);
+  const fs::path bundle = bundle_folder(model);
   const fs::path checkpoints = fs::path(verification.manifest.origin.checkpoint).parent_path();
   std::vector<std::string> folders;
   for (const fs::path& folder : {bundle, checkpoints, voxport_cache_folder()}) {
@@ -75,8 +75,7 @@ Verification verify_model(const ModelRequest& model, const std::string& against,
     if (source.name.empty()) return std::nullopt;
     return with_context("its source is needed (--against names it)", [&] { return locate(source, monitor); });
   };
-  const bool is_converted =
-      fs::path(model.name).extension() == ".mlpackage" || (!model.name.empty() && is_bundle(model.name));
+  const bool is_converted = !model.name.empty() && is_bundle(model.name);
   const ModelSource subject = is_converted ? ModelSource{.path = model.name} : locate(model, monitor);
   if (!against.empty() && !is_converted && !is_bundle(subject.path))
     fail_usage("{} is a checkpoint, whose tuned build is verified against itself; leave out --against", model.name);

@@ -99,7 +99,7 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
 ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options, Monitor& monitor) {
   const EngineOptions& engine = options.engine;
   if (engine.group_size && options.precision != Precision::int4) fail_usage("--group-size is for --precision int4");
-  if (!engine.name.empty() || ascii_lower(engine.device) != "cpu" || !engine.properties.empty()) Engine::open(engine);
+  if (engine.chooses_runtime()) Engine::open(engine);
   return locate(request, monitor);
 }
 

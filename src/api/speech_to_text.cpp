@@ -12,8 +12,7 @@ int workers_for(const RunOptions& options, const Engine& engine) {
   constexpr int kThreadsPerWorker = 4;
   constexpr int kMostWorkers = 16;
   if (options.workers != 0) return options.workers;
-  // OpenVINO would compile a model for each, and another device has no use for the CPU's threads.
-  if (engine.format() != "onnx" || ascii_lower(options.engine.device) != "cpu") return 1;
+  if (!engine.gains_from_parallel_batches()) return 1;
   const int threads = options.engine.threads > 0 ? options.engine.threads : usable_cores();
   return std::clamp(threads / kThreadsPerWorker, 1, kMostWorkers);
 }

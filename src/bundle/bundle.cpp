@@ -12,7 +12,12 @@
 namespace voxport {
 namespace {
 
-bool is_graph_file(const fs::path& path) { return path.extension() == ".onnx" || path.extension() == ".xml"; }
+// A file, or a package. A folder with a manifest is a bundle, whatever it is called.
+bool is_graph_file(const fs::path& path) {
+  const Format* format = find_format_of(path);
+  if (format == nullptr || !fs::is_directory(path)) return format != nullptr;
+  return format->is_package && !fs::exists(path / kManifestName);
+}
 
 bool has_ending(std::string_view name, std::string_view ending) {
   if (!name.ends_with(ending)) return false;
@@ -21,7 +26,7 @@ bool has_ending(std::string_view name, std::string_view ending) {
 }
 
 std::optional<Precision> precision_named_by(const fs::path& path) {
-  if (!is_graph_file(path) || fs::is_directory(path)) return std::nullopt;
+  if (!is_graph_file(path)) return std::nullopt;
   for (const GraphEntry& graph : describe_bundle(path).graphs) {
     if (graph.files[0] == path.filename()) return graph.precision;
   }
@@ -51,20 +56,24 @@ std::vector<GraphEntry> best_of_each(const Manifest& manifest, const IsBetter& i
 }  // namespace
 
 fs::path bundle_folder(const fs::path& path) {
-  if (fs::is_directory(path)) return path;
+  if (fs::is_directory(path) && !is_graph_file(path)) return path;
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
 bool is_bundle(const fs::path& path) {
   if (find_piper_voice(path)) return true;
+  if (is_graph_file(path)) return fs::exists(path);
   if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
-  return fs::exists(path) && (is_graph_file(path) || path.filename() == kManifestName);
+  return path.filename() == kManifestName && fs::exists(path);
 }
 
 Manifest describe_bundle(const fs::path& path) {
   if (const std::optional<fs::path> voice = find_piper_voice(path)) {
     const std::string name = voice->filename().string();
-    return {.family = "piper", .format = "onnx", .graphs = {describe_onnx_file(*voice)}, .files = {name + ".json"}};
+    return {.family = "piper",
+            .format = "onnx",
+            .graphs = {describe_foreign_graph(*voice, format_named("onnx"))},
+            .files = {name + ".json"}};
   }
   const fs::path folder = bundle_folder(path);
   return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
@@ -85,7 +94,7 @@ std::vector<GraphEntry> graphs_to_compress(const Manifest& manifest, Precision p
 std::vector<GraphEntry> graphs_to_run(const fs::path& path, const Manifest& manifest,
                                       std::optional<Precision> precision) {
   if (!precision) precision = precision_named_by(path);
-  if (precision && format_named(manifest.format).compressible) return graphs_to_compress(manifest, *precision);
+  if (precision && format_named(manifest.format).compressible()) return graphs_to_compress(manifest, *precision);
   return best_of_each(manifest, [&](const GraphEntry& a, const GraphEntry& b) {
     return preference(a, precision) > preference(b, precision);
   });
@@ -96,7 +105,7 @@ Bundle::Bundle(const fs::path& path, std::optional<Precision> precision, const E
 
 Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine)
     : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
-  if (precision && format_named(manifest_.format).compressible) {
+  if (precision && format_named(manifest_.format).compressible()) {
     manifest_.graphs = graphs_to_compress(manifest_, *precision);
     compresses_ = std::ranges::count(manifest_.graphs, *precision, &GraphEntry::precision) == 0;
     return;

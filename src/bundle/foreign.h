@@ -1,7 +1,8 @@
-// A folder of graphs without a manifest, as sherpa-onnx's scripts and optimum-intel write them.
+// A folder of graphs without a manifest, as other tools write them.
 #pragma once
 
 #include "bundle/manifest.h"
+#include "formats/format.h"
 
 namespace voxport {
 
@@ -9,10 +10,9 @@ namespace voxport {
 // build.
 bool holds_only_graphs(const fs::path& folder);
 
-// The family is found from the graphs' metadata; for IR, with config.json's first architecture under "architecture".
+// The family is found from the graphs' metadata.
 Manifest describe_foreign(const fs::path& folder);
 
-// What a name such as "encoder.int8.onnx" says.
-GraphEntry describe_onnx_file(const fs::path& file);
+GraphEntry describe_foreign_graph(const fs::path& file, const Format& format);
 
 }  // namespace voxport

@@ -1,15 +1,20 @@
 #include "bundle/model_fingerprint.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "bundle/bundle.h"
 #include "bundle/model_card.h"
 #include "checkpoint/model_files.h"
+#include "formats/format.h"
 
 namespace voxport {
 namespace {
 
 bool holds_weights_of_graph(const fs::path& name) {
-  return name.extension() == ".data" || name.extension() == ".onnx_data" || name.extension() == ".weights";
+  return std::ranges::any_of(formats(), [&](const Format& format) {
+    return std::ranges::count(format.foreign.data_extensions, name.extension().native()) > 0;
+  });
 }
 
 std::string bundle_fingerprint(const fs::path& path, std::optional<Precision> precision, Monitor& monitor) {
@@ -22,7 +27,7 @@ std::string bundle_fingerprint(const fs::path& path, std::optional<Precision> pr
   for (const GraphEntry& graph : graphs_to_run(path, manifest, precision)) {
     for (const std::string& name : graph.files) {
       add(folder / name);
-      // A Core ML package.
+      // A package is a folder.
       if (!fs::is_directory(folder / name)) continue;
       for (const fs::path& file : fs::recursive_directory_iterator(folder / name)) add(file);
     }

@@ -42,9 +42,8 @@ OpenModel<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource& sour
     const auto admit = [&](const Family& family) {
       with_context(fmt("cannot run {}", source.path), [&] { check_task(loader, family); });
     };
-    // The stock int8 operators would leave a GPU for the CPU.
-    model.build = open_tuned_build(source, precision.value_or(engine.on_cuda() ? Precision::fp32 : Precision::int8),
-                                   engine, monitor, Reread::if_changed, admit);
+    model.build = open_tuned_build(source, precision.value_or(engine.default_precision()), engine, monitor,
+                                   Reread::if_changed, admit);
   }
   with_context(fmt("cannot run {}", source.path), [&] {
     const auto bundle =

@@ -36,7 +36,7 @@ void build(const SourceModel& model, const TunedRecipe& recipe, const fs::path& 
 
 TunedRecipe::TunedRecipe(const Engine& engine, Precision precision)
     : format(format_named(engine.format())),
-      options{.precision = precision, .tuned = !engine.on_cuda(), .group_size = engine.group_size()},
+      options{.precision = precision, .tuned = !engine.stock_operators_only(), .group_size = engine.group_size()},
       // What a layout does for a low precision, it does for our own kernels.
       layout{.layout = std::string(kTunedLayout),
              .precision = options.tuned && format.has_own_kernels ? precision : Precision::fp32} {}

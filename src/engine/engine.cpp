@@ -26,6 +26,10 @@ std::unique_ptr<Session> Engine::load_compressed(const fs::path& file, Precision
   fail("this engine cannot load {} at {}; use --engine openvino", file, name_of(precision));
 }
 
+bool EngineOptions::chooses_runtime() const {
+  return !name.empty() || ascii_lower(device) != "cpu" || !properties.empty();
+}
+
 std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
   constexpr int kMaxThreads = 1024;
   if (options.threads < 0 || options.threads > kMaxThreads) {

@@ -84,6 +84,11 @@ struct EngineOptions {
   Compilation compilation = Compilation::from_files;
   // Of weights that become int4 on their way to the engine.
   std::optional<int64_t> group_size;
+  // Whether compiled models go into voxport's cache, unless the properties say where they go.
+  bool caches_compiled = true;
+
+  // Whether they choose an engine, a device or properties, any of which Engine::open may refuse.
+  bool chooses_runtime() const;
 };
 
 class Engine {
@@ -98,8 +103,12 @@ class Engine {
   // The one that it runs best, in which its tuned builds are written, and the options' size for their int4 groups.
   virtual std::string_view format() const { return "onnx"; }
   virtual std::optional<int64_t> group_size() const { return std::nullopt; }
-  // Its tuned builds then have stock operators alone, and floats unless another precision is asked for.
-  virtual bool on_cuda() const { return false; }
+  // Whether its tuned builds must do without our own operators, as those for a GPU must.
+  virtual bool stock_operators_only() const { return false; }
+  // Of its tuned builds. The stock int8 operators would leave a GPU for the CPU.
+  Precision default_precision() const { return stock_operators_only() ? Precision::fp32 : Precision::int8; }
+  // Whether running several batches at once, from threads of their own, makes better use of many cores.
+  virtual bool gains_from_parallel_batches() const { return false; }
 
   virtual std::unique_ptr<Session> load(const fs::path& file) const = 0;
   // With its float weights stored at `precision`. Only OpenVINO does this, for its own format.

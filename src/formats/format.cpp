@@ -7,17 +7,19 @@
 #include "formats/openvino/openvino.h"
 
 namespace voxport {
-namespace {
 
 const std::vector<Format>& formats() {
   static const std::vector<Format> all = {onnx_format(), openvino_format(), coreml_format()};
   return all;
 }
 
-}  // namespace
-
 const Format* find_format(std::string_view name) {
   const auto found = std::ranges::find(formats(), name, &Format::name);
+  return found == formats().end() ? nullptr : &*found;
+}
+
+const Format* find_format_of(const fs::path& file) {
+  const auto found = std::ranges::find(formats(), file.extension().native(), &Format::extension);
   return found == formats().end() ? nullptr : &*found;
 }
 

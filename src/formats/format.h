@@ -2,11 +2,14 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "base/monitor.h"
 #include "graph/graph.h"
 
 namespace voxport {
+
+constexpr std::string_view kDefaultFormat = "onnx";
 
 struct WriteOptions {
   Precision precision = Precision::fp32;
@@ -20,10 +23,33 @@ struct WriteOptions {
   bool only_precision = false;
 };
 
+struct NamedGraph {
+  std::string name;
+  Precision precision = Precision::fp32;
+};
+
+// How to read a format's files in a folder that has no manifest. The functions are null if that cannot be done.
+struct ForeignFiles {
+  // Of the file `name`, in a folder that has the files `names`.
+  bool (*is_graph)(const fs::path& name, const std::set<fs::path>& names) = nullptr;
+  NamedGraph (*identify)(const fs::path& file) = nullptr;
+  // The entries by which a family recognizes its graphs.
+  std::map<std::string, std::string> (*metadata)(const fs::path& file) = nullptr;
+  // Of the file with the same stem that holds a graph's weights, if every graph has one.
+  std::string_view weights_extension;
+  // Of the files of weights that a graph may refer to by any name.
+  std::vector<std::string_view> data_extensions;
+};
+
 struct Format {
   std::string_view name;
   // What messages call it.
   std::string_view title;
+  // Of the entry that a runtime opens, and whether that is a folder.
+  std::string_view extension;
+  bool is_package = false;
+  // The Python function with which its own runtime opens such an entry.
+  std::string_view python_loader;
   // Throws a usage error, with what to use instead, for options that the format cannot express.
   void (*check)(const WriteOptions& options);
   // Quantizes an fp32 graph and writes it into `folder`. Returns the names of the new entries, the one to open first.
@@ -41,17 +67,28 @@ struct Format {
   bool has_own_kernels = false;
   // Its int8 layers round their inputs too, unless they are widened.
   bool rounds_inputs = false;
-  // Its files of floats can be given a lower precision without their checkpoint, when loaded or saved again.
-  bool compressible = false;
   // The files, if any, that its clients expect in a bundle of this precision alone.
   std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
   // As `write` for each of several graphs, if the format can store once the weights that they have in common.
   std::vector<std::vector<std::string>> (*write_together)(const std::vector<Graph>& graphs, const fs::path& folder,
                                                           const WriteOptions& options, Monitor& monitor) = nullptr;
+  // If a file of floats can be given a lower precision without its checkpoint: writes it so, as the graph `name`.
+  // Returns what `write` does.
+  std::vector<std::string> (*compress)(const fs::path& file, std::string_view name, const fs::path& folder,
+                                       const WriteOptions& options, Monitor& monitor) = nullptr;
+  // Reads a file back as a graph. A format with fixed shapes needs it, as only the file says what its window is.
+  Graph (*read)(const fs::path& file) = nullptr;
+  ForeignFiles foreign;
+
+  // Whether its files can be compressed when they are loaded or saved again.
+  bool compressible() const { return compress != nullptr; }
 };
 
-// Null if there is none.
+// Where a folder without a manifest has graphs in several of them, the last one counts.
+const std::vector<Format>& formats();
+// These two give null if there is none. The second goes by the extension alone.
 const Format* find_format(std::string_view name);
+const Format* find_format_of(const fs::path& file);
 // Throws a usage error that lists the formats.
 const Format& format_named(std::string_view name);
 

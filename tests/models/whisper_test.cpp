@@ -90,9 +90,9 @@ TEST(WhisperLoop, ClipsOweNothingToTheirBatch) {
   layout.graphs[0].metadata()["n_text_ctx"] = "24";
   const TemporaryFolder folder;
   Monitor silent;
-  const Manifest manifest =
-      write_bundle(SourceModel({.path = oracle.path()}, oracle.checkpoint()), layout, kTunedLayout,
-                   format_named(test_engine().format()), {{.tuned = !test_engine().on_cuda()}}, folder.path(), silent);
+  const Manifest manifest = write_bundle(SourceModel({.path = oracle.path()}, oracle.checkpoint()), layout,
+                                         kTunedLayout, format_named(test_engine().format()),
+                                         {{.tuned = !test_engine().stock_operators_only()}}, folder.path(), silent);
   const std::unique_ptr<Recognizer> recognizer =
       whisper::load_recognizer(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
   expect_independent_clips(*recognizer, "the");

@@ -128,9 +128,9 @@ std::string gunzip_start(const Bytes& file, size_t count) {
 }
 
 // With libdeflate: zlib's checksum is several times slower, and would take a good part of an export's time.
-uint32_t crc32_of(const Bytes& bytes) {
-  uint32_t sum = 0;
+uint32_t crc32_of(const Bytes& bytes, const Monitor& monitor, uint32_t sum) {
   for (uint64_t offset = 0; offset < bytes.size(); offset += kInputStep) {
+    monitor.throw_if_cancelled();
     const Bytes step = step_at(bytes, offset);
     sum = libdeflate_crc32(sum, step.data(), step.size());
   }

@@ -18,7 +18,7 @@ Bytes gunzip(const Bytes& file, Monitor& monitor);
 // The first `count` bytes or a few more; all of them if there are fewer.
 std::string gunzip_start(const Bytes& file, size_t count);
 
-// Leaves none of the pages in resident memory.
-uint32_t crc32_of(const Bytes& bytes);
+// `sum` is that of the bytes that came before. Leaves none of the pages in resident memory.
+uint32_t crc32_of(const Bytes& bytes, const Monitor& monitor = {}, uint32_t sum = 0);
 
 }  // namespace voxport

@@ -1,11 +1,9 @@
 #include "convert/export/destination.h"
 
-#include <libdeflate.h>
-
 #include <algorithm>
 #include <set>
 
-#include "base/bytes.h"
+#include "checkpoint/archive/inflate.h"
 
 namespace voxport {
 namespace {
@@ -14,25 +12,17 @@ namespace {
 constexpr std::string_view kBlank = "--------";
 
 // CRC-32 is enough to notice an edit, and SHA-256 would add a fifth to the time of an export.
-std::string checksum_of_text(std::string_view text) {
-  return fmt("{:08x}", libdeflate_crc32(0, text.data(), text.size()));
-}
+std::string checksum_of_text(std::string text) { return fmt("{:08x}", crc32_of(Bytes(std::move(text)))); }
 
 // Of a file, or of the files in a package, one after the other. Empty for anything else.
 std::string checksum_of(const fs::path& entry, const Monitor& monitor) {
-  constexpr size_t kStep = 8U << 20U;
   std::set<fs::path> files = {entry};
   if (fs::is_directory(entry)) files = {fs::recursive_directory_iterator(entry), fs::recursive_directory_iterator()};
   uint32_t sum = 0;
   for (const fs::path& file : files) {
     if (fs::is_directory(file) || file.filename() == ".DS_Store") continue;
     if (!fs::is_regular_file(file)) return {};
-    const Bytes bytes = Bytes::map(file);
-    for (size_t start = 0; start < bytes.size(); start += kStep) {
-      monitor.throw_if_cancelled();
-      const Bytes step = bytes.slice(start, std::min(kStep, bytes.size() - start)).transient();
-      sum = libdeflate_crc32(sum, step.data(), step.size());
-    }
+    sum = crc32_of(Bytes::map(file), monitor, sum);
   }
   return fmt("{:08x}", sum);
 }

@@ -76,13 +76,22 @@ void record_recipe(const ExportOptions& options, const std::optional<Plan>& plan
   }
 }
 
+std::string fixed_shape_formats() {
+  std::vector<std::string_view> names;
+  for (const Format& format : formats()) {
+    if (format.fixed_shapes) names.push_back(format.name);
+  }
+  return join(names);
+}
+
 std::optional<int64_t> window_of(const ExportOptions& options) {
-  // Attention's scores grow with the square of the window: at the longest, wav2vec2's take 2 GB.
+  // Attention's scores grow with the square of the window: at the longest, they can take 2 GB.
   constexpr double kShortest = 1;
   constexpr double kLongest = 120;
   if (!options.window_seconds) return std::nullopt;
   if (!format_named(options.format).fixed_shapes) {
-    fail_usage("--window is for coreml; leave it out, as {} takes audio of any length", options.format);
+    fail_usage("--window is for {}; leave it out, as {} takes audio of any length", fixed_shape_formats(),
+               options.format);
   }
   const double seconds = *options.window_seconds;
   if (std::isnan(seconds) || seconds < kShortest || seconds > kLongest) {
@@ -163,7 +172,7 @@ void commit(StagedFolder& staged, const Destination& destination, Manifest manif
 
 Manifest export_bundle(const fs::path& path, const fs::path& folder, const ExportOptions& options, Monitor& monitor) {
   const Format& format = format_named(options.format);
-  require(format.compressible && describe_bundle(path).format == format.name,
+  require(format.compressible() && describe_bundle(path).format == format.name,
           "{} is already converted; export from its checkpoint", path);
   if (options.max_drift || !options.plan.empty())
     fail_usage("--max-drift and --plan need the checkpoint, not a bundle");

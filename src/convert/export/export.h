@@ -6,12 +6,13 @@
 #include "base/monitor.h"
 #include "bundle/manifest.h"
 #include "bundle/source.h"
+#include "formats/format.h"
 
 namespace voxport {
 
 struct ExportOptions {
-  std::string format = "onnx";
-  // None is fp32, or for an OpenVINO bundle that is saved again, what it has.
+  std::string format = std::string(kDefaultFormat);
+  // None is fp32, or for a bundle that is saved again, what it has.
   std::vector<Precision> precisions;
   // The runtime whose file names and signatures to use; empty for the family's usual one.
   std::string layout;

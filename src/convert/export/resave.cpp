@@ -6,7 +6,6 @@
 #include "base/version.h"
 #include "bundle/bundle.h"
 #include "bundle/local_paths.h"
-#include "formats/openvino/openvino.h"
 
 namespace voxport {
 namespace {
@@ -22,12 +21,17 @@ void copy_into(const fs::path& from, const fs::path& folder) {
   file.finish();
 }
 
+std::map<std::string, std::string> companions_of(const Format& format, const WriteOptions& options) {
+  return format.companions != nullptr ? format.companions(options) : std::map<std::string, std::string>();
+}
+
 }  // namespace
 
 Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& variants, const fs::path& folder,
                        Monitor& monitor) {
   const Manifest source = describe_bundle(path);
   const fs::path origin = bundle_folder(path);
+  const Format& format = format_named(source.format);
   Manifest manifest = source;
   // Only what this release made of fp32 weights is taken to have the bytes of a direct export.
   const bool is_exact = source.producer == fmt("voxport {}", version());
@@ -36,10 +40,11 @@ Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& va
   if (!is_exact) manifest.producer = saved_again;
   if (!variants.empty()) {
     manifest.graphs.clear();
-    std::erase(manifest.files, kOpenVinoConfigName);
+    for (const auto& [name, content] : companions_of(format, {.precision = format.lowest}))
+      std::erase(manifest.files, name);
   }
-  // Copying does not notice a .bin that is too short.
-  for (const GraphEntry& graph : manifest.graphs) read_ir_facts(origin / graph.files[0]);
+  // Copying does not notice a file of weights that is too short.
+  for (const GraphEntry& graph : manifest.graphs) format.foreign.identify(origin / graph.files[0]);
   for (const std::string& name : manifest.all_files()) copy_into(origin / name, folder);
 
   for (WriteOptions options : variants) {
@@ -52,11 +57,11 @@ Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& va
         if (before != Precision::fp32 && is_exact) manifest.producer = saved_again;
       }
       if (!graph.plan.empty()) copy_into(origin / graph.plan, folder);
-      graph.files = rewrite_ir(origin / graph.files[0], graph.name, folder, options, monitor);
+      graph.files = format.compress(origin / graph.files[0], graph.name, folder, options, monitor);
       manifest.graphs.push_back(std::move(graph));
     }
     if (!options.only_precision) continue;
-    for (const auto& [name, content] : openvino_format().companions(options)) {
+    for (const auto& [name, content] : companions_of(format, options)) {
       write_file(folder / name, content);
       manifest.files.push_back(name);
     }

@@ -1,4 +1,4 @@
-// An OpenVINO bundle saved again, whoever wrote it.
+// A bundle in a compressible format saved again, whoever wrote it.
 #pragma once
 
 #include "bundle/manifest.h"

@@ -1,6 +1,7 @@
 #include "convert/export/usage.h"
 
 #include "checkpoint/config/config.h"
+#include "formats/format.h"
 #include "models/common/clients.h"
 #include "models/registry.h"
 
@@ -45,11 +46,6 @@ std::string filled(std::string_view loader, const Arguments& arguments) {
   return text.append(loader);
 }
 
-std::string_view plain_loader(std::string_view format) {
-  if (format == "openvino") return "openvino.compile_model({first})";
-  return format == "coreml" ? "coremltools.models.MLModel({first})" : "onnxruntime.InferenceSession({first})";
-}
-
 }  // namespace
 
 Usage usage_of(const Manifest& manifest, const fs::path& folder) {
@@ -58,7 +54,8 @@ Usage usage_of(const Manifest& manifest, const fs::path& folder) {
   Usage usage{.listens = whole && family.load_recognizer != nullptr,
               .speaks = whole && family.load_synthesizer != nullptr};
   std::vector<std::string_view> loaders = client_loaders(manifest.family, manifest.layout);
-  loaders.push_back(plain_loader(manifest.format));
+  const std::string plain = fmt("{}({{first}})", format_named(manifest.format).python_loader);
+  loaders.push_back(plain);
   const Arguments arguments = arguments_of(manifest, folder);
   for (const std::string_view loader : loaders) {
     if (usage.python.empty()) usage.python = filled(loader, arguments);

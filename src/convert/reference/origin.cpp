@@ -6,7 +6,6 @@
 #include "bundle/model_fingerprint.h"
 #include "bundle/open.h"
 #include "convert/reference/lockstep.h"
-#include "formats/coreml/coreml.h"
 
 namespace voxport {
 namespace {
@@ -14,10 +13,11 @@ namespace {
 std::string place_of(const fs::path& path) { return fs::absolute(path).lexically_normal().string(); }
 
 std::optional<int64_t> window_of(const Manifest& manifest, const fs::path& folder) {
-  if (!format_named(manifest.format).fixed_shapes) return std::nullopt;
+  const Format& format = format_named(manifest.format);
+  if (!format.fixed_shapes) return std::nullopt;
   for (const GraphEntry& entry : manifest.graphs) {
     try {
-      const Graph graph = read_coreml(folder / entry.files[0]);
+      const Graph graph = format.read(folder / entry.files[0]);
       const Value& first = graph.inputs().at(0);
       if (first.name() == "audio") return first.dim(-1).fixed();
     } catch (const std::exception&) {
@@ -38,7 +38,7 @@ bool has_graphs_of(const Bundle& bundle, const Layout& layout) {
 
 bool has_own_kernels(const Bundle& bundle) {
   return format_named(bundle.manifest().format).has_own_kernels && bundle.manifest().layout == kTunedLayout &&
-         !bundle.engine().on_cuda();
+         !bundle.engine().stock_operators_only();
 }
 
 void record_origin(const ModelSource& source, Manifest& manifest) {
@@ -101,7 +101,7 @@ Layout layout_of(const SourceModel& model, const Bundle& bundle, const fs::path&
 
 std::shared_ptr<Engine> open_checking_engine(std::string_view format, EngineOptions options) {
   choose_engine(format, options);
-  if (ascii_lower(options.name) == "openvino") options.properties.emplace("CACHE_DIR", "");
+  options.caches_compiled = false;
   return Engine::open(options);
 }
 

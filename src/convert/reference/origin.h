@@ -6,7 +6,7 @@
 
 namespace voxport {
 
-// Only tuned builds have their layout in ONNX, and those for CUDA have stock operators alone.
+// Whether it is a tuned build that uses our own operators.
 bool has_own_kernels(const Bundle& bundle);
 
 // Notes in a manifest where on this machine its checkpoint is, for remember_origin.

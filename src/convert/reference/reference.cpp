@@ -8,28 +8,12 @@
 
 #include "base/stopwatch.h"
 #include "bundle/bundle.h"
-#include "formats/onnx/onnx.h"
+#include "formats/reference.h"
 
 namespace voxport {
 namespace {
 
 constexpr uint64_t kMostKeptBytes = 1'500'000'000;
-
-// As the engine shows a written graph's noise: after the other inputs, so that both sides can be given the same.
-Graph with_noise_inputs(Graph graph) {
-  std::map<Value, Value> inputs;
-  for (const Value& value : graph.values()) {
-    if (value.as<op::Uniform>() != nullptr)
-      inputs.emplace(value, graph.input(fmt("{}{}", kNoiseInputPrefix, inputs.size()), DType::f32, value.shape()));
-  }
-  return graph.rewritten([&](const Value& value, const Value& original) {
-    return inputs.contains(original) ? inputs.at(original) : value;
-  });
-}
-
-void write_spelled_out(const Graph& graph, const fs::path& file, Monitor& monitor) {
-  write_onnx(with_noise_inputs(graph), file, {.fused = false, .max_inline_bytes = 0}, monitor);
-}
 
 }  // namespace
 
@@ -183,11 +167,11 @@ Reference::Reference(const Family& family, Layout layout, const Engine& engine, 
     : family_(family),
       layout_(std::move(layout)),
       engine_(engine),
-      onnxruntime_(Engine::open({.threads = threads})),
+      reference_engine_(Engine::open({.threads = threads})),
       scratch_(place) {
-  files_.format = "onnx";
+  files_.format = kReferenceFormat;
   for (const Graph& graph : layout_.graphs)
-    files_.graphs.push_back({graph.name(), Precision::fp32, {graph.name() + ".reference.onnx"}});
+    files_.graphs.push_back({graph.name(), Precision::fp32, {reference_file_name(graph)}});
   for (const auto& [name, content] : layout_.files) {
     OutputFile(scratch() / name).write(content);
     files_.files.push_back(name);
@@ -196,9 +180,9 @@ Reference::Reference(const Family& family, Layout layout, const Engine& engine, 
 
 std::shared_ptr<Session> Reference::session_of(const Graph& graph, Monitor& monitor) {
   if (kept_.contains(graph.name())) return kept_[graph.name()];
-  const fs::path file = scratch() / (graph.name() + ".reference.onnx");
-  if (!fs::exists(file)) write_spelled_out(graph, file, monitor);
-  std::shared_ptr<Session> session = onnxruntime_->load(file);
+  const fs::path file = scratch() / reference_file_name(graph);
+  if (!fs::exists(file)) write_reference(graph, scratch(), monitor);
+  std::shared_ptr<Session> session = reference_engine_->load(file);
   if (kept_bytes_ + fp32_bytes(graph) <= kMostKeptBytes) {
     kept_bytes_ += fp32_bytes(graph);
     kept_[graph.name()] = session;
@@ -209,9 +193,8 @@ std::shared_ptr<Session> Reference::session_of(const Graph& graph, Monitor& moni
 std::unique_ptr<Session> Reference::compile(const Graph& graph, Monitor& monitor) const {
   // The session maps the weights, which stay until it goes.
   const StagedFolder folder(scratch());
-  const fs::path file = folder.path() / (graph.name() + ".reference.onnx");
-  write_spelled_out(graph, file, monitor);
-  return onnxruntime_->load(file);
+  write_reference(graph, folder.path(), monitor);
+  return reference_engine_->load(folder.path() / reference_file_name(graph));
 }
 
 Outcome Reference::run_briefly(const Sample& sample, const Watch& watch, Monitor& monitor) {

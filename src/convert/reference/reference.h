@@ -53,7 +53,7 @@ class Reference {
   const Family& family_;
   Layout layout_;
   const Engine& engine_;
-  std::shared_ptr<Engine> onnxruntime_;
+  std::shared_ptr<Engine> reference_engine_;
   StagedFolder scratch_;
   Manifest files_;
   // Those of a large model are loaded anew each time.

@@ -17,7 +17,7 @@ namespace {
 // A model that loses this share of the built-in sample's words is broken, at any precision.
 constexpr double kMostLostWords = 0.5;
 
-// A Core ML package is a folder.
+// A package is a folder.
 uint64_t size_on_disk(const fs::path& path) {
   if (!fs::is_directory(path)) return fs::exists(path) ? fs::file_size(path) : 0;
   uint64_t bytes = 0;

@@ -78,7 +78,7 @@ void check_against(Reference& reference, const SourceModel& model, std::span<con
 
 Verification verify_bundle(const fs::path& path, const FindSource& find_source, const VerifyOptions& options,
                            Monitor& monitor) {
-  const fs::path folder = path.extension() == ".mlpackage" ? fs::absolute(path).parent_path() : bundle_folder(path);
+  const fs::path folder = bundle_folder(path);
   Verification verification{.name = short_name({.path = folder}), .manifest = describe_bundle(folder)};
   verification.manifest.origin = recall_origin(verification.manifest, monitor);
   const Manifest& manifest = verification.manifest;
@@ -141,10 +141,9 @@ Verification verify_model(const ModelSource& model, const FindSource& find_sourc
                           Monitor& monitor) {
   return with_context(fmt("cannot verify {}", model.hub_id.empty() ? model.path.string() : model.hub_id), [&] {
     if (const std::optional<fs::path> voice = find_piper_voice(model.path)) return verify_voice(*voice, monitor);
-    if (model.path.extension() == ".mlpackage" || is_bundle(model.path))
-      return verify_bundle(model.path, find_source, options, monitor);
+    if (is_bundle(model.path)) return verify_bundle(model.path, find_source, options, monitor);
     const std::shared_ptr<Engine> engine = Engine::open(options.engine);
-    const Precision precision = options.precision.value_or(engine->on_cuda() ? Precision::fp32 : Precision::int8);
+    const Precision precision = options.precision.value_or(engine->default_precision());
     StoredBuild build = open_tuned_build(model, precision, *engine, monitor, Reread::always).stored;
     VerifyOptions all_of_it = options;
     all_of_it.precision.reset();

@@ -18,7 +18,7 @@ std::string as_identifier(std::string name) {
   return name;
 }
 
-// Formats add to a weight's name, and Core ML changes its dots.
+// Formats add to a weight's name, and some change its dots.
 Finding finding_at(const Value& weight, const Graph* source, const std::string& problem) {
   const std::string stored = as_identifier(weight.name());
   std::string place;

@@ -60,7 +60,8 @@ class OnnxRuntimeEngine : public Engine {
     if (cuda_) ort::add_cuda_provider(options_.get(), *cuda_);
   }
 
-  bool on_cuda() const override { return cuda_.has_value(); }
+  bool stock_operators_only() const override { return cuda_.has_value(); }
+  bool gains_from_parallel_batches() const override { return !cuda_; }
 
   std::unique_ptr<Session> load(const fs::path& file) const override {
     if (file.extension() == kPackageExtension) return compile(read_coreml(file));

@@ -64,6 +64,7 @@ class OpenVinoEngine : public Engine {
                {"INFERENCE_NUM_THREADS", fmt("{}", options.threads > 0 ? options.threads : usable_cores())}});
     chosen_.static_shapes = chosen_.device.starts_with("NPU");
     for (const auto& [key, value] : options.properties) take_option(ascii_upper(key), value);
+    if (!options.caches_compiled) chosen_.properties.emplace("CACHE_DIR", "");
   }
 
   std::string_view format() const override { return kOpenVinoFormat; }

@@ -80,10 +80,14 @@ std::vector<std::string> write(const Graph& graph, const fs::path& folder, const
 Format coreml_format() {
   return {.name = "coreml",
           .title = "Core ML",
+          .extension = kPackageExtension,
+          .is_package = true,
+          .python_loader = "coremltools.models.MLModel",
           .check = check_options,
           .write = write,
           .lowest = Precision::int8,
-          .fixed_shapes = true};
+          .fixed_shapes = true,
+          .read = read_coreml};
 }
 
 void write_coreml(const Graph& graph, const fs::path& package, Precision precision, Monitor& monitor) {

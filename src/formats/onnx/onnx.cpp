@@ -67,16 +67,36 @@ std::vector<std::vector<std::string>> write_together(const std::vector<Graph>& g
   return names;
 }
 
+constexpr std::string_view kOnnxExtension = ".onnx";
+
+bool is_onnx_graph(const fs::path& name, const std::set<fs::path>& /*names*/) {
+  return name.extension() == kOnnxExtension;
+}
+
+// By a name such as "encoder.int8.onnx".
+NamedGraph identify_onnx(const fs::path& file) {
+  const fs::path stem = file.stem();
+  const std::optional<Precision> precision =
+      stem.has_extension() ? find_precision(stem.extension().string().substr(1)) : std::nullopt;
+  return {(precision ? stem.stem() : stem).string(), precision.value_or(Precision::fp32)};
+}
+
 }  // namespace
 
 Format onnx_format() {
   return {.name = "onnx",
           .title = "ONNX",
+          .extension = kOnnxExtension,
+          .python_loader = "onnxruntime.InferenceSession",
           .check = check_options,
           .write = write,
           .has_own_kernels = true,
           .rounds_inputs = true,
-          .write_together = write_together};
+          .write_together = write_together,
+          .foreign = {.is_graph = is_onnx_graph,
+                      .identify = identify_onnx,
+                      .metadata = read_onnx_metadata,
+                      .data_extensions = {".data", ".onnx_data", ".weights"}}};
 }
 
 std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, const OnnxOptions& options,

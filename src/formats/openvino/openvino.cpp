@@ -1,6 +1,7 @@
 #include "formats/openvino/openvino.h"
 
 #include "base/files/output.h"
+#include "checkpoint/config/config.h"
 #include "formats/openvino/compress.h"
 #include "formats/openvino/translate.h"
 #include "graph/quantize.h"
@@ -116,17 +117,46 @@ IrBytes in_memory(Ir ir) {
   return {Bytes(std::move(xml)), Bytes(std::move(weights)), facts_of(ir)};
 }
 
+// A tokenizer does not count, as it needs an extension of OpenVINO.
+bool is_ir_graph(const fs::path& name, const std::set<fs::path>& names) {
+  const std::string stem = name.stem().string();
+  return name.extension() == ".xml" && !stem.ends_with("tokenizer") &&
+         (stem.starts_with("openvino_") || names.contains(stem + ".bin"));
+}
+
+NamedGraph identify_ir(const fs::path& file) {
+  const Precision precision = read_ir_facts(file).precision;
+  const fs::path stem = file.stem();
+  return {(stem.extension() == fmt(".{}", name_of(precision)) ? stem.stem() : stem).string(), precision};
+}
+
+// optimum-intel names the architecture in the config.json beside its graphs, and not in them.
+std::map<std::string, std::string> foreign_ir_metadata(const fs::path& file) {
+  std::map<std::string, std::string> metadata = read_ir_facts(file).metadata;
+  const fs::path config = file.parent_path() / "config.json";
+  if (!fs::exists(config)) return metadata;
+  const Config list = Config::parse_json(Bytes::map(config).view(), config.string())["architectures"];
+  if (list.is_list() && !list.items().empty()) metadata.emplace("architecture", list.items()[0].text());
+  return metadata;
+}
+
 }  // namespace
 
 Format openvino_format() {
   return {.name = kOpenVinoFormat,
           .title = "OpenVINO IR",
+          .extension = ".xml",
+          .python_loader = "openvino.compile_model",
           .check = check_options,
           .write = write,
           .engine = "openvino",
           .takes_any_layout = true,
-          .compressible = true,
-          .companions = companions};
+          .companions = companions,
+          .compress = rewrite_ir,
+          .foreign = {.is_graph = is_ir_graph,
+                      .identify = identify_ir,
+                      .metadata = foreign_ir_metadata,
+                      .weights_extension = ".bin"}};
 }
 
 std::pair<std::string, std::string> HiddenState::metadata() const {
