@@ -9,7 +9,7 @@ set(watched
   engine/onnxruntime/custom_ops.cpp engine/onnxruntime/onnxruntime.cpp engine/onnxruntime/session.cpp
   engine/openvino/*.cpp
   bundle/open.cpp bundle/tuned_cache.cpp
-  convert/reference/lockstep.cpp convert/reference/reference.cpp)
+  convert/reference/graph_comparison.cpp convert/reference/reference.cpp)
 list(TRANSFORM watched PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB watched_sources CONFIGURE_DEPENDS ${watched} server/*.cpp bundle/loading_test.cpp)
 list(FILTER watched_sources EXCLUDE REGEX "/load\\.cpp$")

@@ -36,21 +36,13 @@ Json json_of(const std::vector<Comparison>& comparisons, Precision precision) {
   return list;
 }
 
-Json json_of(const SampleResult& sample, bool speaks) {
-  if (speaks) {
-    return {{"name", sample.name},
-            {"fp32_seconds", sample.reference_seconds},
-            {"seconds", sample.seconds},
-            {"snr_db", number_or_null(sample.snr_db)}};
-  }
-  return {{"name", sample.name},
-          {"fp32_text", sample.reference_text},
-          {"text", sample.text},
-          {"words", sample.edits.reference_length},
-          {"word_differences", sample.edits.errors()}};
+Json json_of(const SampleFields& fields) {
+  Json object = Json::object();
+  for (const auto& field : fields) std::visit([&](const auto& value) { object[field.first] = value; }, field.second);
+  return object;
 }
 
-Json json_of(const VariantResult& variant, bool speaks) {
+Json json_of(const VariantResult& variant) {
   Json graphs = Json::array();
   for (const GraphResult& graph : variant.graphs) {
     graphs.push_back({{"name", graph.name},
@@ -62,7 +54,7 @@ Json json_of(const VariantResult& variant, bool speaks) {
                       {"layers", json_of(graph.layers, graph.precision)}});
   }
   Json samples = Json::array();
-  for (const SampleResult& sample : variant.samples) samples.push_back(json_of(sample, speaks));
+  for (const SampleFields& sample : variant.scores.samples) samples.push_back(json_of(sample));
   return {{"precision", name_of(variant.precision)},
           {"drift", variant.drift()},
           {"bytes", variant.bytes},
@@ -95,7 +87,7 @@ Json bundle_json(const Manifest& bundle) {
 
 std::string to_json(const Verification& verification) {
   Json variants = Json::array();
-  for (const VariantResult& variant : verification.variants) variants.push_back(json_of(variant, verification.speaks));
+  for (const VariantResult& variant : verification.variants) variants.push_back(json_of(variant));
   const Json json = {{"passed", verification.passed()},        {"family", verification.manifest.family},
                      {"format", verification.manifest.format}, {"faults", json_of(verification.faults)},
                      {"notes", json_of(verification.notes)},   {"precisions", std::move(variants)}};
@@ -144,11 +136,10 @@ std::string to_json(std::span<const ManifestItem> recordings) {
   return fmt("[\n{}\n]\n", join(lines, ",\n"));
 }
 
-std::string to_json(const ModelSource& source, bool speaks, const RunOptions& options) {
+std::string to_json(const ModelSource& source, const Task& task, const RunOptions& options) {
   return fmt(R"({{"path": {}, "hub_id": {}, "revision": {}, "task": "{}", "identity": {}, "identity_v1": {}}})",
-             json_string(source.path.string()), json_string(source.hub_id), json_string(source.revision),
-             speaks ? "speak" : "transcribe", json_string(run_identity(source, options)),
-             json_string(run_identity_v1(source, options))) +
+             json_string(source.path.string()), json_string(source.hub_id), json_string(source.revision), task.name,
+             json_string(run_identity(source, options)), json_string(run_identity_v1(source, options))) +
          '\n';
 }
 

@@ -14,6 +14,6 @@ std::string to_json(std::span<const CachedModel> models);
 
 // In these two a path can be opened again, even one that is not UTF-8: a stray byte is a lone surrogate, as in Python.
 std::string to_json(std::span<const ManifestItem> recordings);
-std::string to_json(const ModelSource& source, bool speaks, const RunOptions& options);
+std::string to_json(const ModelSource& source, const Task& task, const RunOptions& options);
 
 }  // namespace voxport

@@ -11,8 +11,6 @@
 
 namespace voxport {
 
-constexpr std::string_view kDefaultRecognitionModel = "whisper-small";
-constexpr std::string_view kDefaultSynthesisModel = "piper/en_US-ljspeech-medium";
 constexpr int kMostTracks = 1024;  // The highest number by which an audio track can be asked for.
 
 struct ModelRequest {
@@ -23,7 +21,7 @@ struct ModelRequest {
   // Of `name`, or of `base` if only that comes from the hub.
   std::string revision;
   HubOptions hub;
-  // For a checkpoint that has no vocoder of its own (SpeechT5); empty for the usual one. Named like `name`.
+  // For a checkpoint that has no vocoder of its own; empty for the usual one. Named like `name`.
   std::string vocoder;
 };
 

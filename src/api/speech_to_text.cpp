@@ -26,7 +26,7 @@ SpeechToText::SpeechToText(Monitor& monitor, const ModelSource& source, const Ru
     : source_{.path = source.path, .base = source.base, .vocoder = source.vocoder},
       options_(options),
       engine_(open_engine_for(source, options.engine)),
-      recognizer_(open_recognizer(source, options.precision, *engine_, monitor)),
+      recognizer_(open_model(kRecognize, source, options.precision, *engine_, monitor)),
       transcriber_(*recognizer_.loop, workers_for(options, *engine_)) {}
 
 void SpeechToText::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "api/models.h"
+#include "models/tasks/task.h"
 
 namespace voxport {
 
-// Whether it is for TextToSpeech, and not for SpeechToText. Downloads whatever it must, but converts nothing.
-bool speaks(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
-bool speaks(const ModelSource& source);
+// Downloads whatever it must, but converts nothing.
+const Task& task_of(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
+const Task& task_of(const ModelSource& source);
 
 }  // namespace voxport

@@ -2,7 +2,6 @@
 
 #include "api/identity.h"
 #include "base/files/output.h"
-#include "models/speecht5/synthesizer.h"
 
 namespace voxport {
 namespace {
@@ -20,7 +19,7 @@ TextToSpeech::TextToSpeech(const ModelRequest& model, const RunOptions& options,
 TextToSpeech::TextToSpeech(Monitor& monitor, const ModelSource& source, const RunOptions& options, HubOptions hub)
     : hub_(std::move(hub)),
       engine_(open_engine_for(source, options.engine)),
-      model_(open_synthesizer(source, options.precision, *engine_, monitor)),
+      model_(open_model(kSynthesize, source, options.precision, *engine_, monitor)),
       speaker_(*model_.loop, run_identity(with_vocoder_of(model_.build, source), options),
                run_identity_v1(source, options)) {}
 
@@ -32,8 +31,6 @@ void TextToSpeech::save_voice(const SpeakOptions& options, const fs::path& file,
     fail_usage("the saved voice would replace {}, which it is made from; choose another name", file);
   write_file(file, model_.loop->saved_voice(options.synthesis, monitor));
 }
-
-const speecht5::Generator& TextToSpeech::speecht5_generator() const { return speecht5::generator_of(*model_.loop); }
 
 SpeakOptions TextToSpeech::with_voices(SpeakOptions options, Monitor& monitor) const {
   const std::optional<VoiceLibrary> voices = model_.loop->limits().voices;

@@ -3,7 +3,6 @@
 
 #include "api/models.h"
 #include "bundle/open.h"
-#include "models/speecht5/generator.h"
 #include "pipeline/speak/synthesis_pipeline.h"
 
 namespace voxport {
@@ -26,8 +25,8 @@ class TextToSpeech {
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
   SpeakReport speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
 
-  // For token ids, spectrograms and attention weights. Throws for a model of another family.
-  const speecht5::Generator& speecht5_generator() const;
+  // The family's own loop, for what only that family offers.
+  const Synthesizer& synthesizer() const { return *model_.loop; }
 
   // See EngineOptions::compilation and Engine::compile_sessions.
   void compile() const { engine_->compile_sessions(); }

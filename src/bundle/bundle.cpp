@@ -4,7 +4,6 @@
 #include <set>
 
 #include "bundle/foreign.h"
-#include "bundle/piper_files.h"
 #include "checkpoint/archive/failed_download.h"
 #include "formats/format.h"
 #include "models/family.h"
@@ -61,20 +60,14 @@ fs::path bundle_folder(const fs::path& path) {
 }
 
 bool is_bundle(const fs::path& path) {
-  if (find_piper_voice(path)) return true;
+  if (describe_published(path)) return true;
   if (is_graph_file(path)) return fs::exists(path);
   if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
   return path.filename() == kManifestName && fs::exists(path);
 }
 
 Manifest describe_bundle(const fs::path& path) {
-  if (const std::optional<fs::path> voice = find_piper_voice(path)) {
-    const std::string name = voice->filename().string();
-    return {.family = "piper",
-            .format = "onnx",
-            .graphs = {describe_foreign_graph(*voice, format_named("onnx"))},
-            .files = {name + ".json"}};
-  }
+  if (std::optional<Manifest> published = describe_published(path)) return std::move(*published);
   const fs::path folder = bundle_folder(path);
   return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
 }
@@ -105,6 +98,12 @@ Bundle::Bundle(const fs::path& path, std::optional<Precision> precision, const E
 
 Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine)
     : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
+  if (manifest_.is_published) {
+    const Precision own = manifest_.graphs.at(0).precision;
+    if (precision && precision != own && precision != Precision::fp32)
+      fail_usage("it runs as it was published, at {}", name_of(own));
+    return;
+  }
   if (precision && format_named(manifest_.format).compressible()) {
     manifest_.graphs = graphs_to_compress(manifest_, *precision);
     compresses_ = std::ranges::count(manifest_.graphs, *precision, &GraphEntry::precision) == 0;
@@ -141,6 +140,10 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   for (const std::string& name : graph->files) require(fs::exists(folder_ / name), "{} is missing", name);
   const fs::path file = folder_ / graph->files[0];
   return compresses_ && precision_ ? engine_.load_compressed(file, *precision_) : engine_.load(file);
+}
+
+fs::path Bundle::published_file() const {
+  return manifest_.is_published ? folder_ / manifest_.graphs.at(0).files.at(0) : GraphSource::published_file();
 }
 
 bool Bundle::mixes_rows() const {

@@ -37,6 +37,7 @@ class Bundle : public GraphSource {
   std::unique_ptr<Session> load(std::string_view ending) const override;
   bool has_file(std::string_view ending) const override { return find_file(ending) != nullptr; }
   Bytes file(std::string_view ending) const override;
+  fs::path published_file() const override;
   const Engine& engine() const override { return engine_; }
   bool mixes_rows() const override;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/format.h"
 #include "models/registry.h"
 
 namespace voxport {
@@ -45,9 +46,25 @@ fs::path owner_of_weights(const Format& format, const fs::path& name, const Name
 // Empty if no family recognizes it.
 std::string_view family_of_export(const Metadata& metadata) {
   for (const Family& family : families()) {
-    if (family.is_export(metadata)) return family.name;
+    if (family.is_export != nullptr && family.is_export(metadata)) return family.name;
   }
   return {};
+}
+
+GraphEntry describe_foreign_graph(const fs::path& file, const Format& format) {
+  const auto [name, precision] = format.foreign.identify(file);
+  GraphEntry entry{name, precision, {file.filename().string()}};
+  if (!format.foreign.weights_extension.empty())
+    entry.files.push_back(file.filename().replace_extension(format.foreign.weights_extension).string());
+  return entry;
+}
+
+std::string advice_for_unknown_graphs() {
+  std::vector<std::string_view> ways = {"export the model from its checkpoint"};
+  for (const Family& family : families()) {
+    if (!family.published.advice.empty()) ways.push_back(family.published.advice);
+  }
+  return join(ways, ", or ");
 }
 
 }  // namespace
@@ -77,19 +94,24 @@ Manifest describe_foreign(const fs::path& folder) {
       manifest.files.push_back(name.string());
     }
   }
-  require(!manifest.family.empty(),
-          "the {} files in {} have no metadata that names a known family; export the model from its checkpoint, or "
-          "for a Piper voice put NAME.onnx.json beside NAME.onnx",
-          format->title, folder);
+  require(!manifest.family.empty(), "the {} files in {} have no metadata that names a known family; {}", format->title,
+          folder, advice_for_unknown_graphs());
   return manifest;
 }
 
-GraphEntry describe_foreign_graph(const fs::path& file, const Format& format) {
-  const auto [name, precision] = format.foreign.identify(file);
-  GraphEntry entry{name, precision, {file.filename().string()}};
-  if (!format.foreign.weights_extension.empty())
-    entry.files.push_back(file.filename().replace_extension(format.foreign.weights_extension).string());
-  return entry;
+std::optional<Manifest> describe_published(const fs::path& path) {
+  for (const Family& family : families()) {
+    const std::optional<PublishedGraph> graph =
+        family.published.find != nullptr ? family.published.find(path) : std::nullopt;
+    if (!graph) continue;
+    const Format& format = *find_format_of(graph->file);
+    return Manifest{.family = std::string(family.name),
+                    .format = std::string(format.name),
+                    .graphs = {describe_foreign_graph(graph->file, format)},
+                    .files = graph->side_files,
+                    .is_published = true};
+  }
+  return std::nullopt;
 }
 
 }  // namespace voxport

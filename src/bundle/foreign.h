@@ -1,8 +1,7 @@
-// A folder of graphs without a manifest, as other tools write them.
+// Graphs without a manifest, as other tools write them and as some makers publish them.
 #pragma once
 
 #include "bundle/manifest.h"
-#include "formats/format.h"
 
 namespace voxport {
 
@@ -13,6 +12,7 @@ bool holds_only_graphs(const fs::path& folder);
 // The family is found from the graphs' metadata.
 Manifest describe_foreign(const fs::path& folder);
 
-GraphEntry describe_foreign_graph(const fs::path& file, const Format& format);
+// None unless a family finds a graph of its makers' at `path`, which is one of its files or their folder.
+std::optional<Manifest> describe_published(const fs::path& path);
 
 }  // namespace voxport

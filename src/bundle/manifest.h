@@ -30,8 +30,8 @@ struct GraphEntry {
   // How it was quantized, where its precision does not say all: the size of int4's groups, and the file of a plan.
   std::optional<int64_t> group_size;
   std::string plan;
-  // What the model heard in the built-in recording at this precision, or was given to say; empty if that went
-  // unchecked. For the former, how many of the words differ from fp32's.
+  // The model's transcript of the built-in recording at this precision, or the text that it was given to say; empty if
+  // that went unchecked. For the former, how many of the words differ from fp32's.
   std::string sample_text;
   std::optional<int64_t> word_differences;
 };
@@ -68,6 +68,8 @@ struct Manifest {
   std::map<std::string, std::string> checksums;
   // Never written. Version 1 has it in the file; for the others, see recall_origin.
   Origin origin;
+  // Never written. It describes one graph as its makers published it: see Publication.
+  bool is_published = false;
 
   // Each once.
   std::vector<std::string> all_files() const;

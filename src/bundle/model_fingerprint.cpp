@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "bundle/bundle.h"
 #include "bundle/model_card.h"
+#include "checkpoint/fingerprint_v1.h"
 #include "checkpoint/model_files.h"
 #include "formats/format.h"
 
@@ -66,6 +67,13 @@ std::string model_fingerprint(const CheckpointFiles& files, const std::optional<
   return with_context("cannot open the vocoder", [&] {
     return Hasher().add(own).add(checkpoint_fingerprint(find_quietly(*vocoder, std::nullopt), monitor)).finish();
   });
+}
+
+std::string model_fingerprint_v1(const ModelSource& source) {
+  std::string files = fingerprint_v1(source.path);
+  if (source.base) files += fingerprint_v1(*source.base);
+  if (source.vocoder) files += fingerprint_v1(*source.vocoder);
+  return files;
 }
 
 void require_unchanged(const ModelSource& source, const std::string& fingerprint, Monitor& monitor) {

@@ -14,6 +14,9 @@ std::string model_fingerprint(const ModelSource& source, Monitor& monitor, std::
 // The same, for a checkpoint whose files have been found.
 std::string model_fingerprint(const CheckpointFiles& files, const std::optional<fs::path>& vocoder, Monitor& monitor);
 
+// What records of version 1 have in its place: see fingerprint_v1.
+std::string model_fingerprint_v1(const ModelSource& source);
+
 // What was made of a checkpoint that changed meanwhile is neither the old one's nor the new one's.
 void require_unchanged(const ModelSource& source, const std::string& fingerprint, Monitor& monitor);
 

@@ -1,56 +1,17 @@
 #include "bundle/open.h"
 
 #include "bundle/bundle.h"
-#include "bundle/piper_files.h"
 #include "formats/format.h"
-#include "models/piper/piper.h"
 #include "models/registry.h"
 
 namespace voxport {
 namespace {
 
-template <class Loop>
-using Loader = std::unique_ptr<Loop> (*)(const GraphSource& graphs);
-
-template <class Loop>
-void check_task(Loader<Loop> Family::* loader, const Family& family) {
-  if (family.load_recognizer == nullptr && family.load_synthesizer == nullptr)
-    fail_usage("it is a {} model, which neither speaks nor recognizes speech; it can only be exported", family.name);
-  if (family.*loader == nullptr) {
-    fail_usage("it is a {} model, which {}", family.name,
-               family.load_recognizer != nullptr ? "recognizes speech and cannot speak; use it with transcribe"
-                                                 : "speaks and cannot recognize speech; use it with speak");
-  }
-}
-
-template <class Loop>
-std::unique_ptr<Loop> load_loop(Loader<Loop> Family::* loader, const Family& family, const GraphSource& graphs) {
-  check_task(loader, family);
-  return (family.*loader)(graphs);
-}
-
-template <class Loop>
-OpenModel<Loop> open_loop(Loader<Loop> Family::* loader, const ModelSource& source, std::optional<Precision> precision,
-                          const Engine& engine, Monitor& monitor) {
-  if (const std::optional<fs::path> voice = find_piper_voice(source.path)) {
-    if (precision.value_or(Precision::fp32) != Precision::fp32) fail_usage("Piper voices run as they are, at fp32");
-    return {.loop = with_context(fmt("cannot run {}", voice->filename()),
-                                 [&] { return load_loop(loader, piper::family(), PiperFiles(*voice, engine)); })};
-  }
-  OpenModel<Loop> model;
-  if (!is_bundle(source.path)) {
-    const auto admit = [&](const Family& family) {
-      with_context(fmt("cannot run {}", source.path), [&] { check_task(loader, family); });
-    };
-    model.build = open_tuned_build(source, precision.value_or(engine.default_precision()), engine, monitor,
-                                   Reread::if_changed, admit);
-  }
-  with_context(fmt("cannot run {}", source.path), [&] {
-    const auto bundle =
-        std::make_shared<Bundle>(model.build ? model.build->stored.folder() : source.path, precision, engine);
-    model.loop = load_loop(loader, family_named(bundle->manifest().family), *bundle);
-  });
-  return model;
+void require_task(const Family& family, const Task& wanted) {
+  const Task& own = family.loader.task();
+  if (own == wanted) return;
+  fail_usage("it is a {} model, which {} and cannot {}; {}", family.name, own.third_person, wanted.infinitive,
+             own.advice);
 }
 
 }  // namespace
@@ -71,14 +32,23 @@ std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions
   return Engine::open(options);
 }
 
-OpenModel<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
-                                      const Engine& engine, Monitor& monitor) {
-  return open_loop(&Family::load_recognizer, source, precision, engine, monitor);
-}
-
-OpenModel<Synthesizer> open_synthesizer(const ModelSource& source, std::optional<Precision> precision,
-                                        const Engine& engine, Monitor& monitor) {
-  return open_loop(&Family::load_synthesizer, source, precision, engine, monitor);
+std::optional<TunedBuild> open_graphs(
+    const Task& task, const ModelSource& source, std::optional<Precision> precision, const Engine& engine,
+    Monitor& monitor, const std::function<void(const Loader& loader, const GraphSource& graphs)>& load) {
+  const std::string context = fmt("cannot run {}", source.path);
+  std::optional<TunedBuild> build;
+  if (!is_bundle(source.path)) {
+    const auto admit = [&](const Family& family) { with_context(context, [&] { require_task(family, task); }); };
+    build = open_tuned_build(source, precision.value_or(engine.default_precision()), engine, monitor,
+                             Reread::if_changed, admit);
+  }
+  with_context(context, [&] {
+    const auto bundle = std::make_shared<Bundle>(build ? build->stored.folder() : source.path, precision, engine);
+    const Family& family = family_named(bundle->manifest().family);
+    require_task(family, task);
+    load(family.loader, *bundle);
+  });
+  return build;
 }
 
 }  // namespace voxport

@@ -7,8 +7,7 @@
 #include "bundle/tuned_cache.h"
 #include "engine/engine.h"
 #include "graph/precision.h"
-#include "models/tasks/recognizer.h"
-#include "models/tasks/synthesizer.h"
+#include "models/tasks/task.h"
 
 namespace voxport {
 
@@ -25,11 +24,22 @@ struct OpenModel {
   std::unique_ptr<Loop> loop;
 };
 
+// What open_model does for any task: gives `load` the graphs, and returns the tuned build if they are a checkpoint's.
+std::optional<TunedBuild> open_graphs(const Task& task, const ModelSource& source, std::optional<Precision> precision,
+                                      const Engine& engine, Monitor& monitor,
+                                      const std::function<void(const Loader& loader, const GraphSource& graphs)>& load);
+
 // A bundle runs as it is, and `precision` picks among its files. A checkpoint gets a tuned build at that precision,
-// which is made on first use and kept in the cache. The default for both is int8.
-OpenModel<Recognizer> open_recognizer(const ModelSource& source, std::optional<Precision> precision,
-                                      const Engine& engine, Monitor& monitor);
-OpenModel<Synthesizer> open_synthesizer(const ModelSource& source, std::optional<Precision> precision,
-                                        const Engine& engine, Monitor& monitor);
+// which is made on first use and kept in the cache. The default for both is int8. A model for another task is a usage
+// error, which comes before anything is built.
+template <class Loop>
+OpenModel<Loop> open_model(const TaskOf<Loop>& task, const ModelSource& source, std::optional<Precision> precision,
+                           const Engine& engine, Monitor& monitor) {
+  OpenModel<Loop> model;
+  model.build =
+      open_graphs(task, source, precision, engine, monitor,
+                  [&](const Loader& loader, const GraphSource& graphs) { model.loop = loader.load(task, graphs); });
+  return model;
+}
 
 }  // namespace voxport

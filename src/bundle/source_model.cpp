@@ -54,7 +54,7 @@ Layout SourceModel::layout(LayoutRequest request) const {
   request.vocoder = vocoder_;
   Layout layout = with_context(fmt("cannot convert {}", source_.path), [&] { return model_->layout(request); });
   const std::vector<std::string> languages = on_card(checkpoint_, "language");
-  if (family_.load_recognizer != nullptr && !languages.empty())
+  if (family_.loader.task().takes_card_languages && !languages.empty())
     layout.graphs.front().metadata().emplace(kLanguagesKey, join(languages, ","));
   for (auto& [name, content] : layout.files) content = without_local_paths(name, content);
   return layout;

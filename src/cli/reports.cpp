@@ -107,7 +107,7 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
   const bool checked =
       std::ranges::none_of(manifest.graphs, [](const GraphEntry& graph) { return graph.differences.empty(); });
   std::string sentences = sentence_report(manifest);
-  if (checked && usage.listens && sentences.empty()) {
+  if (checked && usage.compares_words && sentences.empty()) {
     sentences =
         fmt("No words were compared, as the source model does not understand the English test sentence.\n"
             "To compare them on speech of your own: voxport verify {} --audio FILE\n",
@@ -115,9 +115,12 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
   }
   const std::string verdict = checked ? "The check passed." : fmt("Not checked; voxport verify {} does that.", place);
 
+  const std::map<std::string_view, std::string> commands = {
+      {kRecognize.name, fmt("voxport transcribe FILE -m {}", place)},
+      {kSynthesize.name, fmt("voxport speak TEXT -m {} -o speech.wav", place)}};
   Rows ways;
-  if (usage.listens) ways.push_back({"  Command", fmt("voxport transcribe FILE -m {}", place)});
-  if (usage.speaks) ways.push_back({"  Command", fmt("voxport speak TEXT -m {} -o speech.wav", place)});
+  if (const auto command = commands.find(usage.task); command != commands.end())
+    ways.push_back({"  Command", command->second});
   ways.push_back({"  Python", usage.python});
   return table(rows) + (sentences.empty() ? "" : '\n' + printable(sentences)) +
          printable(fmt("\n{} The files are in {}. To load them:\n", verdict, folder)) + table(ways);

@@ -8,6 +8,9 @@
 
 namespace voxport {
 
+constexpr std::string_view kDefaultRecognitionModel = "whisper-small";
+constexpr std::string_view kDefaultSynthesisModel = "piper/en_US-ljspeech-medium";
+
 constexpr std::string_view kDataSetPrefix = "datasets/";
 
 struct HubModel {

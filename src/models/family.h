@@ -5,11 +5,11 @@
 #include <memory>
 #include <optional>
 
+#include "base/monitor.h"
 #include "checkpoint/checkpoint.h"
 #include "graph/graph.h"
 #include "models/tasks/graph_source.h"
-#include "models/tasks/recognizer.h"
-#include "models/tasks/synthesizer.h"
+#include "models/tasks/task.h"
 
 namespace voxport {
 
@@ -33,10 +33,16 @@ constexpr std::string_view kTunedLayout = "tuned";
 // The layout for formats with fixed shapes: one row of one length, and the front end among the graphs.
 constexpr std::string_view kWindowLayout = "fixed-window";
 
-struct LayoutName {
+struct LayoutEntry {
   std::string_view format;
   // Usually that of the runtime which expects it.
   std::string_view name;
+  // Python expressions with which that runtime opens a bundle. The first whose files are all there applies. {NAME}
+  // stands for the path of the graph or file whose name ends so. There are also {folder}; {quantization}, which is None
+  // for fp32; and {model_type}, from config.json.
+  std::vector<std::string_view> python;
+  // Its graphs are only part of a model, so the family's loop cannot run them. Such a layout has a `feeder`.
+  bool is_partial = false;
 };
 
 struct LayoutRequest {
@@ -78,22 +84,42 @@ std::unique_ptr<Model> open_as(const Checkpoint& checkpoint) {
   return std::make_unique<SomeModel>(checkpoint);
 }
 
+// A graph file in one of our formats, as its makers published it, and the names of the files beside it that belong to
+// it.
+struct PublishedGraph {
+  fs::path file;
+  std::vector<std::string> side_files;
+};
+
+// For a family whose makers publish graphs that are ready to run. These open as bundles, and have no checkpoint.
+struct Publication {
+  // None if `path`, a file or a folder, names no such graph.
+  std::optional<PublishedGraph> (*find)(const fs::path& path) = nullptr;
+  // For somebody whose files no family recognizes, as a clause: "for a ... put ... beside ...".
+  std::string_view advice;
+};
+
 struct Family {
   std::string_view name;
+  Loader loader;
   // For each format, the usual one comes first.
-  std::vector<LayoutName> layouts;
+  std::vector<LayoutEntry> layouts;
 
-  bool (*is_checkpoint)(const Checkpoint& checkpoint);
-  std::unique_ptr<Model> (*open)(const Checkpoint& checkpoint);
+  // What the configs of its checkpoints and its vocoders call their architecture. Weights are downloaded only for such
+  // a name. One that ends in '*' stands for all that start so, in any case.
+  std::vector<std::string_view> architectures;
+  // These two are null for a family that has no checkpoints.
+  bool (*is_checkpoint)(const Checkpoint& checkpoint) = nullptr;
+  std::unique_ptr<Model> (*open)(const Checkpoint& checkpoint) = nullptr;
+  // By the metadata of one graph, in a folder that another tool wrote. Null if no tool writes one.
+  bool (*is_export)(const Metadata& metadata) = nullptr;
+  // The keys of that metadata whose lists of numbers another tool may give in another order.
+  std::vector<std::string_view> unordered_metadata;
+  Publication published;
 
-  // By the metadata of one graph, in a folder that another tool wrote.
-  bool (*is_export)(const Metadata& metadata);
-  // A family has one of these two, unless it can only be exported.
-  std::unique_ptr<Recognizer> (*load_recognizer)(const GraphSource& graphs) = nullptr;
-  std::unique_ptr<Synthesizer> (*load_synthesizer)(const GraphSource& graphs) = nullptr;
   // A hub id, if the vocoder is a checkpoint of its own.
   std::string_view usual_vocoder;
-  // For a family with graphs that its loop does not always run: runs each of them, on what follows from a recording.
+  // For a family with graphs that its task does not reach: runs each of its graphs, on what follows from a recording.
   void (*exercise)(const GraphSource& graphs, const fs::path& recording, Monitor& monitor) = nullptr;
 };
 

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "models/gigaam/gigaam.h"
 #include "models/parakeet/parakeet.h"
+#include "models/piper/piper.h"
 #include "models/qwen3/qwen3.h"
 #include "models/sensevoice/sensevoice.h"
 #include "models/speecht5/speecht5.h"
@@ -25,12 +26,13 @@ std::string family_names() {
 constexpr auto kStatements = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"config.json", "model_type"}, {"config.yaml", "model"}, {"model_config.yaml", "target"}});
 
-// What the families' checkpoints and their vocoders say there.
 bool is_known_architecture(std::string_view name) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"SenseVoiceSmall", "hifigan", "qwen3_tts", "qwen3_tts_tokenizer_12hz",
-                                       "speecht5", "speecht5_hifigan", "wav2vec2", "whisper"});
-  return std::ranges::count(kNames, name) > 0 || ascii_lower(name).starts_with("gigaam");
+  const auto matches = [&](std::string_view pattern) {
+    if (!pattern.ends_with('*')) return name == pattern;
+    return ascii_lower(name).starts_with(ascii_lower(pattern.substr(0, pattern.size() - 1)));
+  };
+  return std::ranges::any_of(families(),
+                             [&](const Family& family) { return std::ranges::any_of(family.architectures, matches); });
 }
 
 std::string unknown_architecture(const Config& setting) {
@@ -49,7 +51,7 @@ std::string stated_architecture(const Checkpoint& checkpoint) {
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
       gigaam::family(),  // Before Parakeet, since its first release is a NeMo model too.
-      parakeet::family(),   parakeet::haas_family(), qwen3::family(),    qwen3::codec_family(),
+      parakeet::family(),   parakeet::haas_family(), piper::family(),    qwen3::family(),   qwen3::codec_family(),
       sensevoice::family(), speecht5::family(),      wav2vec2::family(), whisper::family(),
   };
   return all;
@@ -64,7 +66,7 @@ const Family& family_named(std::string_view name) {
 
 const Family& family_of(const Checkpoint& checkpoint) {
   for (const Family& family : families()) {
-    if (family.is_checkpoint(checkpoint)) return family;
+    if (family.is_checkpoint != nullptr && family.is_checkpoint(checkpoint)) return family;
   }
   fail("cannot convert {}: {}. The families are {}", checkpoint.path(), stated_architecture(checkpoint),
        family_names());

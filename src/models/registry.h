@@ -1,4 +1,4 @@
-// Every family that has checkpoints, found by content. Piper has none, and is not among them.
+// Every family, and how a model's files lead to its own.
 #pragma once
 
 #include "models/family.h"

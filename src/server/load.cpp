@@ -112,7 +112,7 @@ ServedModels load_models(std::span<const ModelRequest> requests, std::span<const
   std::set<std::string> ids;
   for (ModelRequest request : requests) {
     const std::string vocoder = std::exchange(request.vocoder, {});
-    const bool is_speaker = speaks(request, options, monitor);
+    const bool is_speaker = task_of(request, options, monitor) == kSynthesize;
     std::string id = new_id(request.name, ids);
     std::error_code unreadable;
     const auto on_hub = fs::exists(request.name, unreadable) ? std::nullopt : hub_model(request.name, request.revision);

@@ -12,6 +12,7 @@
 #include "bundle/model_fingerprint.h"
 #include "bundle/open.h"
 #include "convert/export/export.h"
+#include "models/tasks/recognizer.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -26,7 +27,7 @@ class Bundles : public testing::Test {
     monitor.notes.clear();
     const std::vector<float> samples = read_audio(source_path("samples/hello.flac"), kRecognizerSampleRate);
     RecordingContext recording;
-    const OpenModel<Recognizer> opened = open_recognizer({.path = model}, precision, *engine, monitor);
+    const OpenModel<Recognizer> opened = open_model(kRecognize, {.path = model}, precision, *engine, monitor);
     return opened.loop->recognize(std::array{Clip{samples, &recording}}, monitor).at(0).phrases.at(0).text;
   }
 
@@ -173,7 +174,7 @@ TEST_F(Bundles, AGzippedCheckpointIsUnpackedOnlyToMakeItsBuild) {
   };
   const auto is_unpacked = [&] {
     Tasks tasks;
-    open_recognizer({.path = file}, {}, *engine, tasks);
+    open_model(kRecognize, {.path = file}, {}, *engine, tasks);
     return tasks.seen.contains("unpacking");
   };
   pack("wb0");
@@ -208,7 +209,7 @@ TEST_F(Bundles, RunningOutOfMemoryIsNotDamage) {
   transcribe(checkpoint);
   const std::vector<fs::path> before = files_named(".onnx.data");
   monitor.notes.clear();
-  EXPECT_THAT(error_of([&] { open_recognizer({.path = checkpoint}, {}, Starved(), monitor); }),
+  EXPECT_THAT(error_of([&] { open_model(kRecognize, {.path = checkpoint}, {}, Starved(), monitor); }),
               HasSubstr("out of memory"));
   EXPECT_THAT(monitor.notes, IsEmpty());
   EXPECT_EQ(files_named(".onnx.data"), before);
@@ -220,7 +221,7 @@ TEST_F(Bundles, NothingIsKeptOfACheckpointThatChangesMeanwhile) {
     fs::path file;
   } editor;
   editor.file = copy_of("wav2vec2-group/checkpoint") / "vocab.json";
-  EXPECT_THAT(error_of([&] { open_recognizer({.path = editor.file.parent_path()}, {}, *engine, editor); }),
+  EXPECT_THAT(error_of([&] { open_model(kRecognize, {.path = editor.file.parent_path()}, {}, *engine, editor); }),
               HasSubstr("changed while it was being converted"));
   EXPECT_THAT(files_named(".onnx.data"), IsEmpty());
 }

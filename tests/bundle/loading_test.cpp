@@ -9,6 +9,7 @@
 #include "engine/openvino/openvino.h"
 #include "graph/graph.h"
 #include "graph/ops.h"
+#include "models/tasks/recognizer.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -53,7 +54,7 @@ std::shared_ptr<Engine> open_engine(const std::string& name) { return Engine::op
 
 std::string transcribe(const std::string& name, const Engine& engine) {
   Monitor silent;
-  const OpenModel<Recognizer> model = open_recognizer(checkpoint(name), {}, engine, silent);
+  const OpenModel<Recognizer> model = open_model(kRecognize, checkpoint(name), {}, engine, silent);
   const std::vector<float> samples = read_audio(source_path("samples/hello.flac"), kRecognizerSampleRate);
   RecordingContext recording;
   return model.loop->recognize(std::array{Clip{samples, &recording}}, silent).at(0).phrases.at(0).text;

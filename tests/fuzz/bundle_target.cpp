@@ -1,11 +1,11 @@
 // A bundle's manifest, and all that is read from its files before a runtime gets them.
 #include "bundle/bundle.h"
-#include "bundle/piper_files.h"
 #include "formats/examine.h"
 #include "formats/openvino/openvino.h"
 #include "fuzz/graphs.h"
 #include "fuzz/targets.h"
 #include "graph/ops.h"
+#include "models/piper/files.h"
 #include "support/support.h"
 
 namespace voxport::fuzz {
@@ -97,11 +97,11 @@ void load_all(const Bundle& bundle) {
 void try_bundle(const fs::path& folder, const fs::path& scratch) {
   require(is_bundle(folder), "it is no bundle");
   const ReadingEngine engine(scratch);
-  if (const std::optional<fs::path> voice = find_piper_voice(folder)) {
-    PiperFiles(*voice, engine).load("voice");
+  const Manifest manifest = describe_bundle(folder);
+  if (manifest.is_published) {
+    piper::load_voice_graph(Bundle(folder, manifest, std::nullopt, engine));
     return;
   }
-  const Manifest manifest = describe_bundle(folder);
   const GraphEntry& first = manifest.graphs.at(0);
   load_all(Bundle(folder, manifest, std::nullopt, engine));
   if (manifest.graphs.size() > 1) load_all(Bundle(folder / first.files.at(0), std::nullopt, engine));

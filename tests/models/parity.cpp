@@ -106,7 +106,7 @@ std::unique_ptr<Session> Oracle::compile(const Graph& graph) const {
 std::unique_ptr<Recognizer> Oracle::tuned(Precision precision) const {
   const ScopedVariable cache("VOXPORT_CACHE", (scratch_ / "cache").string());
   Monitor silent;
-  return open_recognizer({.path = path_}, precision, test_engine(), silent).loop;
+  return open_model(kRecognize, {.path = path_}, precision, test_engine(), silent).loop;
 }
 
 Recognition recognize(const Recognizer& recognizer, std::span<const float> samples, const RecognitionOptions& options) {

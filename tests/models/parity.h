@@ -4,6 +4,7 @@
 #include "bundle/manifest.h"
 #include "bundle/source_model.h"
 #include "engine/engine.h"
+#include "models/tasks/recognizer.h"
 #include "support/support.h"
 
 namespace voxport {

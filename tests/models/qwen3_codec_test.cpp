@@ -6,6 +6,7 @@
 #include "models/qwen3/codec/names.h"
 #include "models/qwen3/codec/runner.h"
 #include "models/qwen3/codec/speaker_encoder.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::qwen3 {
 namespace {
@@ -123,9 +124,10 @@ TEST(Qwen3CodecFiles, AreRefusedForSpeakingBeforeAnythingIsBuilt) {
   const ScopedVariable cache("VOXPORT_CACHE", (folder / "cache").string());
   const fs::path model = source_path("tests/fixtures/qwen3-base/checkpoint");
   Monitor silent;
-  EXPECT_THAT(error_of([&] { open_synthesizer({.path = model / "speech_tokenizer"}, {}, test_engine(), silent); }),
-              HasSubstr("can only be exported"));
-  EXPECT_THAT(error_of([&] { open_recognizer({.path = model}, {}, test_engine(), silent); }),
+  EXPECT_THAT(
+      error_of([&] { open_model(kSynthesize, {.path = model / "speech_tokenizer"}, {}, test_engine(), silent); }),
+      HasSubstr("encodes audio and cannot speak; it can only be exported"));
+  EXPECT_THAT(error_of([&] { open_model(kRecognize, {.path = model}, {}, test_engine(), silent); }),
               HasSubstr("use it with speak"));
   EXPECT_FALSE(fs::exists(folder / "cache/tuned"));
 }

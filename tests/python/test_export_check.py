@@ -52,7 +52,7 @@ def test_an_export_that_loses_the_words_fails_though_its_numbers_pass(voxport, t
 
     assert SENTENCE in voxport("export", folder, "--to", "onnx", "-o", tmp_path / "fp32").stdout
     result = voxport("export", folder, "--to", "onnx", "--precision", "uint8", "-o", tmp_path / "uint8", status=3)
-    assert f'where the source hears "{SENTENCE}"' in result.stderr
+    assert f'where the source transcribes "{SENTENCE}"' in result.stderr
     assert not (tmp_path / "uint8").exists()
 
 

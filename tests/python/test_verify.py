@@ -270,3 +270,21 @@ def test_several_recordings_follow_one_flag(verify, made, tmp_path):
     other = shutil.copy(SAMPLE, tmp_path / "other.flac")
     (result,) = verify(made("onnx"), "--audio", SAMPLE, other)["precisions"]
     assert [sample["name"] for sample in result["samples"]] == ["hello.flac", "other.flac"]
+
+
+def test_a_codec_is_checked_on_the_recordings_that_it_is_given(voxport, verify, made):
+    folder = made("onnx", model=FIXTURES / "qwen3-base" / "checkpoint" / "speech_tokenizer")
+    (result,) = verify(folder, "--audio", SAMPLE)["precisions"]
+    assert len(result["graphs"]) == 4 and all(graph["outputs"] for graph in result["graphs"])
+    (sample,) = result["samples"]
+    assert sample["name"] == "hello.flac"
+    assert sample["seconds"] == sample["fp32_seconds"] > 3
+    assert sample["snr_db"] > 60
+    assert "takes no" in voxport("verify", folder, "--text", "Hi", status=2).stderr
+
+
+def test_a_package_names_its_bundle_for_every_command(voxport, verify, made):
+    folder = made("coreml")
+    assert verify(folder / "model.mlpackage", "--audio", SAMPLE)["passed"]
+    texts = [voxport("transcribe", SAMPLE, "--no-vad", "-m", path).stdout for path in (folder, folder / "model.mlpackage")]
+    assert texts[0] == texts[1] != ""

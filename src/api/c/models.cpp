@@ -44,7 +44,7 @@ voxport_status voxport_locate(const voxport_model* model, const voxport_run_opti
     required(json, "json");
     const RunOptions options = run_options(run);
     const ModelSource source = locate_to_run(model_request(model), options, call);
-    return to_json(source, speaks(source), options);
+    return to_json(source, task_of(source), options);
   });
 }
 

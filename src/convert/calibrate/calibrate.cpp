@@ -5,14 +5,12 @@
 
 #include "bundle/write.h"
 #include "convert/calibrate/layer_costs.h"
-#include "convert/reference/lockstep.h"
+#include "convert/reference/graph_comparison.h"
 #include "convert/reference/origin.h"
 
 namespace voxport {
 namespace {
 
-constexpr double kMostAudioSeconds = 600;
-constexpr size_t kMostTexts = 20;
 constexpr int kMostCalls = 256;
 // What is left of a layer's measured noise at 8 bits with exact inputs: of 4 bits', and of 7 bits'.
 constexpr double kLeftOfFourBits = 1.0 / 256;
@@ -24,18 +22,13 @@ constexpr double kNoiseBetweenCandidates = 0.65;
 constexpr int kCandidates = 20;
 
 std::vector<Sample> samples_for(const Reference& reference, const Budget& budget, Monitor& monitor) {
-  if (budget.calibration.empty()) return reference.listens() ? built_in_speech(reference.scratch()) : built_in_texts();
-  if (!reference.listens()) return read_texts(budget.calibration, kMostTexts, monitor);
-  std::vector<Sample> samples = read_speech(budget.calibration, kMostAudioSeconds, monitor);
-  // The first is run once for each layer, so it should be neither long nor trivial.
-  const auto off_six_seconds = [](const Sample& each) {
-    return std::abs(std::ssize(each.clips[0]) - (6 * kRecognizerSampleRate));
-  };
-  std::iter_swap(samples.begin(), std::ranges::min_element(samples, {}, off_six_seconds));
-  return samples;
+  const SampleKind& kind = reference.task_check().samples;
+  return budget.calibration.empty() ? kind.built_in(reference.scratch())
+                                    : kind.for_calibrating(budget.calibration, monitor);
 }
 
-struct Step {
+// One layer to the next higher precision.
+struct Promotion {
   size_t layer;
   Precision to;
   double noise_removed;
@@ -45,41 +38,41 @@ struct Step {
 // The most gain for each bit first. An integer product is hardly more exact than int4, whose inputs are rounded in
 // small groups, so a raised layer is always widened. For one that is int8 already, that costs no bytes but memory and
 // time, which count as a bit.
-std::vector<Step> steps_up(const std::vector<PlannedLayer>& layers, const Format& format) {
-  std::vector<Step> steps;
+std::vector<Promotion> promotions_of(const std::vector<PlannedLayer>& layers, const Format& format) {
+  std::vector<Promotion> promotions;
   for (size_t i = 0; i < layers.size(); ++i) {
     const auto weights = static_cast<double>(layers[i].weights);
     double noise = layers[i].cost;
     if (layers[i].precision == Precision::int4) {
-      steps.push_back({i, Precision::int8, noise * (1 - kLeftOfFourBits), 3.7 * weights});
+      promotions.push_back({i, Precision::int8, noise * (1 - kLeftOfFourBits), 3.7 * weights});
       noise *= kLeftOfFourBits;
     } else {
       if (format.rounds_inputs)
-        steps.push_back({i, Precision::int8, noise * (kWithRoundedInputs - kLeftOfSevenBits), weights});
+        promotions.push_back({i, Precision::int8, noise * (kWithRoundedInputs - kLeftOfSevenBits), weights});
       noise *= kLeftOfSevenBits;
     }
-    steps.push_back({i, Precision::fp16, noise, 8 * weights});
+    promotions.push_back({i, Precision::fp16, noise, 8 * weights});
   }
-  std::ranges::stable_sort(steps, std::greater(),
-                           [](const Step& step) { return step.noise_removed / step.bits_added; });
-  return steps;
+  std::ranges::stable_sort(promotions, std::greater(),
+                           [](const Promotion& each) { return each.noise_removed / each.bits_added; });
+  return promotions;
 }
 
 // From the smallest up. Even the last has a layer of integers, or it would be fp16 under another name.
 std::vector<Plan> candidates_from(Plan plan, const Format& format) {
-  const std::vector<Step> steps = steps_up(plan.layers, format);
+  const std::vector<Promotion> promotions = promotions_of(plan.layers, format);
   double noise = 0;
-  for (const Step& step : steps) noise += step.noise_removed;
+  for (const Promotion& each : promotions) noise += each.noise_removed;
   double goal = noise * kNoiseBetweenCandidates;
   std::vector<Plan> candidates = {plan};
-  for (size_t i = 0; i + 1 < steps.size() && std::ssize(candidates) < kCandidates; ++i) {
-    PlannedLayer& layer = plan.layers[steps[i].layer];
-    layer.precision = steps[i].to;
+  for (size_t i = 0; i + 1 < promotions.size() && std::ssize(candidates) < kCandidates; ++i) {
+    PlannedLayer& layer = plan.layers[promotions[i].layer];
+    layer.precision = promotions[i].to;
     layer.widened = layer.precision == Precision::int8;
     layer.smoothing.clear();
     layer.means = {};
-    noise -= steps[i].noise_removed;
-    if (noise > goal && i + 2 < steps.size()) continue;
+    noise -= promotions[i].noise_removed;
+    if (noise > goal && i + 2 < promotions.size()) continue;
     candidates.push_back(plan);
     goal = noise * kNoiseBetweenCandidates;
   }
@@ -98,7 +91,8 @@ class Trials {
         reference_(reference),
         samples_(std::move(samples)),
         wanted_(std::move(wanted)) {
-    for (const Outcome& outcome : wanted_) words_ += word_differences(outcome.text, "").reference_length;
+    for (size_t i = 0; i < wanted_.size() && reference.task_check().counts_words; ++i)
+      words_ += edits_of(i, {}).reference_length;
   }
 
   int64_t words() const { return words_; }
@@ -112,35 +106,41 @@ class Trials {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder.path()))
       bytes += entry.is_regular_file() ? entry.file_size() : 0;
     const Bundle bundle(folder.path(), manifest, options_.precision, engine_);
-    const std::string task = fmt("Trying {}", format_bytes(bytes));
-    plan.drift = words_ > 0 ? word_drift(bundle, give_up ? plan.max_drift : INFINITY, task, monitor)
-                            : output_drift(bundle, task, monitor);
+    const std::string title = fmt("Trying {}", format_bytes(bytes));
+    plan.drift = words_ > 0 ? word_drift(bundle, give_up ? plan.max_drift : INFINITY, title, monitor)
+                            : output_drift(bundle, title, monitor);
     return bytes;
   }
 
  private:
-  double word_drift(const Bundle& bundle, double limit, std::string_view task, Monitor& monitor) const {
-    const Loop loop(reference_.family(), bundle, reference_.scratch());
+  EditCounts edits_of(size_t index, const Outcome& found) const {
+    return reference_.task_check()
+        .score({.samples = {&samples_[index], 1}, .wanted = {&wanted_[index], 1}, .found = {&found, 1}})
+        .edits;
+  }
+
+  double word_drift(const Bundle& bundle, double limit, std::string_view title, Monitor& monitor) const {
+    const Exercise loop = reference_.load_loop(bundle);
     const auto total = static_cast<double>(samples_.size());
     EditCounts edits;
     const auto drift = [&] { return static_cast<double>(edits.errors()) / static_cast<double>(words_); };
     for (size_t i = 0; i < samples_.size() && drift() <= limit; ++i) {
-      monitor.progress(task, static_cast<double>(i), total, Monitor::Unit::items);
-      edits += word_differences(wanted_[i].text, loop.run(samples_[i], monitor).text);
+      monitor.progress(title, static_cast<double>(i), total, Monitor::Unit::items);
+      edits += edits_of(i, run_timed(loop, samples_[i], monitor));
     }
-    monitor.progress(task, total, total, Monitor::Unit::items);
+    monitor.progress(title, total, total, Monitor::Unit::items);
     return drift();
   }
 
-  double output_drift(const Bundle& bundle, std::string_view task, Monitor& monitor) const {
-    Lockstep lockstep(bundle, kMostCalls);
-    reference_.run(samples_, lockstep.watch(), task, monitor);
-    VariantResult result;
-    for (const auto& [name, track] : lockstep.tracks()) {
-      require(track.error.empty(), "{}: {}", name, track.error);
-      result.graphs.push_back({.outputs = track.outputs});
+  double output_drift(const Bundle& bundle, std::string_view title, Monitor& monitor) const {
+    GraphComparison comparison(bundle, kMostCalls);
+    reference_.run(samples_, comparison.hooks(), title, monitor);
+    double drift = 0;
+    for (const auto& [name, compared] : comparison.results()) {
+      require(compared.error.empty(), "{}: {}", name, compared.error);
+      drift = std::max(drift, largest_drift(compared.outputs));
     }
-    return result.drift();
+    return drift;
   }
 
   const SourceModel& model_;
@@ -190,11 +190,11 @@ Plan calibrate(const SourceModel& model, const Layout& layout, const Format& for
   Plan plan{model.digest(), options.precision, options.group_size, budget.max_drift};
   const std::vector<Sample> samples = samples_for(reference, budget, monitor);
   LayerCosts costs(reference, plan);
-  const std::vector<Outcome> wanted = reference.run(samples, costs.watch(monitor), "Running fp32", monitor);
+  const std::vector<Outcome> wanted = reference.run(samples, costs.hooks(monitor), "Running fp32", monitor);
 
   Trials trials(model, format, options, *engine, reference, samples, wanted);
-  require(trials.words() > 0 || wanted.empty() || !reference.listens(),
-          "the fp32 model hears no words in the calibration audio; give speech in its language with --calibrate");
+  require(trials.words() > 0 || wanted.empty() || !reference.task_check().counts_words,
+          "the fp32 model transcribes no words in the calibration audio; give speech in its language with --calibrate");
   if (const double least = 4 / std::max(budget.max_drift, 0.001);
       trials.words() > 0 && static_cast<double>(trials.words()) < least) {
     monitor.note(

@@ -8,7 +8,7 @@
 namespace voxport {
 
 struct Budget {
-  // A fraction: of the words for a model that listens. See VariantResult::drift.
+  // A fraction: of the words, for a task that gives words. See VariantResult::drift.
   double max_drift = 0;
   // Recordings, or text files for a model that speaks, or folders of them; none for the built-in samples.
   std::vector<fs::path> calibration;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "convert/reference/comparison.h"
+#include "convert/comparison.h"
 #include "graph/ops.h"
 #include "graph/quantize.h"
 
@@ -20,7 +20,7 @@ constexpr double kMostNoiseLeft = 0.9;
 constexpr int64_t kFewestOutputs = 64;
 
 // Of the first sample. A graph that runs in steps is measured on a few from the thick of it.
-void keep_some(const Call& call, std::vector<Call>& kept) {
+void keep_some(const GraphCall& call, std::vector<GraphCall>& kept) {
   if (call.sample != 0 || call.index >= 16 || (call.index != 0 && call.index % 4 != 3)) return;
   if (call.index == 3) kept.clear();
   kept.push_back(call.copy());
@@ -83,11 +83,11 @@ double noise_of(const Tensor& error, const std::vector<double>& powers) {
 }
 
 // Of the output that suffers most.
-double noise_share(const Session& session, const std::vector<Call>& calls, size_t position,
+double noise_share(const Session& session, const std::vector<GraphCall>& calls, size_t position,
                    const std::vector<Tensor>& errors) {
   std::vector<Comparison> outputs;
   for (const Port& port : session.outputs()) outputs.push_back({port.name});
-  for (const Call& call : calls) {
+  for (const GraphCall& call : calls) {
     std::vector<Tensor> inputs = call.inputs;
     inputs.insert(inputs.begin() + static_cast<ptrdiff_t>(position), errors.begin(), errors.end());
     const std::vector<Tensor> results = session.run(inputs);
@@ -128,8 +128,8 @@ LayerCosts::Layer* LayerCosts::layer_of(const Value& value) {
   return found != layers_.end() && found->second.weight.shape() == value.input(1).shape() ? &found->second : nullptr;
 }
 
-Watch LayerCosts::watch(Monitor& monitor) {
-  return [this, &monitor](const Graph& graph, const Session& /*session*/) -> Watcher {
+HookFactory LayerCosts::hooks(Monitor& monitor) {
+  return [this, &monitor](const Graph& graph, const Session& /*session*/) -> Hook {
     Graph observed = graph;
     std::vector<Layer*> readers;
     for (const Value& value : graph.values()) {
@@ -139,7 +139,7 @@ Watch LayerCosts::watch(Monitor& monitor) {
       readers.push_back(layer);
     }
     const std::shared_ptr<Session> session = readers.empty() ? nullptr : reference_.compile(observed, monitor);
-    return [session, readers, &kept = calls_[graph.name()]](const Call& call) {
+    return [session, readers, &kept = calls_[graph.name()]](const GraphCall& call) {
       keep_some(call, kept);
       if (!session || call.sample >= kObservedSamples || call.index >= kObservedCalls) return;
       const std::vector<Tensor> outputs = session->run(call.inputs);
@@ -198,7 +198,7 @@ void LayerCosts::measure_graph(const Graph& graph, const std::function<void()>& 
     layers.push_back(layer);
     errors.push_back(Tensor::zeros(DType::f32, {1, value.dim(-1).fixed()}));
   }
-  const std::vector<Call>& calls = calls_[graph.name()];
+  const std::vector<GraphCall>& calls = calls_[graph.name()];
   if (layers.empty() || calls.empty()) return;
   probe = probe.rewritten([&](const Value& value, const Value& original) {
     if (layer_of(original) == nullptr || value.rank() < 2) return value;

@@ -12,7 +12,7 @@ class LayerCosts {
   LayerCosts(const Reference& reference, const Plan& plan);
 
   // For Reference::run: notes how large each layer's inputs are, and keeps a few calls.
-  Watch watch(Monitor& monitor);
+  HookFactory hooks(Monitor& monitor);
   // After that run. The layers are in the order in which they run.
   std::vector<PlannedLayer> measure(Monitor& monitor);
 
@@ -39,7 +39,7 @@ class LayerCosts {
   int64_t group_size_;
   std::vector<std::string> order_;
   std::map<std::string, Layer> layers_;
-  std::map<std::string, std::vector<Call>> calls_;
+  std::map<std::string, std::vector<GraphCall>> calls_;
 };
 
 }  // namespace voxport

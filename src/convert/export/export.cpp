@@ -14,6 +14,7 @@
 #include "convert/reference/origin.h"
 #include "convert/verify/verify.h"
 #include "graph/quantize.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport {
 namespace {
@@ -102,7 +103,7 @@ std::optional<int64_t> window_of(const ExportOptions& options) {
 
 std::string choose_layout(const Family& family, const Format& format, std::string_view wanted) {
   std::vector<std::string_view> names;
-  for (const LayoutName& layout : family.layouts) {
+  for (const LayoutEntry& layout : family.layouts) {
     if (layout.format != format.name) continue;
     if (wanted.empty() || layout.name == ascii_lower(wanted)) return std::string(layout.name);
     names.push_back(layout.name);

@@ -1,14 +1,16 @@
 #include "convert/export/usage.h"
 
+#include <algorithm>
+
 #include "checkpoint/config/config.h"
+#include "convert/tasks/check.h"
 #include "formats/format.h"
-#include "models/common/clients.h"
 #include "models/registry.h"
 
 namespace voxport {
 namespace {
 
-// What each {NAME} of client_loaders stands for, in Python.
+// What each {NAME} of LayoutEntry::python stands for, in Python.
 using Arguments = std::map<std::string, std::string>;
 
 std::string python_text(std::string_view text) {
@@ -50,10 +52,13 @@ std::string filled(std::string_view loader, const Arguments& arguments) {
 
 Usage usage_of(const Manifest& manifest, const fs::path& folder) {
   const Family& family = family_named(manifest.family);
-  const bool whole = is_whole_model(manifest.layout);
-  Usage usage{.listens = whole && family.load_recognizer != nullptr,
-              .speaks = whole && family.load_synthesizer != nullptr};
-  std::vector<std::string_view> loaders = client_loaders(manifest.family, manifest.layout);
+  const auto listed = std::ranges::find_if(family.layouts, [&](const LayoutEntry& each) {
+    return each.format == manifest.format && each.name == manifest.layout;
+  });
+  const LayoutEntry layout = listed != family.layouts.end() ? *listed : LayoutEntry();
+  const Task& task = family.loader.task();
+  Usage usage = layout.is_partial ? Usage() : Usage{.task = task.name, .compares_words = check_of(task).counts_words};
+  std::vector<std::string_view> loaders = layout.python;
   const std::string plain = fmt("{}({{first}})", format_named(manifest.format).python_loader);
   loaders.push_back(plain);
   const Arguments arguments = arguments_of(manifest, folder);

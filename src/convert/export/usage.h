@@ -6,9 +6,10 @@
 namespace voxport {
 
 struct Usage {
-  // What voxport's own commands can do with it.
-  bool listens = false;
-  bool speaks = false;
+  // The name of its task; empty for a part of a model, which voxport cannot run.
+  std::string_view task;
+  // Whether verifying it compares words with the source's.
+  bool compares_words = false;
   // An expression that opens it, at its first precision, in the runtime that its layout is for; or else one that opens
   // its first graph in its format's own runtime.
   std::string python;

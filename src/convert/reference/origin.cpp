@@ -5,7 +5,7 @@
 
 #include "bundle/model_fingerprint.h"
 #include "bundle/open.h"
-#include "convert/reference/lockstep.h"
+#include "convert/reference/graph_comparison.h"
 
 namespace voxport {
 namespace {
@@ -75,7 +75,7 @@ SourceModel open_origin(ModelSource source, const Manifest& manifest, Monitor& m
 Layout layout_of(const SourceModel& model, const Bundle& bundle, const fs::path& folder, Precision precision) {
   const Manifest& manifest = bundle.manifest();
   std::vector<std::string_view> names;
-  for (const LayoutName& layout : model.family().layouts) {
+  for (const LayoutEntry& layout : model.family().layouts) {
     if (layout.format == manifest.format) names.push_back(layout.name);
   }
   if (!format_named(manifest.format).fixed_shapes) names.push_back(kTunedLayout);

@@ -17,29 +17,30 @@ constexpr uint64_t kMostKeptBytes = 1'500'000'000;
 
 }  // namespace
 
-// What the watched sessions of one run share.
-struct Progress {
+// What the hooked sessions of one run share.
+struct HookedRun {
   std::mutex mutex;
   size_t sample = 0;
   std::map<std::string, int> calls;
-  double watching_seconds = 0;
+  double hook_seconds = 0;
 
   void start(size_t next) {
     sample = next;
     calls.clear();
-    watching_seconds = 0;
+    hook_seconds = 0;
   }
 };
 
 namespace {
 
-// Its graph is written and loaded on another thread, while the watch loads what it is to be compared with. For a large
+// Its graph is written and loaded on another thread, while the hook loads what it is to be compared with. For a large
 // model each takes many seconds, on one core.
-class WatchedSession : public Session {
+class HookedSession : public Session {
  public:
   using Load = std::function<std::shared_ptr<Session>(Monitor&)>;
 
-  WatchedSession(const Graph& graph, const Load& load, const Watch& watch, Progress& progress, const Monitor& monitor)
+  HookedSession(const Graph& graph, const Load& load, const HookFactory& hooks, HookedRun& progress,
+                const Monitor& monitor)
       : name_(graph.name()), progress_(progress) {
     struct Abandoned : Monitor {
       std::atomic<bool> flag = false;
@@ -47,7 +48,7 @@ class WatchedSession : public Session {
     } abandoned;
     session_ = std::async(std::launch::async, load, std::ref(abandoned));
     try {
-      if (watch) watcher_ = watch(graph, *this);
+      if (hooks) hook_ = hooks(graph, *this);
       while (session_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready)
         monitor.throw_if_cancelled();
     } catch (...) {
@@ -63,14 +64,14 @@ class WatchedSession : public Session {
   const std::map<std::string, std::string>& metadata() const override { return session_.get()->metadata(); }
 
  private:
-  // Nothing is written in place until the watcher has seen the inputs.
+  // Nothing is written in place until the hook has seen the inputs.
   void execute(const std::vector<Tensor>& inputs, std::vector<Tensor>& outputs) const override {
-    Call call{inputs, session_.get()->run(inputs)};
+    GraphCall call{inputs, session_.get()->run(inputs)};
     const std::scoped_lock lock(progress_.mutex);
     const Stopwatch stopwatch;
     call.sample = progress_.sample;
     call.index = progress_.calls[name_]++;
-    if (watcher_) watcher_(call);
+    if (hook_) hook_(call);
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!outputs[i]) {
         outputs[i] = call.outputs[i];
@@ -80,24 +81,19 @@ class WatchedSession : public Session {
               this->outputs()[i].name);
       std::ranges::copy(call.outputs[i].bytes(), outputs[i].data());
     }
-    progress_.watching_seconds += stopwatch.seconds();
+    progress_.hook_seconds += stopwatch.seconds();
   }
 
   std::shared_future<std::shared_ptr<Session>> session_;
   std::string name_;
-  Watcher watcher_;
-  Progress& progress_;
+  Hook hook_;
+  HookedRun& progress_;
 };
 
-// After every graph has run. A filled cache says more than an empty one; and a transducer takes about 200 calls for the
-// built-in sentence.
-constexpr int kCallsToFillCaches = 4;
-constexpr int kCallsToHearSentence = 400;
-
 // Stops a loop once it has run every graph, and then made so many calls more.
-class Enough : public Monitor {
+class StopAfterAllGraphs : public Monitor {
  public:
-  Enough(size_t graph_count, int calls, const Monitor& outer)
+  StopAfterAllGraphs(size_t graph_count, int calls, const Monitor& outer)
       : graph_count_(graph_count), calls_(calls), outer_(outer) {}
 
   void add(const std::string& graph) {
@@ -124,12 +120,12 @@ void feed(const Session& feeder, const Session& session, const Sample& sample) {
 
 }  // namespace
 
-class Reference::Watched : public Bundle {
+class Reference::HookedGraphs : public Bundle {
  public:
-  Watched(Reference& reference, const Watch& watch, Monitor& monitor)
+  HookedGraphs(Reference& reference, const HookFactory& hooks, Monitor& monitor)
       : Bundle(reference.scratch(), reference.files_, Precision::fp32, reference.engine_),
         reference_(reference),
-        watch_(watch),
+        hooks_(hooks),
         monitor_(monitor) {}
 
   std::unique_ptr<Session> load(std::string_view ending) const override {
@@ -138,21 +134,21 @@ class Reference::Watched : public Bundle {
     const std::scoped_lock lock(progress.mutex);
     const Stopwatch stopwatch;
     const auto load_graph = [&](Monitor& own) { return reference_.session_of(graph, own); };
-    auto session = std::make_unique<WatchedSession>(graph, load_graph, watch_, progress, monitor_);
-    progress.watching_seconds += stopwatch.seconds();
+    auto session = std::make_unique<HookedSession>(graph, load_graph, hooks_, progress, monitor_);
+    progress.hook_seconds += stopwatch.seconds();
     return session;
   }
 
-  mutable Progress progress;
+  mutable HookedRun progress;
 
  private:
   Reference& reference_;
-  const Watch& watch_;
+  const HookFactory& hooks_;
   Monitor& monitor_;
 };
 
-Call Call::copy() const {
-  Call copied = *this;
+GraphCall GraphCall::copy() const {
+  GraphCall copied = *this;
   for (std::vector<Tensor>* tensors : {&copied.inputs, &copied.outputs}) {
     for (Tensor& tensor : *tensors) {
       const Tensor own = Tensor::uninitialized(tensor.dtype(), tensor.sizes());
@@ -165,6 +161,7 @@ Call Call::copy() const {
 
 Reference::Reference(const Family& family, Layout layout, const Engine& engine, const fs::path& place, int threads)
     : family_(family),
+      task_check_(check_of(family.loader.task())),
       layout_(std::move(layout)),
       engine_(engine),
       reference_engine_(Engine::open({.threads = threads})),
@@ -197,23 +194,22 @@ std::unique_ptr<Session> Reference::compile(const Graph& graph, Monitor& monitor
   return reference_engine_->load(folder.path() / reference_file_name(graph));
 }
 
-Outcome Reference::run_briefly(const Sample& sample, const Watch& watch, Monitor& monitor) {
-  const bool gives_text = family_.load_recognizer != nullptr;
-  Enough enough(layout_.graphs.size(), gives_text ? kCallsToHearSentence : kCallsToFillCaches, monitor);
-  const Watch counting = [&](const Graph& graph, const Session& session) -> Watcher {
-    return [&enough, &graph, watcher = watch(graph, session)](const Call& call) {
-      enough.add(graph.name());
-      if (watcher) watcher(call);
+Outcome Reference::run_briefly(const Sample& sample, const HookFactory& hooks, Monitor& monitor) {
+  StopAfterAllGraphs stop(layout_.graphs.size(), task_check_.brief_calls, monitor);
+  const HookFactory counting = [&](const Graph& graph, const Session& session) -> Hook {
+    return [&stop, &graph, hook = hooks(graph, session)](const GraphCall& call) {
+      stop.add(graph.name());
+      if (hook) hook(call);
     };
   };
-  const Watched graphs(*this, counting, monitor);
+  const HookedGraphs graphs(*this, counting, monitor);
   try {
     if (layout_.feeder) {
       feed(*engine_.compile(*layout_.feeder), *graphs.load(files_.graphs[0].name), sample);
     } else if (family_.exercise != nullptr) {
-      family_.exercise(graphs, write_built_in_recording(scratch()), enough);
+      family_.exercise(graphs, write_built_in_recording(scratch()), stop);
     } else {
-      return {.text = Loop(family_, graphs, scratch()).run(sample, enough).text};
+      return run_timed(load_loop(graphs), sample, stop);
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cancelled || monitor.cancelled()) throw;
@@ -221,28 +217,28 @@ Outcome Reference::run_briefly(const Sample& sample, const Watch& watch, Monitor
   return {};
 }
 
-std::vector<Outcome> Reference::run(std::span<const Sample> samples, const Watch& watch, std::string_view task,
+std::vector<Outcome> Reference::run(std::span<const Sample> samples, const HookFactory& hooks, std::string_view title,
                                     Monitor& monitor) {
-  const Watched graphs(*this, watch, monitor);
+  const HookedGraphs graphs(*this, hooks, monitor);
   const auto for_each_sample = [&](const std::function<void(const Sample&)>& action) {
     for (size_t i = 0; i < samples.size(); ++i) {
-      monitor.progress(task, static_cast<double>(i), static_cast<double>(samples.size()), Monitor::Unit::items);
+      monitor.progress(title, static_cast<double>(i), static_cast<double>(samples.size()), Monitor::Unit::items);
       monitor.throw_if_cancelled();
       graphs.progress.start(i);
       action(samples[i]);
     }
-    monitor.progress(task, static_cast<double>(samples.size()), static_cast<double>(samples.size()),
+    monitor.progress(title, static_cast<double>(samples.size()), static_cast<double>(samples.size()),
                      Monitor::Unit::items);
   };
   if (family_.exercise != nullptr) family_.exercise(graphs, write_built_in_recording(scratch()), monitor);
   std::vector<Outcome> outcomes;
-  if (Loop::exists(family_, layout_)) {
-    const Loop loop(family_, graphs, scratch());
+  if (is_whole()) {
+    const Exercise loop = load_loop(graphs);
     for_each_sample([&](const Sample& sample) {
-      outcomes.push_back(loop.run(sample, monitor));
-      outcomes.back().compute_seconds -= graphs.progress.watching_seconds;
+      outcomes.push_back(run_timed(loop, sample, monitor));
+      outcomes.back().compute_seconds -= graphs.progress.hook_seconds;
     });
-  } else if (layout_.feeder) {
+  } else {
     const std::unique_ptr<Session> feeder = engine_.compile(*layout_.feeder);
     const std::unique_ptr<Session> session = graphs.load(files_.graphs[0].name);
     for_each_sample([&](const Sample& sample) { feed(*feeder, *session, sample); });

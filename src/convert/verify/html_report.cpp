@@ -197,31 +197,27 @@ std::string marked(const std::vector<ShownWord>& words) {
   return html;
 }
 
-std::string transcripts_html(const VariantResult& variant) {
-  std::string rows;
-  for (const SampleResult& sample : variant.samples) {
-    std::vector<ShownWord> left = words_of(sample.reference_text);
-    std::vector<ShownWord> right = words_of(sample.text);
+// The columns are a name and two texts.
+std::string transcripts_html(const Table& table) {
+  std::string rows = fmt("<tr><th>{}</th><th>{}</th><th>{}</th></tr>\n", escaped(table[0][0]), escaped(table[0][1]),
+                         escaped(table[0][2]));
+  for (const std::vector<std::string>& row : std::span(table).subspan(1)) {
+    std::vector<ShownWord> left = words_of(row[1]);
+    std::vector<ShownWord> right = words_of(row[2]);
     find_shared(left, right);
-    rows += fmt("<tr><td>{}</td><td dir=\"auto\">{}</td><td dir=\"auto\">{}</td></tr>\n", escaped(sample.name),
-                marked(left), marked(right));
+    rows += fmt("<tr><td>{}</td><td dir=\"auto\">{}</td><td dir=\"auto\">{}</td></tr>\n", escaped(row[0]), marked(left),
+                marked(right));
   }
-  return fmt(
-      "<h3>Transcripts</h3>\n<table class=\"transcripts\">\n"
-      "<tr><th>Sample</th><th>The source, in fp32</th><th>These files</th></tr>\n{}</table>\n",
-      rows);
+  return fmt("<table class=\"transcripts\">\n{}</table>\n", rows);
 }
 
-std::string speech_html(const VariantResult& variant) {
-  Table table = {{"Text", "The source, in fp32", "These files", "Signal to noise"}};
-  for (const SampleResult& sample : variant.samples) {
-    table.push_back({sample.name, fmt("{:.2f} s", sample.reference_seconds), fmt("{:.2f} s", sample.seconds),
-                     sample.snr_db ? fmt("{:.1f} dB", *sample.snr_db) : "-"});
-  }
-  return "<h3>Speech</h3>\n" + table_html(table, "scrolls");
+std::string scores_html(const Scores& scores) {
+  if (scores.table.empty()) return {};
+  return fmt("<h3>{}</h3>\n{}", escaped(scores.title),
+             scores.table_has_transcripts ? transcripts_html(scores.table) : table_html(scores.table, "scrolls"));
 }
 
-std::string variant_html(const VariantResult& variant, bool speaks) {
+std::string variant_html(const VariantResult& variant) {
   std::string plots;
   for (const GraphResult& graph : variant.graphs) {
     if (!graph.layers.empty()) plots += Plot(graph).html();
@@ -235,8 +231,7 @@ std::string variant_html(const VariantResult& variant, bool speaks) {
         plots;
   }
   if (variant.plan) html += plan_html(*variant.plan);
-  if (!variant.samples.empty()) html += speaks ? speech_html(variant) : transcripts_html(variant);
-  return html;
+  return html + scores_html(variant.scores);
 }
 
 }  // namespace
@@ -247,7 +242,7 @@ std::string html_report(const Verification& verification) {
                                     manifest.source.empty() ? "" : "from " + manifest.source, manifest.producer};
   std::erase(facts, "");
   std::string body = findings_html("Faults", verification.faults) + findings_html("Notes", verification.notes);
-  for (const VariantResult& variant : verification.variants) body += variant_html(variant, verification.speaks);
+  for (const VariantResult& variant : verification.variants) body += variant_html(variant);
   return fmt(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

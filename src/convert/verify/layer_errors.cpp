@@ -34,7 +34,7 @@ Graph with_taps(Graph graph, const std::vector<Tap>& taps) {
   return graph;
 }
 
-std::map<std::string, Tensor> run_by_name(const Session& session, const Call& call) {
+std::map<std::string, Tensor> run_by_name(const Session& session, const GraphCall& call) {
   const std::vector<Tensor> outputs = session.run(call.inputs);
   std::map<std::string, Tensor> named;
   for (size_t i = 0; i < outputs.size(); ++i) named[session.outputs()[i].name] = outputs[i];
@@ -55,7 +55,7 @@ void add_if_alike(std::vector<Comparison>& errors, const Tap& tap, const Tensor&
 
 }  // namespace
 
-std::vector<Comparison> errors_by_layer(const Reference& reference, const Graph& graph, const Call& call,
+std::vector<Comparison> errors_by_layer(const Reference& reference, const Graph& graph, const GraphCall& call,
                                         const fs::path& file, const Engine& engine, Monitor& monitor) {
   std::vector<Tap> taps = taps_of(graph);
   std::set<std::string> weights;
@@ -80,7 +80,7 @@ std::vector<Comparison> errors_by_layer(const Reference& reference, const Graph&
   return errors;
 }
 
-std::vector<Comparison> errors_by_layer(const Reference& reference, const Graph& graph, const Call& call,
+std::vector<Comparison> errors_by_layer(const Reference& reference, const Graph& graph, const GraphCall& call,
                                         const WriteOptions& options, const Engine& engine, Monitor& monitor) {
   const std::vector<Tap> taps = taps_of(graph);
   const Graph tapped = with_taps(graph, taps);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/files/text_file.h"
 #include "bundle/local_paths.h"
+#include "models/registry.h"
 #include "text/tokenizers/token_list.h"
 
 namespace voxport {
@@ -27,7 +28,6 @@ std::vector<double> numbers_in(std::string_view text) {
   return numbers;
 }
 
-// Whisper's languages, for one, are listed in any order.
 bool same_numbers(std::vector<double> found, std::vector<double> wanted, bool any_order) {
   if (any_order) {
     std::ranges::sort(found);
@@ -86,6 +86,7 @@ bool same_content(std::string_view found, std::string_view wanted) {
 
 void check_metadata(const std::string& file, const Entries& found, const Entries& wanted, bool own,
                     Verification& verification) {
+  const std::vector<std::string_view>& unordered = family_named(verification.manifest.family).unordered_metadata;
   for (const auto& [key, value] : wanted) {
     // These are options for whoever compiles the graph, and are kept apart.
     if (key.find('/') != std::string::npos) continue;
@@ -99,7 +100,8 @@ void check_metadata(const std::string& file, const Entries& found, const Entries
     const std::vector<double> numbers = numbers_in(value);
     // Tools count their versions, and count the blank or not, each in their own way.
     if (!own && (numbers.empty() || key == "version" || key == "vocab_size")) continue;
-    if (!numbers.empty() && same_numbers(numbers_in(entry->second), numbers, !own && key.ends_with("tokens"))) continue;
+    const bool any_order = !own && std::ranges::count(unordered, key) > 0;
+    if (!numbers.empty() && same_numbers(numbers_in(entry->second), numbers, any_order)) continue;
     verification.fault(
         {file, place, fmt("is '{}', where the source gives '{}'", shortened(entry->second), shortened(value))});
   }

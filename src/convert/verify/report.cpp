@@ -58,20 +58,7 @@ Table summary_table(const VariantResult& variant) {
   for (const GraphResult& graph : variant.graphs) compared += graph.weights_compared;
   if (compared > 0) table.push_back({"Weights", fmt("{} tensors compared with the source's", compared)});
 
-  const EditCounts edits = variant.edits();
-  double seconds = 0;
-  double reference_seconds = 0;
-  for (const SampleResult& sample : variant.samples) {
-    seconds += sample.seconds;
-    reference_seconds += sample.reference_seconds;
-  }
-  if (reference_seconds > 0) {
-    table.push_back({"Speech", fmt("{:.2f} s, and fp32's is {:.2f} s; the outputs drift by {:.2f}%", seconds,
-                                   reference_seconds, 100 * variant.drift())});
-  } else if (!variant.samples.empty()) {
-    table.push_back({"Text", fmt("{} of {} words differ from fp32's ({:.2f}%)", edits.errors(), edits.reference_length,
-                                 100 * edits.rate())});
-  }
+  if (!variant.scores.summary.empty()) table.push_back(variant.scores.summary);
   std::string size = format_bytes(variant.bytes);
   if (variant.fp32_bytes > 0) {
     size += fmt(", {:.0f}% of the {} of fp32's weights",

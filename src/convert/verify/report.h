@@ -5,10 +5,7 @@
 
 namespace voxport {
 
-// The first row is the heading.
-using Table = std::vector<std::vector<std::string>>;
-
-// A row for each output of each graph.
+// A heading, then a row for each output of each graph.
 Table outputs_table(const VariantResult& variant);
 // Names and values, with no heading: how the whole model agrees with fp32, its size and its speed.
 Table summary_table(const VariantResult& variant);

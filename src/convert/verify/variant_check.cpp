@@ -1,7 +1,6 @@
 #include "convert/verify/variant_check.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "base/version.h"
@@ -13,9 +12,6 @@
 
 namespace voxport {
 namespace {
-
-// A model that loses this share of the built-in sample's words is broken, at any precision.
-constexpr double kMostLostWords = 0.5;
 
 // A package is a folder.
 uint64_t size_on_disk(const fs::path& path) {
@@ -34,25 +30,7 @@ uint64_t fp32_bytes(const Layout& layout) {
   return fp32_bytes(all);
 }
 
-SampleResult compare_outcomes(const Sample& sample, const Outcome& found, const Outcome& wanted) {
-  SampleResult result{sample.name, wanted.text, found.text, word_differences(wanted.text, found.text)};
-  if (wanted.sample_rate == 0) return result;
-  result.reference_seconds = static_cast<double>(wanted.audio.size()) / wanted.sample_rate;
-  result.seconds = static_cast<double>(found.audio.size()) / found.sample_rate;
-  Comparison sound;
-  sound.add(Tensor::of(found.audio), Tensor::of(wanted.audio));
-  if (sound.defect.empty()) result.snr_db = sound.snr_db();
-  return result;
-}
-
-bool is_sound(std::span<const float> samples) {
-  return std::ranges::all_of(samples, [](float sample) { return std::isfinite(sample); }) &&
-         std::ranges::any_of(samples, [](float sample) { return sample != 0; });
-}
-
 }  // namespace
-
-bool has_built_in_words(std::string_view text) { return word_differences(kBuiltInWords, text).rate() < kMostLostWords; }
 
 std::vector<Precision> variants_of(const Manifest& manifest) {
   std::set<Precision> precisions;
@@ -158,7 +136,7 @@ void VariantCheck::compare_weights(const SourceModel& model, const Layout& layou
   }
 }
 
-void VariantCheck::measure_layers(const Reference& reference, const Graph& graph, const Call& call,
+void VariantCheck::measure_layers(const Reference& reference, const Graph& graph, const GraphCall& call,
                                   GraphResult& found) {
   WriteOptions options = write_options();
   options.precision = found.precision;
@@ -172,7 +150,7 @@ void VariantCheck::measure_layers(const Reference& reference, const Graph& graph
   }
 }
 
-void VariantCheck::blame(const GraphResult& graph) {
+void VariantCheck::report_cause(const GraphResult& graph) {
   const auto fails = [&](const Comparison& each) { return !each.excess(graph.precision).empty(); };
   if (const auto first = std::ranges::find_if(graph.layers, fails); first != graph.layers.end()) {
     const std::string after = first == graph.layers.begin() ? "" : fmt(" (after {}, which is right)", first[-1].name);
@@ -186,70 +164,74 @@ void VariantCheck::blame(const GraphResult& graph) {
   verification_.fault({graph.file, "the output " + output.name, output.excess(graph.precision)});
 }
 
-void VariantCheck::judge(const Lockstep& lockstep, const Reference& reference, bool layers) {
+void VariantCheck::check_outputs(const GraphComparison& comparison, const Reference& reference, bool layers) {
   bool any_fits = false;
   for (const Graph& graph : reference.layout().graphs) {
     GraphResult* found = result_for(graph);
-    if (found == nullptr || !lockstep.tracks().contains(graph.name())) continue;
-    const Lockstep::Track& track = lockstep.tracks().at(graph.name());
-    any_fits |= track.misfit.empty();
-    all_compared_ &= track.misfit.empty();
-    if (!track.error.empty()) verification_.fault({found->file, "", track.error});
-    if (!track.misfit.empty() && is_own()) verification_.fault({found->file, "", "it " + track.misfit});
-    if (!track.misfit.empty() && !is_own())
-      verification_.note({found->file, "", fmt("it {}, so only the whole model's result checks it", track.misfit)});
-    found->outputs = track.outputs;
+    if (found == nullptr || !comparison.results().contains(graph.name())) continue;
+    const GraphComparison::Result& compared = comparison.results().at(graph.name());
+    any_fits |= compared.input_mismatch.empty();
+    all_compared_ &= compared.input_mismatch.empty();
+    if (!compared.error.empty()) verification_.fault({found->file, "", compared.error});
+    if (!compared.input_mismatch.empty() && is_own())
+      verification_.fault({found->file, "", "it " + compared.input_mismatch});
+    if (!compared.input_mismatch.empty() && !is_own())
+      verification_.note(
+          {found->file, "", fmt("it {}, so only the whole model's result checks it", compared.input_mismatch)});
+    found->outputs = compared.outputs;
     const bool failed = std::ranges::any_of(
-        track.outputs, [&](const Comparison& output) { return !output.excess(found->precision).empty(); });
-    if (track.call && (failed || layers)) measure_layers(reference, graph, *track.call, *found);
-    if (failed) blame(*found);
+        compared.outputs, [&](const Comparison& output) { return !output.excess(found->precision).empty(); });
+    if (compared.call && (failed || layers)) measure_layers(reference, graph, *compared.call, *found);
+    if (failed) report_cause(*found);
   }
   if (!any_fits && !is_own()) fail("the source is another model: {}", verification_.notes.back().text());
 }
 
-void VariantCheck::run_alone(const Reference& reference, std::span<const Sample> samples,
-                             std::span<const Outcome> wanted) {
-  if (wanted.empty()) return;
-  const std::string task = fmt("Running {} alone", name_of(result().precision));
+std::vector<Outcome> VariantCheck::run_whole(const Reference& reference, std::span<const Sample> samples) {
+  const std::string name(name_of(result().precision));
+  std::vector<Outcome> outcomes;
   try {
-    const Loop loop(reference.family(), bundle_, reference.scratch());
-    for (size_t i = 0; i < wanted.size(); ++i) {
-      const Outcome found = loop.run(samples[i], monitor_);
-      const bool should_sound = wanted[i].sample_rate == 0 || is_sound(wanted[i].audio);
-      require(reference.listens() || !should_sound || is_sound(found.audio), "it gives silence or NaN for '{}'",
-              samples[i].name);
-      result().samples.push_back(compare_outcomes(samples[i], found, wanted[i]));
-      result().compute_seconds += found.compute_seconds;
-      result().fp32_compute_seconds += wanted[i].compute_seconds;
-      monitor_.progress(task, static_cast<double>(i + 1), static_cast<double>(wanted.size()), Monitor::Unit::items);
+    const Exercise loop = reference.load_loop(bundle_);
+    for (const Sample& sample : samples) {
+      outcomes.push_back(run_timed(loop, sample, monitor_));
+      monitor_.progress(fmt("Running {} alone", name), static_cast<double>(outcomes.size()),
+                        static_cast<double>(samples.size()), Monitor::Unit::items);
     }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::cancelled) throw;
-    verification_.fault(
-        {std::string(name_of(result().precision)), "", fmt("the model fails to run: {}", error.what())});
+    verification_.fault({name, "", fmt("the model fails to run: {}", error.what())});
   }
+  return outcomes;
 }
 
-void VariantCheck::judge_outcomes(bool built_in, std::optional<double> max_drift) {
-  const VariantResult& variant = result();
+void VariantCheck::score(const Reference& reference, std::span<const Sample> samples, std::span<const Outcome> wanted,
+                         bool built_in) {
+  if (!reference.is_whole()) return;
+  const std::vector<Outcome> found = run_whole(reference, samples);
+  if (found.empty()) return;
+  VariantResult& variant = result();
+  for (size_t i = 0; i < found.size(); ++i) {
+    variant.compute_seconds += found[i].compute_seconds;
+    variant.fp32_compute_seconds += wanted[i].compute_seconds;
+  }
+  variant.scores = reference.task_check().score({.samples = samples,
+                                                 .wanted = wanted,
+                                                 .found = found,
+                                                 .precision = variant.precision,
+                                                 .built_in = built_in,
+                                                 .output_drift = variant.output_drift()});
   const std::string name(name_of(variant.precision));
-  if (max_drift && variant.drift() > *max_drift) {
-    verification_.fault(
-        {name, "", fmt("it drifts by {:.2f}%, and the budget is {:.4g}%", 100 * variant.drift(), 100 * *max_drift)});
-  }
-  if (variant.samples.empty()) return;
-  const SampleResult& first = variant.samples[0];
-  const bool understood = built_in && has_built_in_words(first.reference_text);
-  const double allowed = variant.precision == Precision::fp32 ? 0 : kMostLostWords;
-  if (understood && first.edits.rate() > allowed) {
-    verification_.fault(
-        {name, "", fmt(R"(it hears "{}" where the source hears "{}")", trim(first.text), trim(first.reference_text))});
-  }
-  if (understood && variant.drift() > kMostLostWords)
-    verification_.fault({name, "", fmt("{:.0f}% of its words differ from fp32's", 100 * variant.drift())});
-  if (all_compared_ || variant.precision != Precision::fp32) return;
-  const bool same = verification_.speaks ? first.snr_db >= lowest_snr_db(Precision::fp16) : first.edits.errors() == 0;
-  if (!same) verification_.fault({name, "", fmt("its result for '{}' is not the source's", first.name)});
+  for (const std::string& problem : variant.scores.faults) verification_.fault({name, "", problem});
+  // Nothing else checks a graph that takes other inputs than ours.
+  if (!all_compared_ && variant.precision == Precision::fp32 && !variant.scores.first_is_same)
+    verification_.fault({name, "", fmt("its result for '{}' is not the source's", samples[0].name)});
+}
+
+void VariantCheck::check_drift(double max_drift) {
+  const double drift = result().drift();
+  if (drift <= max_drift) return;
+  verification_.fault({std::string(name_of(result().precision)), "",
+                       fmt("it drifts by {:.2f}%, and the budget is {:.4g}%", 100 * drift, 100 * max_drift)});
 }
 
 }  // namespace voxport

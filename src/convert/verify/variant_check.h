@@ -2,17 +2,14 @@
 #pragma once
 
 #include "bundle/source_model.h"
-#include "convert/reference/lockstep.h"
+#include "convert/reference/graph_comparison.h"
+#include "convert/verify/verification.h"
 #include "formats/format.h"
 
 namespace voxport {
 
 // Those at which every graph of the bundle can run.
 std::vector<Precision> variants_of(const Manifest& manifest);
-
-// Whether `text` has most of the built-in recording's words. Where fp32 itself does not get them, as with another
-// language or random weights, every choice is a close call.
-bool has_built_in_words(std::string_view text);
 
 class VariantCheck {
  public:
@@ -27,20 +24,23 @@ class VariantCheck {
   void examine(const Layout* layout);
   // Writes the source again, and compares the tensors by name.
   void compare_weights(const SourceModel& model, const Layout& layout, const fs::path& scratch);
-  // Takes the results of a run in lockstep. With `layers`, measures each layer even of a graph that passed.
-  void judge(const Lockstep& lockstep, const Reference& reference, bool layers);
-  // Runs the bundle by itself, beside what fp32 made of the same samples.
-  void run_alone(const Reference& reference, std::span<const Sample> samples, std::span<const Outcome> wanted);
-  // `built_in`: the first sample is the recording whose words are known.
-  void judge_outcomes(bool built_in, std::optional<double> max_drift);
+  // Takes the results of a comparison graph by graph. With `layers`, measures each layer even of a graph that passed.
+  void check_outputs(const GraphComparison& comparison, const Reference& reference, bool layers);
+  // Runs the whole bundle, and scores it against what fp32 made of the same samples, which may be the built-in ones.
+  void score(const Reference& reference, std::span<const Sample> samples, std::span<const Outcome> wanted,
+             bool built_in);
+  // After the outputs and the scores.
+  void check_drift(double max_drift);
 
  private:
   // Another tool's files have no layout to their name, even once we have saved them again.
   bool is_own() const { return !verification_.manifest.layout.empty(); }
   GraphResult* result_for(const Graph& graph) const;
   WriteOptions write_options() const;
-  void measure_layers(const Reference& reference, const Graph& graph, const Call& call, GraphResult& found);
-  void blame(const GraphResult& graph);
+  void measure_layers(const Reference& reference, const Graph& graph, const GraphCall& call, GraphResult& found);
+  // As far as it gets: a failure is a fault.
+  std::vector<Outcome> run_whole(const Reference& reference, std::span<const Sample> samples);
+  void report_cause(const GraphResult& graph);
 
   fs::path folder_;
   const Engine& engine_;

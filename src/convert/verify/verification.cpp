@@ -6,20 +6,13 @@
 
 namespace voxport {
 
-EditCounts VariantResult::edits() const {
-  EditCounts total;
-  for (const SampleResult& sample : samples) total += sample.edits;
-  return total;
-}
-
-double VariantResult::drift() const {
-  if (edits().reference_length > 0) return edits().rate();
+double VariantResult::output_drift() const {
   double largest = 0;
-  for (const GraphResult& graph : graphs) {
-    for (const Comparison& output : graph.outputs) largest = std::max(largest, output.drift());
-  }
+  for (const GraphResult& graph : graphs) largest = std::max(largest, largest_drift(graph.outputs));
   return largest;
 }
+
+double VariantResult::drift() const { return scores.edits.reference_length > 0 ? scores.edits.rate() : output_drift(); }
 
 void Verification::fault(Finding finding) {
   if (std::ranges::count(faults, finding) == 0) faults.push_back(std::move(finding));

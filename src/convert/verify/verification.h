@@ -3,8 +3,8 @@
 
 #include "bundle/manifest.h"
 #include "convert/calibrate/plan.h"
-#include "convert/reference/comparison.h"
-#include "text/scoring/error_rate.h"
+#include "convert/comparison.h"
+#include "convert/tasks/scores.h"
 
 namespace voxport {
 
@@ -34,39 +34,26 @@ struct GraphResult {
   std::vector<Comparison> expected;
 };
 
-// One sample through the whole model, each side following its own choices.
-struct SampleResult {
-  std::string name;
-  std::string reference_text;
-  std::string text;
-  EditCounts edits;
-  // For a model that speaks. The sounds are compared only if they are equally long.
-  double reference_seconds = 0;
-  double seconds = 0;
-  std::optional<double> snr_db;
-};
-
 // The graphs that run together at one precision.
 struct VariantResult {
   Precision precision = Precision::fp32;
   std::vector<GraphResult> graphs;
-  std::vector<SampleResult> samples;
+  Scores scores;
   std::optional<Plan> plan;
   uint64_t bytes = 0;
   uint64_t fp32_bytes = 0;
   double compute_seconds = 0;
   double fp32_compute_seconds = 0;
 
-  EditCounts edits() const;
-  // The share of words that differ from fp32's. Without words, the largest drift of an output.
+  // The largest drift of an output.
+  double output_drift() const;
+  // The share of words that differ from fp32's. Without words, it is the output drift.
   double drift() const;
 };
 
 struct Verification {
   std::string name;
   Manifest manifest;
-  // Whether its samples are texts that were spoken.
-  bool speaks = false;
   // Causes come before their effects.
   std::vector<Finding> faults;
   // What is odd or went unchecked, but fails nothing.

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/os/system.h"
+#include "bundle/foreign.h"
 #include "bundle/origins.h"
-#include "bundle/piper_files.h"
 #include "bundle/tuned_cache.h"
 #include "checkpoint/tensors/npz.h"
 #include "convert/reference/origin.h"
@@ -15,7 +15,6 @@
 namespace voxport {
 namespace {
 
-constexpr double kMostAudioSeconds = 1800;
 // Of each graph, for each sample. A model with random weights never stops by itself.
 constexpr int kMostCalls = 256;
 constexpr int kMostBriefCalls = 16;
@@ -42,24 +41,22 @@ std::vector<Precision> chosen_variants(const Manifest& manifest, const fs::path&
 
 std::vector<Sample> chosen_samples(const Reference& reference, const Manifest& manifest, const VerifyOptions& options,
                                    Monitor& monitor) {
-  if (reference.listens() && !options.texts.empty()) fail_usage("{} takes no --text; give --audio", manifest.family);
-  if (!reference.listens() && !options.audio.empty()) fail_usage("{} takes no --audio; give --text", manifest.family);
-  std::vector<Sample> samples = read_speech(options.audio, kMostAudioSeconds, monitor);
-  for (const std::string& text : options.texts) samples.push_back(sample_of_text(text));
+  const SampleKind& kind = reference.task_check().samples;
+  std::vector<Sample> samples = kind.for_verifying(manifest.family, options.audio, options.texts, monitor);
   if (!samples.empty()) return samples;
-  samples = reference.listens() ? built_in_speech(reference.scratch()) : built_in_texts();
+  samples = kind.built_in(reference.scratch());
   // Other tools' graphs let padding leak into a row, and some take only one.
   if (manifest.layout.empty()) std::erase_if(samples, [](const Sample& sample) { return sample.rows() > 1; });
   return samples;
 }
 
-// What has no checkpoint to be compared with.
-Verification verify_voice(const fs::path& voice, const Monitor& monitor) {
-  Verification verification{.name = voice.stem().string(), .manifest = describe_bundle(voice), .speaks = true};
-  const std::string file = voice.filename().string();
-  for (const Finding& finding : unsound_weights(examine_graph_file(voice), nullptr, monitor))
+// It has no checkpoint to be compared with.
+Verification verify_published(const fs::path& folder, const Manifest& manifest, const Monitor& monitor) {
+  const std::string& file = manifest.graphs.at(0).files.at(0);
+  Verification verification{.name = fs::path(file).stem().string(), .manifest = manifest};
+  for (const Finding& finding : unsound_weights(examine_graph_file(folder / file), nullptr, monitor))
     verification.fault({file, finding.place, finding.problem});
-  verification.note({file, "", "a Piper voice runs as it was published, so only its weights' soundness was checked"});
+  verification.note({file, "", "it runs as it was published, so only its weights' soundness was checked"});
   return verification;
 }
 
@@ -67,13 +64,13 @@ void check_against(Reference& reference, const SourceModel& model, std::span<con
                    const VerifyOptions& options, VariantCheck& check, Monitor& monitor) {
   check.examine(&reference.layout());
   check.compare_weights(model, reference.layout(), reference.scratch());
-  Lockstep lockstep(check.bundle(), kMostCalls);
+  GraphComparison comparison(check.bundle(), kMostCalls);
   const std::vector<Outcome> outcomes = with_context("cannot run the source's fp32 graphs", [&] {
-    return reference.run(samples, lockstep.watch(), fmt("Comparing {}", name_of(check.result().precision)), monitor);
+    return reference.run(samples, comparison.hooks(), fmt("Comparing {}", name_of(check.result().precision)), monitor);
   });
-  check.judge(lockstep, reference, options.layers);
-  check.run_alone(reference, samples, outcomes);
-  check.judge_outcomes(options.audio.empty(), options.max_drift);
+  check.check_outputs(comparison, reference, options.layers);
+  check.score(reference, samples, outcomes, /*built_in=*/options.audio.empty() && options.texts.empty());
+  if (options.max_drift) check.check_drift(*options.max_drift);
 }
 
 Verification verify_bundle(const fs::path& path, const FindSource& find_source, const VerifyOptions& options,
@@ -112,14 +109,13 @@ Verification verify_bundle(const fs::path& path, const FindSource& find_source, 
       reference.emplace(model->family(), layout_of(*model, check.bundle(), folder, precision), *engine, scratch_place(),
                         options.engine.threads);
       samples = chosen_samples(*reference, manifest, options, monitor);
-      verification.speaks = !reference->listens();
     }
     check_against(*reference, *model, samples, options, check, monitor);
   }
   return verification;
 }
 
-void record(const VariantResult& variant, bool speaks, Manifest& manifest) {
+void record(const VariantResult& variant, Manifest& manifest) {
   for (const GraphResult& graph : variant.graphs) {
     require(!graph.outputs.empty(), "the loop never ran {}", graph.name);
     GraphEntry& entry =
@@ -128,10 +124,9 @@ void record(const VariantResult& variant, bool speaks, Manifest& manifest) {
     for (const Comparison& output : graph.outputs)
       entry.differences.push_back({output.name, output.max_difference, output.largest_value, output.snr_db()});
     // A graph that stays fp32 serves several precisions.
-    if (variant.samples.empty() || graph.precision != variant.precision) continue;
-    const SampleResult& sample = variant.samples[0];
-    entry.sample_text = speaks ? sample.name : std::string(trim(sample.text));
-    if (!speaks) entry.word_differences = sample.edits.errors();
+    if (graph.precision != variant.precision) continue;
+    entry.sample_text = variant.scores.sample_text;
+    entry.word_differences = variant.scores.word_differences;
   }
 }
 
@@ -140,7 +135,8 @@ void record(const VariantResult& variant, bool speaks, Manifest& manifest) {
 Verification verify_model(const ModelSource& model, const FindSource& find_source, const VerifyOptions& options,
                           Monitor& monitor) {
   return with_context(fmt("cannot verify {}", model.hub_id.empty() ? model.path.string() : model.hub_id), [&] {
-    if (const std::optional<fs::path> voice = find_piper_voice(model.path)) return verify_voice(*voice, monitor);
+    if (const std::optional<Manifest> published = describe_published(model.path))
+      return verify_published(bundle_folder(model.path), *published, monitor);
     if (is_bundle(model.path)) return verify_bundle(model.path, find_source, options, monitor);
     const std::shared_ptr<Engine> engine = Engine::open(options.engine);
     const Precision precision = options.precision.value_or(engine->default_precision());
@@ -162,23 +158,22 @@ void verify_briefly(const Family& family, const Layout& layout, const fs::path& 
   Verification verification{.name = "the export", .manifest = manifest};
   Reference reference(family, layout, *engine, folder, threads);
   const std::vector<Precision> precisions = variants_of(manifest);
-  verification.speaks = !reference.listens();
-  const Sample sample = verification.speaks ? built_in_texts().at(0) : built_in_speech(reference.scratch()).at(0);
+  const TaskCheck& task = reference.task_check();
+  const Sample sample = task.samples.built_in(reference.scratch()).at(0);
   for (const Precision precision : precisions) {
     VariantCheck check(folder, precision, *engine, verification, monitor);
     check.examine(&layout);
     verification.require_passed();
-    Lockstep lockstep(check.bundle(), kMostBriefCalls);
-    const Outcome wanted = with_context("cannot run the fp32 graphs (--no-verify skips that)",
-                                        [&] { return reference.run_briefly(sample, lockstep.watch(), monitor); });
-    check.judge(lockstep, reference, /*layers=*/false);
+    GraphComparison comparison(check.bundle(), kMostBriefCalls);
+    const Outcome brief = with_context("cannot run the fp32 graphs (--no-verify skips that)",
+                                       [&] { return reference.run_briefly(sample, comparison.hooks(), monitor); });
+    check.check_outputs(comparison, reference, /*layers=*/false);
     verification.require_passed();
-    if (verification.speaks || has_built_in_words(wanted.text)) {
-      check.run_alone(reference, {&sample, 1}, {&wanted, 1});
-      check.judge_outcomes(/*built_in=*/true, /*max_drift=*/std::nullopt);
+    if (const auto wanted = task.wanted_by_export != nullptr ? task.wanted_by_export(brief) : std::nullopt) {
+      check.score(reference, {&sample, 1}, {&*wanted, 1}, /*built_in=*/true);
       verification.require_passed();
     }
-    record(check.result(), verification.speaks, manifest);
+    record(check.result(), manifest);
     monitor.progress("Checking", static_cast<double>(verification.variants.size()),
                      static_cast<double>(precisions.size()), Monitor::Unit::items);
   }

@@ -30,7 +30,7 @@ Verification verify_model(const ModelSource& model, const FindSource& find_sourc
                           Monitor& monitor);
 
 // Export's own check of what it has just written into `folder`: those that need no run, one short run of each
-// graph, and the whole model on the built-in sentence if it can hear or say that. Records the results in `manifest`, or
+// graph, and the whole model on the built-in sentence if its task can score that. Records the results in `manifest`, or
 // throws a mismatch.
 void verify_briefly(const Family& family, const Layout& layout, const fs::path& folder, Manifest& manifest, int threads,
                     Monitor& monitor);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/family.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/conformer/clients.h"
 #include "models/conformer/model.h"
 #include "models/conformer/recognizer.h"
 #include "models/gigaam/config.h"
@@ -77,13 +78,15 @@ std::unique_ptr<Model> open(const Checkpoint& checkpoint) {
 }  // namespace
 
 Family family() {
-  return {.name = "gigaam",
-          .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
-          .is_checkpoint = is_checkpoint,
-          .open = open,
-          .is_export = [](const Metadata& metadata) { return metadata.text_or("is_giga_am", "") == "1"; },
-          .load_recognizer =
-              [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "GigaAM", kClipSeconds); }};
+  return {
+      .name = "gigaam",
+      .loader = {kRecognize,
+                 [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "GigaAM", kClipSeconds); }},
+      .layouts = {conformer::for_sherpa_onnx(), conformer::for_onnx_asr(), {"coreml", kWindowLayout}},
+      .architectures = {"gigaam*"},
+      .is_checkpoint = is_checkpoint,
+      .open = open,
+      .is_export = [](const Metadata& metadata) { return metadata.text_or("is_giga_am", "") == "1"; }};
 }
 
 }  // namespace voxport::gigaam

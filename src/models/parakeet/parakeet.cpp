@@ -1,5 +1,6 @@
 #include "models/parakeet/parakeet.h"
 
+#include "models/conformer/clients.h"
 #include "models/conformer/model.h"
 #include "models/conformer/nemo_config.h"
 #include "models/conformer/recognizer.h"
@@ -90,28 +91,30 @@ bool is_haas_export(const Metadata& metadata) {
 
 Family family() {
   return {.name = "parakeet",
-          .layouts = {{"onnx", "sherpa-onnx"},
-                      {"onnx", "onnx-asr"},
-                      {"onnx", "sherpa-onnx-ctc"},
-                      {"onnx", "onnx-asr-ctc"},
+          .loader = {kRecognize,
+                     [](const GraphSource& graphs) {
+                       return conformer::load_recognizer(graphs, "Parakeet", kClipSeconds);
+                     }},
+          .layouts = {conformer::for_sherpa_onnx(),
+                      conformer::for_onnx_asr(),
+                      conformer::for_sherpa_onnx("sherpa-onnx-ctc"),
+                      conformer::for_onnx_asr("onnx-asr-ctc"),
                       {"coreml", kWindowLayout},
                       {"coreml", "fixed-window-ctc"}},
           .is_checkpoint = is_parakeet,
           .open = open_parakeet,
-          .is_export = [](const Metadata& metadata) { return is_nemo_export(metadata) && !is_haas_export(metadata); },
-          .load_recognizer =
-              [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "Parakeet", kClipSeconds); }};
+          .is_export = [](const Metadata& metadata) { return is_nemo_export(metadata) && !is_haas_export(metadata); }};
 }
 
 Family haas_family() {
-  return {.name = "haas",
-          .layouts = {{"onnx", "sherpa-onnx"}, {"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
-          .is_checkpoint = is_haas,
-          .open = open_haas,
-          .is_export = is_haas_export,
-          .load_recognizer = [](const GraphSource& graphs) {
-            return conformer::load_recognizer(graphs, "Haas", kClipSeconds);
-          }};
+  return {
+      .name = "haas",
+      .loader = {kRecognize,
+                 [](const GraphSource& graphs) { return conformer::load_recognizer(graphs, "Haas", kClipSeconds); }},
+      .layouts = {conformer::for_sherpa_onnx(), conformer::for_onnx_asr(), {"coreml", kWindowLayout}},
+      .is_checkpoint = is_haas,
+      .open = open_haas,
+      .is_export = is_haas_export};
 }
 
 }  // namespace voxport::parakeet

@@ -5,7 +5,9 @@
 #include <numbers>
 #include <random>
 
+#include "models/piper/files.h"
 #include "models/piper/phonemes.h"
+#include "models/tasks/synthesizer.h"
 
 namespace voxport::piper {
 namespace {
@@ -31,9 +33,9 @@ Tensor normal_noise(int64_t count, uint64_t seed) {
 class PiperSynthesizer final : public Synthesizer {
  public:
   explicit PiperSynthesizer(const GraphSource& graphs)
-      : voice_(Voice::parse(Config::parse_json(graphs.file("config").view(), "its JSON file"))),
+      : voice_(Voice::parse(read_voice_config(graphs))),
         espeak_(voice_.espeak_voice.empty() ? std::nullopt : std::optional<Phonemizer>(voice_.espeak_voice)),
-        network_(graphs.load("voice")) {
+        network_(load_voice_graph(graphs)) {
     std::vector<std::string_view> names;
     for (const Port& port : network_->inputs()) names.push_back(port.name);
     names.pop_back();
@@ -126,12 +128,16 @@ class PiperSynthesizer final : public Synthesizer {
   std::unique_ptr<Session> network_;
 };
 
+std::unique_ptr<Synthesizer> load_synthesizer(const GraphSource& graphs) {
+  return std::make_unique<PiperSynthesizer>(graphs);
+}
+
 }  // namespace
 
 Family family() {
-  return {.name = "piper", .load_synthesizer = [](const GraphSource& graphs) -> std::unique_ptr<Synthesizer> {
-            return std::make_unique<PiperSynthesizer>(graphs);
-          }};
+  return {.name = "piper",
+          .loader = {kSynthesize, load_synthesizer},
+          .published = {.find = find_voice, .advice = "for a Piper voice put NAME.onnx.json beside NAME.onnx"}};
 }
 
 }  // namespace voxport::piper

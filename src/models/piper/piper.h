@@ -5,7 +5,6 @@
 
 namespace voxport::piper {
 
-// Wants the file "config", and the graph "voice" with its noise as a last input.
 Family family();
 
 }  // namespace voxport::piper

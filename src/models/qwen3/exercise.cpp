@@ -61,11 +61,9 @@ void exercise(const GraphSource& graphs, const fs::path& recording, Monitor& mon
   if (graphs.has_graph(kCodecEncoderGraph)) codes = encode_audio(graphs, samples);
   monitor.throw_if_cancelled();
 
-  if (graphs.has_graph("text_embed")) {
-    const Spoken spoken = speak(graphs, std::move(voice), monitor);
-    if (graphs.has_graph("talker")) run_without_caches(graphs, spoken);
-    if (codes.empty()) codes = spoken.codes;
-  }
+  const Spoken spoken = speak(graphs, std::move(voice), monitor);
+  if (graphs.has_graph("talker")) run_without_caches(graphs, spoken);
+  if (codes.empty()) codes = spoken.codes;
   decode(graphs, decoder, codes);
 }
 

@@ -6,7 +6,6 @@
 
 namespace voxport::qwen3 {
 
-// For a whole model, or its codec alone.
 void exercise(const GraphSource& graphs, const fs::path& recording, Monitor& monitor);
 
 }  // namespace voxport::qwen3

@@ -5,6 +5,7 @@
 
 #include "base/files/text_file.h"
 #include "models/common/transformers_files.h"
+#include "models/qwen3/codec/audio_codec.h"
 #include "models/qwen3/codec/codec.h"
 #include "models/qwen3/codec/speaker_encoder.h"
 #include "models/qwen3/exercise.h"
@@ -117,21 +118,22 @@ class CodecModel : public Model {
 
 Family family() {
   return {.name = "qwen3-tts",
+          .loader = {kSynthesize, load_synthesizer},
           .layouts = {{"onnx", kOliveLayout}, {"openvino", kTunedLayout}, {"openvino", kOliveLayout}},
+          .architectures = {kModelType},
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, kModelType); },
           .open = open_as<Qwen3Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or(kModelTypeKey, "") == kModelType; },
-          .load_synthesizer = load_synthesizer,
           .exercise = exercise};
 }
 
 Family codec_family() {
   return {.name = "qwen3-tts-codec",
+          .loader = {kEncodeAudio, load_audio_codec},
           .layouts = {{"onnx", kOliveLayout}},
+          .architectures = {kCodecModelType},
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, kCodecModelType); },
-          .open = open_as<CodecModel>,
-          .is_export = [](const Metadata& /*metadata*/) { return false; },
-          .exercise = exercise};
+          .open = open_as<CodecModel>};
 }
 
 }  // namespace voxport::qwen3

@@ -8,6 +8,7 @@
 namespace voxport::sensevoice {
 namespace {
 
+constexpr std::string_view kArchitecture = "SenseVoiceSmall";
 constexpr std::string_view kModelType = "sense_voice_ctc";
 
 class SenseVoiceModel : public Model {
@@ -81,18 +82,21 @@ class SenseVoiceModel : public Model {
 
 bool is_checkpoint(const Checkpoint& checkpoint) {
   const Config model = main_config(checkpoint)["model"];
-  return model.is_text() && model.text() == "SenseVoiceSmall";
+  return model.is_text() && model.text() == kArchitecture;
 }
 
 }  // namespace
 
 Family family() {
-  return {.name = "sensevoice",
-          .layouts = {{"onnx", "sherpa-onnx"}, {"coreml", kWindowLayout}},
-          .is_checkpoint = is_checkpoint,
-          .open = open_as<SenseVoiceModel>,
-          .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },
-          .load_recognizer = load_recognizer};
+  return {
+      .name = "sensevoice",
+      .loader = {kRecognize, load_recognizer},
+      .layouts = {{"onnx", "sherpa-onnx", {"sherpa_onnx.OfflineRecognizer.from_sense_voice({model}, {tokens.txt})"}},
+                  {"coreml", kWindowLayout}},
+      .architectures = {kArchitecture},
+      .is_checkpoint = is_checkpoint,
+      .open = open_as<SenseVoiceModel>,
+      .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; }};
 }
 
 }  // namespace voxport::sensevoice

@@ -86,11 +86,15 @@ class SpeechT5Model : public Model {
 
 Family family() {
   return {.name = "speecht5",
-          .layouts = {{"openvino", kOptimumLayout}, {"onnx", "voxport"}},
+          .loader = {kSynthesize, load_synthesizer},
+          .layouts = {{"openvino",
+                       kOptimumLayout,
+                       {"optimum.intel.OVModelForTextToSpeechSeq2Seq.from_pretrained({folder})"}},
+                      {"onnx", "voxport"}},
+          .architectures = {"speecht5", "speecht5_hifigan", "hifigan"},
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "speecht5"); },
           .open = open_as<SpeechT5Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("architecture", "") == kArchitecture; },
-          .load_synthesizer = load_synthesizer,
           .usual_vocoder = "microsoft/speecht5_hifigan"};
 }
 

@@ -50,6 +50,8 @@ Config GraphSource::config(std::string_view ending) const {
   return has_file(ending) ? Config::parse_json(file(ending).view(), std::string(ending)) : Config();
 }
 
+fs::path GraphSource::published_file() const { fail("these are not the files that its makers publish"); }
+
 void check_token_count(int64_t listed, int64_t in_graph) {
   require(listed == in_graph, "the token list has {} tokens, but the graph has {}; do they belong together?", listed,
           in_graph);

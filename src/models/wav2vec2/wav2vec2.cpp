@@ -74,11 +74,13 @@ class Wav2Vec2Model : public Model {
 
 Family family() {
   return {.name = "wav2vec2",
+          .loader = {kRecognize, load_recognizer},
+          // The files follow onnx-asr's names, but it has no loader for them.
           .layouts = {{"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
+          .architectures = {"wav2vec2"},
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "wav2vec2"); },
           .open = open_as<Wav2Vec2Model>,
-          .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; },
-          .load_recognizer = load_recognizer};
+          .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; }};
 }
 
 }  // namespace voxport::wav2vec2

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/tasks/recognizer.h"
 #include "models/whisper/network.h"
 
 namespace voxport::whisper {

@@ -73,11 +73,16 @@ class WhisperModel : public Model {
 Family family() {
   return {
       .name = "whisper",
-      .layouts = {{"onnx", "sherpa-onnx"}, {"coreml", kWhisperCppLayout}},
+      .loader = {kRecognize, load_recognizer},
+      .layouts = {{"onnx",
+                   "sherpa-onnx",
+                   {"sherpa_onnx.OfflineRecognizer.from_whisper({encoder}, {decoder}, {tokens.txt})"}},
+                  {.format = "coreml", .name = kWhisperCppLayout, .is_partial = true}},
+      .architectures = {"whisper"},
       .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "whisper"); },
       .open = open_as<WhisperModel>,
       .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
-      .load_recognizer = load_recognizer};
+      .unordered_metadata = {"all_language_tokens", "non_speech_tokens"}};
 }
 
 }  // namespace voxport::whisper

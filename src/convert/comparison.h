@@ -37,6 +37,9 @@ struct Comparison {
   std::string excess(Precision precision) const;
 };
 
+// 0 if there are none.
+double largest_drift(std::span<const Comparison> outputs);
+
 // The lowest signal-to-noise ratio that passes.
 double lowest_snr_db(Precision precision);
 

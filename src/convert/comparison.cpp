@@ -1,4 +1,4 @@
-#include "convert/reference/comparison.h"
+#include "convert/comparison.h"
 
 #include <algorithm>
 #include <cmath>
@@ -60,6 +60,12 @@ void add_row(Comparison& total, std::span<const float> found, std::span<const fl
 }
 
 }  // namespace
+
+double largest_drift(std::span<const Comparison> outputs) {
+  double largest = 0;
+  for (const Comparison& output : outputs) largest = std::max(largest, output.drift());
+  return largest;
+}
 
 double lowest_snr_db(Precision precision) {
   switch (precision) {

@@ -1,4 +1,4 @@
-#include "convert/reference/samples.h"
+#include "convert/tasks/samples.h"
 
 #include <algorithm>
 #include <numeric>
@@ -17,6 +17,9 @@ std::string_view speech_sample();
 namespace {
 
 constexpr size_t kSecond = kRecognizerSampleRate;
+constexpr double kMostVerifiedSeconds = 1800;
+constexpr double kMostCalibrationSeconds = 600;
+constexpr size_t kMostCalibrationTexts = 20;
 
 std::vector<fs::path> files_among(const std::vector<fs::path>& paths, const InputKind& kind) {
   std::vector<fs::path> files;
@@ -55,14 +58,6 @@ std::vector<float> read_up_to(const fs::path& file, size_t count, Monitor& monit
   return samples;
 }
 
-}  // namespace
-
-fs::path write_built_in_recording(const fs::path& folder) {
-  fs::path file = folder / "sample.flac";
-  OutputFile(file).write(speech_sample());
-  return file;
-}
-
 std::vector<Sample> built_in_speech(const fs::path& scratch) {
   const std::vector<float> whole = read_audio(write_built_in_recording(scratch), kRecognizerSampleRate);
   // Lengths that no stride divides.
@@ -81,12 +76,19 @@ std::vector<Sample> built_in_speech(const fs::path& scratch) {
           {"padded in a batch", {whole, first((5 * kSecond / 2) + 7)}}};
 }
 
-std::vector<Sample> built_in_texts() {
+Sample sample_of_text(std::string_view text) {
+  const std::string line = repair_utf8(replace_all(replace_all(trim(text), "\r", ""), "\n", " "));
+  if (line.empty()) fail_usage("the text is empty");
+  return {.name = line, .texts = {line}};
+}
+
+std::vector<Sample> built_in_texts(const fs::path& /*scratch*/) {
   return {sample_of_text("Hello, this is a test."),
           sample_of_text("Would the quick brown fox jump over a lazy dog?"),
           {.name = "padded in a batch", .texts = {"The sky is blue today.", "Yes."}}};
 }
 
+// A note says so if there was more than `seconds`.
 std::vector<Sample> read_speech(const std::vector<fs::path>& paths, double seconds, Monitor& monitor) {
   std::vector<Sample> samples;
   auto room = static_cast<size_t>(seconds * kSecond);
@@ -108,15 +110,15 @@ std::vector<Sample> read_speech(const std::vector<fs::path>& paths, double secon
   return samples;
 }
 
-std::vector<Sample> read_texts(const std::vector<fs::path>& paths, size_t most, Monitor& monitor) {
+std::vector<Sample> texts_for_calibrating(const std::vector<fs::path>& paths, Monitor& monitor) {
   std::vector<Sample> samples;
   for (const fs::path& file : files_among(paths, {.extensions = ".txt", .name = ".txt file"})) {
     const std::string text = with_context("a model that speaks takes text files", [&] { return read_text(file); });
     require(!trim(text).empty(), "{} holds no text", file);
     for (const std::string_view line : split(text, '\n')) {
       if (trim(line).empty()) continue;
-      if (samples.size() == most) {
-        monitor.note(fmt("Taking the first {} lines of the text.", most));
+      if (samples.size() == kMostCalibrationTexts) {
+        monitor.note(fmt("Taking the first {} lines of the text.", kMostCalibrationTexts));
         return samples;
       }
       samples.push_back(sample_of_text(line));
@@ -125,10 +127,39 @@ std::vector<Sample> read_texts(const std::vector<fs::path>& paths, size_t most, 
   return samples;
 }
 
-Sample sample_of_text(std::string_view text) {
-  const std::string line = repair_utf8(replace_all(replace_all(trim(text), "\r", ""), "\n", " "));
-  if (line.empty()) fail_usage("the text is empty");
-  return {.name = line, .texts = {line}};
+std::vector<Sample> speech_for_verifying(std::string_view family, const std::vector<fs::path>& audio,
+                                         const std::vector<std::string>& texts, Monitor& monitor) {
+  if (!texts.empty()) fail_usage("{} takes no --text; give --audio", family);
+  return read_speech(audio, kMostVerifiedSeconds, monitor);
+}
+
+std::vector<Sample> texts_for_verifying(std::string_view family, const std::vector<fs::path>& audio,
+                                        const std::vector<std::string>& texts, Monitor& /*monitor*/) {
+  if (!audio.empty()) fail_usage("{} takes no --audio; give --text", family);
+  std::vector<Sample> samples(texts.size());
+  std::ranges::transform(texts, samples.begin(), sample_of_text);
+  return samples;
+}
+
+std::vector<Sample> speech_for_calibrating(const std::vector<fs::path>& paths, Monitor& monitor) {
+  std::vector<Sample> samples = read_speech(paths, kMostCalibrationSeconds, monitor);
+  // The first is run once for each layer, so it should be neither long nor trivial.
+  const auto off_six_seconds = [](const Sample& each) {
+    return std::abs(std::ssize(each.clips[0]) - (6 * kRecognizerSampleRate));
+  };
+  std::iter_swap(samples.begin(), std::ranges::min_element(samples, {}, off_six_seconds));
+  return samples;
+}
+
+}  // namespace
+
+const SampleKind kSpeechSamples = {built_in_speech, speech_for_verifying, speech_for_calibrating};
+const SampleKind kTextSamples = {built_in_texts, texts_for_verifying, texts_for_calibrating};
+
+fs::path write_built_in_recording(const fs::path& folder) {
+  fs::path file = folder / "sample.flac";
+  OutputFile(file).write(speech_sample());
+  return file;
 }
 
 }  // namespace voxport

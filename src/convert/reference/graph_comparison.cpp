@@ -1,4 +1,4 @@
-#include "convert/reference/lockstep.h"
+#include "convert/reference/graph_comparison.h"
 
 #include <algorithm>
 
@@ -20,18 +20,18 @@ bool fits(const Port& port, const Port& other) {
   return std::ranges::equal(port.sizes, other.sizes, [](int64_t a, int64_t b) { return a < 0 || b < 0 || a == b; });
 }
 
-void compare(const Session& session, const Call& call, Precision precision, Lockstep::Track& track) {
+void compare(const Session& session, const GraphCall& call, Precision precision, GraphComparison::Result& compared) {
   const std::vector<Tensor> outputs = session.run(call.inputs);
   bool failed = false;
   for (size_t i = 0; i < std::min(outputs.size(), call.outputs.size()); ++i) {
-    if (i == track.outputs.size()) track.outputs.push_back({session.outputs()[i].name});
-    track.outputs[i].add(outputs[i], call.outputs[i]);
-    failed |= !track.outputs[i].excess(precision).empty();
+    if (i == compared.outputs.size()) compared.outputs.push_back({session.outputs()[i].name});
+    compared.outputs[i].add(outputs[i], call.outputs[i]);
+    failed |= !compared.outputs[i].excess(precision).empty();
   }
-  const bool is_early = !track.call || (call.sample == 0 && call.index == kKeptCall);
-  if (track.call_failed || !(failed || is_early)) return;
-  track.call = call.copy();
-  track.call_failed = failed;
+  const bool is_early = !compared.call || (call.sample == 0 && call.index == kKeptCall);
+  if (compared.call_failed || !(failed || is_early)) return;
+  compared.call = call.copy();
+  compared.call_failed = failed;
 }
 
 }  // namespace
@@ -41,31 +41,31 @@ const GraphEntry* counterpart(const Bundle& bundle, const Graph& graph) {
   return entry != nullptr ? entry : bundle.find_graph(graph.name().substr(graph.name().rfind('-') + 1));
 }
 
-Watch Lockstep::watch() {
-  return [this](const Graph& graph, const Session& reference) { return follow(graph, reference); };
+HookFactory GraphComparison::hooks() {
+  return [this](const Graph& graph, const Session& reference) { return hook_for(graph, reference); };
 }
 
-Watcher Lockstep::follow(const Graph& graph, const Session& reference) {
+Hook GraphComparison::hook_for(const Graph& graph, const Session& reference) {
   const GraphEntry* entry = counterpart(bundle_, graph);
   if (entry == nullptr) return nullptr;
-  Track& track = tracks_[graph.name()];
+  Result& compared = results_[graph.name()];
   std::shared_ptr<Session> session;
   try {
     session = bundle_.load(entry->name);
   } catch (const Error& error) {
-    track.error = error.what();
+    compared.error = error.what();
     return nullptr;
   }
   if (!std::ranges::equal(session->inputs(), reference.inputs(), fits)) {
-    track.misfit = fmt("takes {}, not {}", describe(session->inputs()), describe(reference.inputs()));
+    compared.input_mismatch = fmt("takes {}, not {}", describe(session->inputs()), describe(reference.inputs()));
     return nullptr;
   }
-  return [&track, session, calls = calls_, precision = entry->precision](const Call& call) {
-    if (call.index >= calls || !track.error.empty()) return;
+  return [&compared, session, calls = calls_, precision = entry->precision](const GraphCall& call) {
+    if (call.index >= calls || !compared.error.empty()) return;
     try {
-      compare(*session, call, precision, track);
+      compare(*session, call, precision, compared);
     } catch (const Error& error) {
-      track.error = fmt("it fails to run: {}", error.what());
+      compared.error = fmt("it fails to run: {}", error.what());
     }
   };
 }

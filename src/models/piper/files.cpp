@@ -1,4 +1,4 @@
-#include "bundle/piper_files.h"
+#include "models/piper/files.h"
 
 #include <set>
 
@@ -6,16 +6,14 @@
 #include "formats/onnx/noise.h"
 #include "formats/onnx/onnx.h"
 
-namespace voxport {
+namespace voxport::piper {
 namespace {
 
 fs::path config_of(const fs::path& graph) { return graph.string() + ".json"; }
 
 bool is_config(const fs::path& file) { return file.string().ends_with(".onnx.json"); }
 
-}  // namespace
-
-std::optional<fs::path> find_piper_voice(const fs::path& path) {
+std::optional<fs::path> find_graph_file(const fs::path& path) {
   if (!fs::is_directory(path)) {
     const fs::path graph = is_config(path) ? fs::path(path).replace_extension() : path;
     return graph.extension() == ".onnx" && fs::exists(config_of(graph)) ? std::optional(graph) : std::nullopt;
@@ -29,16 +27,23 @@ std::optional<fs::path> find_piper_voice(const fs::path& path) {
   return names.empty() ? std::nullopt : std::optional(path / *names.begin());
 }
 
-std::unique_ptr<Session> PiperFiles::load(std::string_view ending) const {
-  require(has_graph(ending), "it has no graph named {}", ending);
-  read_onnx_metadata(graph_);  // For what it says of a file that is not a model.
-  const std::string onnx = with_noise_as_input(Bytes::map(graph_).view());
-  return engine_.load_unoptimized(onnx);
+}  // namespace
+
+std::optional<PublishedGraph> find_voice(const fs::path& path) {
+  const std::optional<fs::path> graph = find_graph_file(path);
+  if (!graph) return std::nullopt;
+  return PublishedGraph{*graph, {config_of(graph->filename()).string()}};
 }
 
-Bytes PiperFiles::file(std::string_view ending) const {
-  require(has_file(ending), "{} is missing", ending);
-  return Bytes::map(config_of(graph_));
+Config read_voice_config(const GraphSource& graphs) {
+  const fs::path name = config_of(graphs.published_file().filename());
+  return Config::parse_json(graphs.file(name.native()).view(), "its JSON file");
 }
 
-}  // namespace voxport
+std::unique_ptr<Session> load_voice_graph(const GraphSource& graphs) {
+  const fs::path file = graphs.published_file();
+  read_onnx_metadata(file);  // For what it says of a file that is not a model.
+  return graphs.engine().load_unoptimized(with_noise_as_input(Bytes::map(file).view()));
+}
+
+}  // namespace voxport::piper
