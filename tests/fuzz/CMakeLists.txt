@@ -9,6 +9,8 @@ add_library(fuzz_targets STATIC ${sources})
 target_link_libraries(fuzz_targets PUBLIC voxport_convert test_support PRIVATE protobuf::libprotobuf)
 target_precompile_headers(fuzz_targets REUSE_FROM test_support)
 voxport_unity(fuzz_targets ${sources})
+# It calls libFuzzer, so fuzz_tests must be able to leave it out.
+set_source_files_properties(entry_points.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(fuzz_tests seeds_test.cpp)
 target_link_libraries(fuzz_tests PRIVATE fuzz_targets)
