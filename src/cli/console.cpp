@@ -6,17 +6,20 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <ctime>
 #include <indicators/progress_bar.hpp>
 #include <sstream>
 
 #include "base/os/system.h"
+#include "cli/time_left.h"
 
 namespace voxport {
 namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1B[K";
+constexpr std::chrono::milliseconds kRedrawEvery{200};
 
 // 0 until a signal comes.
 std::atomic<time_t> first_signal_time = 0;
@@ -78,42 +81,67 @@ std::string printable(std::string_view message) {
 
 class Console::Bar {
  public:
-  explicit Bar(std::string_view task) : task_(task) {}
+  Bar(std::string_view task, double done) : task_(task), time_left_(started_, done) {}
 
-  const std::string& task() const { return task_; }
+  // Less than before means that the task has begun again.
+  bool goes_on_with(std::string_view task, double done) const { return task == task_ && done >= done_; }
 
-  // Nothing is drawn at first, so quick tasks do not flicker.
   void update(double done, double total, Unit unit) {
+    done_ = done;
+    total_ = total;
+    unit_ = unit;
+    time_left_.report(std::chrono::steady_clock::now(), done);
+  }
+
+  void draw() {
     const auto now = std::chrono::steady_clock::now();
-    if (now - drawn_ < std::chrono::milliseconds(100)) return;
-    drawn_ = now;
-    std::string line = fmt("{} {}", task_, amount(done, unit));
-    if (total > 0) {
-      bar_.set_option(indicators::option::PostfixText(fmt("{}/{}", amount(done, unit), amount(total, unit))));
-      bar_.set_progress(std::min(static_cast<size_t>(done / total * kSteps), kSteps - 1));
-      line = fmt("{} {}", task_, trim(std::exchange(drawing_, {}).str()));
+    if (now - started_ < kRedrawEvery) return;  // So quick tasks do not flicker.
+    std::string line = amount(done_, unit_);
+    if (total_ > 0) {
+      line += fmt("/{}", amount(total_, unit_));
+      const std::optional<TimeLeft::Seconds> left = time_left_.until(total_, now);
+      if (left) line += fmt(", {} left", amount(std::ceil(left->count()), Unit::seconds));
+      bar_.set_option(indicators::option::PostfixText(line));
+      bar_.set_progress(std::min(static_cast<size_t>(done_ / total_ * kSteps), kSteps - 1));
+      line = trim(std::exchange(drawing_, {}).str());
     }
     // With wrapping off, a narrow terminal cuts the line and does not scroll.
-    write_all(STDERR_FILENO, fmt("{}\x1B[?7l{}\x1B[?7h", kEraseLine, printable(line)));
+    write_all(STDERR_FILENO, fmt("{}\x1B[?7l{} {}\x1B[?7h", kEraseLine, printable(task_), printable(line)));
   }
 
  private:
   static constexpr size_t kSteps = 10'000;
 
   std::string task_;
-  std::chrono::steady_clock::time_point drawn_ = std::chrono::steady_clock::now();
+  double done_ = 0;
+  double total_ = 0;
+  Unit unit_ = Unit::items;
+  TimeLeft::Time started_ = std::chrono::steady_clock::now();
+  TimeLeft time_left_;
   std::ostringstream drawing_;
   indicators::ProgressBar bar_{indicators::option::BarWidth(24), indicators::option::MaxProgress(kSteps),
-                               indicators::option::ShowPercentage(true), indicators::option::ShowRemainingTime(true),
-                               indicators::option::Stream(drawing_)};
+                               indicators::option::ShowPercentage(true), indicators::option::Stream(drawing_)};
 };
 
 Console::Console() : shows_bars_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {
   occupy_closed_streams();
   handle_signals();
+  if (shows_bars_) painter_ = std::thread([this] { paint_until_closed(); });
 }
 
-Console::~Console() { erase_bar(); }
+Console::~Console() {
+  closed_.release();
+  if (painter_.joinable()) painter_.join();
+  erase_bar();
+}
+
+// On a thread of its own, since a task may report nothing for as long as a batch takes.
+void Console::paint_until_closed() {
+  while (!closed_.try_acquire_for(kRedrawEvery)) {
+    const std::scoped_lock lock(mutex_);
+    if (bar_) bar_->draw();
+  }
+}
 
 void Console::erase_bar() {
   if (bar_) write_all(STDERR_FILENO, kEraseLine);
@@ -129,6 +157,7 @@ void Console::print(std::string_view text) {
 
 void Console::error(std::string_view message) {
   had_errors_ = true;
+  progress("", 1, 1, Unit::items);  // A task that failed never reports its end.
   note(fmt("voxport: {}", message));
 }
 
@@ -146,7 +175,7 @@ void Console::progress(std::string_view task, double done, double total, Unit un
     bar_.reset();
     return;
   }
-  if (!bar_ || bar_->task() != task) bar_ = std::make_unique<Bar>(task);
+  if (!bar_ || !bar_->goes_on_with(task, done)) bar_ = std::make_unique<Bar>(task, done);
   bar_->update(done, total, unit);
 }
 

@@ -4,7 +4,9 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <string_view>
+#include <thread>
 
 #include "base/monitor.h"
 
@@ -38,11 +40,14 @@ class Console final : public Monitor {
   class Bar;
 
   void erase_bar();
+  void paint_until_closed();
 
   std::mutex mutex_;
   bool shows_bars_;
   bool had_errors_ = false;
   std::unique_ptr<Bar> bar_;
+  std::binary_semaphore closed_{0};
+  std::thread painter_;
 };
 
 // Reports a failure of `action` and carries on, for one of several inputs.
