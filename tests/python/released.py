@@ -115,9 +115,10 @@ def write_inputs(folder):
     shutil.copy(paths.fixture("speecht5") / "speaker.npy", folder / "me.npy")
 
 
-@contextlib.contextmanager
-def setting(folder):
-    """Sets this process's variables so that voxport knows only the mock hub. Yields the folder of inputs."""
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """The folder of inputs. Meanwhile this process's variables let voxport know only the mock hub."""
+    folder = tmp_path_factory.mktemp("released")
     trained = shell(f'"{paths.PROGRAM}" models pull whisper-tiny').strip()
     hub = MockHub()
     with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as stack:
@@ -139,6 +140,11 @@ def setting(folder):
         patch.setenv("PYTHONPATH", str(paths.PYTHON_PACKAGE))
         patch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
         yield folder / "inputs"
+
+
+@pytest.fixture(autouse=True)
+def working_folder(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work", symlinks=True))
 
 
 def shell(line, status=0, text=True):

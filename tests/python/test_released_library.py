@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -18,30 +17,20 @@ from released import (
     SAMPLES,
     SENTENCE,
     heard,
+    inputs,  # noqa: F401
     oracle,
     read_json,
     said_in,
-    setting,
     shell,
     sound_of,
     subtitle_text,
+    working_folder,  # noqa: F401
 )
 
 LIBRARIES = paths.PROGRAM.parents[1] / "lib"
 EVERY_STRUCT = RELEASE.parent / "every_struct.c"
 # With the old headers a program stands for a binary that was built then, and with today's for its source built again.
 with_both_headers = pytest.mark.parametrize("headers", [RELEASE, paths.ROOT], ids=["old headers", "today's headers"])
-
-
-@pytest.fixture(scope="module")
-def inputs(tmp_path_factory):
-    with setting(tmp_path_factory.mktemp("released")) as folder:
-        yield folder
-
-
-@pytest.fixture(autouse=True)
-def working_folder(inputs, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work", symlinks=True))
 
 
 def build(source, headers):

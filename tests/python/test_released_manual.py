@@ -24,13 +24,14 @@ from released import (
     assert_like_oracle,
     checkpoint,
     heard,
+    inputs,  # noqa: F401
     oracle,
     read_json,
     said_in,
-    setting,
     shell,
     sound_of,
     subtitle_text,
+    working_folder,  # noqa: F401
 )
 from serving import serve
 
@@ -51,17 +52,6 @@ def example(*names):
     """Gives the test these blocks of the manual, as its argument `blocks`."""
     COVERED.update(names)
     return pytest.mark.parametrize("blocks", [[BLOCKS[name] for name in names]], ids=["+".join(names)])
-
-
-@pytest.fixture(scope="module")
-def inputs(tmp_path_factory):
-    with setting(tmp_path_factory.mktemp("released")) as folder:
-        yield folder
-
-
-@pytest.fixture(autouse=True)
-def working_folder(inputs, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work", symlinks=True))
 
 
 def run_lines(block):
