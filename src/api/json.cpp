@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/identity.h"
-#include "base/json_string.h"
+#include "base/files/json_string.h"
 
 namespace voxport {
 namespace {

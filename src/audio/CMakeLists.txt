@@ -1,7 +1,7 @@
-pkg_check_modules(audio_libraries REQUIRED IMPORTED_TARGET GLOBAL sndfile libmpg123>=1.27 soxr icu-uc)
+pkg_check_modules(audio_libraries REQUIRED IMPORTED_TARGET GLOBAL sndfile libmpg123>=1.27 soxr)
 find_program(VOXPORT_BUILD_FFMPEG ffmpeg DOC "The ffmpeg program to fall back on when the PATH has none")
 
-voxport_layer(audio USES base LINKS PkgConfig::audio_libraries)
+voxport_layer(audio USES base LINKS PkgConfig::audio_libraries PkgConfig::icu)
 if(VOXPORT_BUILD_FFMPEG)
   voxport_link_to(${VOXPORT_BUILD_FFMPEG} ffmpeg)
 endif()

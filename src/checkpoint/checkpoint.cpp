@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/files/text_file.h"
+#include "base/format.h"
+#include "base/utf8.h"
 #include "checkpoint/archive/failed_download.h"
 #include "checkpoint/checkpoint_files.h"
 #include "checkpoint/choose_weights.h"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "text/unicode/characters.h"
 
 namespace voxport {

@@ -84,13 +84,15 @@ TEST(TextFile, ReadsTextAsPeopleSaveIt) {
   EXPECT_EQ(decode_text("\xFF\xFE"
                         "a\0\r\0\n\0\x3D\xD8\0\xDE"sv),
             clean);
-  EXPECT_EQ(decode_text("\0a\0\r\xD8\x3D\xDE\0"sv), clean);
-  EXPECT_THAT(error_of([] { decode_text("one\ncaf\xE9"); }), HasSubstr("line 2"));
+  EXPECT_EQ(decode_text("\xFE\xFF\0a\0\r\xD8\x3D\xDE\0"sv), clean);
+  EXPECT_THAT(error_of([] { decode_text("one\ncaf\xE9"); }), HasSubstr("line 2 is not Unicode text"));
   EXPECT_EQ(decode_text("a stray\0 zero!"sv), "a stray\0 zero!"sv);
-  EXPECT_EQ(decode_text("a\0b\0"sv), "ab");
+  for (const std::string_view unmarked : {"a\0b\0"sv, "\0a\0b"sv})
+    EXPECT_THAT(error_of([&] { decode_text(unmarked); }), HasSubstr("UTF-16 without a byte order mark"));
   EXPECT_EQ(decode_text("\xFF\xFE"), "");
   EXPECT_THAT(error_of([] { decode_text("\xFF\xFEz\0z"sv); }), HasSubstr("line 1"));
-  EXPECT_EQ(repair_utf8("a\xFFz"), "a\uFFFDz");
+  // As Python's decode(errors="replace").
+  EXPECT_EQ(repair_utf8("a\xFFz\xE6\x9D \xED\xA0\x80"), "a\uFFFDz\uFFFD \uFFFD\uFFFD\uFFFD");
 }
 
 TEST(StagedFolder, LeavesNoTraceUnlessCommitted) {

@@ -144,8 +144,20 @@ TEST(Subtitles, CountWideCharactersTwiceAndAddNoSpaces) {
   Segment untimed = timed;
   untimed.words.clear();
   EXPECT_EQ(cues({untimed}), cues({timed}));
-  // Thai's vowel and tone marks stay on their letters.
-  EXPECT_THAT(cues({spoken("ที่นี่ที่นี่ที่นี่")}, {.line_width = 10}), ElementsAre("ที่นี่ที่/นี่ที่นี่"));
+}
+
+TEST(Subtitles, BreakLinesBetweenWordsInScriptsWithoutSpaces) {
+  // PyThaiNLP's words are แมว, นอน, อยู่, บน, โต๊ะ, ใน and ห้อง.
+  EXPECT_THAT(cues({spoken("แมวนอนอยู่บนโต๊ะในห้อง")}, {.line_width = 13}),
+              ElementsAre(testing::AnyOf("แมวนอนอยู่/บนโต๊ะในห้อง", "แมวนอนอยู่บน/โต๊ะในห้อง")));
+  // JIS X 4051 starts no line with a small kana, and ends none with an opening bracket.
+  EXPECT_THAT(cues({spoken("電球|が|とも|って|いた")}, {.line_width = 12}), ElementsAre("電球が/ともっていた"));
+  EXPECT_THAT(cues({spoken("天気|は|「|晴れ」|だ")}, {.line_width = 10}), ElementsAre("天気は/「晴れ」だ"));
+}
+
+TEST(Subtitles, KeepMarksOnTheirLettersInAWordThatFitsNoLine) {
+  const std::string five = replace_all("eeeee", "e", "e\u0301");
+  EXPECT_THAT(cues({spoken(five + five)}, {.line_width = 11}), ElementsAre(five + "/" + five));
 }
 
 TEST(Subtitles, KeepEveryWordAndEveryLimit) {

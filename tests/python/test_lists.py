@@ -165,7 +165,7 @@ def test_a_list_may_have_comments_and_a_heading(folder):
         ('[{"audio_filepath": "a.flac"}, "b.flac"]', "item 2: expected one JSON object"),
         ('[{"audio_filepath": "a.flac"},\n{"audio_filepath": a}]', "its line 2"),
         ('{\n"audio_filepath": "a.flac"', "no closing brace"),
-        ("path,text\ncafé.flac,a", "line 2 is neither UTF-8 nor UTF-16"),
+        ("path,text\ncafé.flac,a", "line 2 is not Unicode text"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_explained(folder, content, cause):

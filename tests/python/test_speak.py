@@ -132,9 +132,10 @@ def test_speakers_speed_and_seeds(heard, voxport, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_text_and_lexicons_as_people_save_them(heard, letters, tmp_path, encoding):
-    text = "Dr. Nginx has $2.\r\n\r\nThe end\r\n".encode(encoding)
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    text = f"{mark}Dr. Nginx has $2.\r\n\r\nThe end\r\n".encode(encoding)
     (tmp_path / "text").write_bytes(text)
-    (tmp_path / "lexicon").write_bytes("nginx = Engine X-ray\r\n".encode(encoding))
+    (tmp_path / "lexicon").write_bytes(f"{mark}nginx = Engine X-ray\r\n".encode(encoding))
     options = ["-m", letters, "--lexicon", tmp_path / "lexicon"]
     for runs in [heard("--file", tmp_path / "text", *options), heard(*options, input=text)]:
         assert [run.phonemes for run in runs] == ["doctor engine xray has two dollars.", "the end"]

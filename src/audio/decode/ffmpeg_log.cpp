@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/files/text_file.h"
+#include "base/format.h"
+#include "base/utf8.h"
 
 namespace voxport {
 namespace {

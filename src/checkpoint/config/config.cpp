@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 
 namespace voxport {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "checkpoint/config/references.h"
 
 namespace voxport {

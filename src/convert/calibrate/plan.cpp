@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/files/output.h"
-#include "base/json_string.h"
+#include "base/files/json_string.h"
 #include "checkpoint/config/config.h"
 #include "graph/ops.h"
 

@@ -1,62 +1,58 @@
 #include "models/common/words.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "base/files/text_file.h"
+#include "text/unicode/breaks.h"
 #include "text/unicode/characters.h"
 
 namespace voxport {
 namespace {
 
-struct Character {
-  char32_t code;
-  std::span<const TimedPiece> pieces;  // That its bytes are in.
-  bool starts_piece;
-};
-
-// An invalid byte becomes U+FFFD, as it does in the text.
-std::vector<Character> characters_of(std::span<const TimedPiece> pieces) {
-  std::string bytes;
-  std::vector<size_t> owners;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    bytes += pieces[i].bytes;
-    owners.resize(bytes.size(), i);
-  }
-  std::vector<Character> characters;
-  size_t at = 0;
-  for (const char32_t code : to_code_points(bytes)) {
-    const std::string spelled = to_utf8({&code, 1});
-    const size_t size = std::string_view(bytes).substr(at).starts_with(spelled) ? spelled.size() : 1;
-    characters.push_back({code, pieces.subspan(owners[at], owners[at + size - 1] - owners[at] + 1),
-                          at == 0 || owners[at - 1] != owners[at]});
-    at += size;
-  }
-  return characters;
-}
-
-bool is_space(char32_t code) { return code == ' ' || (code >= '\t' && code <= '\r'); }
-
-// Whether `next` starts a word though no space stands before it. `letter` is the last of the word so far.
-bool breaks(char32_t letter, const Character& next) {
-  if (letter == 0 || !next.starts_piece || is_combining_mark(next.code)) return false;
-  if (is_opening_mark(next.code)) return is_written_without_spaces(letter);
-  return is_word_character(next.code) && (is_written_without_spaces(letter) || is_written_without_spaces(next.code));
-}
-
-Word word_from(std::span<const Character> characters) {
-  const bool has_letters = std::ranges::any_of(characters, is_word_character, &Character::code);
-  Word word{.start = -1, .confidence = 1};
-  for (const Character& character : characters) {
-    append_utf8(word.text, character.code);
-    if (has_letters && !is_word_character(character.code)) continue;
-    if (word.start < 0) word.start = character.pieces.front().start;
-    word.end = character.pieces.back().end;
-    for (const TimedPiece& piece : character.pieces) {
-      if (!piece.bytes.empty()) word.confidence = std::min(word.confidence, piece.probability);
+// The bytes of all the pieces, and which piece each came from.
+class PieceText {
+ public:
+  explicit PieceText(std::span<const TimedPiece> pieces) : pieces_(pieces) {
+    for (size_t i = 0; i < pieces.size(); ++i) {
+      bytes_ += pieces[i].bytes;
+      owners_.resize(bytes_.size(), i);
     }
   }
-  return word;
-}
+
+  std::string_view bytes() const { return bytes_; }
+
+  // `part` and `position` point into bytes().
+  Word word_at(std::string_view part) const {
+    const bool has_letters = std::ranges::any_of(to_code_points(part), is_word_character);
+    Word word{.text = repair_utf8(part), .start = -1, .confidence = 1};
+    while (!part.empty()) {
+      size_t offset = part.data() - bytes_.data();
+      if (!is_word_character(pop_first_code_point(part)) && has_letters) continue;
+      for (; bytes_.data() + offset < part.data(); ++offset) {
+        const TimedPiece& piece = pieces_[owners_[offset]];
+        if (word.start < 0) word.start = piece.start;
+        word.end = piece.end;
+        word.confidence = std::min(word.confidence, piece.probability);
+      }
+    }
+    return word;
+  }
+
+  // If a piece goes on across `position`, the time there, with its duration divided evenly among its bytes.
+  std::optional<double> time_inside_piece(const char* position) const {
+    const size_t offset = position - bytes_.data();
+    const size_t first = std::ranges::lower_bound(owners_, owners_[offset]) - owners_.begin();
+    if (first == offset) return std::nullopt;
+    const TimedPiece& piece = pieces_[owners_[offset]];
+    return std::lerp(piece.start, piece.end,
+                     static_cast<double>(offset - first) / static_cast<double>(piece.bytes.size()));
+  }
+
+ private:
+  std::span<const TimedPiece> pieces_;
+  std::string bytes_;
+  std::vector<size_t> owners_;
+};
 
 constexpr size_t kLevelSamples = kRecognizerSampleRate / 100;
 constexpr double kLevelSeconds = static_cast<double>(kLevelSamples) / kRecognizerSampleRate;
@@ -92,18 +88,18 @@ double quiet_level(std::vector<double> levels) {
 }  // namespace
 
 std::vector<Word> words_of(std::span<const TimedPiece> pieces) {
-  const std::vector<Character> characters = characters_of(pieces);
+  const PieceText text(pieces);
   std::vector<Word> words;
-  size_t first = 0;
-  char32_t letter = 0;
-  for (size_t i = 0; i <= characters.size(); ++i) {
-    const bool space = i == characters.size() || is_space(characters[i].code);
-    if (space || breaks(letter, characters[i])) {
-      if (i > first) words.push_back(word_from(std::span(characters).subspan(first, i - first)));
-      first = space ? i + 1 : i;
-      letter = 0;
+  const char* reached = nullptr;
+  for (const std::string_view part : split_words(text.bytes())) {
+    Word word = text.word_at(part);
+    // In a script without spaces one piece may end a word and start the next.
+    if (const auto time = part.data() == reached ? text.time_inside_piece(reached) : std::nullopt) {
+      words.back().end = std::min(words.back().end, *time);
+      word.start = std::max(word.start, *time);
     }
-    if (!space && is_word_character(characters[i].code)) letter = characters[i].code;
+    words.push_back(std::move(word));
+    reached = part.data() + part.size();
   }
   return words;
 }

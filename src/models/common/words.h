@@ -12,8 +12,8 @@ struct TimedPiece {
   double probability = 0;
 };
 
-// Spaces part words. In scripts that have none, so does each piece that starts a letter. Punctuation stays with its
-// word, whose times and confidence come from its letters alone: the confidence is that of the least likely piece.
+// The words are those of split_words. A word's times and confidence come from its letters, not from its punctuation.
+// Its confidence is the probability of its least likely piece.
 std::vector<Word> words_of(std::span<const TimedPiece> pieces);
 
 // The quiet stretches of a clip. A model marks where a word is, but hardly where it stops.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "models/common/config_bounds.h"
 #include "models/common/transformers_files.h"
 #include "nn/weights.h"

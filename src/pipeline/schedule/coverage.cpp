@@ -6,6 +6,7 @@
 #include "pipeline/audio/speech_clip.h"
 #include "pipeline/audio/speech_detector.h"
 #include "text/scoring/normalize.h"
+#include "text/unicode/punctuation.h"
 
 namespace voxport {
 namespace {
@@ -72,15 +73,13 @@ void add_gap(const SpeechMap& speech, TimeSpan between, std::vector<Misfit>& mis
   if (seconds >= kShortestGap) misfits.push_back({Misfit::Kind::gap, speech.narrowed(between), seconds});
 }
 
-bool ends_sentence(const Word& word) { return word.text.find_last_of(".?!") == word.text.size() - 1; }
-
 void add_if_stray(const SpeechMap& speech, std::span<const Word> words, std::vector<Misfit>& misfits) {
   for (size_t i = 1; i < words.size(); ++i) {
     const TimeSpan between{words[i - 1].end, words[i].start};
     if (std::min(i, words.size() - i) <= kMostStrayWords && speech.seconds_in(between) > kStraySeconds)
       misfits.push_back({Misfit::Kind::stray, between, kStraySeconds});
     // The first word of a sentence, lying on the skipped end of the one before.
-    if (i < 2 || !ends_sentence(words[i - 2]) || ends_sentence(words[i - 1]) || between.length() < kStrayPause)
+    if (i < 2 || !ends_sentence(words[i - 2].text) || ends_sentence(words[i - 1].text) || between.length() < kStrayPause)
       continue;
     const TimeSpan doubtful{words[i - 1].start, between.end - kSlack};
     const double seconds = speech.seconds_in(doubtful);

@@ -1,13 +1,15 @@
 #include "pipeline/transcribe/subtitles.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <map>
 
-#include "base/files/text_file.h"
+#include "text/unicode/breaks.h"
+#include "text/unicode/characters.h"
 #include "text/unicode/graphemes.h"
+#include "text/unicode/pattern.h"
+#include "text/unicode/punctuation.h"
 
 namespace voxport {
 namespace {
@@ -21,18 +23,9 @@ constexpr int64_t kMostLinger = 500;
 // Every cue costs 1, and these are added for where it or a line ends. A sentence's end is free.
 constexpr double kAfterClause = 0.6;
 constexpr double kAtSpace = 3;
-constexpr double kBetweenCharacters = 4;
+constexpr double kWithoutSpace = 4;
 constexpr double kForbidden = 30;
 constexpr double kSentenceEndInside = 0.8;
-
-constexpr std::u32string_view kSentenceEnds = U".!?…。！？؟।";
-constexpr std::u32string_view kClauseEnds = U",;:—–、，；：،؛";
-constexpr std::u32string_view kClosers = U"\"')]”’»」』）】》〉";
-constexpr std::u32string_view kOpeners = U"([“‘«「『（【《〈¿¡";
-// Japanese starts no line with a small kana or a mark that lengthens or repeats.
-constexpr std::u32string_view kTrailers = U"ぁぃぅぇぉっゃゅょァィゥェォッャュョー々・ๆ";
-
-bool is_among(char32_t character, std::u32string_view set) { return set.find(character) != std::u32string_view::npos; }
 
 // What is never broken: a word, or a character of a word that fits no line.
 struct Unit {
@@ -41,43 +34,58 @@ struct Unit {
   bool spaced;  // From the one before.
   int64_t start;
   int64_t end;
+  bool continues_word = false;
   bool ends_segment = false;
   double break_cost = 0;  // After it.
 };
 
 using Units = std::span<const Unit>;
 
-bool is_title(std::string_view word) {
-  constexpr std::array kTitles{"Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "St."};
-  return std::ranges::find(kTitles, word) != kTitles.end();
-}
-
-double cost_of_break(const Unit& before, const Unit& after) {
-  std::u32string text = to_code_points(before.text);
-  const char32_t next = to_code_points(after.text).front();
-  const bool clings = is_among(next, kSentenceEnds) || is_among(next, kClauseEnds) || is_among(next, kTrailers) ||
-                      (!after.spaced && is_among(next, kClosers));
-  if (clings || is_among(text.back(), kOpeners) || is_title(before.text)) return kForbidden;
-  while (text.size() > 1 && is_among(text.back(), kClosers)) text.pop_back();
-  if (is_among(text.back(), kSentenceEnds)) return 0;
-  if (is_among(text.back(), kClauseEnds)) return kAfterClause;
+// `is_line_break` says whether Unicode's rules let a line start with `after`.
+double cost_of_break(const Unit& before, const Unit& after, bool is_line_break) {
+  static const Pattern title(fmt(R"((?:{})\.\z)", kTitlesPattern));
+  const char32_t next = first_code_point(after.text);
+  const bool allowed = is_line_break || (after.continues_word && is_word_character(next));
+  // Those rules let a dash or an ellipsis start a line if a space comes before it.
+  if (!allowed || is_sentence_mark(next) || is_clause_mark(next) || title.starts(before.text)) return kForbidden;
+  if (ends_sentence(before.text)) return 0;
+  if (ends_clause(before.text)) return kAfterClause;
   // Where a model writes no punctuation, the pauses stand for it.
   const double pause = std::clamp(static_cast<double>(after.start - before.end) / 500, 0.0, 1.0);
-  const double cost = (after.spaced ? kAtSpace : kBetweenCharacters) * (1 - pause);
+  const double cost = (after.spaced ? kAtSpace : kWithoutSpace) * (1 - pause);
   return before.ends_segment ? cost / 2 : cost;
 }
 
-// Shares the unit's time among its parts by their widths, and splits those that are still too wide.
-void add_parts(const Unit& whole, const std::vector<std::string_view>& parts, bool spaced, int line_width,
+void set_break_costs(std::span<Unit> units) {
+  std::string text;
+  std::vector<size_t> starts;
+  for (const Unit& unit : units) {
+    if (unit.spaced) text += ' ';
+    starts.push_back(text.size());
+    text += unit.text;
+  }
+  const std::vector<size_t> breaks = find_breaks(text, Break::line);
+  for (size_t next = 1; next < units.size(); ++next) {
+    units[next - 1].break_cost =
+        cost_of_break(units[next - 1], units[next], std::ranges::binary_search(breaks, starts[next]));
+  }
+}
+
+// What lies between the parts of a unit.
+enum class Seam : uint8_t { space, word, grapheme };
+
+// Divides the unit's time among its parts by their widths, and splits those that are still too wide.
+void add_parts(const Unit& whole, const std::vector<std::string_view>& parts, Seam seam, int line_width,
                std::vector<Unit>& units);
 
 void add_unit(const Unit& unit, int line_width, std::vector<Unit>& units) {
-  const bool fits = unit.width <= line_width;
-  if (unit.text.find(' ') != std::string::npos) {
-    return add_parts(unit, split(unit.text, ' '), /*spaced=*/true, line_width, units);
-  }
-  if (const auto parts = fits ? std::vector<std::string_view>() : graphemes(unit.text); parts.size() > 1) {
-    return add_parts(unit, parts, /*spaced=*/false, line_width, units);
+  if (unit.text.find(' ') != std::string::npos)
+    return add_parts(unit, split(unit.text, ' '), Seam::space, line_width, units);
+  if (unit.width > line_width) {
+    if (const auto words = split_words(unit.text); words.size() > 1)
+      return add_parts(unit, words, Seam::word, line_width, units);
+    if (const auto characters = graphemes(unit.text); characters.size() > 1)
+      return add_parts(unit, characters, Seam::grapheme, line_width, units);
   }
   if (unit.text.empty()) return;
   const int64_t reached = units.empty() ? 0 : units.back().end;
@@ -86,12 +94,14 @@ void add_unit(const Unit& unit, int line_width, std::vector<Unit>& units) {
   added.end = std::max(added.end, added.start);
 }
 
-void add_parts(const Unit& whole, const std::vector<std::string_view>& parts, bool spaced, int line_width,
+void add_parts(const Unit& whole, const std::vector<std::string_view>& parts, Seam seam, int line_width,
                std::vector<Unit>& units) {
+  const bool spaced = seam == Seam::space;
   int reached = 0;
   const auto time = [&] { return whole.start + ((whole.end - whole.start) * reached / whole.width); };
   for (const std::string_view part : parts) {
     Unit unit{std::string(part), columns(part), reached == 0 ? whole.spaced : spaced, time()};
+    unit.continues_word = seam == Seam::grapheme && reached > 0;
     reached = std::min(whole.width, reached + unit.width + (spaced ? 1 : 0));
     unit.end = time();
     add_unit(unit, line_width, units);
@@ -145,9 +155,7 @@ class CueMaker {
   void add(const Segment& segment) { add_segment(segment, options_.line_width - label_width(), units_); }
 
   std::vector<Cue> finish(int64_t duration) {
-    for (size_t index = 0; index + 1 < units_.size(); ++index) {
-      units_[index].break_cost = cost_of_break(units_[index], units_[index + 1]);
-    }
+    set_break_costs(units_);
     const Units all = units_;
     const auto cost = [&](size_t first, size_t end) { return cost_of_cue(all.subspan(first, end - first)); };
     std::vector<Cue> cues;

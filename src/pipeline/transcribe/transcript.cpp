@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "text/unicode/characters.h"
 
 namespace voxport {
@@ -12,12 +12,6 @@ namespace {
 // In seconds. In a conversation a shorter pause is already room for the other speaker.
 constexpr double kSegmentEndingPause = 2;
 constexpr double kTurnEndingPause = 0.7;
-
-bool takes_no_space(char32_t character) {
-  // Chinese and Japanese punctuation, and the full-width and half-width forms, bring their own room.
-  const bool wide = (character >= 0x3000 && character <= 0x303F) || (character >= 0xFF00 && character <= 0xFF9F);
-  return wide || is_written_without_spaces(character);
-}
 
 void add_split(const Segment& whole, double pause, std::vector<Segment>& segments) {
   const std::vector<size_t> offsets = word_offsets(whole);
@@ -95,11 +89,8 @@ std::vector<size_t> word_offsets(const Phrase& phrase) {
 }
 
 bool needs_space(std::string_view before, std::string_view after) {
-  constexpr size_t kMaxCharacterBytes = 4;
   if (before.empty() || after.empty()) return false;
-  const std::string_view tail = before.substr(before.size() - std::min(before.size(), kMaxCharacterBytes));
-  return !takes_no_space(to_code_points(tail).back()) ||
-         !takes_no_space(to_code_points(after.substr(0, kMaxCharacterBytes)).front());
+  return !takes_no_space(last_code_point(before)) || !takes_no_space(first_code_point(after));
 }
 
 void append_text(std::string& text, std::string_view more) {

@@ -5,7 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/error.h"
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "text/unicode/graphemes.h"
 #include "text/unicode/pattern.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "text/scoring/edit_distance.h"
 #include "text/unicode/characters.h"
 

@@ -1,12 +1,11 @@
 #include "text/scoring/normalize.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <map>
 #include <vector>
 
-#include "base/files/text_file.h"
+#include "base/format.h"
+#include "base/utf8.h"
 #include "text/scoring/english_numbers.h"
 #include "text/unicode/characters.h"
 
@@ -71,10 +70,7 @@ std::string without_remarks(std::string_view text) {
 }
 
 // Letters, marks and numbers of every kind.
-bool is_scored(char32_t character) {
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
-  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
-}
+bool is_scored(char32_t character) { return is_word_character(character) || is_number(character); }
 
 bool is_digit(char32_t character) { return character >= '0' && character <= '9'; }
 
@@ -129,11 +125,10 @@ std::string written_out(std::string_view word, std::string_view next) {
 // A currency's sign comes before its amount, and its name after.
 Words with_signs_spoken(Words words) {
   for (size_t index = 0; index < words.size(); ++index) {
-    const char32_t sign = to_code_points(words[index]).front();
+    const char32_t sign = first_code_point(words[index]);
     if (spoken_sign(sign).empty()) continue;
     words[index] = spoken_sign(sign);
-    const bool currency = utf8proc_category(static_cast<utf8proc_int32_t>(sign)) == UTF8PROC_CATEGORY_SC;
-    if (currency && index + 1 < words.size() && is_digit(words[index + 1][0])) {
+    if (is_currency_sign(sign) && index + 1 < words.size() && is_digit(words[index + 1][0])) {
       if (words[index + 1] == "1") words[index].pop_back();
       std::swap(words[index], words[index + 1]);
     }

@@ -1,6 +1,6 @@
 #include "text/spoken/document.h"
 
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "text/spoken/markdown.h"
 #include "text/spoken/ssml.h"
 #include "text/unicode/pattern.h"

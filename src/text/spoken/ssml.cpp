@@ -4,7 +4,8 @@
 #include <pugixml.hpp>
 #include <utility>
 
-#include "base/files/text_file.h"
+#include "base/format.h"
+#include "base/utf8.h"
 #include "text/spoken/english/number_words.h"
 #include "text/spoken/markdown.h"
 #include "text/spoken/rule.h"

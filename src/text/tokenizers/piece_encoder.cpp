@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 
 namespace voxport {
 

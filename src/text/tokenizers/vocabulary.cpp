@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "text/tokenizers/token_list.h"
 
 namespace voxport {

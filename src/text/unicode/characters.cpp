@@ -1,60 +1,53 @@
 #include "text/unicode/characters.h"
 
-#include <utf8proc.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <memory>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
 
 namespace voxport {
 namespace {
 
-std::string normal_form(std::string_view text, unsigned form) {
-  const std::string valid = repair_utf8(text);
-  utf8proc_uint8_t* bytes = nullptr;
-  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(valid.data()), std::ssize(valid),
-                                             &bytes, static_cast<utf8proc_option_t>(form));
-  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
-  if (size < 0) fail("cannot normalize the text: {}", utf8proc_errmsg(size));
-  return {bytes, bytes + size};
+std::string normal_form(std::string_view text, const icu::Normalizer2* (*form)(UErrorCode&)) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2* normalizer = form(status);
+  std::string normal;
+  if (normalizer != nullptr) normalizer->normalize(icu::UnicodeString::fromUTF8(text), status).toUTF8String(normal);
+  require(U_SUCCESS(status) != 0, "cannot normalize the text: {}", u_errorName(status));
+  return normal;
+}
+
+bool has_category(char32_t character, uint32_t mask) {
+  return (U_GET_GC_MASK(static_cast<UChar32>(character)) & mask) != 0;
 }
 
 }  // namespace
 
-std::string composed(std::string_view text) { return normal_form(text, UTF8PROC_COMPOSE); }
-std::string decomposed(std::string_view text) { return normal_form(text, UTF8PROC_DECOMPOSE); }
+std::string composed(std::string_view text) { return normal_form(text, icu::Normalizer2::getNFCInstance); }
+std::string decomposed(std::string_view text) { return normal_form(text, icu::Normalizer2::getNFDInstance); }
 
 std::string folded(std::string_view text, bool strip_accents) {
-  unsigned form = UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE;
-  if (strip_accents) form |= UTF8PROC_STRIPMARK;
-  return normal_form(text, form);
+  std::string plain = normal_form(text, icu::Normalizer2::getNFKCCasefoldInstance);
+  if (!strip_accents) return plain;
+  std::u32string characters = to_code_points(decomposed(plain));
+  std::erase_if(characters, is_combining_mark);
+  return composed(to_utf8(characters));
 }
 
-char32_t to_lower(char32_t character) {
-  return static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(character)));
-}
+char32_t to_lower(char32_t character) { return u_tolower(static_cast<UChar32>(character)); }
+char32_t to_upper(char32_t character) { return u_toupper(static_cast<UChar32>(character)); }
 
-char32_t to_upper(char32_t character) {
-  return static_cast<char32_t>(utf8proc_toupper(static_cast<utf8proc_int32_t>(character)));
-}
+bool is_word_character(char32_t character) { return has_category(character, U_GC_L_MASK | U_GC_M_MASK | U_GC_ND_MASK); }
+bool is_combining_mark(char32_t character) { return has_category(character, U_GC_M_MASK); }
+bool is_number(char32_t character) { return has_category(character, U_GC_N_MASK); }
+bool is_currency_sign(char32_t character) { return has_category(character, U_GC_SC_MASK); }
 
-bool is_word_character(char32_t character) {
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
-  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_ND;
-}
-
-bool is_combining_mark(char32_t character) {
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
-  return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
-}
-
-bool is_opening_mark(char32_t character) {
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
-  return category == UTF8PROC_CATEGORY_PS || category == UTF8PROC_CATEGORY_PI;
+bool is_wide(char32_t character) {
+  const int32_t width = u_getIntPropertyValue(static_cast<UChar32>(character), UCHAR_EAST_ASIAN_WIDTH);
+  return width == U_EA_WIDE || width == U_EA_FULLWIDTH;
 }
 
 bool is_written_without_spaces(char32_t character) {
@@ -71,10 +64,10 @@ bool is_written_without_spaces(char32_t character) {
                              [&](auto range) { return character >= range.first && character <= range.second; });
 }
 
-std::string to_utf8(std::u32string_view characters) {
-  std::string text;
-  for (const char32_t character : characters) append_utf8(text, character);
-  return text;
+bool takes_no_space(char32_t character) {
+  const UBlockCode block = ublock_getCode(static_cast<UChar32>(character));
+  return block == UBLOCK_CJK_SYMBOLS_AND_PUNCTUATION || block == UBLOCK_HALFWIDTH_AND_FULLWIDTH_FORMS ||
+         is_written_without_spaces(character);
 }
 
 }  // namespace voxport

@@ -4,9 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "base/utf8.h"
+
 namespace voxport {
 
-// NFC and NFD. Each invalid byte becomes U+FFFD.
+// NFC and NFD. What is not UTF-8 becomes U+FFFD.
 std::string composed(std::string_view text);
 std::string decomposed(std::string_view text);
 // For comparing: NFKC with the case folded, and without what is invisible.
@@ -17,10 +19,14 @@ char32_t to_upper(char32_t character);
 // A letter, a digit or a combining mark.
 bool is_word_character(char32_t character);
 bool is_combining_mark(char32_t character);
-// A bracket or a quotation mark that opens.
-bool is_opening_mark(char32_t character);
+// Also fractions, Roman numerals and the like.
+bool is_number(char32_t character);
+bool is_currency_sign(char32_t character);
+// It takes two columns, as most Chinese, Japanese and Korean characters do.
+bool is_wide(char32_t character);
 // True for the letters of Chinese, Japanese, Thai and the like.
 bool is_written_without_spaces(char32_t character);
-std::string to_utf8(std::u32string_view characters);
+// True for those, and for the punctuation and the full-width and half-width forms of Chinese and Japanese.
+bool takes_no_space(char32_t character);
 
 }  // namespace voxport

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "base/files/text_file.h"
 #include "base/format.h"
+#include "base/utf8.h"
 
 namespace voxport {
 namespace {

@@ -1,40 +1,25 @@
 #include "text/unicode/graphemes.h"
 
-#include <utf8proc.h>
-
-#include <algorithm>
-
-#include "base/files/text_file.h"
+#include "base/format.h"
+#include "text/unicode/breaks.h"
+#include "text/unicode/characters.h"
 
 namespace voxport {
 
 std::vector<std::string_view> graphemes(std::string_view text) {
   std::vector<std::string_view> found;
-  utf8proc_int32_t state = 0;
-  utf8proc_int32_t before = '\n';
-  while (!text.empty()) {
-    utf8proc_int32_t point = 0;
-    auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &point);
-    if (length <= 0) {
-      length = 1;
-      point = '\n';
-    }
-    if (utf8proc_grapheme_break_stateful(before, point, &state) || found.empty()) {
-      found.push_back(text.substr(0, length));
-    } else {
-      found.back() = {found.back().data(), found.back().size() + length};
-    }
-    before = point;
-    text.remove_prefix(length);
+  size_t start = 0;
+  for (const size_t end : find_breaks(text, Break::grapheme)) {
+    found.push_back(text.substr(start, end - start));
+    start = end;
   }
   return found;
 }
 
 int columns(std::string_view text) {
   int sum = 0;
-  for (const char32_t point : to_code_points(text)) {
-    sum += std::max(1, utf8proc_charwidth(static_cast<utf8proc_int32_t>(point)));
-  }
+  for (const char32_t character : to_code_points(text))
+    sum += is_wide(character) && !is_combining_mark(character) ? 2 : 1;
   return sum;
 }
 

@@ -6,7 +6,7 @@
 
 namespace voxport {
 
-// A letter stays with its marks, and an emoji with what is joined to it. An invalid byte stands alone.
+// A letter stays with its marks, and an emoji with what is joined to it.
 std::vector<std::string_view> graphemes(std::string_view text);
 // One for each code point, and two for a wide one, as in Chinese, Japanese and Korean.
 int columns(std::string_view text);

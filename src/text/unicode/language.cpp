@@ -36,7 +36,7 @@ std::optional<std::string> look_up(std::string_view spelling) {
 std::optional<std::string> language_code(std::string_view code_or_name) {
   const std::string spelling = replace_all(ascii_lower(trim(code_or_name)), "_", "-");
   if (auto code = look_up(spelling)) return code;
-  // Models tell no regions or scripts apart.
+  // Models know languages, not regions or scripts.
   return look_up(spelling.substr(0, spelling.find('-')));
 }
 

@@ -2,10 +2,11 @@
 #include <algorithm>
 #include <span>
 
-#include "base/files/text_file.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "text/unicode/characters.h"
 #include "text/unicode/pattern.h"
+#include "text/unicode/punctuation.h"
 #include "text/unicode/sentences.h"
 
 namespace voxport {
@@ -32,17 +33,19 @@ std::string cleaned(std::string_view text) {
 struct Line {
   explicit Line(std::string_view line) : text(line), length(to_code_points(line).size()) {
     static const Pattern lower(R"(["“‘(]?\p{Ll})");
-    static const Pattern sentence_end(
-        R"((?<!\bMr|\bMrs|\bMs|\bDr|\bSt|\bProf|\b\p{Lu})[.!?…:。！？]["'”’»)」]{0,3}\z)");
+    static const Pattern abbreviation(fmt(R"(\b(?:{}|\p{{Lu}}).\z)", kTitlesPattern));
     static const Pattern open_end(
-        R"((?:[,;，、–—-]|\b(?:Mrs?|Ms|Dr|St|Prof)\.?|\b(?:a|about|an|and|are|as|at|because|but|by|for|from|had|has|her|)"
-        R"(his|if|in|into|is|my|of|on|or|our|said|than|that|the|their|to|was|were|when|which|with|your))\z)");
+        fmt(R"((?:-|\b(?:{})\.?|\b(?:a|about|an|and|are|as|at|because|but|by|for|from|had|has|her|)"
+            R"(his|if|in|into|is|my|of|on|or|our|said|than|that|the|their|to|was|were|when|which|with|your))\z)",
+            kTitlesPattern));
     static const Pattern plain_word(R"((?<!\S)(?!(?:from|into|over|with)\b)\p{Ll}{4}|\p{Lo}{20})");
     static const Pattern any_lower(R"(\p{Ll})");
-    static const Pattern inner_end(R"(\p{Ll}{3}[.!?]["”]? ["“]?\p{Lu}|[。！？])");
+    static const Pattern inner_end(R"(\p{Ll}{3}\p{STerm}["”]? ["“]?\p{Lu}|(?![[:ascii:]])\p{STerm})");
+    const std::string_view bare = without_closing_marks(text);
+    const bool ends_in_colon = bare.ends_with(':') || bare.ends_with("：");
     starts_in_lower_case = lower.starts(text);
-    ends_sentence = sentence_end.occurs_in(text);
-    is_open = open_end.occurs_in(text);
+    ends_sentence = (is_sentence_mark(last_code_point(bare)) || ends_in_colon) && !abbreviation.occurs_in(bare);
+    is_open = (is_clause_mark(last_code_point(text)) && !ends_in_colon) || open_end.occurs_in(text);
     is_title = !plain_word.occurs_in(text) && !is_open && !ends_sentence;
     is_in_capitals = !any_lower.occurs_in(text);
     holds_sentence_end = inner_end.occurs_in(text);
@@ -67,8 +70,8 @@ class Block {
       if (lines[i].length <= kWidestWidth) width_ = std::max(width_, lines[i].length);
       const bool goes_on = i > 0 && lines[i].starts_in_lower_case && lines[i - 1].length >= kUsualWidth;
       // A list may have a line that introduces it.
-      const bool ends_sentence = lines[i].ends_sentence && !lines[i].text.ends_with(':');
-      is_prose |= goes_on || lines[i].is_open || ends_sentence || lines[i].holds_sentence_end;
+      const bool has_sentence = lines[i].ends_sentence && !is_clause_mark(last_code_point(lines[i].text));
+      is_prose |= goes_on || lines[i].is_open || has_sentence || lines[i].holds_sentence_end;
     }
     is_list_ = lines.size() > 2 && !is_prose;
     for (size_t i = 0; i + 1 < lines.size(); ++i)

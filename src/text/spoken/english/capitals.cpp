@@ -1,5 +1,5 @@
 // Words in capitals, which voices would spell: "LET US GO" is no "U-S".
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "base/format.h"
 #include "text/spoken/rule.h"
 #include "text/unicode/characters.h"

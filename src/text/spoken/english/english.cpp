@@ -1,6 +1,6 @@
 #include "text/spoken/english/english.h"
 
-#include "base/files/text_file.h"
+#include "base/utf8.h"
 #include "base/format.h"
 #include "text/spoken/english/number_words.h"
 #include "text/spoken/rule.h"
