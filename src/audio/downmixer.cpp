@@ -50,14 +50,14 @@ Downmixer::Downmixer(size_t channels, const Layout& layout, int rate)
   }
 }
 
-void Downmixer::judge(std::span<const float> interleaved) {
+void Downmixer::update_channels(std::span<const float> interleaved) {
   const size_t count = channels_.size();
   std::vector<double> energies(count);
   for (size_t index = 0; index < count; ++index) energies[index] = dot(interleaved, count, index, index);
   const auto loudest = static_cast<size_t>(std::ranges::max_element(energies) - energies.begin());
   for (size_t index = 0; index < count; ++index) {
     if (energies[index] <= kSilentEnergyRatio * energies[loudest]) continue;
-    channels_[index].heard = true;
+    channels_[index].has_sounded = true;
     // In surround sound the phases are the mixer's choice.
     if (index == loudest || has_centre_) continue;
     const double correlation = dot(interleaved, count, index, loudest) / std::sqrt(energies[index] * energies[loudest]);
@@ -69,9 +69,9 @@ void Downmixer::judge(std::span<const float> interleaved) {
 std::span<const float> Downmixer::mix(std::span<const float> interleaved) {
   const size_t count = channels_.size();
   if (count == 1) return interleaved;
-  judge(interleaved);
+  update_channels(interleaved);
   float shares = 0;
-  for (const Channel& channel : channels_) shares += channel.heard && !channel.low_frequency ? channel.share : 0;
+  for (const Channel& channel : channels_) shares += channel.has_sounded && !channel.low_frequency ? channel.share : 0;
   mono_.assign(interleaved.size() / count, 0);
   for (size_t index = 0; index < count; ++index) {
     Channel& channel = channels_[index];

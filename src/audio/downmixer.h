@@ -1,5 +1,5 @@
 // Many channels to one. Ordinary recordings get the mean; a channel that has been silent so far does not dilute it,
-// and one in opposite phase is turned over instead of cancelling the others. Surround sound is mixed by its layout.
+// and one in opposite phase is inverted instead of cancelling the others. Surround sound is mixed by its layout.
 #pragma once
 
 #include <optional>
@@ -21,12 +21,12 @@ class Downmixer {
   struct Channel {
     float share = 1;
     bool low_frequency = false;
-    bool heard = false;
+    bool has_sounded = false;
     float sign = 1;
     std::optional<float> weight;
   };
 
-  void judge(std::span<const float> interleaved);
+  void update_channels(std::span<const float> interleaved);
 
   std::vector<Channel> channels_;
   int rate_;

@@ -24,14 +24,14 @@ struct AudioLabel {
   auto operator<=>(const AudioLabel&) const = default;
 };
 
-// A part of a recording that the transcript may not do justice to.
+// A part of a recording that the transcript may lack or have wrong.
 struct Warning {
   double start = 0;
   double end = 0;
   std::string message;  // One sentence, which names the times but not the recording.
 };
 
-// A source that wraps another must pass on `separate` and `warnings`, or a file's other tracks go unheard.
+// A source that wraps another must pass on `separate` and `warnings`, or a file's other tracks are left out.
 class AudioSource {
  public:
   AudioSource() = default;

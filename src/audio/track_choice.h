@@ -1,4 +1,4 @@
-// Which of a file's audio tracks to read. Those in different languages are alternatives; others complete each other.
+// Which of a file's audio tracks to read. Those in different languages are alternatives; others are read together.
 #pragma once
 
 #include <span>

@@ -29,7 +29,7 @@ class CheckpointFiles {
   Sets open_base(Monitor& monitor) const { return base_ ? base_->open(monitor) : Sets(); }
 
  private:
-  // An archive's members stand in for the folder around it, unless that was asked for.
+  // If the path names an archive, only its members are used, and not the files beside it.
   struct Place {
     Place(const fs::path& path, const std::function<std::optional<std::string>(const FileSet&)>& choose);
     Sets open(Monitor& monitor) const;

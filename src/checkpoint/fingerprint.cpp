@@ -18,7 +18,7 @@ namespace {
 
 using Clock = std::chrono::system_clock;
 
-// A smaller file is read about as soon as its hash is looked up.
+// Hashing a smaller file takes no longer than looking its hash up.
 constexpr int64_t kLeastRememberedBytes = 256 << 10;
 constexpr int64_t kLeastShownBytes = 256 << 20;
 constexpr size_t kBlockBytes = 256 << 10;
@@ -36,7 +36,7 @@ struct Stamp {
     changed = status.st_ctim;
 #endif
     size = status.st_size;
-    // Tools put back the time of writing, but none can put back the time of the last change.
+    // Tools can restore the modification time (mtime), but not the change time (ctime).
     text = fmt("{} {} {}.{:09} {}.{:09}", status.st_ino, size, written.tv_sec, written.tv_nsec, changed.tv_sec,
                changed.tv_nsec);
   }

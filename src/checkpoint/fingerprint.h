@@ -1,4 +1,4 @@
-// Fingerprints of files' content. They tell a change or damage, and are no defence against forgery.
+// Fingerprints of files' content. They detect a change or damage, and are no defence against forgery.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 namespace voxport {
 
-// Each under the name that it has wherever the whole is kept.
+// By names that stay the same when the model is moved.
 using NamedFiles = std::map<std::string, fs::path>;
 
 // voxport's cache remembers the hash of a large file for as long as its inode, size and times stay the same.

@@ -10,16 +10,16 @@
 namespace voxport {
 
 constexpr int kMaxBeamSize = 32;
-// One path could not take back a hotword that it has begun.
+// A beam of one could not recover from a hotword that it began and that was not said.
 constexpr int kSmallestHotwordBeam = 4;
 
-// Each search adds what else it knows of a path.
+// A hypothesis of a beam search. Each search adds its own fields.
 struct Path {
   double score = 0;  // The model's log-probability, but for a constant.
   Hotwords::Match match;
 };
 
-// Stands for a sequence of tokens, so that paths which reach the same one can be merged.
+// A hash of a sequence of tokens, so that paths which reach the same one can be merged.
 inline uint64_t extended_key(uint64_t key, int64_t token) {
   const uint64_t mixed = (key + static_cast<uint64_t>(token) + 1) * 0x9E3779B97F4A7C15;
   return mixed ^ (mixed >> 29);
@@ -31,7 +31,7 @@ double log_add(double a, double b);
 struct Beam {
   int size = 1;
   Hotwords hotwords;
-  // Tokens and paths that score this far below the best are given up.
+  // Tokens and paths that score this far below the best are pruned.
   float margin = 16;
 
   bool is_greedy() const { return size == 1 && hotwords.empty(); }

@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/profile.h"
+#include "decode/backpointers.h"
 #include "decode/beam.h"
 #include "decode/scores.h"
-#include "decode/trail.h"
 
 namespace voxport {
 namespace {
@@ -58,8 +58,8 @@ std::vector<int64_t> align(const std::vector<Emission>& tokens, const Tensor& sc
 struct Prefix : Path {
   uint64_t key = 0;
   int64_t last = -1;
-  Trails::Id trail = Trails::kEmpty;
-  bool is_new = false;  // `trail` still lacks `last`.
+  Backpointers::Id history = Backpointers::kEmpty;
+  bool is_new = false;  // `history` still lacks `last`.
   // The score, split by what the alignments end in.
   double on_blank = kNever;
   double on_token = kNever;
@@ -81,7 +81,7 @@ std::vector<Prefix> after_frame(const std::vector<Prefix>& prefixes, std::span<c
         double& on_token = next[known - prefixes.begin()].on_token;
         on_token = log_add(on_token, score);
       } else if (score > kNever) {
-        next.push_back({{0, beam.hotwords.after(from.match, token)}, key, token, from.trail, true, kNever, score});
+        next.push_back({{0, beam.hotwords.after(from.match, token)}, key, token, from.history, true, kNever, score});
       }
     }
   }
@@ -102,18 +102,19 @@ std::vector<Emission> search_ctc(const Tensor& scores, int64_t blank, const Beam
   const ProfiledStage stage("searching");
   if (beam.is_greedy()) return greedy_ctc(scores, blank);
   require(blank < scores.size(1), "the blank is token {}, but the model has {}", blank, scores.size(1));
-  Trails trails;
+  Backpointers backpointers;
   std::vector<Prefix> prefixes(1);
   prefixes[0].on_blank = 0;
   for (int64_t frame = 0; frame < scores.size(0); ++frame) {
     prefixes = after_frame(prefixes, scores.row(frame).values<float>(), blank, beam);
     beam.prune(prefixes);
     for (Prefix& prefix : prefixes) {
-      if (std::exchange(prefix.is_new, false)) prefix.trail = trails.extend(prefix.trail, {prefix.last, frame});
+      if (std::exchange(prefix.is_new, false))
+        prefix.history = backpointers.extend(prefix.history, {prefix.last, frame});
     }
   }
   const auto best = std::ranges::max_element(prefixes, {}, [&](const Path& path) { return beam.final_rank(path); });
-  return collapse(align(trails.emissions(best->trail), scores, blank), scores, blank);
+  return collapse(align(backpointers.emissions(best->history), scores, blank), scores, blank);
 }
 
 }  // namespace voxport

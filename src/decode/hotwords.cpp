@@ -17,8 +17,8 @@ int64_t key_of(int32_t node, int symbol) { return (int64_t{node} * (kEdge + 1)) 
 
 bool is_continuation(uint8_t byte) { return (byte & 0xC0) == 0x80; }
 
-// A first byte tells enough. Characters of three bytes and more form no words: most are from scripts that are written
-// without spaces, or that join particles to a name.
+// By a character's first byte, as a token may hold only that. Characters of three bytes and more need no word boundary:
+// most are from scripts that are written without spaces, or that join particles to a name.
 bool starts_letter(uint8_t byte) {
   const int lower = byte | 0x20;
   return (byte >= '0' && byte <= '9') || (lower >= 'a' && lower <= 'z') || (byte >= 0xC3 && byte < 0xE0);
@@ -35,16 +35,16 @@ void for_each_symbol(std::string_view text, bool& in_word, const Visit& visit) {
   }
 }
 
-// A character of one or two bytes adds up to one letter, and one of three, mostly a syllable, to two.
-float letters_in(int symbol) {
+// In letters. The bytes of a character add up to 1, or to 2 if there are three, since that is mostly a syllable.
+float length_of(int symbol) {
   if (symbol == kEdge) return 0;
   if (symbol < 0x80) return 1;
   if (is_continuation(symbol)) return 0.75F;
   return symbol < 0xE0 ? 0.25F : 0.5F;
 }
 
-// Past the length of a name it grows slowly, or a long phrase could pay for being made up.
-float worth(float letters) {
+// Past the length of a name the bonus grows slowly, or the search would insert long phrases that were not said.
+float bonus_for(float letters) {
   constexpr float kPerLetter = 1;
   constexpr float kFullLetters = 10;
   return kPerLetter * std::min(letters, kFullLetters + ((letters - kFullLetters) / 4));
@@ -78,7 +78,7 @@ std::string_view Speller::text(int64_t token) const {
   return token < count_ ? std::string_view(tables().texts[token]) : std::string_view();
 }
 
-size_t Speller::reach(std::string_view text) const {
+size_t Speller::spellable_prefix(std::string_view text) const {
   const std::unordered_set<std::string_view>& known = tables().known;
   std::vector<size_t> ends = {0};
   for (size_t end = 1; end <= text.size(); ++end) {
@@ -89,7 +89,7 @@ size_t Speller::reach(std::string_view text) const {
 }
 
 bool Speller::can_spell(const std::string& text) const {
-  return reach(text) == text.size() || reach(" " + text) == text.size() + 1;
+  return spellable_prefix(text) == text.size() || spellable_prefix(" " + text) == text.size() + 1;
 }
 
 std::vector<std::string> Speller::spellings(std::string_view hotword) const {
@@ -109,7 +109,7 @@ std::vector<std::string> Speller::spellings(std::string_view hotword) const {
       if (opening != text && can_spell(opening)) found.push_back(opening);
       return found;
     }
-    size_t stuck = reach(text);
+    size_t stuck = spellable_prefix(text);
     while (stuck > 0 && is_continuation(text[stuck])) --stuck;
     if (missing.empty() || stuck > furthest) missing = to_utf8(to_code_points(text.substr(stuck)).substr(0, 1));
     furthest = std::max(furthest, stuck);
@@ -131,7 +131,7 @@ void Hotwords::insert(std::string_view spelling) {
   int32_t node = 0;
   const auto add = [&](int symbol) {
     const auto [child, is_new] = children_.try_emplace(key_of(node, symbol), static_cast<int32_t>(nodes_.size()));
-    if (is_new) nodes_.push_back({node, symbol, nodes_[node].depth + 1, nodes_[node].letters + letters_in(symbol)});
+    if (is_new) nodes_.push_back({node, symbol, nodes_[node].depth + 1, nodes_[node].letters + length_of(symbol)});
     node = child->second;
   };
   bool in_word = false;
@@ -144,20 +144,20 @@ void Hotwords::link() {
   std::vector<int32_t> order(nodes_.size() - 1);
   std::iota(order.begin(), order.end(), 1);
   std::ranges::sort(order, {}, [&](int32_t index) { return nodes_[index].depth; });
-  // What a shorter hotword on the way to a node has paid out already, as "New York" has for "New York City".
-  std::vector<float> paid(nodes_.size());
+  // The bonus already given for a hotword that is a prefix of the node's text, as "New York" is of "New York City".
+  std::vector<float> counted(nodes_.size());
   for (const int32_t index : order) {
     Node& node = nodes_[index];
-    node.fallback = node.parent == 0 ? 0 : follow(nodes_[node.parent].fallback, node.symbol);
-    const float owed = worth(node.letters) - paid[node.parent];
-    paid[index] = node.complete ? worth(node.letters) : paid[node.parent];
-    node.reward = (node.complete ? owed : 0) + nodes_[node.fallback].reward;
-    node.loan = std::max(node.complete ? 0 : owed, nodes_[node.fallback].loan);
+    node.failure_link = node.parent == 0 ? 0 : follow(nodes_[node.parent].failure_link, node.symbol);
+    const float remaining = bonus_for(node.letters) - counted[node.parent];
+    counted[index] = node.complete ? bonus_for(node.letters) : counted[node.parent];
+    node.reward = (node.complete ? remaining : 0) + nodes_[node.failure_link].reward;
+    node.partial_bonus = std::max(node.complete ? 0 : remaining, nodes_[node.failure_link].partial_bonus);
   }
 }
 
 int32_t Hotwords::follow(int32_t node, int symbol) const {
-  for (;; node = nodes_[node].fallback) {
+  for (;; node = nodes_[node].failure_link) {
     if (const auto child = children_.find(key_of(node, symbol)); child != children_.end()) return child->second;
     if (node == 0) return 0;
   }

@@ -33,8 +33,8 @@ class Speller {
     std::unordered_set<std::string_view> known;
   };
   const Tables& tables() const;
-  // The bytes of the longest start of `text` that tokens add up to.
-  size_t reach(std::string_view text) const;
+  // The length in bytes of the longest prefix of `text` that tokens can spell.
+  size_t spellable_prefix(std::string_view text) const;
   bool can_spell(const std::string& text) const;
 
   int64_t count_;
@@ -44,7 +44,7 @@ class Speller {
 };
 
 // An Aho-Corasick automaton over bytes. A text earns a bonus, in nats, for each hotword that it holds as whole words.
-// The bonus is lent letter by letter, so that a search can get there, and taken back if the match fails.
+// A partial match gets a part of the bonus for each letter, so that the search keeps it, and loses that if it fails.
 class Hotwords {
  public:
   struct Match {
@@ -59,8 +59,8 @@ class Hotwords {
 
   bool empty() const { return nodes_.size() == 1; }
   Match after(Match match, int64_t token) const { return empty() ? match : after_text(match, speller_->text(token)); }
-  // Earned and lent.
-  float bonus(const Match& match) const { return match.earned + nodes_[match.node].loan; }
+  // For the complete matches and the partial one.
+  float bonus(const Match& match) const { return match.earned + nodes_[match.node].partial_bonus; }
   // If the text ends here.
   float final_bonus(const Match& match) const { return after_text(match, " ").earned; }
 
@@ -71,9 +71,9 @@ class Hotwords {
     int depth = 0;
     float letters = 0;
     bool complete = false;
-    int32_t fallback = 0;  // The longest end of its text that starts a hotword.
-    float reward = 0;      // For the hotwords that end here.
-    float loan = 0;
+    int32_t failure_link = 0;  // The longest suffix of its text that is a prefix of a hotword.
+    float reward = 0;          // For the hotwords that end here.
+    float partial_bonus = 0;
   };
 
   void insert(std::string_view spelling);

@@ -27,7 +27,7 @@ size_t nucleus_size(std::span<const float> scores, const Sampling& sampling) {
 
 Sampler::Sampler(uint64_t seed) : random_(seeded(seed)) {}
 
-int64_t Sampler::draw(std::span<const float> scores, const Sampling& sampling) {
+int64_t Sampler::sample(std::span<const float> scores, const Sampling& sampling) {
   const int64_t best = best_index(scores);
   if (sampling.temperature <= 0) return best;
   tokens_.clear();

@@ -1,4 +1,4 @@
-// Drawing a language model's next token, in the order of steps that transformers' `generate` takes.
+// Sampling a language model's next token, in the order of steps that transformers' `generate` takes.
 #pragma once
 
 #include <cstdint>
@@ -14,17 +14,17 @@ struct Sampling {
   float top_p = 1;        // And of those, only the best that together reach this probability.
 };
 
-// The draws follow from the seed and the scores alone, on every platform.
+// The samples follow from the seed and the scores alone, on every platform.
 class Sampler {
  public:
   explicit Sampler(uint64_t seed);
 
   // Minus infinity rules a token out. Throws if that leaves none.
-  int64_t draw(std::span<const float> scores, const Sampling& sampling);
+  int64_t sample(std::span<const float> scores, const Sampling& sampling);
 
  private:
   std::mt19937 random_;
-  // The tokens that take part and their scores, kept so that a draw allocates nothing.
+  // The tokens that take part and their scores, kept so that sampling allocates nothing.
   std::vector<int64_t> tokens_;
   std::vector<float> scores_;
 };

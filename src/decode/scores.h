@@ -12,7 +12,7 @@ int64_t best_index(std::span<const float> scores);
 float log_sum_exp(std::span<const float> scores);
 // That entry of softmax(scores).
 float probability_of(int64_t index, std::span<const float> scores);
-// Draws from softmax(scores / temperature), the same on every platform; at temperature 0 it takes the best.
+// Samples from softmax(scores / temperature), the same on every platform; at temperature 0 it takes the best.
 int64_t sample_index(std::span<const float> scores, float temperature, std::mt19937& random);
 
 }  // namespace voxport

@@ -9,12 +9,12 @@
 namespace voxport {
 namespace {
 
-struct Walk {
+struct GreedyRow {
   int64_t frame = 0;
   int64_t on_frame = 0;  // Tokens emitted since the frame last moved.
   std::vector<Emission> emissions;
 
-  void take(const Transducer::Choice& choice, const TransducerRule& rule) {
+  void apply(const Transducer::Choice& choice, const TransducerRule& rule) {
     const int64_t advance = rule.advance(choice.token, choice.duration_index, on_frame++);
     if (choice.token != rule.blank) {
       const float probability = choice.logits ? probability_of(choice.token, choice.logits.values<float>()) : 0;
@@ -36,7 +36,7 @@ int64_t TransducerRule::advance(int64_t token, int64_t duration_index, int64_t o
 
 std::vector<std::vector<Emission>> greedy_transducer(Transducer& model, std::span<const int64_t> lengths,
                                                      const TransducerRule& rule, const Monitor& monitor) {
-  std::vector<Walk> walks(lengths.size());
+  std::vector<GreedyRow> states(lengths.size());
   // The rows that have frames left and a token for their predictor, which starts from a blank.
   std::vector<int64_t> ready;
   for (int64_t row = 0; row < std::ssize(lengths); ++row) {
@@ -50,18 +50,18 @@ std::vector<std::vector<Emission>> greedy_transducer(Transducer& model, std::spa
       monitor.throw_if_cancelled();
       const std::vector<int64_t> rows = std::exchange(searching, {});
       std::vector<int64_t> frames(rows.size());
-      std::ranges::transform(rows, frames.begin(), [&](int64_t row) { return walks[row].frame; });
+      std::ranges::transform(rows, frames.begin(), [&](int64_t row) { return states[row].frame; });
       const std::vector<Transducer::Choice> choices = model.join(rows, frames);
       for (size_t i = 0; i < rows.size(); ++i) {
-        walks[rows[i]].take(choices.at(i), rule);
-        if (walks[rows[i]].frame >= lengths[rows[i]]) continue;
+        states[rows[i]].apply(choices.at(i), rule);
+        if (states[rows[i]].frame >= lengths[rows[i]]) continue;
         (choices[i].token == rule.blank ? searching : ready).push_back(rows[i]);
         if (choices[i].token != rule.blank) tokens.push_back(choices[i].token);
       }
     }
   }
-  std::vector<std::vector<Emission>> results(walks.size());
-  std::ranges::transform(walks, results.begin(), &Walk::emissions);
+  std::vector<std::vector<Emission>> results(states.size());
+  std::ranges::transform(states, results.begin(), &GreedyRow::emissions);
   return results;
 }
 

@@ -1,41 +1,41 @@
-// Beam search for transducers. Paths wait at the frame that they read next, and compete only with those at the same
-// one, since a TDT's paths move at different speeds.
+// Beam search for transducers. Hypotheses are grouped by the frame that they read next, and compete only within a
+// group, since those of a TDT move at different speeds.
 #include <cmath>
 #include <map>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
+#include "decode/backpointers.h"
 #include "decode/beam.h"
 #include "decode/scores.h"
-#include "decode/trail.h"
 #include "decode/transducer.h"
 
 namespace voxport {
 namespace {
 
-struct Walker : Path {
+struct Hypothesis : Path {
   uint64_t key = 0;
-  Trails::Id trail = Trails::kEmpty;
+  Backpointers::Id history = Backpointers::kEmpty;
   int64_t row = 0;                 // Of the model.
-  std::optional<Emission> latest;  // What its predictor and its trail have yet to take in.
+  std::optional<Emission> latest;  // Not yet fed to its predictor, nor added to its history.
 };
-using Walkers = std::vector<Walker>;
+using Hypotheses = std::vector<Hypothesis>;
 
-// Walkers with the same tokens become one, which keeps the frames of the likeliest.
-void merge(Walkers& walkers) {
-  std::ranges::stable_sort(walkers, std::greater(), &Walker::score);
-  Walkers merged;
+// Merges hypotheses that have the same tokens. The result keeps the frames of the likeliest.
+void merge(Hypotheses& hypotheses) {
+  std::ranges::stable_sort(hypotheses, std::greater(), &Hypothesis::score);
+  Hypotheses merged;
   std::unordered_map<uint64_t, size_t> places;
-  for (const Walker& walker : walkers) {
-    const auto [place, is_new] = places.try_emplace(walker.key, merged.size());
+  for (const Hypothesis& hypothesis : hypotheses) {
+    const auto [place, is_new] = places.try_emplace(hypothesis.key, merged.size());
     if (is_new) {
-      merged.push_back(walker);
+      merged.push_back(hypothesis);
     } else {
-      merged[place->second].score = log_add(merged[place->second].score, walker.score);
+      merged[place->second].score = log_add(merged[place->second].score, hypothesis.score);
     }
   }
-  walkers = std::move(merged);
+  hypotheses = std::move(merged);
 }
 
 // An RNN-T's one duration is certain.
@@ -58,49 +58,50 @@ class Search {
     waiting_[0].resize(1);
     while (waiting_.begin()->first < length_) {
       const int64_t frame = waiting_.begin()->first;
-      for (int64_t on_frame = 0; drop_the_beaten(frame); ++on_frame) {
+      for (int64_t on_frame = 0; prune_frame(frame); ++on_frame) {
         monitor.throw_if_cancelled();
         predict(waiting_[frame]);
         step(frame, on_frame);
       }
       waiting_.erase(frame);
     }
-    const Walkers& ended = waiting_.at(length_);
+    const Hypotheses& ended = waiting_.at(length_);
     const auto best = std::ranges::max_element(ended, {}, [&](const Path& path) { return beam_.final_rank(path); });
-    return trails_.emissions(best->latest ? trails_.extend(best->trail, *best->latest) : best->trail);
+    return backpointers_.emissions(best->latest ? backpointers_.extend(best->history, *best->latest) : best->history);
   }
 
  private:
-  // Scores only fall, so there is no hope for a walker that is far behind one that has come further, or behind a whole
-  // beam of them. False if none is left at the frame.
-  bool drop_the_beaten(int64_t frame) {
+  // Scores only fall, so a hypothesis is dropped if it scores far below one at a later frame, or below a whole beam of
+  // them. False if none is left at the frame.
+  bool prune_frame(int64_t frame) {
     for (auto later = waiting_.upper_bound(frame); later != waiting_.end(); ++later) {
-      const Walkers& ahead = later->second;
-      double bar = ahead[0].score + ahead[0].match.earned - beam_.margin;
-      if (std::ssize(ahead) == beam_.size && beam_.hotwords.empty()) bar = std::max(bar, beam_.rank(ahead.back()));
-      std::erase_if(waiting_[frame], [&](const Walker& walker) { return beam_.rank(walker) < bar; });
+      const Hypotheses& ahead = later->second;
+      double threshold = ahead[0].score + ahead[0].match.earned - beam_.margin;
+      if (std::ssize(ahead) == beam_.size && beam_.hotwords.empty())
+        threshold = std::max(threshold, beam_.rank(ahead.back()));
+      std::erase_if(waiting_[frame], [&](const Hypothesis& hypothesis) { return beam_.rank(hypothesis) < threshold; });
     }
     return !waiting_[frame].empty();
   }
 
-  // Gives each of `due` that has a new token a row of its own, and steps it. Rows that no walker uses are dropped.
-  void predict(Walkers& due) {
+  // Gives each of `due` that has a new token a row of its own, and steps it. Rows that no hypothesis uses are dropped.
+  void predict(Hypotheses& due) {
     std::vector<int64_t> kept;
     std::vector<int64_t> stepped;
     std::vector<int64_t> tokens;
-    if (std::ranges::none_of(due, [](const Walker& walker) { return walker.latest.has_value(); })) return;
+    if (std::ranges::none_of(due, [](const Hypothesis& hypothesis) { return hypothesis.latest.has_value(); })) return;
     std::map<int64_t, int64_t> shared;
-    for (auto& [frame, walkers] : waiting_) {
-      for (Walker& walker : walkers) {
-        const int64_t old_row = std::exchange(walker.row, std::ssize(kept));
-        if (&walkers == &due && walker.latest) {
-          stepped.push_back(walker.row);
-          tokens.push_back(walker.latest->token);
-          walker.trail = trails_.extend(walker.trail, *std::exchange(walker.latest, {}));
+    for (auto& [frame, hypotheses] : waiting_) {
+      for (Hypothesis& hypothesis : hypotheses) {
+        const int64_t old_row = std::exchange(hypothesis.row, std::ssize(kept));
+        if (&hypotheses == &due && hypothesis.latest) {
+          stepped.push_back(hypothesis.row);
+          tokens.push_back(hypothesis.latest->token);
+          hypothesis.history = backpointers_.extend(hypothesis.history, *std::exchange(hypothesis.latest, {}));
         } else {
-          walker.row = shared.try_emplace(old_row, walker.row).first->second;
+          hypothesis.row = shared.try_emplace(old_row, hypothesis.row).first->second;
         }
-        if (walker.row == std::ssize(kept)) kept.push_back(old_row);
+        if (hypothesis.row == std::ssize(kept)) kept.push_back(old_row);
       }
     }
     model_.select_rows(kept);
@@ -108,18 +109,18 @@ class Search {
   }
 
   void step(int64_t frame, int64_t on_frame) {
-    const Walkers walkers = std::exchange(waiting_[frame], {});
-    std::vector<int64_t> rows(walkers.size());
-    std::ranges::transform(walkers, rows.begin(), &Walker::row);
+    const Hypotheses hypotheses = std::exchange(waiting_[frame], {});
+    std::vector<int64_t> rows(hypotheses.size());
+    std::ranges::transform(hypotheses, rows.begin(), &Hypothesis::row);
     const std::vector<Transducer::Choice> choices = model_.join(rows, std::vector(rows.size(), frame));
-    for (size_t i = 0; i < walkers.size(); ++i) branch(walkers[i], choices.at(i), frame, on_frame);
+    for (size_t i = 0; i < hypotheses.size(); ++i) branch(hypotheses[i], choices.at(i), frame, on_frame);
     for (auto& [at, group] : waiting_) {
       merge(group);
       beam_.prune(group);
     }
   }
 
-  void branch(const Walker& from, const Transducer::Choice& choice, int64_t frame, int64_t on_frame) {
+  void branch(const Hypothesis& from, const Transducer::Choice& choice, int64_t frame, int64_t on_frame) {
     const std::span<const float> logits = choice.logits.values<float>();
     const float total = log_sum_exp(logits);
     const std::vector<float> durations = duration_scores(choice);
@@ -127,7 +128,7 @@ class Search {
     std::vector<int64_t> tokens = beam_.candidates(logits);
     if (std::ranges::count(tokens, rule_.blank) == 0) tokens.push_back(rule_.blank);
     for (const int64_t token : tokens) {
-      Walker next = from;
+      Hypothesis next = from;
       if (token != rule_.blank) {
         next.key = extended_key(from.key, token);
         next.match = beam_.hotwords.after(from.match, token);
@@ -146,8 +147,8 @@ class Search {
   int64_t length_;
   const TransducerRule& rule_;
   const Beam& beam_;
-  Trails trails_;
-  std::map<int64_t, Walkers> waiting_;  // By frame, each best first.
+  Backpointers backpointers_;
+  std::map<int64_t, Hypotheses> waiting_;  // By frame, each best first.
 };
 
 }  // namespace

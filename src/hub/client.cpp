@@ -21,7 +21,8 @@ std::string api_url(const std::string& endpoint, const std::string& id) {
   return fmt("{}/api/{}{}", endpoint, is_data_set(id) ? "" : "models/", id);
 }
 
-// The query of `<address>; rel="next"`. The rest is of no use: mirrors pass on an address that leads past them.
+// The query of `<address>; rel="next"`. The rest is of no use: mirrors pass on the hub's own address, which bypasses
+// them.
 std::string next_query(const HttpResponse& response) {
   const std::string links = response.header("link");
   const size_t end = links.rfind('>', links.find("rel=\"next\""));
@@ -89,7 +90,7 @@ void HubClient::check(const HttpResponse& response, std::string_view what) const
   if (!token_refusal_.empty()) advice = fmt("give a new token, since {}", token_refusal_);
   require(code != "GatedRepo", "the repository is gated: accept its terms on its page, and {}", advice);
   require(code != "RevisionNotFound", "the repository has no such revision; check --revision");
-  // The hub answers a stranger with 401 whether a repository is private or absent.
+  // The hub answers an anonymous request with 401 whether a repository is private or absent.
   if (code == "RepoNotFound" || response.status == 401) {
     const std::string similar = similar_id(id_);
     fail("the hub has no such repository, or it is private ({}); check the spelling{}, or {}", explanation(response),
@@ -201,7 +202,7 @@ void HubClient::fetch_rest(const std::string& url, uint64_t size, const fs::path
 void HubClient::download(const std::string& commit, const HubFile& file, const fs::path& partial,
                          const std::function<void(uint64_t)>& progress) {
   if (size_or_zero(partial) > file.size) fs::remove(partial);
-  // What an earlier run left may be damaged, so a wrong hash then earns a fresh start.
+  // What an earlier run left may be damaged, so after a wrong hash the download starts again from zero.
   for (int tries = size_or_zero(partial) > 0 ? 2 : 1; tries > 0; --tries) {
     while (size_or_zero(partial) < file.size) {
       http_.with_retries([&] {

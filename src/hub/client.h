@@ -10,7 +10,7 @@
 namespace voxport {
 
 struct HubToken {
-  std::string secret;       // Empty to ask as a stranger.
+  std::string secret;       // Empty for anonymous requests.
   std::string_view origin;  // As in "the token in HF_TOKEN".
 };
 

@@ -220,7 +220,7 @@ void Http::with_retries(const std::function<void()>& attempt) {
     try {
       return attempt();
     } catch (const TransientError& error) {
-      // A machine with no network should hear so soon.
+      // If no request was ever answered there is probably no network, so it gives up sooner.
       require(attempts < (ever_answered_ ? kMaxAttempts : 2), "{}; {}", error.what(), error.advice());
       require(error.wait() <= longest_pause_, "{}; run again in {:.0f} s", error.what(), error.wait());
       const std::chrono::duration<double> wait(std::max(pause, error.wait()));

@@ -10,7 +10,7 @@
 
 namespace voxport {
 
-// A failure that may pass: a broken connection, a busy server.
+// A failure that is worth a retry: a broken connection, a busy server.
 class TransientError : public Error {
  public:
   explicit TransientError(const std::string& message, double wait = 0, std::string_view advice = kUsualAdvice)

@@ -17,7 +17,7 @@ namespace {
 // The one subfolder that is part of a model. Others hold examples, other formats, or earlier steps of its training.
 constexpr std::string_view kCodecFolder = "speech_tokenizer";
 
-// With weights at hand, a hub that asks for more patience than this is done without.
+// If weights are cached, they are used when the hub asks for a longer wait than this.
 constexpr double kBriefPauseSeconds = 5;
 
 // Names the folders of the repository that do have some, and first those whose paths start like the model's.
@@ -211,7 +211,7 @@ class Fetch {
     add_to_snapshot(client, commit, small);
     if (!has_all(commit, weights)) check_config(commit, listing);
     if (total_ > done_) monitor_.note(fmt("Downloading {} ({}).", model_.id, format_bytes(total_)));
-    // The weights come last, so that having them means having all.
+    // The weights come last, so a snapshot that has them is complete.
     add_to_snapshot(client, commit, weights);
     if (total_ > 0) report(total_);
 

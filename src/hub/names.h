@@ -37,7 +37,7 @@ std::string folder_name(std::string_view id, std::string_view folder);
 
 // What to try in place of a name that is no model's.
 std::string naming_advice(std::string_view name);
-// Another id, among those that have short names, that this one may be a slip for; or empty.
+// Another id, among those that have short names, that this one may be a misspelling of; or empty.
 std::string similar_id(std::string_view id);
 
 inline bool is_data_set(std::string_view id) {

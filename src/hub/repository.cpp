@@ -92,7 +92,7 @@ void CachedRepository::pin(const std::string& revision, const std::string& folde
   if (pinned(revision, folder) != commit) write_file(pin_file(revision, folder), commit);
 }
 
-// huggingface_hub would take a part for the whole truth, so it gets a name that that does not read.
+// huggingface_hub would mistake the listing of one folder for the whole, so it gets a name that only voxport reads.
 fs::path CachedRepository::listing_file(const std::string& commit, const std::string& folder) const {
   return folder_ / "trees" / fmt("{}.{}.voxport", commit, Hasher().add(folder).finish().substr(0, 16));
 }

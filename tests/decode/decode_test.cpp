@@ -37,7 +37,7 @@ TEST(Scores, SamplingFollowsTheTemperature) {
   const std::vector<float> scores = {0, -INFINITY, std::log(3.0F)};
   std::mt19937 random(1);
   std::array<int, 3> counts{};
-  for (int draw = 0; draw < 10000; ++draw) ++counts.at(sample_index(scores, 0.5F, random));
+  for (int trial = 0; trial < 10000; ++trial) ++counts.at(sample_index(scores, 0.5F, random));
   EXPECT_EQ(counts[1], 0);
   EXPECT_NEAR(counts[2], 9000, 100);
   EXPECT_EQ(sample_index(scores, 0, random), 2);

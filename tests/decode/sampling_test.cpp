@@ -12,7 +12,7 @@ std::vector<double> shares(const Sampling& sampling) {
   const std::vector<float> scores = {std::log(1.0F), std::log(4.0F), -INFINITY, std::log(2.0F), std::log(3.0F)};
   std::vector<double> percent(scores.size());
   Sampler sampler(1);
-  for (int draw = 0; draw < 20000; ++draw) percent.at(sampler.draw(scores, sampling)) += 0.005;
+  for (int trial = 0; trial < 20000; ++trial) percent.at(sampler.sample(scores, sampling)) += 0.005;
   return percent;
 }
 
@@ -25,7 +25,7 @@ TEST(Sampler, AppliesTheTemperatureThenTopKThenTopP) {
   EXPECT_THAT(shares({.top_k = 99, .top_p = 0.75F}), are_near({0, 44.4, 0, 22.2, 33.3}));
   EXPECT_THAT(shares({.top_k = 3, .top_p = 0.75F}), are_near({0, 57.1, 0, 0, 42.9}));
   EXPECT_THAT(shares({.top_p = 0}), are_near({0, 100, 0, 0, 0}));
-  EXPECT_THAT(error_of([] { Sampler(0).draw(std::vector<float>{NAN, NAN}, {}); }), HasSubstr("not numbers"));
+  EXPECT_THAT(error_of([] { Sampler(0).sample(std::vector<float>{NAN, NAN}, {}); }), HasSubstr("not numbers"));
 }
 
 TEST(Sampler, ARepeatBecomesLessLikelyWhateverItsSign) {

@@ -65,11 +65,11 @@ class ScriptedSession final : public Session {
   Run run_;
 };
 
-Tensor decoder_step(Script& script, std::span<const int64_t> fed, bool hears) {
+Tensor decoder_step(Script& script, std::span<const int64_t> fed, bool has_audio) {
   const Tensor result = Tensor::zeros(DType::f32, {1, 1, kSpecial.count});
   const std::span<float> logits = result.values<float>();
   std::ranges::fill(logits, -100.0F);
-  if (!hears) {
+  if (!has_audio) {
     if (fed.size() == 1 && script.expects_language) logits[kEnglish] = 10;
     logits[kSpecial.no_timestamps] = 0;
     logits[kSpecial.first_timestamp()] = std::log(script.timestamp_odds);
@@ -116,18 +116,18 @@ class ScriptedGraphs final : public GraphSource {
   }
 
   std::unique_ptr<Session> load(std::string_view ending) const override {
-    const Port heard{"heard", DType::f32, {1, kPositions, 1}};
+    const Port encoded{"encoded", DType::f32, {1, kPositions, 1}};
     if (ending == "encoder") {
       std::map<std::string, std::string> metadata = script_->metadata;
       metadata.merge(kSpecial.metadata());
       metadata.insert({{"n_mels", "80"}, {"n_audio_ctx", std::to_string(kPositions)}, {"n_text_ctx", "448"}});
       return std::make_unique<ScriptedSession>(
-          std::vector<Port>{{"mel", DType::f32, {1, 80, -1}}}, heard, metadata, [](const std::vector<Tensor>&) {
+          std::vector<Port>{{"mel", DType::f32, {1, 80, -1}}}, encoded, metadata, [](const std::vector<Tensor>&) {
             return Tensor::of(std::vector<float>(kPositions, 1)).reshaped({1, kPositions, 1});
           });
     }
     return std::make_unique<ScriptedSession>(
-        std::vector<Port>{{"tokens", DType::i64, {1, -1}}, heard}, Port{"logits", DType::f32, {1, 1, kSpecial.count}},
+        std::vector<Port>{{"tokens", DType::i64, {1, -1}}, encoded}, Port{"logits", DType::f32, {1, 1, kSpecial.count}},
         std::map<std::string, std::string>{{kStatesKey, to_string(std::vector<State>{{State::Kind::set_once, 1}})}},
         [script = script_](const std::vector<Tensor>& inputs) {
           return decoder_step(*script, inputs[0].values<int64_t>(), inputs[1].values<float>()[0] != 0);

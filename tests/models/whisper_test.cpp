@@ -48,7 +48,7 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
     const Manifest manifest = write_for_test_engine(model, name, Precision::fp32, folder.path());
     const Runner runner(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
     Stream stream = runner.start(1);
-    EXPECT_EQ(static_cast<bool>(runner.listen(stream, 0, sample_audio().values<float>())), name == kTunedLayout);
+    EXPECT_EQ(static_cast<bool>(runner.encode(stream, 0, sample_audio().values<float>())), name == kTunedLayout);
 
     const std::vector<int64_t> tokens = oracle.ids("tokens");
     const Tensor expected = oracle["logits"].row(0).rows(2, std::ssize(tokens) - 2);
@@ -65,7 +65,8 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
     Hypothesis hypothesis(special, /*temperature=*/0);
     for (size_t step = 0; step < greedy.size(); ++step) {
       const std::vector<int64_t> fed = step == 0 ? oracle.ids("audio_prompt") : std::vector{hypothesis.tokens().back()};
-      hypothesis.advance(runner.step(stream, {fed})[0]);
+      const whisper::DecoderOutput output = runner.step(stream, {fed})[0];
+      hypothesis.sample(output.logits.values<float>(), output.queries);
     }
     std::erase(greedy, special.end);
     EXPECT_EQ(hypothesis.tokens(), greedy) << name;
@@ -167,29 +168,29 @@ TEST(WhisperTokens, FollowTheTaskAndLanguageThatAFineTuneSaved) {
 }
 
 // Text is 0 to 9, the end is 10, and timestamp n is 20 + n.
-Hypothesis::Reading reading_of(const std::vector<int64_t>& tokens, int64_t window_steps) {
+Hypothesis::Segmentation segmentation_of(const std::vector<int64_t>& tokens, int64_t window_steps) {
   static const SpecialTokens special{.count = 120, .end = 10, .start = 11, .no_timestamps = 19};
   Hypothesis hypothesis(special, /*temperature=*/0);
   for (const int64_t token : tokens) {
     std::vector<float> logits(special.count);
     logits[token] = 50;
-    hypothesis.advance({Tensor::of(logits)});
+    hypothesis.sample(logits, {});
   }
-  return hypothesis.read(window_steps);
+  return hypothesis.segment(window_steps);
 }
 
-TEST(WhisperReading, LosesNoTextAndAlwaysMovesOn) {
-  const Hypothesis::Reading closed = reading_of({20, 1, 2, 50, 55, 3, 90, 10}, 99);
+TEST(WhisperSegmentation, LosesNoTextAndAlwaysMovesOn) {
+  const Hypothesis::Segmentation closed = segmentation_of({20, 1, 2, 50, 55, 3, 90, 10}, 99);
   ASSERT_EQ(closed.spans.size(), 2);
   EXPECT_EQ(std::pair(closed.spans[1].start, closed.spans[1].end), std::pair(int64_t{35}, int64_t{70}));
   EXPECT_FALSE(closed.resume_at);
 
-  EXPECT_EQ(reading_of({20, 1, 50, 55, 10}, 99).resume_at, 30);
+  EXPECT_EQ(segmentation_of({20, 1, 50, 55, 10}, 99).resume_at, 30);
   // Out of tokens in the middle of a span, which the next window then starts with.
-  EXPECT_EQ(reading_of({20, 1, 50, 50, 2, 3}, 99).resume_at, 30);
+  EXPECT_EQ(segmentation_of({20, 1, 50, 50, 2, 3}, 99).resume_at, 30);
 
   // As from a fine-tune that has forgotten timestamps.
-  const Hypothesis::Reading open = reading_of({20, 1, 2, 10}, 99);
+  const Hypothesis::Segmentation open = segmentation_of({20, 1, 2, 10}, 99);
   ASSERT_EQ(open.spans.size(), 1);
   EXPECT_THAT(open.spans[0].text, ElementsAre(1, 2));
   EXPECT_EQ(open.spans[0].end, 99);
@@ -220,7 +221,7 @@ TEST(WhisperSearch, FindsTheBestOfAllTextsThatTheRulesAllow) {
       if (from.ended()) return void(best = std::max(best, {beam.final_rank(path), from.tokens()}));
       for (const Hypothesis::Choice& choice : from.choices(logits_after(from.tokens(), seed).values<float>(), beam)) {
         Hypothesis next = from;
-        next.take(choice, {});
+        next.append(choice, {});
         walk(next, {path.score + choice.score, beam.hotwords.after(path.match, choice.token)});
       }
     };
@@ -229,7 +230,7 @@ TEST(WhisperSearch, FindsTheBestOfAllTextsThatTheRulesAllow) {
     const auto searched = [&](const Beam& with) {
       whisper::Search search(kFewTokens, 0, with);
       for (std::vector<std::vector<int64_t>> rows(1); !rows.empty();) {
-        std::vector<whisper::Step> steps(rows.size());
+        std::vector<whisper::DecoderOutput> steps(rows.size());
         for (size_t row = 0; row < rows.size(); ++row) steps[row].logits = logits_after(rows[row], seed);
         const auto before = std::exchange(rows, {});
         for (const auto& [from, token] : search.advance(steps)) rows.emplace_back(before.at(from)).push_back(token);

@@ -28,10 +28,13 @@ TEST(Words, AreTimedByTheirLetters) {
   EXPECT_TRUE(words_from({" ", ""}).empty());
 }
 
-TEST(Words, ArePiecesInScriptsWithoutSpaces) {
-  EXPECT_EQ(shown(words_from({"東京", "は", "「", "O", "K", "」", "、", "晴", "。"})),
-            "東京 0-1|は 1-2|「OK」、 3-5|晴。 7-8|");
-  EXPECT_EQ(shown(words_from({"ด", "ี", "ม"})), "ดี 0-2|ม 2-3|");
+// The words are those that Janome, jieba and PyThaiNLP give.
+TEST(Words, AreThoseOfTheLanguageInScriptsWithoutSpaces) {
+  EXPECT_EQ(shown(words_from({"東", "京", "は", "「", "O", "K", "」", "、", "晴", "れ", "。"})),
+            "東京 0-2|は 2-3|「OK」、 4-6|晴れ。 8-10|");
+  EXPECT_EQ(shown(words_from({"แ", "มว", "น", "อน"})), "แมว 0-2|นอน 2-4|");
+  // A piece that holds parts of two words gives each its share of the time.
+  EXPECT_EQ(shown(words_from({"开", "放时", "间"})), "开放 0-1.5|时间 1.5-3|");
   EXPECT_EQ(shown(words_from({" 안", "녕", " 하"})), "안녕 0-2|하 2-3|");
 }
 
@@ -55,11 +58,11 @@ Pauses two_sounds(float background) {
 TEST(Pauses, EndWordsAtTheNextWordOrWhereTheSoundStops) {
   for (const float background : {0.0F, 0.05F}) {
     std::vector<Word> words = {{"a", 0.5, 0.6}, {"b", 1, 1.2}, {"c", 3, 3.1}, {"d", 3.9, 3.95}, {"e", 4.6, 5.3}};
-    two_sounds(background).close(words, 6);
+    two_sounds(background).extend_words(words, 6);
     EXPECT_EQ(shown(words), "a 0.5-1|b 1-1.5|c 3-3.6|d 3.9-4.45|e 4.6-5|");
   }
   std::vector<Word> late = {{"a", 0.2, 0.3}};
-  Pauses({}).close(late, 0.1);
+  Pauses({}).extend_words(late, 0.1);
   EXPECT_EQ(shown(late), "a 0.1-0.1|");
 }
 
@@ -68,14 +71,14 @@ TEST(Pauses, AreFoundWhereTheNoiseIsLouderThanElsewhere) {
   for (float& sample : noise.values<float>().subspan(kRecognizerSampleRate)) sample *= 0.03F;
   std::ranges::fill(noise.values<float>().last(kRecognizerSampleRate), 0.0F);
   std::vector<Word> words = {{"a", 0.7, 0.9}};
-  Pauses(noise.values<float>()).close(words, 3);
+  Pauses(noise.values<float>()).extend_words(words, 3);
   EXPECT_EQ(shown(words), "a 0.7-1|");
 }
 
 TEST(Pauses, AreTakenOutOfWordsThatFillTheTime) {
   std::vector<Word> words = {{"a", 0, 1.4}, {"b", 1.4, 3.5}, {"c", 3.5, 6}};
   const Pauses pauses = two_sounds(0);
-  pauses.take_out_of(words);
+  pauses.trim_words(words);
   EXPECT_EQ(shown(words), "a 0.5-1.4|b 3-3.5|c 3.5-5|");
   EXPECT_NEAR(pauses.time_at(0, 0, 6), 0.5, 1e-9);
   EXPECT_NEAR(pauses.time_at(0.5, 0, 6), 3.5, 1e-9);

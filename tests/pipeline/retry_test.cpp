@@ -241,12 +241,12 @@ TEST_F(Retry, AWordThatWasTimedLateIsNotWrittenAgainButOneThatWasSaidTwiceIs) {
 
 TEST_F(Retry, ADoubtfulTextForAMomentThatSoundsSilentIsDropped) {
   say(2);
-  Decoding figures{.mean_log_probability = -0.8, .no_speech_probability = 0.85};
-  spoil = [&](size_t, const Request&, Phrase& phrase) { phrase.decoding = figures; };
+  Decoding metrics{.mean_log_probability = -0.8, .no_speech_probability = 0.85};
+  spoil = [&](size_t, const Request&, Phrase& phrase) { phrase.decoding = metrics; };
   EXPECT_THAT(run().parts, IsEmpty());
-  figures.no_speech_probability = 0.5;
+  metrics.no_speech_probability = 0.5;
   EXPECT_EQ(words_of(run()), all_words);
-  figures.no_speech_probability = 0.85;
+  metrics.no_speech_probability = 0.85;
   say(3);
   EXPECT_EQ(words_of(run()), all_words);
 }
@@ -269,14 +269,17 @@ TEST_F(Retry, WordsThatAreAlwaysSkippedInTheirSentenceAreDecodedAlone) {
   EXPECT_EQ(words_of(run()), all_words);
 }
 
-TEST_F(Retry, ASentencesFirstWordDoesNotStandForTheEndOfTheOneBefore) {
+struct SentenceMark : Retry, testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Scripts, SentenceMark, testing::Values(".", "。", "؟"));
+
+TEST_P(SentenceMark, ASentencesFirstWordDoesNotStandForTheEndOfTheOneBefore) {
   say(6);
   say(5);
   spoil = [&](size_t index, const Request& request, Phrase& phrase) {
     if (request.is_retry) return;
     if (index == 1) return void(phrase = {});
     phrase.words.resize(4);
-    phrase.words[3].text += ".";
+    phrase.words[3].text += GetParam();
     phrase.words.insert(phrase.words.end(), sentences[1].words.begin(), sentences[1].words.end());
     phrase.words[4].start = phrase.words[3].end;
     phrase.words[4].end = sentences[0].end;
@@ -305,7 +308,7 @@ TEST_F(Retry, EachLanguageIsDecodedApart) {
   EXPECT_THAT(requests, SizeIs(4));
 }
 
-// As with a sentence that is said many times, of which the model gives one however many it hears.
+// As with a sentence that is said many times, of which the model gives one however many there are.
 TEST_F(Retry, AModelThatGivesOneSentenceAtATimeStillGivesAll) {
   for (int i = 0; i < 8; ++i) say(5);
   spoil = [&](size_t index, const Request& request, Phrase& phrase) {

@@ -53,11 +53,11 @@ struct SeveralTracks : testing::Test {
   Transcript transcribe(const std::vector<int>& turns, const TranscribeOptions& options = {}) {
     const Recording recording{"call", [&](Monitor&) { return std::make_unique<TwoTracks>(turns, &language); }, "fr"};
     Transcript whole;
-    heard.clear();
+    delivered.clear();
     Transcriber(recognizer)
         .transcribe(
             {&recording, 1}, options, monitor,
-            {[&](size_t, const Transcript& part) { std::ranges::copy(part.segments, std::back_inserter(heard)); },
+            {[&](size_t, const Transcript& part) { std::ranges::copy(part.segments, std::back_inserter(delivered)); },
              [&](const TranscribeResult& result) { whole = result.transcript; }});
     return whole;
   }
@@ -65,15 +65,15 @@ struct SeveralTracks : testing::Test {
   OneWord recognizer;
   RecordingMonitor monitor;
   std::string language;
-  std::vector<Segment> heard;
+  std::vector<Segment> delivered;
 };
 
 TEST_F(SeveralTracks, AreLabelledOnlyIfMoreThanOneSpeaks) {
   const auto on = [](int track) { return Field(&Segment::track, track); };
   EXPECT_THAT(transcribe({2, 2, 1}).segments, ElementsAre(on(2), on(2), on(1)));
-  EXPECT_THAT(heard, ElementsAre(on(2), on(2), on(1)));
+  EXPECT_THAT(delivered, ElementsAre(on(2), on(2), on(1)));
   EXPECT_THAT(transcribe({2, 2}).segments, ElementsAre(on(0), on(0)));
-  EXPECT_THAT(heard, ElementsAre(on(0), on(0)));
+  EXPECT_THAT(delivered, ElementsAre(on(0), on(0)));
 }
 
 TEST_F(SeveralTracks, AreChosenByTheLanguageOrElseTheHint) {

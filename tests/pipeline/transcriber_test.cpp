@@ -90,7 +90,7 @@ struct Pipeline : testing::Test {
                                     const TranscribeOptions& options = {.vad = false}) {
     std::vector<TranscribeResult> results;
     std::string text;
-    const auto heard = [&](size_t index, const Transcript& part) {
+    const auto segments_ready = [&](size_t index, const Transcript& part) {
       EXPECT_EQ(index, results.size());
       append_text(text, part.text);
     };
@@ -99,7 +99,7 @@ struct Pipeline : testing::Test {
       EXPECT_TRUE(std::exchange(text, {}) == result.transcript.text || !result.error.empty());
       results.push_back(std::move(result));
     };
-    transcriber().transcribe(recordings, options, monitor, {heard, finished});
+    transcriber().transcribe(recordings, options, monitor, {segments_ready, finished});
     return results;
   }
 
@@ -175,7 +175,7 @@ TEST_F(Pipeline, HoldsLittleOfAnEndlessSourceAndStopsWhenCancelled) {
     return "words";
   };
   const TranscribeListener listener{
-      .heard = [&](size_t, const Transcript& part) { monitor.cancel = part.duration > 600; }};
+      .segments_ready = [&](size_t, const Transcript& part) { monitor.cancel = part.duration > 600; }};
   EXPECT_EQ(error_of([&] { transcriber().transcribe({{endless(read)}}, {.vad = false}, monitor, listener); }),
             "cancelled");
   EXPECT_EQ(transcriber().load().waiting_clips, 0);
@@ -301,13 +301,13 @@ TEST_F(Pipeline, GivesChannelsAsOneTimeline) {
     content.append(size_t{4} * kRate, '\0');
   }
   const fs::path file = folder.write("call.raw", content);
-  const auto heard = [&](int channel) {
+  const auto result_of = [&](int channel) {
     return run({Recording::from_file(file, {}, {.channel = channel, .raw_rate = kRate, .raw_channels = 2})}, {}).at(0);
   };
   const auto on = [](int channel) { return testing::Field(&Segment::channel, channel); };
-  EXPECT_THAT(heard(kEachChannel).transcript.segments, ElementsAre(on(1), on(2), on(1)));
-  EXPECT_THAT(heard(2).transcript.segments, ElementsAre(on(0)));
-  EXPECT_THAT(heard(3).error, AllOf(HasSubstr("channel 3"), HasSubstr("only 2")));
+  EXPECT_THAT(result_of(kEachChannel).transcript.segments, ElementsAre(on(1), on(2), on(1)));
+  EXPECT_THAT(result_of(2).transcript.segments, ElementsAre(on(0)));
+  EXPECT_THAT(result_of(3).error, AllOf(HasSubstr("channel 3"), HasSubstr("only 2")));
 }
 
 TEST_F(Pipeline, HearsAnUtteranceWhileItsPipeIsStillOpen) {
@@ -319,20 +319,20 @@ TEST_F(Pipeline, HearsAnUtteranceWhileItsPipeIsStillOpen) {
   }
   content.append(size_t{3} * kRate, '\0');
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
-  std::counting_semaphore<> heard(0);
+  std::counting_semaphore<> delivered(0);
   const std::jthread writer([&] {
     OutputFile pipe(folder / "pipe");
     for (int utterance = 0; utterance < 2; ++utterance) {
       pipe.write(content);
-      EXPECT_TRUE(heard.try_acquire_for(kPatience));
+      EXPECT_TRUE(delivered.try_acquire_for(kPatience));
     }
   });
   std::vector<double> starts;
   transcriber().transcribe({{Recording::from_file(folder / "pipe", {}, {.raw_rate = kRate})}}, {}, monitor,
-                           {.heard =
+                           {.segments_ready =
                                 [&](size_t, const Transcript& part) {
                                   starts.push_back(part.segments.at(0).start);
-                                  heard.release();
+                                  delivered.release();
                                 },
                             .finished = [](const TranscribeResult& result) { EXPECT_EQ(result.transcript.text, ""); },
                             .keeps_segments = false});

@@ -72,7 +72,7 @@ void Call::tell(Callback callback, Arguments... arguments) const {
 
 void Call::deliver_letters() const {
   if (!on_callers_thread()) return;
-  for (const Mailbox::Letter& letter : mailbox_.take()) letter();
+  for (const Mailbox::PostedTask& task : mailbox_.take()) task();
 }
 
 void Call::tell_in_turn(Mailbox::Letter letter) const {

@@ -8,7 +8,7 @@
 namespace voxport {
 namespace {
 
-using Kind = JoinFinder::Step::Kind;
+using Kind = JoinFinder::Section::Kind;
 
 // Enough to tell the format by.
 constexpr size_t kStartBytes = 512;
@@ -123,13 +123,13 @@ class RegularFile final : public AudioInput {
         unseen = block = rest_.peek(position, block_bytes);
         require(block.size() == block_bytes || position + std::ssize(block) == rest_.size(), "it shrank meanwhile");
       }
-      const JoinFinder::Step step = finder.next(unseen, position + std::ssize(unseen) == rest_.size());
-      if (step.kind == Kind::join) break;
-      position += static_cast<int64_t>(std::min<uint64_t>(step.bytes, rest_.size() - position));
-      if (step.kind == Kind::content) content_end = position;
-      wants_more = step.kind == Kind::wait || step.bytes >= unseen.size();
-      block_bytes = step.bytes > unseen.size() ? kFewBytes : kManyBytes;
-      unseen.remove_prefix(std::min<uint64_t>(step.bytes, unseen.size()));
+      const JoinFinder::Section section = finder.next(unseen, position + std::ssize(unseen) == rest_.size());
+      if (section.kind == Kind::join) break;
+      position += static_cast<int64_t>(std::min<uint64_t>(section.bytes, rest_.size() - position));
+      if (section.kind == Kind::content) content_end = position;
+      wants_more = section.kind == Kind::wait || section.bytes >= unseen.size();
+      block_bytes = section.bytes > unseen.size() ? kFewBytes : kManyBytes;
+      unseen.remove_prefix(std::min<uint64_t>(section.bytes, unseen.size()));
     }
     // A WAV file may describe its samples after them.
     return {finder.is_wav() && !finder.stale() ? position : content_end, position, finder.stale()};
@@ -153,7 +153,7 @@ class Pipe final : public AudioInput {
     const PipeBuffer::Reader anchor = splitter_->reader();
     const std::string start(PipeBuffer(splitter_->reader(), *monitor_).peek(12));
     require(!start.empty(), "it is empty");
-    // ffmpeg would first listen for seconds to be sure of the format.
+    // ffmpeg would first read seconds of it to be sure of the format.
     if (auto decoder = open_plain_wav(*splitter_, *monitor_)) return std::make_unique<OneTrack>(std::move(decoder));
     return open_with_ffmpeg(splitter_, starts_with_wav(start), *monitor_);
   }

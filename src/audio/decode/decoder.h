@@ -37,7 +37,7 @@ class Decoder {
   virtual ~Decoder() = default;
 
   virtual StreamInfo info() const = 0;
-  // Waits a moment. True if that many frames can be read, or the end reached, without waiting for a live stream.
+  // Waits briefly. True if that many frames can be read, or the end reached, without waiting for a live stream.
   virtual bool ready(size_t /*frames*/) { return true; }
   // `into` holds whole frames. Returns how many were read, which is 0 only at the end.
   virtual size_t read(std::span<float> into) = 0;

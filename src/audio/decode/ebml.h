@@ -17,7 +17,7 @@ struct EbmlElement {
 
   uint32_t id = 0;
   size_t header_bytes = 0;
-  std::optional<uint64_t> size;  // Of its content. One who writes to a pipe may not know it.
+  std::optional<uint64_t> size;  // Of its content. A program that writes to a pipe may not know it.
 };
 
 // Of up to eight bytes.

@@ -13,7 +13,7 @@ namespace voxport {
 namespace {
 
 using namespace std::string_view_literals;
-using Kind = JoinFinder::Step::Kind;
+using Kind = JoinFinder::Section::Kind;
 
 constexpr size_t kMaxSignatureBytes = 40;
 constexpr uint8_t kMp3 = 1;
@@ -103,7 +103,7 @@ uint64_t little_endian(std::string_view bytes, size_t offset, size_t count) {
   return number;
 }
 
-// Samples hardly ever spell a name and a modest size.
+// Samples hardly ever look like a chunk's name followed by a modest size.
 bool starts_with_chunk(std::string_view bytes) {
   constexpr uint64_t kMaxMetadataBytes = 1U << 26U;
   const auto is_letter = [](char each) { return (each >= 'A' && each <= 'Z') || (each >= 'a' && each <= 'z'); };
@@ -134,25 +134,25 @@ bool starts_with_wav(std::string_view bytes) {
   return matches(bytes, "RIFF????WAVE") || matches(bytes, "RF64????WAVE");
 }
 
-JoinFinder::Step JoinFinder::next(std::string_view bytes, bool last) {
+JoinFinder::Section JoinFinder::next(std::string_view bytes, bool last) {
   last_ = last;
-  const Step step = (this->*state_)(bytes);
-  if (left_) *left_ -= std::min(*left_, step.bytes);
-  return step;
+  const Section section = (this->*state_)(bytes);
+  if (left_) *left_ -= std::min(*left_, section.bytes);
+  return section;
 }
 
-JoinFinder::Step JoinFinder::go_to(State state, std::string_view bytes) {
+JoinFinder::Section JoinFinder::go_to(State state, std::string_view bytes) {
   state_ = state;
   return (this->*state_)(bytes);
 }
 
-JoinFinder::Step JoinFinder::skip(uint64_t count, State then) {
+JoinFinder::Section JoinFinder::skip(uint64_t count, State then) {
   const bool fits = count > 0 && count <= left_.value_or(count);
   state_ = fits ? then : &JoinFinder::search;
   return {searched_, fits ? count : 1};
 }
 
-JoinFinder::Step JoinFinder::start(std::string_view bytes) {
+JoinFinder::Section JoinFinder::start(std::string_view bytes) {
   if (lacks(bytes, kMaxSignatureBytes)) return {Kind::wait};
   if (const uint64_t tag = id3_tag_bytes(bytes)) return {Kind::content, tag};
   frame_kind_ = frame_kind(bytes);
@@ -173,7 +173,7 @@ JoinFinder::Step JoinFinder::start(std::string_view bytes) {
   return skip(size, &JoinFinder::search);
 }
 
-JoinFinder::Step JoinFinder::wav_chunk(std::string_view bytes) {
+JoinFinder::Section JoinFinder::wav_chunk(std::string_view bytes) {
   if (lacks(bytes, bytes.starts_with("data") ? 8 : 24)) return {Kind::wait};
   const uint64_t size = little_endian(bytes, 4, 4);
   if (bytes.starts_with("ds64")) wav_bytes_ = little_endian(bytes, 16, 8);
@@ -183,7 +183,7 @@ JoinFinder::Step JoinFinder::wav_chunk(std::string_view bytes) {
   return skip(8, &JoinFinder::wav_samples);
 }
 
-JoinFinder::Step JoinFinder::wav_samples(std::string_view bytes) {
+JoinFinder::Section JoinFinder::wav_samples(std::string_view bytes) {
   uint64_t count = wav_bytes_ - wav_bytes_seen_;
   if (count == 0) return go_to(&JoinFinder::wav_end, bytes);
   // A size that cannot be checked may be a placeholder.
@@ -193,7 +193,7 @@ JoinFinder::Step JoinFinder::wav_samples(std::string_view bytes) {
   return {Kind::content, count};
 }
 
-JoinFinder::Step JoinFinder::wav_end(std::string_view bytes) {
+JoinFinder::Section JoinFinder::wav_end(std::string_view bytes) {
   // Less than this is padding, or an ID3v1 tag.
   constexpr size_t kFewestSampleBytes = 1024;
   if (lacks(bytes, kFewestSampleBytes)) return {Kind::wait};
@@ -204,7 +204,7 @@ JoinFinder::Step JoinFinder::wav_end(std::string_view bytes) {
   return go_to(&JoinFinder::trailer, bytes);
 }
 
-JoinFinder::Step JoinFinder::trailer(std::string_view bytes) {
+JoinFinder::Section JoinFinder::trailer(std::string_view bytes) {
   if (lacks(bytes, kMaxSignatureBytes)) return {Kind::wait};
   if (starts_a_file(bytes)) return {Kind::join};
   if (std::exchange(padded_, false) && !follows_samples(bytes)) return {Kind::metadata, 1};
@@ -214,14 +214,14 @@ JoinFinder::Step JoinFinder::trailer(std::string_view bytes) {
   return skip(8 + size, &JoinFinder::trailer);
 }
 
-JoinFinder::Step JoinFinder::flac_block(std::string_view bytes) {
+JoinFinder::Section JoinFinder::flac_block(std::string_view bytes) {
   if (lacks(bytes, 4)) return {Kind::wait};
   const bool final_block = (static_cast<uint8_t>(bytes[0]) & 0x80U) != 0;
   return skip(4 + big_endian(bytes.substr(1, 3)), final_block ? &JoinFinder::search : &JoinFinder::flac_block);
 }
 
 // Each of a file's streams has a first page, and they all come before any other.
-JoinFinder::Step JoinFinder::ogg_page(std::string_view bytes) {
+JoinFinder::Section JoinFinder::ogg_page(std::string_view bytes) {
   constexpr size_t kHeaderBytes = 27;
   const size_t segments = little_endian(bytes, kHeaderBytes - 1, 1);
   if (lacks(bytes, kHeaderBytes + segments)) return {Kind::wait};
@@ -231,7 +231,7 @@ JoinFinder::Step JoinFinder::ogg_page(std::string_view bytes) {
   return skip(size, &JoinFinder::ogg_page);
 }
 
-JoinFinder::Step JoinFinder::iso_box(std::string_view bytes) {
+JoinFinder::Section JoinFinder::iso_box(std::string_view bytes) {
   if (lacks(bytes, kMaxSignatureBytes)) return {Kind::wait};
   if (starts_a_file(bytes)) return {Kind::join};
   if (bytes.size() < 16 || id3_tag_bytes(bytes) > 0) return go_to(&JoinFinder::search, bytes);
@@ -239,7 +239,7 @@ JoinFinder::Step JoinFinder::iso_box(std::string_view bytes) {
   return skip(size == 1 ? big_endian(bytes.substr(8, 8)) : size, &JoinFinder::iso_box);
 }
 
-JoinFinder::Step JoinFinder::ebml_element(std::string_view bytes) {
+JoinFinder::Section JoinFinder::ebml_element(std::string_view bytes) {
   if (lacks(bytes, EbmlElement::kMaxHeaderBytes)) return {Kind::wait};
   const std::optional<EbmlElement> element = EbmlElement::parse(bytes);
   if (!element || element->id == EbmlElement::kCluster) return go_to(&JoinFinder::search, bytes);
@@ -249,18 +249,18 @@ JoinFinder::Step JoinFinder::ebml_element(std::string_view bytes) {
   return skip(element->header_bytes, &JoinFinder::ebml_element);
 }
 
-JoinFinder::Step JoinFinder::search(std::string_view bytes) {
+JoinFinder::Section JoinFinder::search(std::string_view bytes) {
   if (const size_t offset = find_signature(bytes, may_have_tags_, last_)) return {searched_, offset};
   if (starts_a_file(bytes)) return {Kind::join};
   if (const uint64_t tag = id3_tag_bytes(bytes)) {
     state_ = &JoinFinder::after_tag;
     return {Kind::metadata, tag};
   }
-  return last_ ? Step{searched_, 1} : Step{Kind::wait};
+  return last_ ? Section{searched_, 1} : Section{Kind::wait};
 }
 
 // A broadcast has a tag every few seconds, and goes on after it.
-JoinFinder::Step JoinFinder::after_tag(std::string_view bytes) {
+JoinFinder::Section JoinFinder::after_tag(std::string_view bytes) {
   if (lacks(bytes, 2)) return {Kind::wait};
   if (frame_kind(bytes) != 0 && frame_kind(bytes) != frame_kind_) return {Kind::join};
   return go_to(&JoinFinder::search, bytes);

@@ -10,7 +10,7 @@ namespace voxport {
 
 class JoinFinder {
  public:
-  struct Step {
+  struct Section {
     enum class Kind : uint8_t {
       content,   // So many bytes belong to the file.
       metadata,  // So many do too, but would be taken for sound by a decoder that reads to the end.
@@ -25,37 +25,37 @@ class JoinFinder {
   // `size` counts all the bytes from the file's start on; it is unknown for a pipe.
   explicit JoinFinder(std::optional<uint64_t> size = std::nullopt) : left_(size) {}
 
-  // `bytes` follow those of the steps so far, and are not empty. With `last`, there are no others.
-  Step next(std::string_view bytes, bool last);
+  // `bytes` follow those of the sections so far, and are not empty. With `last`, there are no others.
+  Section next(std::string_view bytes, bool last);
 
   bool is_wav() const { return wav_; }
   // Whether a WAV file has more samples than its header counts.
   bool stale() const { return stale_; }
 
  private:
-  using State = Step (JoinFinder::*)(std::string_view bytes);
+  using State = Section (JoinFinder::*)(std::string_view bytes);
 
-  Step start(std::string_view bytes);
-  Step wav_chunk(std::string_view bytes);
-  Step wav_samples(std::string_view bytes);
-  Step wav_end(std::string_view bytes);
-  Step trailer(std::string_view bytes);
-  Step flac_block(std::string_view bytes);
-  Step ogg_page(std::string_view bytes);
-  Step iso_box(std::string_view bytes);
-  Step ebml_element(std::string_view bytes);
-  Step search(std::string_view bytes);
-  Step after_tag(std::string_view bytes);
+  Section start(std::string_view bytes);
+  Section wav_chunk(std::string_view bytes);
+  Section wav_samples(std::string_view bytes);
+  Section wav_end(std::string_view bytes);
+  Section trailer(std::string_view bytes);
+  Section flac_block(std::string_view bytes);
+  Section ogg_page(std::string_view bytes);
+  Section iso_box(std::string_view bytes);
+  Section ebml_element(std::string_view bytes);
+  Section search(std::string_view bytes);
+  Section after_tag(std::string_view bytes);
 
-  Step go_to(State state, std::string_view bytes);
+  Section go_to(State state, std::string_view bytes);
   // Steps over `count` bytes, unless the file is too short for them: one that was cut off is searched.
-  Step skip(uint64_t count, State then);
+  Section skip(uint64_t count, State then);
   bool lacks(std::string_view bytes, size_t count) const { return bytes.size() < count && !last_; }
 
   State state_ = &JoinFinder::start;
   std::optional<uint64_t> left_;
   bool last_ = false;
-  Step::Kind searched_ = Step::Kind::content;
+  Section::Kind searched_ = Section::Kind::content;
   bool may_have_tags_ = true;  // Between its frames or after them.
   uint8_t frame_kind_ = 0;     // Of a bare MP3 or AAC stream.
   bool wav_ = false;

@@ -10,7 +10,7 @@ namespace {
 constexpr double kShortestGap = 0.1;
 constexpr double kShortestStepBack = 1;
 // One damaged timestamp may move a whole Matroska cluster, which lasts up to 5 s.
-constexpr double kLongestProof = 6;
+constexpr double kMaxConfirmationSeconds = 6;
 
 }  // namespace
 
@@ -23,37 +23,39 @@ void PacketClock::add(Packet packet) {
   if (packet.samples.empty()) return;
   waiting_seconds_ += seconds_of(packet);
   waiting_.push_back(std::move(packet));
-  place(/*patient=*/true);
+  place(/*may_wait=*/true);
 }
 
-void PacketClock::place(bool patient) {
+void PacketClock::place(bool may_wait) {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     Packet& packet = waiting_.front();
     const double gap = packet.time + shift_ - (static_cast<double>(placed_) / rate_);
-    if (patient && gap >= kShortestGap && waiting_seconds_ - seconds_of(packet) < std::min(gap, kLongestProof)) return;
-    const int64_t silence = std::llround(judge(gap) * rate_);
+    if (may_wait && gap >= kShortestGap &&
+        waiting_seconds_ - seconds_of(packet) < std::min(gap, kMaxConfirmationSeconds))
+      return;
+    const int64_t silence = std::llround(silence_for(gap) * rate_);
     waiting_seconds_ -= seconds_of(packet);
     placed_ += silence + static_cast<int64_t>(packet.samples.size() / channels_);
     runs_.push_back({silence, std::move(packet.samples)});
   }
 }
 
-double PacketClock::judge(double gap) {
+double PacketClock::silence_for(double gap) {
   // After a step back ffmpeg repeats the latest timestamp, until the true ones have caught up with it.
   went_back_ = gap < (went_back_ ? 0 : -kShortestStepBack);
   if (went_back_) shift_ -= gap;
   if (gap < kShortestGap) return 0;
 
-  // Behind a true gap the timestamps keep pace with the sound.
+  // After a real gap the timestamps advance as fast as the sound.
   const double sound = waiting_seconds_ - seconds_of(waiting_.back());
   const double lag = sound - (waiting_.back().time - waiting_.front().time);
-  const bool borne_out = lag <= std::min(sound / 2, kShortestStepBack / 2);
-  if (borne_out && gap <= kMaxGap && silence_ + gap <= kMaxGaps) {
+  const bool confirmed = lag <= std::min(sound / 2, kShortestStepBack / 2);
+  if (confirmed && gap <= kMaxGap && silence_ + gap <= kMaxGaps) {
     silence_ += gap;
     return gap;
   }
-  if (borne_out && !jump_) jump_ = {static_cast<double>(placed_) / rate_, gap};
-  if (borne_out || gap >= kShortestStepBack) shift_ -= gap;
+  if (confirmed && !jump_) jump_ = {static_cast<double>(placed_) / rate_, gap};
+  if (confirmed || gap >= kShortestStepBack) shift_ -= gap;
   return 0;
 }
 

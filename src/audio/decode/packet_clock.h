@@ -27,7 +27,7 @@ class PacketClock {
   // A gap is held back until the packets after it show that it is not one wrong timestamp.
   void add(Packet packet);
   // Holds nothing back any longer: there are no more packets, or none for now.
-  void flush() { place(/*patient=*/false); }
+  void flush() { place(/*may_wait=*/false); }
 
   // How many can be read.
   int64_t frames() const { return placed_ - read_; }
@@ -42,9 +42,9 @@ class PacketClock {
     size_t taken = 0;
   };
 
-  void place(bool patient);
+  void place(bool may_wait);
   // Returns the seconds of silence that come before the first waiting packet.
-  double judge(double gap);
+  double silence_for(double gap);
   double seconds_of(const Packet& packet) const;
 
   double rate_;

@@ -9,7 +9,7 @@
 namespace voxport {
 namespace {
 
-using Kind = JoinFinder::Step::Kind;
+using Kind = JoinFinder::Section::Kind;
 
 constexpr size_t kBlockBytes = 65'536;
 constexpr uint64_t kMaxKeptBytes = 256'000'000;
@@ -62,12 +62,12 @@ void PipeSplitter::take_more(std::unique_lock<std::mutex>& lock) {
 bool PipeSplitter::sort_bytes() {
   std::string_view rest = unsorted_;
   while (!file_ended_ && !rest.empty()) {
-    if (step_.bytes == 0) step_ = finder_.next(rest, pipe_ended_);
-    if (step_.kind == Kind::wait) break;
-    file_ended_ = step_.kind == Kind::join;
-    const size_t count = std::min<uint64_t>(step_.bytes, rest.size());
-    if (step_.kind == Kind::content) kept_ += rest.substr(0, count);
-    step_.bytes -= count;
+    if (section_.bytes == 0) section_ = finder_.next(rest, pipe_ended_);
+    if (section_.kind == Kind::wait) break;
+    file_ended_ = section_.kind == Kind::join;
+    const size_t count = std::min<uint64_t>(section_.bytes, rest.size());
+    if (section_.kind == Kind::content) kept_ += rest.substr(0, count);
+    section_.bytes -= count;
     rest.remove_prefix(count);
   }
   const size_t sorted = unsorted_.size() - rest.size();
@@ -83,7 +83,7 @@ void PipeSplitter::forget_what_was_read() {
     const std::shared_ptr<uint64_t> position = each.lock();
     if (position && *position >= kept_start_ && end - *position <= kMaxKeptBytes) needed = std::min(needed, *position);
   }
-  // Moving the rest costs no more than reading this much did.
+  // Erasing only once half has been read keeps the time linear.
   if (needed - kept_start_ < kept_.size() / 2) return;
   kept_.erase(0, needed - kept_start_);
   kept_start_ = needed;
@@ -100,7 +100,7 @@ bool PipeSplitter::next_file(const Monitor& monitor) {
   kept_start_ = 0;
   positions_.clear();
   finder_ = JoinFinder();
-  step_ = {};
+  section_ = {};
   file_ended_ = unsorted_.empty();
   return !file_ended_;
 }

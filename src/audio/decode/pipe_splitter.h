@@ -37,7 +37,7 @@ class PipeSplitter : public std::enable_shared_from_this<PipeSplitter> {
   bool pipe_ended_ = false;
   std::string unsorted_;
   JoinFinder finder_;
-  JoinFinder::Step step_{};  // What is left of it.
+  JoinFinder::Section section_{};  // What is left of it.
   bool file_ended_ = false;
   std::string kept_;
   uint64_t kept_start_ = 0;  // In the present file.

@@ -14,13 +14,13 @@ namespace {
 // A line of libsndfile's log such as "data : 64000 (should be 31956)".
 bool reports_missing_bytes(std::string_view line, int container) {
   constexpr std::array kChunks{"riff :", "rifx :", "riff size :", "form :", "data :", "data size", "ssnd :"};
-  // These have a line for the samples themselves, so the whole may be short of nothing but metadata.
+  // These formats log a line for the samples themselves. If only the total is short, only metadata is missing.
   const bool tells_samples = container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX || container == SF_FORMAT_AIFF;
   if (tells_samples && !line.starts_with("data") && !line.starts_with("ssnd")) return false;
   constexpr std::string_view kMarker = "(should be";
   // Programs that write to a pipe cannot know the size, and put a huge one instead.
   constexpr int64_t kFirstPlaceholder = 0x7F00'0000;
-  // Many writers count a header too much.
+  // Many writers count the header in the size too.
   constexpr int64_t kSlack = 44;
 
   const size_t marker = line.find(kMarker);

@@ -239,7 +239,7 @@ class Pickle::Machine {
     return values;
   }
 
-  // Writers number what they remember in order.
+  // Picklers number the memo's entries in order, which bounds an index.
   void remember(size_t index) {
     check(index <= std::min<uint64_t>(position_ + UINT8_MAX, kMaxSteps), "a number out of order");
     if (index >= memo_.size()) memo_.resize(index + 1);

@@ -10,7 +10,7 @@
 
 namespace voxport {
 
-// Values refer to each other freely, in circles too.
+// Values refer to each other freely, in cycles too.
 struct PickleValue {
   enum class Kind : uint8_t { none, boolean, integer, number, text, bytes, list, dict, global, object, persistent_id };
   using Entry = std::pair<const PickleValue*, const PickleValue*>;

@@ -16,8 +16,8 @@ constexpr std::string_view kEnd64 = "PK\6\6";
 constexpr std::string_view kEnd64Locator = "PK\6\7";
 constexpr uint64_t kEndSize = 22;
 constexpr uint64_t kLocatorSize = 20;
-// Room for a model and the state of its optimizer.
-constexpr uint64_t kMaxEntries = 5 * kMaxTensors;
+// Room for the most tensors that a model may have, and for the state of its optimizer.
+constexpr uint64_t kMaxEntries = 1'000'000;
 
 struct Record {
   std::string name;

@@ -1,7 +1,10 @@
 // Zip archives, indexed in place.
 #pragma once
 
-#include "checkpoint/tensors/tensor_layout.h"
+#include <map>
+#include <string>
+
+#include "checkpoint/archive/storage.h"
 
 namespace voxport {
 
@@ -9,7 +12,7 @@ using ZipEntries = std::map<std::string, Storage, std::less<>>;
 
 bool is_zip(const Bytes& file);
 
-// The first reading of an entry checks its checksum. A stored entry is a part of `file`; a deflated one is unpacked
+// The first read of an entry checks its checksum. A stored entry is a part of `file`; a deflated one is unpacked
 // into memory.
 ZipEntries index_zip(const Bytes& file);
 

@@ -7,7 +7,7 @@ namespace voxport {
 namespace {
 
 using Json = nlohmann::ordered_json;
-// A value, after all that contain it. Empty for no value.
+// The path from the root to a value, which is its last element. Empty for no value.
 using Place = std::vector<const Json*>;
 
 std::string_view text_of(const Json& value) {
@@ -107,7 +107,7 @@ class Resolver {
 
   TreeBuilder& tree_;
   const Json& root_;
-  // The values being resolved; to meet one of them again is to go in a circle.
+  // The values being resolved; meeting one of them again means a cycle.
   std::vector<const Json*> active_;
 };
 

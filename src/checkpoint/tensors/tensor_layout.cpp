@@ -68,10 +68,6 @@ TensorLayout TensorLayout::row_major(DType dtype, const Sizes& sizes) {
   return {dtype, sizes, strides};
 }
 
-Storage Storage::of(const Bytes& bytes) {
-  return {bytes.size(), [bytes] { return bytes; }};
-}
-
 StoredTensor locate_tensor(const TensorLayout& layout, const Storage& storage) {
   check_shape(layout.sizes);
   require(layout.strides.size() == layout.sizes.size(), "it has {} axes but {} strides", layout.sizes.size(),

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "checkpoint/archive/storage.h"
 #include "checkpoint/tensors/stored_tensor.h"
 
 namespace voxport {
@@ -18,14 +19,6 @@ struct TensorLayout {
   int64_t offset = 0;
 
   static TensorLayout row_major(DType dtype, const Sizes& sizes);
-};
-
-// Bytes that may cost something to get.
-struct Storage {
-  uint64_t size = 0;
-  std::function<Bytes()> read;
-
-  static Storage of(const Bytes& bytes);
 };
 
 // Throws unless the tensor lies within the storage. Loads without copying if it lies there densely.

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "checkpoint/archive/zip.h"
 #include "checkpoint/tensors/state_dict.h"
+#include "checkpoint/tensors/tensor_layout.h"
 
 namespace voxport {
 namespace {

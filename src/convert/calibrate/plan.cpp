@@ -5,8 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "base/files/output.h"
 #include "base/files/json_string.h"
+#include "base/files/output.h"
 #include "checkpoint/config/config.h"
 #include "graph/ops.h"
 

@@ -1,11 +1,20 @@
 #include "models/common/clips.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/common/words.h"
 #include "text/unicode/language.h"
 
 namespace voxport {
+
+int64_t sample_at(std::span<const float> samples, double time) {
+  return std::min<int64_t>(std::llround(time * kRecognizerSampleRate), std::ssize(samples));
+}
+
+std::span<const float> samples_in(std::span<const float> samples, TimeSpan span) {
+  return samples.first(sample_at(samples, span.end)).subspan(sample_at(samples, span.start));
+}
 
 std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest) {
   std::vector<int64_t> lengths;
@@ -32,7 +41,7 @@ std::vector<Phrase> phrases_of(const std::vector<Emission>& emissions, const Voc
                         static_cast<double>(frame + frames) * frame_seconds, probability});
     }
     phrase.words = words_of(pieces);
-    Pauses(clip.samples).close(phrase.words, phrase.end);
+    Pauses(clip.samples).extend_words(phrase.words, phrase.end);
   }
   return {std::move(phrase)};
 }

@@ -10,6 +10,10 @@
 
 namespace voxport {
 
+// The index of the sample at a time in seconds, or the size of `samples` if they end before it.
+int64_t sample_at(std::span<const float> samples, double time);
+std::span<const float> samples_in(std::span<const float> samples, TimeSpan span);
+
 // audio f32 [clips, samples] and lengths i64 [clips]. A clip below `shortest` is lengthened with silence.
 std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest);
 

@@ -1,5 +1,5 @@
-// Settings that must lie in a range: those that no tensor's shape vouches for, and that decide how much is allocated or
-// how long a loop runs. Each throws, naming the setting; one that is absent is an error unless there is a fallback.
+// Settings that must lie in a range: those that cannot be checked against a tensor's shape, and that decide how much is
+// allocated or how long a loop runs. Each throws, naming the setting; an absent one is an error without a fallback.
 #pragma once
 
 #include <optional>

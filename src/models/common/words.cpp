@@ -116,7 +116,7 @@ Pauses::Pauses(std::span<const float> samples) : levels_(levels_of(samples)) {
   }
 }
 
-void Pauses::take_out_of(std::span<Word> words) const {
+void Pauses::trim_words(std::span<Word> words) const {
   double earliest = 0;
   for (Word& word : words) {
     word.start = std::max(word.start, earliest);
@@ -135,7 +135,7 @@ void Pauses::take_out_of(std::span<Word> words) const {
   }
 }
 
-double Pauses::fading_of(const Word& word) const {
+double Pauses::fade_time(const Word& word) const {
   constexpr double kFaded = 1.0 / 300;  // 25 dB
   const auto last = std::min(levels_.size(), static_cast<size_t>((word.end + kLongestTail) / kLevelSeconds));
   double peak = 0;
@@ -148,11 +148,11 @@ double Pauses::fading_of(const Word& word) const {
   return word.end + kLongestTail;
 }
 
-void Pauses::close(std::span<Word> words, double limit) const {
+void Pauses::extend_words(std::span<Word> words, double limit) const {
   for (size_t i = words.size(); i-- > 0;) {
     Word& word = words[i];
     const auto pause = std::ranges::lower_bound(pauses_, word.end, {}, &Pause::end);
-    const double stop = std::min(fading_of(word), pause != pauses_.end() ? pause->start : limit);
+    const double stop = std::min(fade_time(word), pause != pauses_.end() ? pause->start : limit);
     word.end = std::min(std::max(stop, word.start + kShortestWord), limit);
     limit = word.start = std::min(word.start, limit);
   }

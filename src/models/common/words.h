@@ -21,10 +21,10 @@ class Pauses {
  public:
   explicit Pauses(std::span<const float> samples);
 
-  // For words that share out all the time between them: takes each pause out of the word that holds it.
-  void take_out_of(std::span<Word> words) const;
+  // For words whose times leave no gaps: cuts each pause out of the word that holds it.
+  void trim_words(std::span<Word> words) const;
   // Lets each word last until the next word or pause, and no longer than `limit`.
-  void close(std::span<Word> words, double limit) const;
+  void extend_words(std::span<Word> words, double limit) const;
   // The time by which that fraction of the sound between `start` and `end` has passed.
   double time_at(double fraction, double start, double end) const;
 
@@ -33,8 +33,8 @@ class Pauses {
     double start;
     double end;
   };
-  // Where the sound falls far below a word's own for as long as a pause, which finds one where the noise varies.
-  double fading_of(const Word& word) const;
+  // When the level falls far below the word's own for as long as a pause. This finds pauses where the noise varies.
+  double fade_time(const Word& word) const;
 
   std::vector<double> levels_;
   std::vector<Pause> pauses_;

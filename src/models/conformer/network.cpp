@@ -5,8 +5,8 @@
 namespace voxport::conformer {
 namespace {
 
-// A head's rounding decides close calls directly, and a small layer costs next to nothing in fp32. A large one gives
-// each row a scale of its own, as the rows of a step come from different clips.
+// Rounding in a head directly changes which of two close tokens wins, and a small layer costs next to nothing in fp32.
+// A large one gives each row a scale of its own, as the rows of a step come from different clips.
 Tolerance head_tolerance(int64_t inputs, int64_t outputs) {
   constexpr int64_t kSmallLayer = 1 << 20;
   return inputs * outputs <= kSmallLayer ? kExact : Tolerance{.outliers = true};

@@ -14,7 +14,7 @@ using Rows = std::vector<int64_t>;
 
 constexpr std::string_view kFusedGraph = "decoder_joint-model";
 
-Tensor take_rows(const Tensor& all, const Rows& rows, int axis) {
+Tensor gather_rows(const Tensor& all, const Rows& rows, int axis) {
   Sizes sizes = all.sizes();
   sizes.at(axis) = std::ssize(rows);
   Tensor taken = Tensor::uninitialized(all.dtype(), sizes);
@@ -22,7 +22,7 @@ Tensor take_rows(const Tensor& all, const Rows& rows, int axis) {
   return taken;
 }
 
-void put_rows(const Tensor& all, const Rows& rows, int axis, const Tensor& some) {
+void scatter_rows(const Tensor& all, const Rows& rows, int axis, const Tensor& some) {
   for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(some, i, all, rows[i], axis);
 }
 
@@ -54,11 +54,11 @@ class States {
 
   // `inputs`, followed by the states of these rows.
   std::vector<Tensor> appended_to(std::vector<Tensor> inputs, const Rows& rows) const {
-    for (const Tensor& value : values_) inputs.push_back(take_rows(value, rows, 1));
+    for (const Tensor& value : values_) inputs.push_back(gather_rows(value, rows, 1));
     return inputs;
   }
   void store(const Rows& rows, const std::vector<Tensor>& outputs) {
-    for (const size_t i : {0, 1}) put_rows(values_[i], rows, 1, outputs[outputs.size() - 2 + i]);
+    for (const size_t i : {0, 1}) scatter_rows(values_[i], rows, 1, outputs[outputs.size() - 2 + i]);
   }
   void select(const Rows& rows) { values_ = appended_to({}, rows); }
 
@@ -66,7 +66,7 @@ class States {
   std::vector<Tensor> values_;
 };
 
-// What the joint reads, and what its logits mean.
+// The encoder's frames for the joint, and the split of its logits into tokens and durations.
 struct JointSide {
   Tensor frames;  // [clips, frames, width]
   int64_t vocabulary_size;
@@ -119,17 +119,17 @@ class SeparateGraphs : public Transducer {
     states_.store(rows, outputs);
     const Tensor predicted = matrix(outputs[0]);
     if (!predictions_) predictions_ = Tensor::zeros(DType::f32, {side_.frames.size(0), predicted.size(1)});
-    put_rows(predictions_, rows, 0, predicted);
+    scatter_rows(predictions_, rows, 0, predicted);
   }
 
   std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
-    return side_.choices(run_padding_axes(joint_, {side_.frames_at(rows, frames), take_rows(predictions_, rows, 0)}));
+    return side_.choices(run_padding_axes(joint_, {side_.frames_at(rows, frames), gather_rows(predictions_, rows, 0)}));
   }
 
   void select_rows(const Rows& rows) override {
     side_.select(rows);
     states_.select(rows);
-    predictions_ = take_rows(predictions_, rows, 0);
+    predictions_ = gather_rows(predictions_, rows, 0);
   }
 
  private:
@@ -153,12 +153,12 @@ class FusedGraph : public Transducer {
 
   void predict(const Rows& rows, const Rows& tokens) override {
     before_.store(rows, after_.appended_to({}, rows));
-    put_rows(tokens_, rows, 0, Tensor::of(tokens));
+    scatter_rows(tokens_, rows, 0, Tensor::of(tokens));
   }
 
   std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
     const std::vector<Tensor> outputs = run_padding_axes(
-        graph_, before_.appended_to({side_.frames_at(rows, frames), take_rows(tokens_, rows, 0), ones(rows)}, rows));
+        graph_, before_.appended_to({side_.frames_at(rows, frames), gather_rows(tokens_, rows, 0), ones(rows)}, rows));
     after_.store(rows, outputs);
     return side_.choices(outputs);
   }
@@ -167,7 +167,7 @@ class FusedGraph : public Transducer {
     side_.select(rows);
     before_.select(rows);
     after_.select(rows);
-    tokens_ = take_rows(tokens_, rows, 0);
+    tokens_ = gather_rows(tokens_, rows, 0);
   }
 
  private:

@@ -10,7 +10,7 @@ namespace voxport::gigaam {
 bool is_checkpoint(const Checkpoint& checkpoint);
 conformer::Settings read_settings(const Checkpoint& checkpoint);
 
-// 1, 2 or 3. The architecture tells, where a fine-tune's name would not.
+// 1, 2 or 3. It is read from the architecture, since a fine-tune may have any name.
 int version_of(const conformer::Settings& settings);
 bool is_multilingual(const Checkpoint& checkpoint);
 

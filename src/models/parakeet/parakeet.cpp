@@ -56,7 +56,7 @@ std::unique_ptr<Model> open(const Checkpoint& checkpoint, conformer::Release rel
 }
 
 std::unique_ptr<Model> open_parakeet(const Checkpoint& checkpoint) {
-  // An archive does not say whose it is.
+  // An archive does not name its publisher.
   return open(checkpoint, {.license = "CC-BY-4.0 for NVIDIA's Parakeet; other NeMo models have their own",
                            .credit = "Parakeet and NeMo, by NVIDIA: https://huggingface.co/nvidia",
                            .metadata = {{"model_author", "NeMo"}, {"url", "https://huggingface.co/nvidia"}}});

@@ -5,7 +5,7 @@
 
 namespace voxport::parakeet {
 
-// Parakeet and its kin, with a CTC, RNN-T or TDT head, or a hybrid of them.
+// Parakeet and similar models, with a CTC, RNN-T or TDT head, or a hybrid of them.
 Family family();
 // Haas: a TDT whose predictor is Kimi Delta Attention.
 Family haas_family();

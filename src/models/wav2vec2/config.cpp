@@ -17,7 +17,8 @@ std::string special_token(const Config& tokenizer, std::string_view key, std::st
   return (tokenizer[key].is_object() ? tokenizer[key]["content"] : tokenizer[key]).text_or(usual);
 }
 
-// It comes before all else: a model with adapters has another kind of vocab.json, and one with no head has none.
+// Runs before anything else is read: a model with adapters has another kind of vocab.json, and one with no head has
+// none.
 Config supported_config(const Checkpoint& checkpoint) {
   Config config = checkpoint.config("config.json");
   config["feat_extract_norm"].expect({"group", "layer"});
@@ -29,7 +30,7 @@ Config supported_config(const Checkpoint& checkpoint) {
   require(w.has("lm_head.weight"),
           "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
           checkpoint.weights_name());
-  // The head vouches for the size of the vocabulary.
+  // Checks the size of the vocabulary against the head's shape, before anything of that size is allocated.
   w.tensor("lm_head.weight", {config["vocab_size"].size(), config["hidden_size"].size()});
   return config;
 }

@@ -13,11 +13,11 @@
 namespace voxport::whisper {
 namespace {
 
-// A checkpoint that names no heads offers dozens, of which most look everywhere or always at one place.
+// A checkpoint that names no heads has dozens of candidates, of which most attend everywhere or to one place.
 constexpr size_t kMostHeads = 10;
 
-// The heads look at a token's onset, so its stretch begins halfway through the token before. It starts where this much
-// of its attention has passed.
+// The heads attend to a token's onset, so time warping starts it halfway through the token before. Its start is moved
+// to where this share of its attention has passed.
 constexpr float kOnsetShare = 1.0F / 3;
 
 // One head's attention [tokens, positions]; the same standardised over the tokens; and how sharply it pairs the two.

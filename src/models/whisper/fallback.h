@@ -1,5 +1,5 @@
-// The attempts at one window: each likely language, and then, by the paper's rules, rising temperatures for a text that
-// went wrong, unless the window holds no speech. It sees only each attempt's figures.
+// Chooses the attempts at one window: each likely language, and then the paper's temperature fallback for a text that
+// failed, unless the window holds no speech. It sees only each attempt's metrics.
 #pragma once
 
 #include <optional>
@@ -10,18 +10,18 @@ namespace voxport::whisper {
 
 class Fallback {
  public:
-  // `languages` has at least one, and the higher bonus first. Without `heats`, the temperature never rises.
-  Fallback(std::vector<Candidate> languages, float first_temperature, bool heats = true);
+  // `languages` has at least one, and the higher bonus first.
+  Fallback(std::vector<Candidate> languages, float first_temperature, bool raises_temperature = true);
 
   // Of the next attempt.
   const std::string& language() const { return languages_[next_].language; }
   float temperature() const;
 
-  // That attempt's text looks like English, so English gets the one after it, if it has had none.
+  // That attempt's text looks like English, so English is tried next, unless it has been.
   void suspect_english();
-  // Takes that attempt's figures, whether its text came to an end, and whether it is English and much the same as the
+  // Takes that attempt's metrics, whether its text came to an end, and whether it is English and much the same as the
   // best one's. True if it is the best so far.
-  bool record(const Decoding& figures, bool ended, bool same_english);
+  bool record(const Decoding& metrics, bool ended, bool same_english);
 
   bool done() const { return done_; }
   // No attempt is to be kept.
@@ -40,10 +40,10 @@ class Fallback {
 
   std::vector<Candidate> languages_;
   float first_temperature_;
-  bool heats_;
+  bool raises_temperature_;
   size_t next_ = 0;
   bool suspects_english_ = false;
-  int heat_ = 0;
+  int temperature_steps_ = 0;
   std::optional<Attempt> best_;
   bool done_ = false;
   bool silent_ = false;

@@ -38,7 +38,7 @@ void Hypothesis::apply_rules(std::span<float> logits) const {
       *std::find_if(tokens_.rbegin(), tokens_.rend(), [&](int64_t token) { return is_timestamp(token); });
   forbid(first_timestamp, after_closing ? latest : latest + 1);
 
-  // The chance of a timestamp is spread over many tokens, so they compete as one.
+  // The probability of a timestamp is spread over many tokens, so they compete as one.
   const std::span<const float> text = logits.first(first_timestamp);
   if (log_sum_exp(logits.subspan(first_timestamp)) > text[best_index(text)]) forbid(0, first_timestamp);
 }
@@ -63,7 +63,7 @@ std::vector<Hypothesis::Choice> Hypothesis::choices(std::span<float> logits, con
   return found;
 }
 
-void Hypothesis::take(const Choice& choice, const Tensor& queries) {
+void Hypothesis::append(const Choice& choice, const Tensor& queries) {
   log_probability_ += choice.log_probability;
   log_probabilities_.push_back(choice.log_probability);
   queries_.push_back(queries);
@@ -71,17 +71,16 @@ void Hypothesis::take(const Choice& choice, const Tensor& queries) {
   if (!ended_) tokens_.push_back(choice.token);
 }
 
-void Hypothesis::advance(const Step& step) {
-  const std::span<float> logits = step.logits.values<float>();
+void Hypothesis::sample(std::span<float> logits, const Tensor& queries) {
   apply_rules(logits);
   const int64_t token = sample_index(logits, temperature_, random_);
   const float log_probability = logits[token] - log_sum_exp(logits);
-  take({token, log_probability, log_probability}, step.queries);
+  append({token, log_probability, log_probability}, queries);
 }
 
-Hypothesis::Reading Hypothesis::read(int64_t window_steps) const {
+Hypothesis::Segmentation Hypothesis::segment(int64_t window_steps) const {
   if (is_untimed()) return {.spans = {{0, window_steps, {tokens_.begin() + 1, tokens_.end()}, 1}}};
-  Reading reading;
+  Segmentation segmentation;
   Span span{};
   bool open = false;
   for (int64_t index = 0; index < std::ssize(tokens_); ++index) {
@@ -91,20 +90,20 @@ Hypothesis::Reading Hypothesis::read(int64_t window_steps) const {
       continue;
     }
     const int64_t step = std::min(token - special_->first_timestamp(), window_steps);
-    if (open) reading.spans.push_back({span.start, step, std::exchange(span.text, {}), span.first});
+    if (open) segmentation.spans.push_back({span.start, step, std::exchange(span.text, {}), span.first});
     span.start = step;
     span.first = index + 1;
     open = !open;
   }
   // A span that is left open was cut off by the window, or by the limit on tokens. The next window starts with it,
   // unless that would get no further.
-  if ((open || !ended_) && !reading.spans.empty() && reading.spans.back().end > 0) {
-    reading.resume_at = reading.spans.back().end;
-    if (*reading.resume_at < window_steps) return reading;
-    reading.resume_at.reset();
+  if ((open || !ended_) && !segmentation.spans.empty() && segmentation.spans.back().end > 0) {
+    segmentation.resume_at = segmentation.spans.back().end;
+    if (*segmentation.resume_at < window_steps) return segmentation;
+    segmentation.resume_at.reset();
   }
-  if (!span.text.empty()) reading.spans.push_back({span.start, window_steps, std::move(span.text), span.first});
-  return reading;
+  if (!span.text.empty()) segmentation.spans.push_back({span.start, window_steps, std::move(span.text), span.first});
+  return segmentation;
 }
 
 }  // namespace voxport::whisper

@@ -5,7 +5,7 @@
 #include <random>
 #include <span>
 
-#include "models/whisper/step.h"
+#include "base/tensor.h"
 #include "models/whisper/tokens.h"
 
 namespace voxport {
@@ -23,15 +23,15 @@ class Hypothesis {
   struct Choice {
     int64_t token;
     float log_probability;
-    float score;  // For a search: the same, but that a timestamp stands for them all.
+    float score;  // For a beam search: the same, but for a timestamp that of all timestamps together.
   };
   // What a search may try next. The logits are changed. Of the timestamps only the best is offered, or the beam would
-  // fill with one text at slightly different times; and the end only if it is the likeliest token, or stopping early
-  // would pay.
+  // fill with one text at slightly different times; and the end only if it is the likeliest token, or the search would
+  // favour short texts.
   std::vector<Choice> choices(std::span<float> logits, const Beam& beam) const;
-  void take(const Choice& choice, const Tensor& queries);
-  // Draws the next token itself, and takes it. The logits are changed.
-  void advance(const Step& step);
+  void append(const Choice& choice, const Tensor& queries);
+  // Samples the next token and appends it. The logits are changed.
+  void sample(std::span<float> logits, const Tensor& queries);
 
   float temperature() const { return temperature_; }
   bool ended() const { return ended_; }
@@ -49,12 +49,12 @@ class Hypothesis {
     std::vector<int64_t> text;
     int64_t first;  // Where `text` starts among the tokens.
   };
-  struct Reading {
+  struct Segmentation {
     std::vector<Span> spans;
     // Where the model stopped, if it left the rest of the window for the next one.
     std::optional<int64_t> resume_at;
   };
-  Reading read(int64_t window_steps) const;
+  Segmentation segment(int64_t window_steps) const;
 
  private:
   bool is_timestamp(int64_t token) const { return token >= special_->first_timestamp(); }

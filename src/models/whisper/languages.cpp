@@ -14,13 +14,13 @@ constexpr double kLeastPlausible = 0.002;
 constexpr double kCloseCall = 0.1;
 // Speech decodes far better in its own language than in another, so the text counts for more than the detection.
 constexpr double kDetectionWeight = 0.05;
-// Keeps a recording from wavering between languages that sound alike.
-constexpr double kUsualBonus = 0.15;
+// Keeps a recording from switching between languages that sound alike.
+constexpr double kRecordingLanguageBonus = 0.15;
 
 // One foreign sentence among several takes a window's probability below this.
 constexpr double kOneLanguage = 0.995;
-constexpr double kSure = 0.8;
-// In seconds. Less than this does not tell its language even when it is encoded alone.
+constexpr double kConfidentProbability = 0.8;
+// In seconds. The language of a shorter part cannot be detected, even when it is encoded alone.
 constexpr double kShortestDoubtfulPart = 2;
 
 struct Part {
@@ -28,7 +28,7 @@ struct Part {
   std::string language;  // Empty if it is not known.
 };
 
-// The pauses are shared out, since their frames hold much of what tells the language.
+// Each pause is divided between its neighbours, since the frames of pauses hold much of the evidence for a language.
 std::vector<Part> parts_of(std::span<const TimeSpan> utterances, double seconds) {
   std::vector<Part> parts{{{0, seconds}}};
   for (size_t i = 1; i < utterances.size(); ++i) {
@@ -38,8 +38,8 @@ std::vector<Part> parts_of(std::span<const TimeSpan> utterances, double seconds)
   return parts;
 }
 
-std::string if_sure(const LanguageProbabilities& probabilities) {
-  return probabilities.best().probability >= kSure ? probabilities.best().language : "";
+std::string language_if_confident(const LanguageProbabilities& probabilities) {
+  return probabilities.best().probability >= kConfidentProbability ? probabilities.best().language : "";
 }
 
 }  // namespace
@@ -70,8 +70,8 @@ double LanguageProbabilities::of(std::string_view language) const {
 
 std::vector<Candidate> candidates_of(const LanguageProbabilities& window, std::string_view usual) {
   const auto candidate = [&](std::string_view language) {
-    return Candidate{std::string(language),
-                     (kDetectionWeight * std::log(window.of(language))) + (language == usual ? kUsualBonus : 0)};
+    return Candidate{std::string(language), (kDetectionWeight * std::log(window.of(language))) +
+                                                (language == usual ? kRecordingLanguageBonus : 0)};
   };
   const auto& ranked = window.ranked();
   // English with an accent is the speech that is most often taken for another language.
@@ -90,12 +90,12 @@ std::vector<double> find_language_changes(const LanguageProbabilities& window, s
                                           double seconds, const LanguageProbes& probes) {
   if (utterances.size() < 2 || window.best().probability >= kOneLanguage) return {};
 
-  // A part that is unsure but leans to the language before it continues that. Other unsure neighbours are joined.
+  // A part keeps the language before it if that has a probability of a half. Neighbours with no clear one are joined.
   std::vector<Part> parts;
   for (Part& part : parts_of(utterances, seconds)) {
-    const LanguageProbabilities heard = probes.within_window(part.span);
+    const LanguageProbabilities detected = probes.within_window(part.span);
     const std::string& before = parts.empty() ? window.best().language : parts.back().language;
-    part.language = heard.of(before) >= 0.5 ? before : if_sure(heard);
+    part.language = detected.of(before) >= 0.5 ? before : language_if_confident(detected);
     if (!parts.empty() && parts.back().language == part.language) {
       parts.back().span.end = part.span.end;
     } else {
@@ -108,7 +108,7 @@ std::vector<double> find_language_changes(const LanguageProbabilities& window, s
   std::string current;
   for (Part& part : parts) {
     if (part.language.empty() && part.span.length() >= kShortestDoubtfulPart)
-      part.language = if_sure(probes.alone(part.span));
+      part.language = language_if_confident(probes.alone(part.span));
     if (part.language.empty()) continue;
     if (!current.empty() && part.language != current) changes.push_back(part.span.start);
     current = part.language;

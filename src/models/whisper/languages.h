@@ -32,6 +32,8 @@ class LanguageProbabilities {
 struct Candidate {
   std::string language;
   double bonus = 0;
+  // English that detection ruled out. Its attempt wins only if another language's gave the same English text.
+  bool needs_same_text = false;
 };
 
 // One or two, the higher bonus first. `usual` is the recording's language so far, if it has one.

@@ -11,7 +11,7 @@
 namespace voxport::whisper {
 namespace {
 
-// Attention shows where a token starts. Past this, only the sound can say that it goes on.
+// Attention shows only where a token starts. It lasts this long at most, and the sound's level may then extend it.
 constexpr int64_t kOnsetSteps = 10;
 
 void spread(std::span<TimedPiece> pieces, const Phrase& phrase, const Pauses& pauses) {
@@ -27,9 +27,9 @@ void spread(std::span<TimedPiece> pieces, const Phrase& phrase, const Pauses& pa
 
 }  // namespace
 
-int64_t Stretch::steps() const { return (std::ssize(samples()) + kPositionSamples - 1) / kPositionSamples; }
+int64_t WindowAudio::steps() const { return (std::ssize(samples()) + kPositionSamples - 1) / kPositionSamples; }
 
-double Stretch::seconds(int64_t step) const {
+double WindowAudio::seconds(int64_t step) const {
   const int64_t sample = std::min<int64_t>(first_sample + (step * kPositionSamples), std::ssize(clip));
   return static_cast<double>(sample) / kRecognizerSampleRate;
 }
@@ -43,14 +43,14 @@ double compression_ratio(const std::string& text) {
 }
 
 std::vector<Phrase> phrases_of(const Hypothesis& hypothesis, std::span<const Hypothesis::Span> spans,
-                               const ByteBpe& text, const Stretch& stretch, const Decoding& figures) {
+                               const ByteBpe& text, const WindowAudio& audio, const Decoding& metrics) {
   const std::vector<int64_t>& tokens = hypothesis.tokens();
   std::vector<Phrase> phrases;
   for (const Hypothesis::Span& span : spans) {
-    phrases.push_back({.start = stretch.seconds(span.start),
-                       .end = stretch.seconds(span.end),
+    phrases.push_back({.start = audio.seconds(span.start),
+                       .end = audio.seconds(span.end),
                        .text = std::string(trim(text.decode(span.text))),
-                       .decoding = figures});
+                       .decoding = metrics});
     const int64_t last = std::min<int64_t>(span.first + std::ssize(span.text) + 1, std::ssize(tokens));
     phrases.back().decoding->tokens.assign(tokens.begin() + span.first - 1, tokens.begin() + last);
   }
@@ -58,14 +58,14 @@ std::vector<Phrase> phrases_of(const Hypothesis& hypothesis, std::span<const Hyp
 }
 
 void add_words(std::span<Phrase> phrases, const Hypothesis& hypothesis, std::span<const Hypothesis::Span> spans,
-               const ByteBpe& text, const Stretch& stretch, std::span<const int64_t> starts) {
-  const Pauses pauses(stretch.clip);
+               const ByteBpe& text, const WindowAudio& audio, std::span<const int64_t> starts) {
+  const Pauses pauses(audio.clip);
   std::vector<Word> words;
   for (size_t i = 0; i < spans.size(); ++i) {
     std::vector<TimedPiece> pieces;
     for (int64_t index = spans[i].first; const int64_t token : spans[i].text) {
-      pieces.push_back({text.tokens().at(token), starts.empty() ? 0 : stretch.seconds(starts[index]),
-                        starts.empty() ? 0 : stretch.seconds(std::min(starts[index + 1], starts[index] + kOnsetSteps)),
+      pieces.push_back({text.tokens().at(token), starts.empty() ? 0 : audio.seconds(starts[index]),
+                        starts.empty() ? 0 : audio.seconds(std::min(starts[index + 1], starts[index] + kOnsetSteps)),
                         std::exp(hypothesis.log_probabilities()[index])});
       ++index;
     }
@@ -74,8 +74,8 @@ void add_words(std::span<Phrase> phrases, const Hypothesis& hypothesis, std::spa
     for (Word& word : phrases[i].words) word.estimated = starts.empty();
     words.insert(words.end(), phrases[i].words.begin(), phrases[i].words.end());
   }
-  pauses.take_out_of(words);
-  pauses.close(words, starts.empty() ? phrases.back().end : stretch.seconds(starts.back()));
+  pauses.trim_words(words);
+  pauses.extend_words(words, starts.empty() ? phrases.back().end : audio.seconds(starts.back()));
   auto next = words.begin();
   for (Phrase& phrase : phrases) {
     if (phrase.words.empty()) continue;

@@ -8,7 +8,7 @@
 namespace voxport::whisper {
 
 // The part of a clip that a window covers.
-struct Stretch {
+struct WindowAudio {
   std::span<const float> clip;
   int64_t first_sample = 0;
 
@@ -19,16 +19,16 @@ struct Stretch {
   double seconds(int64_t step) const;
 };
 
-// How well zlib compresses a text, which gives away one that repeats itself.
+// How well zlib compresses a text, which reveals one that repeats itself.
 double compression_ratio(const std::string& text);
 
-// One for each span, perhaps with no text. `figures` gives all of their `decoding` but the tokens.
+// One for each span, perhaps with no text. `metrics` gives all of their `decoding` but the tokens.
 std::vector<Phrase> phrases_of(const Hypothesis& hypothesis, std::span<const Hypothesis::Span> spans,
-                               const ByteBpe& text, const Stretch& stretch, const Decoding& figures);
+                               const ByteBpe& text, const WindowAudio& audio, const Decoding& metrics);
 
 // Gives those phrases their words, and narrows them to these. `starts` has the step at which each token starts, and
-// then the end. If it is empty, each phrase's sound is shared out among its letters.
+// then the end. If it is empty, each phrase's sound is divided evenly among its letters.
 void add_words(std::span<Phrase> phrases, const Hypothesis& hypothesis, std::span<const Hypothesis::Span> spans,
-               const ByteBpe& text, const Stretch& stretch, std::span<const int64_t> starts);
+               const ByteBpe& text, const WindowAudio& audio, std::span<const int64_t> starts);
 
 }  // namespace voxport::whisper

@@ -20,7 +20,7 @@
 namespace voxport::whisper {
 namespace {
 
-// Less than this at the end of a clip is the padding around speech, not a word that the model put off.
+// Less than this at the end of a clip is the padding around speech, not a word that the model left for the next window.
 constexpr int64_t kShortestRemainder = kRecognizerSampleRate * 6 / 10;
 // In the last 2 s of its window the model takes a word to be cut off, and leaves it for a next window that never comes.
 constexpr double kUsableShare = 28.0 / 30;
@@ -32,11 +32,11 @@ struct Window {
   // The user's prompt as tokens; empty if there is none.
   std::vector<int64_t> context;
   const Beam* beam;
-  Stretch stretch;
+  WindowAudio audio;
   // From the first attempt on.
   std::optional<Fallback> fallback;
   std::optional<Hypothesis> best;
-  Decoding best_figures;
+  Decoding best_metrics;
 
   const RecognitionOptions& options() const { return clip->recording->options; }
   float first_temperature() const { return static_cast<float>(options().temperature.value_or(0)); }
@@ -130,7 +130,7 @@ class Whisper : public Recognizer {
     return batch;
   }
 
-  // The end of a long prompt counts. Half of the context stays free for the text, and four places for the task.
+  // Only the end of a long prompt is kept. Half of the context stays free for the text, and four places for the task.
   std::vector<int64_t> context_of(const RecognitionOptions& options) const {
     if (trim(options.prompt).empty()) return {};
     std::vector<int64_t> tokens = text_.encode(" " + std::string(trim(options.prompt)));
@@ -139,7 +139,9 @@ class Whisper : public Recognizer {
     return tokens;
   }
 
-  std::span<const float> logits_of(const Step& step) const { return special_.checked(step.logits.values<float>()); }
+  std::span<const float> logits_of(const DecoderOutput& step) const {
+    return special_.checked(step.logits.values<float>());
+  }
 
   TrainedPrompt trained() const {
     const std::scoped_lock lock(mutex_);
@@ -160,12 +162,12 @@ class Whisper : public Recognizer {
   }
 
   // Its prompt names no language and no task, and its result no language.
-  bool is_bare(const Window& window) const {
+  bool has_bare_prompt(const Window& window) const {
     return !trained().has_language && given_language(window).empty() && !translates(window);
   }
 
   LanguageProbabilities detect_language(Stream stream) const {
-    const Step step = runner_.step(stream, {{special_.start}})[0];
+    const DecoderOutput step = runner_.step(stream, {{special_.start}})[0];
     return LanguageProbabilities::from_logits(special_, logits_of(step));
   }
 
@@ -173,20 +175,17 @@ class Whisper : public Recognizer {
                                        const Stream& stream, int64_t row) const {
     const ProfiledStage stage("detecting languages");
     const std::span<const float> samples = window.clip->samples;
-    const auto sample_at = [&](double time) {
-      return std::min<int64_t>(std::llround(time * kRecognizerSampleRate), std::ssize(samples));
-    };
     const auto within_window = [&](TimeSpan part) {
-      const int64_t first = sample_at(part.start) / kPositionSamples;
-      const int64_t count = (sample_at(part.end) / kPositionSamples) - first;
-      return detect_language(runner_.excerpt(stream, row, {first, count}, window.stretch.steps()));
+      const int64_t first = sample_at(samples, part.start) / kPositionSamples;
+      const int64_t count = (sample_at(samples, part.end) / kPositionSamples) - first;
+      return detect_language(runner_.excerpt(stream, row, {first, count}, window.audio.steps()));
     };
     const auto alone = [&](TimeSpan part) {
       Stream own = runner_.start(1);
-      runner_.listen(own, 0, samples.first(sample_at(part.end)).subspan(sample_at(part.start)));
+      runner_.encode(own, 0, samples_in(samples, part));
       return detect_language(std::move(own));
     };
-    return find_language_changes(detected, window.clip->utterances, window.stretch.seconds(window.stretch.steps()),
+    return find_language_changes(detected, window.clip->utterances, window.audio.seconds(window.audio.steps()),
                                  {within_window, alone});
   }
 
@@ -194,7 +193,7 @@ class Whisper : public Recognizer {
   // decoded, since it holds several.
   bool begin(Window& window, std::span<const float> logits, const Stream& stream, int64_t row) const {
     std::vector<Candidate> languages{{given_language(window)}};
-    if (languages[0].language.empty() && !is_bare(window)) {
+    if (languages[0].language.empty() && !has_bare_prompt(window)) {
       const auto detected = LanguageProbabilities::from_logits(special_, logits);
       std::string& usual = window.clip->recording->detected_language;
       window.result->language_changes = language_changes(window, detected, stream, row);
@@ -202,19 +201,21 @@ class Whisper : public Recognizer {
         if (usual.empty()) usual = detected.best().language;
         return false;
       }
-      // A translation reads as well whichever language it is said to be from.
+      // A translation scores about the same for any source language, so trying several would decide nothing.
       languages =
           translates(window) ? std::vector{Candidate{detected.best().language}} : candidates_of(detected, usual);
     }
-    window.fallback.emplace(std::move(languages), window.first_temperature(), /*heats=*/!window.clip->is_retry);
+    window.fallback.emplace(std::move(languages), window.first_temperature(),
+                            /*raises_temperature=*/!window.clip->is_retry);
     return true;
   }
 
   std::vector<int64_t> prompt_of(const Window& window) const {
     const std::string language = window.fallback ? window.fallback->language() : "";
     std::vector<int64_t> prompt = window.context;
-    std::ranges::copy(is_bare(window) ? std::vector{special_.start} : special_.prompt(language, translates(window)),
-                      std::back_inserter(prompt));
+    std::ranges::copy(
+        has_bare_prompt(window) ? std::vector{special_.start} : special_.prompt(language, translates(window)),
+        std::back_inserter(prompt));
     return prompt;
   }
 
@@ -225,11 +226,11 @@ class Whisper : public Recognizer {
     std::vector<Tensor> keys(batch.size());
     for (int64_t row = 0; row < std::ssize(batch); ++row) {
       monitor.throw_if_cancelled();
-      const Tensor heard = runner_.listen(stream, row, batch[row].stretch.samples());
-      if (batch[row].options().word_times) keys[row] = heard;
+      const Tensor alignment_keys = runner_.encode(stream, row, batch[row].audio.samples());
+      if (batch[row].options().word_times) keys[row] = alignment_keys;
     }
 
-    const std::vector<Step> first = runner_.step(stream, {batch.size(), {special_.start}});
+    const std::vector<DecoderOutput> first = runner_.step(stream, {batch.size(), {special_.start}});
     std::vector<int64_t> rows;
     std::vector<std::vector<int64_t>> prompts;
     std::vector<Search> searches;
@@ -250,27 +251,28 @@ class Whisper : public Recognizer {
     std::vector<Window> unfinished;
     for (auto search = searches.begin(); const int64_t row : rows) {
       const double no_speech = probability_of(special_.no_speech(), logits_of(first[row]));
-      if (!settle(batch[row], search++->best(), no_speech, keys[row])) unfinished.push_back(std::move(batch[row]));
+      if (!finish_attempt(batch[row], search++->best(), no_speech, keys[row]))
+        unfinished.push_back(std::move(batch[row]));
     }
     return unfinished;
   }
 
-  // Takes the text of an attempt. False if the window was changed to what must be tried next.
-  bool settle(Window& window, const Hypothesis& hypothesis, double no_speech, const Tensor& keys) const {
+  // Records the result of an attempt. False if the window was changed to what must be tried next.
+  bool finish_attempt(Window& window, const Hypothesis& hypothesis, double no_speech, const Tensor& keys) const {
     const std::string text = text_.decode(hypothesis.tokens());
-    const Decoding figures{.mean_log_probability = hypothesis.mean_log_probability(),
+    const Decoding metrics{.mean_log_probability = hypothesis.mean_log_probability(),
                            .no_speech_probability = no_speech,
                            .compression_ratio = compression_ratio(text),
                            .temperature = std::round(hypothesis.temperature() * 1000) / 1000.0};
     Fallback& fallback = *window.fallback;
     const bool english =
-        given_language(window).empty() && !is_bare(window) && !translates(window) && looks_like_english(text);
+        given_language(window).empty() && !has_bare_prompt(window) && !translates(window) && looks_like_english(text);
     if (english) fallback.suspect_english();
     const bool same_english = english && window.best && are_alike(window.best->tokens(), hypothesis.tokens()) &&
                               looks_like_english(text_.decode(window.best->tokens()));
-    if (fallback.record(figures, hypothesis.ended(), same_english)) {
+    if (fallback.record(metrics, hypothesis.ended(), same_english)) {
       window.best = hypothesis;
-      window.best_figures = figures;
+      window.best_metrics = metrics;
     }
     if (fallback.silent()) return true;
     if (!fallback.done()) return false;
@@ -279,11 +281,11 @@ class Whisper : public Recognizer {
     std::string& usual = window.clip->recording->detected_language;
     if (usual.empty() && fallback.passed()) usual = fallback.best_language();
 
-    const Hypothesis::Reading reading = window.best->read(window.stretch.steps());
+    const Hypothesis::Segmentation segmentation = window.best->segment(window.audio.steps());
     const int64_t left =
-        reading.resume_at ? std::ssize(window.stretch.samples()) - (*reading.resume_at * kPositionSamples) : 0;
+        segmentation.resume_at ? std::ssize(window.audio.samples()) - (*segmentation.resume_at * kPositionSamples) : 0;
     const bool resumes = left >= kShortestRemainder;
-    add_phrases(window, reading.spans, resumes ? *reading.resume_at : window.stretch.steps(), keys);
+    add_phrases(window, segmentation.spans, resumes ? *segmentation.resume_at : window.audio.steps(), keys);
     if (!resumes) return true;
     window = {window.clip,
               window.result,
@@ -298,7 +300,7 @@ class Whisper : public Recognizer {
                    const Tensor& keys) const {
     if (spans.empty()) return;
     const Hypothesis& best = *window.best;
-    std::vector<Phrase> phrases = phrases_of(best, spans, text_, window.stretch, window.best_figures);
+    std::vector<Phrase> phrases = phrases_of(best, spans, text_, window.audio, window.best_metrics);
     if (window.options().word_times) {
       std::vector<int64_t> starts;
       if (keys) {
@@ -308,7 +310,7 @@ class Whisper : public Recognizer {
                                            keys.rows(0, std::min(steps, keys.size(0))));
         starts.push_back(steps);
       }
-      add_words(phrases, best, spans, text_, window.stretch, starts);
+      add_words(phrases, best, spans, text_, window.audio, starts);
     }
     for (Phrase& phrase : phrases) {
       if (!phrase.text.empty()) window.result->phrases.push_back(std::move(phrase));

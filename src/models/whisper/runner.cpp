@@ -47,8 +47,8 @@ Stream Runner::start(int64_t rows) const {
   return {*decoder_, declared_states_.empty() ? sherpa_states() : declared_states_, rows};
 }
 
-// One window fills the encoder's products; more would only take memory.
-Tensor Runner::listen(Stream& stream, int64_t row, std::span<const float> window) const {
+// One window already keeps the encoder's matrix products efficient, so a batch would only take more memory.
+Tensor Runner::encode(Stream& stream, int64_t row, std::span<const float> window) const {
   const Tensor audio = Tensor::zeros(DType::f32, {1, window_samples_});
   std::copy_n(window.begin(), std::min<int64_t>(std::ssize(window), window_samples_), audio.values<float>().begin());
   const std::vector<Tensor> outputs = encoder_->run(front_end_->run({audio}), stream.places(row));
@@ -69,19 +69,19 @@ Stream Runner::excerpt(const Stream& stream, int64_t row, Stream::Positions part
   return one;
 }
 
-Stream Runner::deaf() const {
+Stream Runner::start_without_audio() const {
   Stream one = start(1);
   one.set_zeros(window_samples_ / kPositionSamples);
   return one;
 }
 
-std::vector<Step> Runner::step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const {
+std::vector<DecoderOutput> Runner::step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const {
   const int64_t count = std::ssize(tokens.at(0));
   std::vector<int64_t> flat;
   for (const std::vector<int64_t>& row : tokens) flat.insert(flat.end(), row.begin(), row.end());
   const std::vector<Tensor> outputs = stream.run({Tensor::of<int64_t>(flat, {stream.rows(), count})}, count);
   const Tensor& logits = outputs.at(0);
-  std::vector<Step> rows;
+  std::vector<DecoderOutput> rows;
   rows.reserve(stream.rows());
   for (int64_t row = 0; row < stream.rows(); ++row)
     rows.push_back({logits.row(row).row(logits.size(1) - 1), aligner_ ? outputs.back().row(row) : Tensor()});

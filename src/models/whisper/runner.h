@@ -6,9 +6,14 @@
 #include "engine/stream.h"
 #include "models/tasks/graph_source.h"
 #include "models/whisper/alignment.h"
-#include "models/whisper/step.h"
 
 namespace voxport::whisper {
+
+// What a run of the decoder gives for one row.
+struct DecoderOutput {
+  Tensor logits;   // [vocabulary]
+  Tensor queries;  // [alignment heads, head size], or none.
+};
 
 class Runner {
  public:
@@ -25,14 +30,14 @@ class Runner {
   Stream start(int64_t rows) const;
   // Encodes a window, padded with silence, for that row. Returns the alignment heads' keys [positions, heads, size], or
   // none.
-  Tensor listen(Stream& stream, int64_t row, std::span<const float> window) const;
-  // A stream of one row that hears only a part of that row's window, which is repeated in place of the rest of its
+  Tensor encode(Stream& stream, int64_t row, std::span<const float> window) const;
+  // A stream of one row that attends to only a part of that row's window, which is repeated in place of the rest of its
   // first `filled` positions. The padding stays, as the decoder expects it.
   Stream excerpt(const Stream& stream, int64_t row, Stream::Positions part, int64_t filled) const;
-  // A stream of one row that hears nothing at all, not even silence.
-  Stream deaf() const;
+  // A stream of one row whose cross-attention keys and values are all zero.
+  Stream start_without_audio() const;
   // Feeds each row its tokens, of which all have equally many.
-  std::vector<Step> step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const;
+  std::vector<DecoderOutput> step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const;
 
  private:
   std::unique_ptr<Session> encoder_;

@@ -12,42 +12,42 @@ Search::Search(const SpecialTokens& special, float temperature, const Beam& beam
       single_(temperature > 0 || beam.is_greedy()),
       live_{{{}, Hypothesis(special, temperature, timestamps)}} {}
 
-std::vector<Search::Row> Search::advance(std::span<const Step> steps) {
-  if (!single_) return branch_out(steps);
+std::vector<Search::Row> Search::advance(std::span<const DecoderOutput> outputs) {
+  if (!single_) return extend_beam(outputs);
   Hypothesis& hypothesis = live_[0].hypothesis;
-  hypothesis.advance(steps[0]);
+  hypothesis.sample(outputs[0].logits.values<float>(), outputs[0].queries);
   if (hypothesis.ended()) return {};
   return {{0, hypothesis.tokens().back()}};
 }
 
-std::vector<Search::Row> Search::branch_out(std::span<const Step> steps) {
-  struct Offer : Path {
+std::vector<Search::Row> Search::extend_beam(std::span<const DecoderOutput> outputs) {
+  struct Extension : Path {
     int64_t from;
     Hypothesis::Choice choice;
   };
-  std::vector<Offer> offers;
+  std::vector<Extension> extensions;
   for (int64_t from = 0; from < std::ssize(live_); ++from) {
     const Branch& branch = live_[from];
-    for (const Hypothesis::Choice& choice : branch.hypothesis.choices(steps[from].logits.values<float>(), *beam_))
-      offers.push_back(
+    for (const Hypothesis::Choice& choice : branch.hypothesis.choices(outputs[from].logits.values<float>(), *beam_))
+      extensions.push_back(
           {{branch.score + choice.score, beam_->hotwords.after(branch.match, choice.token)}, from, choice});
   }
-  beam_->prune(offers);
+  beam_->prune(extensions);
 
   std::vector<Branch> next;
   std::vector<Row> rows;
-  for (const Offer& offer : offers) {
-    Branch branch{offer, live_[offer.from].hypothesis};
-    branch.hypothesis.take(offer.choice, steps[offer.from].queries);
+  for (const Extension& extension : extensions) {
+    Branch branch{extension, live_[extension.from].hypothesis};
+    branch.hypothesis.append(extension.choice, outputs[extension.from].queries);
     if (!branch.hypothesis.ended()) {
       next.push_back(std::move(branch));
-      rows.push_back({offer.from, offer.choice.token});
+      rows.push_back({extension.from, extension.choice.token});
     } else if (!ended_ || beam_->final_rank(branch) > beam_->final_rank(*ended_)) {
       ended_ = std::move(branch);
     }
   }
   live_ = std::move(next);
-  // Scores only fall, but for hotwords that have not begun; and going on for those would add them to the text's end.
+  // Only a new hotword could still raise a live score, and waiting for one would append hotwords to the text.
   if (ended_ && (live_.empty() || beam_->final_rank(*ended_) >= beam_->rank(live_[0]))) {
     live_.clear();
     return {};
@@ -62,7 +62,7 @@ const Hypothesis& Search::best() const {
 }
 
 void generate(const Runner& runner, Stream& stream, std::vector<std::vector<int64_t>> prompts,
-              std::span<Search> searches, int64_t most_steps, const Monitor& monitor) {
+              std::span<Search> searches, int64_t max_tokens, const Monitor& monitor) {
   struct Active {
     Search* search;
     int64_t first_row;
@@ -71,15 +71,15 @@ void generate(const Runner& runner, Stream& stream, std::vector<std::vector<int6
   std::vector<Active> active;
   for (Search& search : searches) active.push_back({&search, std::ssize(active), std::vector<Search::Row>(1)});
   std::vector<std::vector<int64_t>> inputs = std::move(prompts);
-  for (int64_t step = 0; step < most_steps; ++step) {
+  for (int64_t step = 0; step < max_tokens; ++step) {
     monitor.throw_if_cancelled();
-    const std::vector<Step> steps = runner.step(stream, inputs);
+    const std::vector<DecoderOutput> outputs = runner.step(stream, inputs);
     const ProfiledStage stage("searching");
     for (size_t i = active.size(); i-- > 0;) {
       Active& each = active[i];
-      each.rows = each.search->advance(std::span(steps).subspan(each.first_row, each.rows.size()));
+      each.rows = each.search->advance(std::span(outputs).subspan(each.first_row, each.rows.size()));
       if (!each.rows.empty()) continue;
-      // The last takes its place, so that only one window's audio moves.
+      // The last takes its place, so that only one window's keys and values are copied.
       std::swap(each, active.back());
       active.pop_back();
     }

@@ -10,7 +10,7 @@ namespace voxport::whisper {
 
 class Search {
  public:
-  // Above temperature 0 it draws one hypothesis, whatever the beam. `beam` must outlive it.
+  // Above temperature 0 it samples one hypothesis, whatever the beam. `beam` must outlive it.
   Search(const SpecialTokens& special, float temperature, const Beam& beam, bool timestamps = true);
 
   // A row of the decoder's next run: the one of the last run that it continues, and its token.
@@ -18,9 +18,9 @@ class Search {
     int64_t from;
     int64_t token;
   };
-  // Takes a step for each row, of which there is one at first. Returns no rows when it is done, and otherwise always
-  // equally many, so that no window's audio has to move.
-  std::vector<Row> advance(std::span<const Step> steps);
+  // Takes the decoder's output for each row, of which there is one at first. Returns no rows when it is done, and
+  // otherwise always equally many, so that no window's keys and values have to be copied.
+  std::vector<Row> advance(std::span<const DecoderOutput> outputs);
 
   // Of those that ended, or that were cut off.
   const Hypothesis& best() const;
@@ -29,7 +29,7 @@ class Search {
   struct Branch : Path {
     Hypothesis hypothesis;
   };
-  std::vector<Row> branch_out(std::span<const Step> steps);
+  std::vector<Row> extend_beam(std::span<const DecoderOutput> outputs);
 
   const Beam* beam_;
   bool single_;
@@ -37,9 +37,9 @@ class Search {
   std::optional<Branch> ended_;
 };
 
-// Runs each search on its row of `stream`, from its prompt, for at most `most_steps` tokens. The prompts are equally
+// Runs each search on its row of `stream`, from its prompt, for at most `max_tokens` tokens. The prompts are equally
 // long.
 void generate(const Runner& runner, Stream& stream, std::vector<std::vector<int64_t>> prompts,
-              std::span<Search> searches, int64_t most_steps, const Monitor& monitor);
+              std::span<Search> searches, int64_t max_tokens, const Monitor& monitor);
 
 }  // namespace voxport::whisper

@@ -15,8 +15,8 @@ constexpr float kLeastTimestampLogOdds = -2;
 
 TrainedPrompt find_trained_prompt(const Runner& runner, const SpecialTokens& special) {
   TrainedPrompt trained;
-  Stream stream = runner.deaf();
-  Step step = runner.step(stream, {{special.start}})[0];
+  Stream stream = runner.start_without_audio();
+  DecoderOutput step = runner.step(stream, {{special.start}})[0];
   std::span<const float> logits = special.checked(step.logits.values<float>());
   if (special.multilingual()) {
     trained.has_language = std::ranges::any_of(special.languages, [&](const auto& language) {

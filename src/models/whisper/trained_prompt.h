@@ -1,5 +1,5 @@
-// Which special tokens a decoder was last trained with. No setting records that, so the decoder is asked, with no
-// sound.
+// Which special tokens a decoder was last trained with. No setting records that, so it is read from the logits
+// of a run without audio.
 #pragma once
 
 #include "models/whisper/runner.h"

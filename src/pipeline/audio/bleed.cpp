@@ -14,7 +14,7 @@ constexpr size_t kSize = kSpeechFrameSamples;
 constexpr size_t kFirstBin = 4;
 constexpr size_t kBinsPerBand = 2;
 // Of a frame's energy, what may still ring in the next: a room that takes 0.6 s to fall by 60 dB.
-constexpr float kRinging = 0.5F;
+constexpr float kReverberation = 0.5F;
 // A room colours each band differently.
 constexpr float kColouring = 10;
 // How far the pauses' energy in a band goes above its least, by chance.
@@ -28,21 +28,21 @@ using Bins = std::array<std::complex<float>, kSize>;
 
 // Under a Hann window.
 Bins fourier_transform(std::span<const float> samples) {
-  static const Bins kTurns = [] {
-    Bins turns;
+  static const Bins kTwiddles = [] {
+    Bins twiddles;
     for (size_t i = 0; i < kSize; ++i)
-      turns[i] = std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(i) / kSize);
-    return turns;
+      twiddles[i] = std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(i) / kSize);
+    return twiddles;
   }();
   Bins bins{};
   for (size_t i = 0, reversed = 0; i < samples.size(); ++i) {
-    bins[reversed] = samples[i] * (1 - kTurns[i].real());
+    bins[reversed] = samples[i] * (1 - kTwiddles[i].real());
     for (size_t bit = kSize / 2; bit > 0 && ((reversed ^= bit) & bit) == 0;) bit /= 2;
   }
   for (size_t half = 1; half < kSize; half *= 2) {
     for (size_t first = 0; first < kSize; first += 2 * half) {
       for (size_t i = 0; i < half; ++i) {
-        const std::complex<float> turned = bins[first + half + i] * kTurns[i * (kSize / 2 / half)];
+        const std::complex<float> turned = bins[first + half + i] * kTwiddles[i * (kSize / 2 / half)];
         bins[first + half + i] = bins[first + i] - turned;
         bins[first + i] += turned;
       }
@@ -60,12 +60,13 @@ void BleedFinder::add(size_t run, std::span<const float> samples, std::span<cons
   for (size_t index = 0; index * kSize < samples.size(); ++index) {
     const Bins bins =
         fourier_transform(samples.subspan(index * kSize, std::min(kSize, samples.size() - (index * kSize))));
-    Frame frame{.speech = probabilities.empty() || probabilities[index] >= 0.5F};
+    Frame frame{.speech = probabilities.empty() || probabilities[index] >= kSpeechThreshold};
     for (size_t bin = 0; bin < kBands * kBinsPerBand; ++bin) {
       frame.bands[bin / kBinsPerBand] += std::norm(bins[kFirstBin + bin]);
     }
     for (size_t band = 0; band < kBands; ++band) {
-      frame.lasting[band] = std::max(frame.bands[band], frames.empty() ? 0 : kRinging * frames.back().lasting[band]);
+      frame.reverberant[band] =
+          std::max(frame.bands[band], frames.empty() ? 0 : kReverberation * frames.back().reverberant[band]);
     }
     frame.energy = sum_of(frame.bands);
     frames.push_back(frame);
@@ -82,7 +83,7 @@ float BleedFinder::energy_of(const Run& run) const {
   return energy;
 }
 
-// A run passes another only by a clear margin, so that a voice which two hold alike stays with one of them.
+// A run moves ahead only if it is clearly louder, so that a voice which two hold equally stays with one of them.
 void BleedFinder::rank_runs() {
   constexpr float kMargin = 2;
   std::vector<float> energies(runs_.size());
@@ -95,7 +96,7 @@ void BleedFinder::rank_runs() {
   }
 }
 
-BleedFinder::Spectrum BleedFinder::least_of(const Run& run) const {
+BleedFinder::Spectrum BleedFinder::noise_floor(const Run& run) const {
   Spectrum noise;
   noise.fill(INFINITY);
   for (size_t index = 1; index < run.frames.size() && index <= next_ + kLookaheadFrames; ++index) {
@@ -131,37 +132,37 @@ float BleedFinder::coupling(const Run& source, const Run& other, const Spectrum&
   return *typical;
 }
 
-BleedFinder::Account BleedFinder::account_for(const Run& run, std::span<const size_t> sources) const {
+BleedFinder::EnergySplit BleedFinder::split_energy(const Run& run, std::span<const size_t> sources) const {
   const auto [first, end] = around(kOwnReach);
-  const Spectrum noise = least_of(run);
+  const Spectrum noise = noise_floor(run);
   std::vector<Spectrum> bleed(end - first);
   for (const size_t source : sources) {
     const float share = coupling(runs_[source], run, noise);
     for (size_t index = first; index < end; ++index) {
-      const Spectrum& lasting = runs_[source].frames[index].lasting;
-      for (size_t band = 0; band < kBands; ++band) bleed[index - first][band] += share * lasting[band];
+      const Spectrum& reverberant = runs_[source].frames[index].reverberant;
+      for (size_t band = 0; band < kBands; ++band) bleed[index - first][band] += share * reverberant[band];
     }
   }
-  Account account;
+  EnergySplit split;
   for (size_t index = first; index < end; ++index) {
     for (size_t band = 0; band < kBands; ++band) {
       const float sound = std::max(0.0F, run.frames[index].bands[band] - (kNoiseSpread * noise[band]));
-      const float foreign = std::min(sound, kColouring * bleed[index - first][band]);
-      account.foreign += foreign;
-      account.own += sound - foreign;
+      const float from_others = std::min(sound, kColouring * bleed[index - first][band]);
+      split.from_others += from_others;
+      split.own += sound - from_others;
     }
   }
-  // The noise's rare peaks are nobody's voice.
-  account.own = std::max(0.0F, account.own - (sum_of(noise) * static_cast<float>(end - first)));
-  return account;
+  // Allows for the noise's rare peaks.
+  split.own = std::max(0.0F, split.own - (sum_of(noise) * static_cast<float>(end - first)));
+  return split;
 }
 
-// The verdict is slow to change: a voice's soft syllables stay with it, and a bleed's pauses with the bleed.
-bool BleedFinder::is_bleed(Run& run, const Account& account) {
+// The decision has hysteresis: a voice's soft syllables stay with it, and a bleed's pauses with the bleed.
+bool BleedFinder::is_bleed(Run& run, const EnergySplit& split) {
   constexpr float kFading = 0.9F;  // 14 dB a second.
-  const bool bleed = run.recent_bleed > 0 ? account.own < std::max(account.foreign / 2, run.recent_bleed / 20)
-                                          : account.own < account.foreign / 10;
-  run.recent_bleed = bleed ? std::max(account.foreign, kFading * run.recent_bleed) : 0;
+  const bool bleed = run.recent_bleed > 0 ? split.own < std::max(split.from_others / 2, run.recent_bleed / 20)
+                                          : split.own < split.from_others / 10;
+  run.recent_bleed = bleed ? std::max(split.from_others, kFading * run.recent_bleed) : 0;
   return bleed;
 }
 
@@ -170,8 +171,8 @@ std::vector<bool> BleedFinder::judge_next() {
   std::vector<bool> bleeds(runs_.size());
   std::vector<size_t> sources;
   for (const size_t run : order_) {
-    const Account account = sources.empty() ? Account{.own = INFINITY} : account_for(runs_[run], sources);
-    bleeds[run] = is_bleed(runs_[run], account);
+    const EnergySplit split = sources.empty() ? EnergySplit{.own = INFINITY} : split_energy(runs_[run], sources);
+    bleeds[run] = is_bleed(runs_[run], split);
     if (!bleeds[run] && sources.size() < kMaxSources) sources.push_back(run);
   }
   if (next_ < kLookaheadFrames) {

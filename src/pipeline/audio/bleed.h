@@ -30,7 +30,7 @@ class BleedFinder {
 
   struct Frame {
     Spectrum bands;
-    Spectrum lasting;  // With the reverberation that a room may add.
+    Spectrum reverberant;  // With the reverberation that a room may add.
     float energy;
     bool speech;
   };
@@ -41,8 +41,8 @@ class BleedFinder {
   };
 
   // A run's energy above its noise, around the frame being judged.
-  struct Account {
-    float foreign = 0;
+  struct EnergySplit {
+    float from_others = 0;
     float own = 0;
   };
 
@@ -50,12 +50,12 @@ class BleedFinder {
   std::pair<size_t, size_t> around(size_t reach) const;
   float energy_of(const Run& run) const;
   void rank_runs();
-  // In each band, around the frame being judged: a measure of the run's noise.
-  Spectrum least_of(const Run& run) const;
-  // The share of the source's energy that reaches the other; 0 if the source does not speak, or is not heard there.
+  // The run's lowest energy in each band, around the frame being judged.
+  Spectrum noise_floor(const Run& run) const;
+  // The share of the source's energy that reaches the other; 0 if the source does not speak, or stays below its noise.
   float coupling(const Run& source, const Run& other, const Spectrum& noise) const;
-  Account account_for(const Run& run, std::span<const size_t> sources) const;
-  static bool is_bleed(Run& run, const Account& account);
+  EnergySplit split_energy(const Run& run, std::span<const size_t> sources) const;
+  static bool is_bleed(Run& run, const EnergySplit& split);
 
   std::vector<Run> runs_;
   std::vector<size_t> order_;  // Of the runs, the loudest first.

@@ -65,7 +65,7 @@ double ClipReader::fill() {
   return waited < kLongestStep ? 0 : waited;
 }
 
-// The buffers, as far as that.
+// Runs the detector and the bleed finder up to that sample of the buffers.
 void ClipReader::examine(size_t samples) {
   for (size_t index = 0; index < lanes_.size(); ++index) {
     Lane& lane = lanes_[index];
@@ -77,7 +77,7 @@ void ClipReader::examine(size_t samples) {
   examined_ = samples;
 }
 
-// The samples too: a model would read them in the padding around a lane's own speech.
+// Zeroes the samples too, or the model would transcribe them in the padding around a lane's own speech.
 void ClipReader::silence_bleed(size_t samples) {
   for (size_t first = 0; first < samples; first += kSpeechFrameSamples) {
     const std::vector<bool> bleeds = bleed_->judge_next();
@@ -111,7 +111,7 @@ std::vector<SpeechClip> ClipReader::advance() {
   const size_t held = lanes_[0].buffer.size();
   const ProfiledStage stage("finding speech");
   examine(held - (ended_ ? 0 : held % kSpeechFrameSamples));
-  // Someone who listens live is not kept waiting for what follows.
+  // A live source gets no lookahead, which would delay its words.
   const size_t kept = bleed_ && !ended_ && waited == 0 ? BleedFinder::kLookaheadFrames * kSpeechFrameSamples : 0;
   const size_t samples = examined_ - std::min(kept, examined_);
   if (bleed_) silence_bleed(samples);

@@ -56,7 +56,7 @@ void HumFilter::high_pass(std::span<float> frame) {
   sections_ = sections;
 }
 
-// A comb doubles the energy of noise, so one that halves that of the pauses has found a buzz.
+// A comb filter doubles the energy of noise, so one that halves the energy of the pauses is removing mains hum.
 void HumFilter::cancel_harmonics(std::span<float> frame) {
   constexpr float kRisePerFrame = 1.1F;  // 13 dB a second.
   recent_.insert(recent_.end(), frame.begin(), frame.end());

@@ -11,7 +11,7 @@ class HumFilter {
  public:
   HumFilter();
 
-  // In place, at the recognizers' rate, a frame of about 30 ms at a time. The result is for a detector, not for ears.
+  // In place, at the recognizers' rate, a frame of about 30 ms at a time. The result is only for the detector.
   void apply(std::span<float> frame);
 
  private:

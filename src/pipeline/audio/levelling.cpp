@@ -11,16 +11,15 @@ namespace voxport {
 namespace {
 
 constexpr int64_t kLevelFrameSamples = kSpeechFrameSamples;
-constexpr float kSpeech = 0.5F;
 // A soft stretch stays 15 dB under the clip's level, for 0.6 s of speech: longer than a breath or an unstressed word.
 constexpr float kSoft = 0.18F;
 constexpr int64_t kFewestSoftFrames = 19;
 constexpr float kLargestGain = 30;
-// The detector is late to hear a word begin.
+// The detector finds the start of a word late.
 constexpr int64_t kLeadFrames = 6;
 
 struct Frame {
-  float size;  // Root mean square.
+  float rms;
   bool speech;
   float gain = 1;
 };
@@ -31,7 +30,7 @@ std::vector<Frame> frames_of(std::span<const float> samples, std::span<const flo
     const std::span<const float> frame = samples.first(std::min(kSpeechFrameSamples, samples.size()));
     float energy = 0;
     for (const float sample : frame) energy += sample * sample;
-    frames.push_back({std::sqrt(energy / kLevelFrameSamples), probability >= kSpeech});
+    frames.push_back({std::sqrt(energy / kLevelFrameSamples), probability >= kSpeechThreshold});
     samples = samples.subspan(frame.size());
   }
   return frames;
@@ -39,13 +38,13 @@ std::vector<Frame> frames_of(std::span<const float> samples, std::span<const flo
 
 // That of the stressed syllables: a tenth of the speech is louder. 0 if there is too little speech to tell.
 float level_of(std::span<const Frame> frames) {
-  std::vector<float> sizes;
+  std::vector<float> levels;
   for (const Frame& frame : frames) {
-    if (frame.speech) sizes.push_back(frame.size);
+    if (frame.speech) levels.push_back(frame.rms);
   }
-  if (std::ssize(sizes) < kFewestSoftFrames) return 0;
-  const auto loud = sizes.begin() + (std::ssize(sizes) * 9 / 10);
-  std::ranges::nth_element(sizes, loud);
+  if (std::ssize(levels) < kFewestSoftFrames) return 0;
+  const auto loud = levels.begin() + (std::ssize(levels) * 9 / 10);
+  std::ranges::nth_element(levels, loud);
   return *loud;
 }
 
@@ -57,7 +56,7 @@ void raise(std::span<Frame> stretch, float level) {
   int64_t end = std::ssize(stretch);
   while (!stretch[end - 1].speech) --end;
   for (int64_t i = std::max<int64_t>(0, first - kLeadFrames); i < end; ++i)
-    stretch[i].gain = std::min(level / std::max(own_level, stretch[i].size), kLargestGain);
+    stretch[i].gain = std::min(level / std::max(own_level, stretch[i].rms), kLargestGain);
 }
 
 // A frame's gain moves between those at its two borders, each the lesser of its neighbours', so nothing clicks.
@@ -79,7 +78,7 @@ void raise_soft_speech(std::span<float> samples, std::span<const float> probabil
   require(probabilities.size() == count, "expected {} speech probabilities, found {}", count, probabilities.size());
   std::vector<Frame> frames = frames_of(samples, probabilities);
   const float level = level_of(frames);
-  const auto is_soft = [&](const Frame& frame) { return frame.size < kSoft * level; };
+  const auto is_soft = [&](const Frame& frame) { return frame.rms < kSoft * level; };
   for (auto begin = std::ranges::find_if(frames, is_soft); begin != frames.end();) {
     const auto end = std::find_if_not(begin, frames.end(), is_soft);
     raise({begin, end}, level);

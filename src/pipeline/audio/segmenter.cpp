@@ -17,12 +17,9 @@ constexpr int64_t frames_in(double seconds) {
   return static_cast<int64_t>(seconds * kRecognizerSampleRate) / kFrameSamples;
 }
 
-// Speech starts with kMinConfidentFrames at kSpeechStart or more, and lasts until a frame under kSpeechEnd.
-constexpr float kSpeechStart = 0.5F;
+// Speech starts with kMinConfidentFrames at kSpeechThreshold or more, and lasts until a frame under kSpeechEnd.
 constexpr float kSpeechEnd = 0.2F;
 constexpr int64_t kMinConfidentFrames = 2;
-// In a breath between two clauses the probability often falls no lower than 0.6.
-constexpr float kPause = 0.8F;
 constexpr int64_t kPadFrames = frames_in(kSpeechPadSeconds);
 constexpr int64_t kClipEndingPauseFrames = frames_in(2);
 // Read past a clip's limit before cutting it, to see the whole of a pause that lies across the limit.
@@ -80,7 +77,7 @@ Segmenter::Frame Segmenter::make_frame(std::span<const float> samples, float pro
 }
 
 void Segmenter::gate(const Frame& frame) {
-  if (frame.probability >= kSpeechStart) ++confident_frames_;
+  if (frame.probability >= kSpeechThreshold) ++confident_frames_;
   if (frame.probability < kSpeechEnd) confident_frames_ = 0;
   frames_since_speech_ = confident_frames_ >= kMinConfidentFrames ? 0 : frames_since_speech_ + 1;
 
@@ -110,7 +107,7 @@ int64_t Segmenter::kept_samples() const {
 
 int64_t Segmenter::choose_cut() const {
   if (const int64_t cut = best_pause(max_frames_ / 2, max_frames_); cut > 0) return cut;
-  // A scrap of a last clip would be too short to recognise.
+  // Not so late that the last clip would be too short to recognise.
   const int64_t earliest = max_frames_ * 2 / 3;
   return quietest_point(earliest, std::clamp(std::ssize(kept_) - kLookaheadFrames, earliest, max_frames_));
 }
@@ -119,12 +116,12 @@ int64_t Segmenter::choose_cut() const {
 int64_t Segmenter::best_pause(int64_t earliest, int64_t latest) const {
   // Shorter dips also come inside words.
   constexpr int64_t kMinMarginFrames = 2;
-  // What is left of a fixed window is paid for all the same, so there a late cut is worth more.
+  // A fixed window costs the same however full it is, so there a late cut is worth more.
   const double lateness_power = fixed_window_ ? 4 : 1;
   int64_t best = 0;
   double best_score = 0;
   for (int64_t begin = 0, end = 0; begin < latest; begin = end + 1) {
-    for (end = begin; end < std::ssize(kept_) && kept_[end].probability < kPause;) ++end;
+    for (end = begin; end < std::ssize(kept_) && kept_[end].probability < kPauseThreshold;) ++end;
     const int64_t cut = std::min((begin + end) / 2, latest);
     const int64_t margin = cut - begin;
     if (cut < earliest || margin < kMinMarginFrames) continue;
@@ -172,7 +169,7 @@ void Segmenter::emit(int64_t cut) {
     probabilities.push_back(frame.probability);
   }
   // A cut can leave nothing but padding.
-  if (std::ranges::all_of(probabilities, [](float probability) { return probability < kSpeechStart; })) return;
+  if (std::ranges::all_of(probabilities, [](float probability) { return probability < kSpeechThreshold; })) return;
   if (detected_ && levels_) raise_soft_speech(clip.samples, probabilities);
   if (detected_) clip.speech = std::move(probabilities);
   clips_.push_back(std::move(clip));

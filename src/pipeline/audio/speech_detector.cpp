@@ -49,7 +49,7 @@ class SileroWeights {
   Silero network_{};
 };
 
-// Several running maxima, since each waits for its last.
+// Several running maxima, so that the loop is not one long chain of dependent operations.
 float peak_of(std::span<const float> window) {
   constexpr size_t kRuns = 16;
   static_assert(Silero::kWindowSamples % kRuns == 0);
@@ -67,7 +67,7 @@ const Silero& network() {
 
 }  // namespace
 
-// The model misses quiet speech, so it hears a recording whose recent peak is brought into the usual range.
+// The model misses quiet speech, so the gain brings the recent peak into the usual range.
 SpeechDetector::Window SpeechDetector::Pass::window_of(const Frame& frame) {
   constexpr float kDecayPerFrame = 0.99F;  // Halves in about two seconds.
   constexpr float kLowestPeak = 0.25F;
@@ -97,7 +97,7 @@ void SpeechDetector::add_pitch(Frame& frame) {
   }
 }
 
-void SpeechDetector::reconsider(std::span<Frame> frames, std::span<float> probabilities) {
+void SpeechDetector::run_second_pass(std::span<Frame> frames, std::span<float> probabilities) {
   // Clear speech reaches kSure within a few frames, and so is left alone, with its short pauses.
   constexpr float kSure = 0.99F;
   constexpr int kSureFrames = 16;
@@ -108,19 +108,19 @@ void SpeechDetector::reconsider(std::span<Frame> frames, std::span<float> probab
   constexpr float kSilence = 1e-5F;
 
   std::vector<Window> windows;
-  std::vector<bool> asked(frames.size());
+  std::vector<bool> was_run(frames.size());
   for (size_t index = 0; index < frames.size(); ++index) {
     sure_for_ = probabilities[index] >= kSure ? kSureFrames : std::max(sure_for_ - 1, 0);
     hum_filter_.apply(frames[index]);
     add_pitch(frames[index]);
     const Window window = second_.window_of(frames[index]);
-    asked[index] = sure_for_ == 0 && peak_of(frames[index]) > kSilence;
-    if (asked[index]) windows.push_back(window);
+    was_run[index] = sure_for_ == 0 && peak_of(frames[index]) > kSilence;
+    if (was_run[index]) windows.push_back(window);
   }
-  const std::vector<float> opinions = second_.run(windows);
-  auto opinion = opinions.begin();
+  const std::vector<float> second_probabilities = second_.run(windows);
+  auto next = second_probabilities.begin();
   for (size_t index = 0; index < frames.size(); ++index) {
-    const float second = asked[index] ? *opinion++ : 0;
+    const float second = was_run[index] ? *next++ : 0;
     syllable_ = second >= kConfident ? std::min(syllable_ + 1, kSyllableFrames) : 0;
     trusted_for_ = syllable_ == kSyllableFrames ? kTrustedFrames : std::max(trusted_for_ - 1, 0);
     if (trusted_for_ > 0) probabilities[index] = std::max(probabilities[index], second);
@@ -138,7 +138,7 @@ std::vector<float> SpeechDetector::detect(std::span<const float> samples) {
     windows.push_back(plain_.window_of(frame));
   }
   std::vector<float> probabilities = plain_.run(windows);
-  reconsider(frames, probabilities);
+  run_second_pass(frames, probabilities);
   return probabilities;
 }
 

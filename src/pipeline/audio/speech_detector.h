@@ -13,12 +13,16 @@ namespace voxport {
 
 // 32 ms at the recognizers' rate.
 constexpr size_t kSpeechFrameSamples = 512;
+// A frame with at least this probability is speech.
+constexpr float kSpeechThreshold = 0.5F;
+// A clip may be cut where frames fall below this. In a breath between two clauses they often fall no lower than 0.6.
+constexpr float kPauseThreshold = 0.8F;
 
 // The makers' ONNX file, which the build embeds for its weights.
 std::string_view silero_vad_model();
 
-// The model misses whispers, and speech under hum or DC. So wherever it is not sure of speech it also hears the sound
-// without hum and with a pitch added, and that second opinion counts while it keeps finding whole syllables.
+// The model misses whispers, and speech under hum or DC. So wherever it is not sure of speech, a second pass runs on
+// the sound without hum and with a pitch added. Its probabilities are used while it keeps finding whole syllables.
 // It works on the calling thread, and any number of detectors may work at once.
 class SpeechDetector {
  public:
@@ -46,14 +50,14 @@ class SpeechDetector {
   static constexpr size_t kPitchSamples = 128;
 
   void add_pitch(Frame& frame);
-  void reconsider(std::span<Frame> frames, std::span<float> probabilities);
+  void run_second_pass(std::span<Frame> frames, std::span<float> probabilities);
 
   Pass plain_;
   Pass second_;
   HumFilter hum_filter_;
   std::array<float, kPitchSamples> echo_{};
   // These count frames.
-  int sure_for_ = 0;  // Until the second opinion is asked again.
+  int sure_for_ = 0;  // Until the second pass runs again.
   int syllable_ = 0;  // For how long it has been confident.
   int trusted_for_ = 0;
 };

@@ -12,8 +12,8 @@ namespace {
 constexpr int kSortedBatches = 4;
 // Padding is computed like any other audio, so past this ratio of lengths two calls are cheaper than one.
 constexpr double kMaxLengthRatio = 1.25;
-// Those clips share no batch with the others of their track.
-constexpr int kMostClipsToFindLanguage = 4;
+// A clip that detects the language runs before the others of its track, so only a few may try.
+constexpr int kMaxClipsToDetectLanguage = 4;
 
 }  // namespace
 
@@ -25,8 +25,8 @@ void BatchQueue::end_turn(const void* caller) {
   std::ranges::stable_partition(clips_, [&](const QueuedClip& queued) { return queued.track->caller != caller; });
 }
 
-void BatchQueue::end_finding(Track& track) {
-  if (!track.context.detected_language.empty() || ++track.clips_without_language >= kMostClipsToFindLanguage) {
+void BatchQueue::end_language_detection(Track& track) {
+  if (!track.context.detected_language.empty() || ++track.clips_without_language >= kMaxClipsToDetectLanguage) {
     track.stage = Track::Stage::open;
     return;
   }
@@ -35,7 +35,7 @@ void BatchQueue::end_finding(Track& track) {
   if (next == clips_.end()) {
     track.stage = Track::Stage::fresh;
   } else {
-    next->finds_language = true;
+    next->detects_language = true;
   }
 }
 
@@ -50,15 +50,15 @@ bool BatchQueue::has_room(const void* caller) const {
   return std::ssize(clips_) < int64_t{batches} * limits_.batch_clips && seconds < batches * limits_.batch_seconds;
 }
 
-// The clips that can start: the foremost, then its companions from the best to the worst.
+// The clips that can start: the first, then its companions from the best to the worst.
 std::vector<size_t> BatchQueue::candidates() const {
   std::vector<std::pair<double, size_t>> ranked;
   std::map<const void*, int> counts;
   for (size_t index = 0; index < clips_.size(); ++index) {
     const QueuedClip& queued = clips_[index];
     if (!queued.can_start()) continue;
-    const double foremost = clips_[ranked.empty() ? index : ranked[0].second].clip.seconds();
-    const double difference = std::fabs(std::log(queued.clip.seconds() / foremost));
+    const double first = clips_[ranked.empty() ? index : ranked[0].second].clip.seconds();
+    const double difference = std::fabs(std::log(queued.clip.seconds() / first));
     ranked.emplace_back(limits_.fixed_window ? counts[queued.track->caller]++ : difference, index);
   }
   std::ranges::sort(ranked);

@@ -17,18 +17,18 @@ struct Track {
   std::function<void(const SpeechClip&, ClipResult)> recognized;
   std::function<void(std::string)> failed;
 
-  // The scheduler's: a clip that finds the language for the later ones has to finish before they start.
-  enum class Stage : uint8_t { fresh, finding_language, open };
+  // The scheduler's: a clip that detects the language for the later ones has to finish before they start.
+  enum class Stage : uint8_t { fresh, detecting_language, open };
   Stage stage = Stage::fresh;
   int clips_without_language = 0;
 };
 
 struct QueuedClip {
-  bool can_start() const { return finds_language || track->stage == Track::Stage::open; }
+  bool can_start() const { return detects_language || track->stage == Track::Stage::open; }
 
   std::shared_ptr<Track> track;
   SpeechClip clip;
-  bool finds_language = false;
+  bool detects_language = false;
 };
 
 class BatchQueue {
@@ -40,15 +40,15 @@ class BatchQueue {
   // Puts the caller's clips behind all the others.
   void end_turn(const void* caller);
 
-  // After the clip that was to find the track's language. If it found none, as in babble, the next few try in turn.
-  void end_finding(Track& track);
+  // After the clip that was to detect the track's language. If it found none, as in babble, the next few try in turn.
+  void end_language_detection(Track& track);
 
   size_t size() const { return clips_.size(); }
   bool can_start() const;
   // False once more clips would make no better batches, which bounds the memory. Every caller has room for one.
   bool has_room(const void* caller) const;
 
-  // Within the recognizer's limits and always with the foremost clip, whose caller's turn it ends. Its companions are
+  // Within the recognizer's limits and always with the first clip, whose caller's turn it ends. Its companions are
   // each caller's next for a fixed window, and otherwise those nearest to it in length. Takes no more than its share
   // of what could go to `idle_workers`.
   std::vector<QueuedClip> take_batch(int idle_workers = 1);

@@ -12,15 +12,13 @@ namespace voxport {
 namespace {
 
 constexpr double kFrameSeconds = static_cast<double>(kSpeechFrameSamples) / kRecognizerSampleRate;
-constexpr float kSpeech = 0.5F;
-// In a breath between two clauses the probability often falls no lower than 0.6. Single frames dip inside words.
-constexpr float kPause = 0.8F;
+// Single frames dip inside words.
 constexpr int64_t kFewestPauseFrames = 2;
 constexpr double kUtterancePause = 0.2;
 
 // How far a word's times may be off, and the detector's.
 constexpr double kSlack = 0.15;
-// The shortest reply, beyond that slack.
+// The speech of the shortest utterance, such as "yes", less that slack.
 constexpr double kShortestGap = 0.4;
 // Speech gives 10 to 30 bytes of UTF-8 a second, in any script.
 constexpr double kFewestBytesPerSecond = 7;
@@ -31,12 +29,12 @@ constexpr double kBytesPerDigit = 6;
 constexpr size_t kCrowdWords = 4;
 constexpr double kCrowdSeconds = 0.24;
 constexpr double kUsualWordSeconds = 0.25;
-// An alignment has to start and end somewhere, and often puts such words on the far side of speech that was skipped.
+// Alignment often puts a phrase's first or last words on the far side of speech that the model skipped.
 constexpr size_t kMostStrayWords = 2;
 constexpr double kStraySeconds = 1.5;
 constexpr double kStrayPause = 1;
-// A word whose tokens lie far apart covers no more than its letters need, and this.
-constexpr double kLongestDrawl = 1;
+// A word whose tokens lie far apart covers no more than its letters need, plus this.
+constexpr double kMaxExtraWordSeconds = 1;
 // Words that are really said twice take at least this share as long each time.
 constexpr double kLeastRepeatShare = 0.7;
 
@@ -59,7 +57,8 @@ double bytes_of(std::string_view text) {
 }
 
 TimeSpan covered_by(const Word& word) {
-  return {word.start, std::min(word.end, word.start + kLongestDrawl + (bytes_of(word.text) / kFewestBytesPerSecond))};
+  return {word.start,
+          std::min(word.end, word.start + kMaxExtraWordSeconds + (bytes_of(word.text) / kFewestBytesPerSecond))};
 }
 
 double speech_under(const SpeechMap& speech, std::span<const Word> words) {
@@ -68,39 +67,40 @@ double speech_under(const SpeechMap& speech, std::span<const Word> words) {
   return seconds;
 }
 
-void add_gap(const SpeechMap& speech, TimeSpan between, std::vector<Misfit>& misfits) {
+void add_gap(const SpeechMap& speech, TimeSpan between, std::vector<Mismatch>& mismatches) {
   const double seconds = speech.seconds_in(between);
-  if (seconds >= kShortestGap) misfits.push_back({Misfit::Kind::gap, speech.narrowed(between), seconds});
+  if (seconds >= kShortestGap) mismatches.push_back({Mismatch::Kind::gap, speech.narrowed(between), seconds});
 }
 
-void add_if_stray(const SpeechMap& speech, std::span<const Word> words, std::vector<Misfit>& misfits) {
+void add_if_stray(const SpeechMap& speech, std::span<const Word> words, std::vector<Mismatch>& mismatches) {
   for (size_t i = 1; i < words.size(); ++i) {
     const TimeSpan between{words[i - 1].end, words[i].start};
     if (std::min(i, words.size() - i) <= kMostStrayWords && speech.seconds_in(between) > kStraySeconds)
-      misfits.push_back({Misfit::Kind::stray, between, kStraySeconds});
+      mismatches.push_back({Mismatch::Kind::stray, between, kStraySeconds});
     // The first word of a sentence, lying on the skipped end of the one before.
-    if (i < 2 || !ends_sentence(words[i - 2].text) || ends_sentence(words[i - 1].text) || between.length() < kStrayPause)
+    if (i < 2 || !ends_sentence(words[i - 2].text) || ends_sentence(words[i - 1].text) ||
+        between.length() < kStrayPause)
       continue;
     const TimeSpan doubtful{words[i - 1].start, between.end - kSlack};
     const double seconds = speech.seconds_in(doubtful);
-    if (seconds >= kShortestGap) misfits.push_back({Misfit::Kind::stray, doubtful, seconds});
+    if (seconds >= kShortestGap) mismatches.push_back({Mismatch::Kind::stray, doubtful, seconds});
   }
 }
 
-void add_if_sparse(const SpeechMap& speech, const Phrase& phrase, std::vector<Misfit>& misfits) {
+void add_if_sparse(const SpeechMap& speech, const Phrase& phrase, std::vector<Mismatch>& mismatches) {
   const bool estimated = std::ranges::any_of(phrase.words, &Word::estimated);
   const double rate = estimated ? kUsualBytesPerSecond : kFewestBytesPerSecond;
   const double seconds = speech_under(speech, phrase.words) - (bytes_of(phrase.text) / rate);
-  if (seconds >= kShortestGap) misfits.push_back({Misfit::Kind::sparse, extent_of(phrase), seconds});
+  if (seconds >= kShortestGap) mismatches.push_back({Mismatch::Kind::sparse, extent_of(phrase), seconds});
 }
 
-void add_if_crowded(std::span<const Word> words, std::vector<Misfit>& misfits) {
+void add_if_crowded(std::span<const Word> words, std::vector<Mismatch>& mismatches) {
   size_t counted = 0;
   for (size_t end = kCrowdWords; end <= words.size(); ++end) {
     const TimeSpan span{words[end - kCrowdWords].start, words[end - 1].end};
     if (span.length() >= kCrowdSeconds) continue;
     const size_t more = std::min(kCrowdWords, end - std::exchange(counted, end));
-    misfits.push_back({Misfit::Kind::crowded, span, static_cast<double>(more) * kUsualWordSeconds});
+    mismatches.push_back({Mismatch::Kind::crowded, span, static_cast<double>(more) * kUsualWordSeconds});
   }
 }
 
@@ -108,7 +108,7 @@ void add_if_crowded(std::span<const Word> words, std::vector<Misfit>& misfits) {
 
 SpeechMap::SpeechMap(std::span<const float> probabilities) : probabilities_(probabilities) {
   for (int64_t begin = 0, end = 0; begin < std::ssize(probabilities); begin = end + 1) {
-    for (end = begin; end < std::ssize(probabilities) && probabilities[end] < kPause;) ++end;
+    for (end = begin; end < std::ssize(probabilities) && probabilities[end] < kPauseThreshold;) ++end;
     if (end - begin >= kFewestPauseFrames) pauses_.push_back({seconds_of(begin), seconds_of(end)});
   }
 }
@@ -116,13 +116,13 @@ SpeechMap::SpeechMap(std::span<const float> probabilities) : probabilities_(prob
 double SpeechMap::seconds_in(TimeSpan span) const {
   const auto [first, end] = frames_of(span, probabilities_.size());
   return seconds_of(std::ranges::count_if(probabilities_.subspan(first, end - first),
-                                          [](float probability) { return probability >= kSpeech; }));
+                                          [](float probability) { return probability >= kSpeechThreshold; }));
 }
 
 TimeSpan SpeechMap::narrowed(TimeSpan span) const {
   auto [first, end] = frames_of(span, probabilities_.size());
-  while (first < end && probabilities_[first] < kSpeech) ++first;
-  while (first < end && probabilities_[end - 1] < kSpeech) --end;
+  while (first < end && probabilities_[first] < kSpeechThreshold) ++first;
+  while (first < end && probabilities_[end - 1] < kSpeechThreshold) --end;
   return {seconds_of(first), seconds_of(end)};
 }
 
@@ -154,7 +154,7 @@ std::optional<double> SpeechMap::cut_before(double start) const {
   return std::min({start, middle_of(*pause), pause->start + kSpeechPadSeconds});
 }
 
-std::optional<double> SpeechMap::cut_inside(TimeSpan span, TimeSpan trouble) const {
+std::optional<double> SpeechMap::cut_inside(TimeSpan span, TimeSpan mismatch) const {
   // What a second of distance costs, in seconds of pause.
   constexpr double kDistanceCost = 0.1;
   std::optional<double> best;
@@ -162,7 +162,7 @@ std::optional<double> SpeechMap::cut_inside(TimeSpan span, TimeSpan trouble) con
   for (const TimeSpan& pause : pauses_) {
     const double cut = middle_of(pause);
     if (std::min(seconds_in({span.start, cut}), seconds_in({cut, span.end})) < kShortestGap) continue;
-    const double distance = std::min(std::fabs(cut - trouble.start), std::fabs(cut - trouble.end));
+    const double distance = std::min(std::fabs(cut - mismatch.start), std::fabs(cut - mismatch.end));
     const double score = std::min(pause.length(), kSpeechPadSeconds) - (kDistanceCost * distance);
     if (score <= best_score) continue;
     best = cut;
@@ -186,25 +186,27 @@ TimeSpan extent_of(const Phrase& phrase) {
   return {phrase.words.front().start, phrase.words.back().end};
 }
 
-std::vector<Misfit> find_misfits(const SpeechMap& speech, std::span<const Phrase* const> phrases, TimeSpan span) {
-  std::vector<Misfit> misfits;
+std::vector<Mismatch> find_mismatches(const SpeechMap& speech, std::span<const Recognition> parts, TimeSpan span) {
+  std::vector<Mismatch> mismatches;
   double reached = span.start;
   const auto cover = [&](TimeSpan said) {
-    add_gap(speech, {reached, said.start - kSlack}, misfits);
+    add_gap(speech, {reached, said.start - kSlack}, mismatches);
     reached = std::max(reached, said.end + kSlack);
   };
-  for (const Phrase* phrase : phrases) {
-    if (phrase->words.empty()) cover(extent_of(*phrase));
-    for (const Word& word : phrase->words) cover(covered_by(word));
-    add_if_stray(speech, phrase->words, misfits);
-    add_if_sparse(speech, *phrase, misfits);
-    add_if_crowded(phrase->words, misfits);
+  for (const Recognition& part : parts) {
+    for (const Phrase& phrase : part.phrases) {
+      if (phrase.words.empty()) cover(extent_of(phrase));
+      for (const Word& word : phrase.words) cover(covered_by(word));
+      add_if_stray(speech, phrase.words, mismatches);
+      add_if_sparse(speech, phrase, mismatches);
+      add_if_crowded(phrase.words, mismatches);
+    }
   }
-  add_gap(speech, {reached, span.end}, misfits);
-  return misfits;
+  add_gap(speech, {reached, span.end}, mismatches);
+  return mismatches;
 }
 
-bool doubles_words(const SpeechMap& speech, const Phrase& earlier, const Phrase& later) {
+bool duplicates_words(const SpeechMap& speech, const Phrase& earlier, const Phrase& later) {
   const auto plain = [](const Word& word) { return normalize_for_scoring(word.text, ""); };
   for (size_t count = std::min(earlier.words.size(), later.words.size()); count > 0; --count) {
     const auto ending = std::span(earlier.words).last(count);

@@ -1,4 +1,4 @@
-// Sets a clip's words against where the detector heard speech. Times are seconds on the clip's clock.
+// Compares a clip's word times with where the detector found speech. Times are seconds on the clip's clock.
 #pragma once
 
 #include <optional>
@@ -24,8 +24,8 @@ class SpeechMap {
   // In the pause after a word's end, or before its start, if there is one.
   std::optional<double> cut_after(double end) const;
   std::optional<double> cut_before(double start) const;
-  // In a pause with speech of `span` on both sides: the longer, and the nearer to an end of `trouble`, the better.
-  std::optional<double> cut_inside(TimeSpan span, TimeSpan trouble) const;
+  // In a pause with speech of `span` on both sides: the longer, and the nearer to an end of `mismatch`, the better.
+  std::optional<double> cut_inside(TimeSpan span, TimeSpan mismatch) const;
   // `span` in up to three pieces that hold speech, cut at the words beside `gap` whether or not there is a pause.
   std::vector<TimeSpan> pieces_around(TimeSpan span, TimeSpan gap) const;
 
@@ -35,12 +35,12 @@ class SpeechMap {
 };
 
 // A place where the words do not fit the speech.
-struct Misfit {
+struct Mismatch {
   enum class Kind : uint8_t {
     gap,      // Speech with no word on it.
-    stray,    // A word or two that a gap parts from the rest of their phrase.
+    stray,    // A word or two that a gap separates from the rest of their phrase.
     sparse,   // A phrase with too few letters for its speech.
-    crowded,  // Words with no time to be said in.
+    crowded,  // More words than could be said in their time.
   };
   Kind kind;
   TimeSpan span;
@@ -50,11 +50,11 @@ struct Misfit {
 // From the first word to the last, or the phrase's own times if it has none.
 TimeSpan extent_of(const Phrase& phrase);
 
-// `phrases` are in order, and are all that `span` has.
-std::vector<Misfit> find_misfits(const SpeechMap& speech, std::span<const Phrase* const> phrases, TimeSpan span);
+// The phrases of `parts` are in order, and are all that `span` has.
+std::vector<Mismatch> find_mismatches(const SpeechMap& speech, std::span<const Recognition> parts, TimeSpan span);
 
 // Whether `earlier` ends with the words that `later` starts with, and one of the two has too little speech for them.
 // They were then said once, and timed wrongly there.
-bool doubles_words(const SpeechMap& speech, const Phrase& earlier, const Phrase& later);
+bool duplicates_words(const SpeechMap& speech, const Phrase& earlier, const Phrase& later);
 
 }  // namespace voxport

@@ -1,4 +1,4 @@
-// Work that other threads leave for the one thread that owns some state, which then needs no lock.
+// Tasks that other threads post to the one thread that owns some state, which then needs no lock.
 #pragma once
 
 #include <atomic>
@@ -13,27 +13,27 @@ namespace voxport {
 
 class Mailbox {
  public:
-  using Letter = std::function<void()>;
+  using PostedTask = std::function<void()>;
 
-  void post(Letter letter) {
+  void post(PostedTask task) {
     const std::scoped_lock lock(mutex_);
-    letters_.push_back(std::move(letter));
+    tasks_.push_back(std::move(task));
     changed_.notify_all();
   }
 
-  // For a sender that can wait, so that an owner who is held up holds it up too.
+  // Back-pressure, for a sender that can wait until the owner has caught up.
   void wait_for_room() {
-    constexpr size_t kMaxLetters = 256;
+    constexpr size_t kMaxPostedTasks = 256;
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return closed_ || letters_.size() < kMaxLetters; });
+    changed_.wait(lock, [&] { return closed_ || tasks_.size() < kMaxPostedTasks; });
   }
 
   // Empty if nothing came in time.
-  std::vector<Letter> take(std::chrono::milliseconds patience = {}) {
+  std::vector<PostedTask> take(std::chrono::milliseconds timeout = {}) {
     std::unique_lock lock(mutex_);
-    if (patience.count() > 0) changed_.wait_for(lock, patience, [&] { return !letters_.empty(); });
+    if (timeout.count() > 0) changed_.wait_for(lock, timeout, [&] { return !tasks_.empty(); });
     changed_.notify_all();
-    return std::exchange(letters_, {});
+    return std::exchange(tasks_, {});
   }
 
   // The owner will take no more.
@@ -47,7 +47,7 @@ class Mailbox {
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Letter> letters_;
+  std::vector<PostedTask> tasks_;
   std::atomic<bool> closed_ = false;
 };
 

@@ -1,62 +1,30 @@
 #include "pipeline/schedule/retry.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "models/common/clips.h"
 #include "pipeline/schedule/coverage.h"
+#include "pipeline/schedule/hallucination.h"
 
 namespace voxport {
 namespace {
 
-// In seconds of misfit: what a retry has to gain, and the least that is worth more than one, and a warning. With
-// the slack around it, that is three quick words.
-constexpr double kLeastGain = 0.3;
-constexpr double kSerious = 0.6;
-// How often in a row a stretch is tried to no avail, and how many retries a clip gets at most.
-constexpr int kPatience = 3;
-constexpr int kMostRetries = 24;
-// In seconds: the silence that a last try keeps before the speech.
+// In seconds of mismatch: how much a retry has to remove for its text to be used.
+constexpr double kMinImprovement = 0.3;
+// A mismatch this long gets more than one retry, and a warning if it stays. With its slack, it is three quick words.
+constexpr double kSeriousMismatch = 0.6;
+// The attempts in a row at one region that may bring no improvement, and the retries that a clip gets in all.
+constexpr int kMaxFailedAttempts = 3;
+constexpr int kMaxRetries = 24;
+// In seconds: the silence that the last attempt keeps before the speech.
 constexpr double kShortLead = 0.25;
-// The detector also hears speech in coughs and laughter, for which a model will invent words if it is pressed.
-constexpr double kLeastConfidence = 0.4;
-constexpr double kSure = 0.8;
-constexpr double kHalfWordSeconds = 0.3;
-// Whisper answers a click with "Thank you.", just likely enough for the paper's rule. Words said alone stay under 0.55.
-constexpr double kLongestNoiseSeconds = 1;
-constexpr double kSurelySilent = 0.75;
-constexpr double kDoubtfulLogProbability = -0.7;
 
 // Phrases in order, on the clip's clock. Each stands alone in a Recognition, which has its language.
-using Text = std::vector<Recognition>;
+using Parts = std::vector<Recognition>;
 
 const Phrase& phrase_of(const Recognition& item) { return item.phrases.front(); }
 
-void append(Text& text, Text more) { std::ranges::move(more, std::back_inserter(text)); }
-
-bool is_believable(const Text& text) {
-  double confidence = 0;
-  double words = 0;
-  for (const Recognition& item : text) {
-    const Phrase& phrase = phrase_of(item);
-    if (phrase.decoding && (phrase.decoding->is_unlikely() || phrase.decoding->sounds_silent())) return false;
-    for (const Word& word : phrase.words) confidence += word.confidence;
-    words += static_cast<double>(phrase.words.size());
-  }
-  // Some graphs give no scores.
-  return confidence == 0 || confidence >= kLeastConfidence * words;
-}
-
-// A clip that had to be cut inside a word starts with its second half, for which a model makes up words that it doubts.
-void drop_half_word(Phrase& phrase) {
-  const auto is_doubtful = [](const Word& word) { return word.confidence > 0 && word.confidence < kSure; };
-  while (phrase.words.size() > 1 && phrase.words[0].start < kHalfWordSeconds && is_doubtful(phrase.words[0])) {
-    const size_t offset = phrase.text.find(phrase.words[1].text, phrase.words[0].text.size());
-    if (offset == std::string::npos) return;
-    phrase.text.erase(0, offset);
-    phrase.words.erase(phrase.words.begin());
-    phrase.start = phrase.words[0].start;
-  }
-}
+void append(Parts& text, Parts more) { std::ranges::move(more, std::back_inserter(text)); }
 
 // The plainest way to decode. A prompt or a hotword may be what makes the model skip, and so may its timestamps.
 RecognitionOptions plain(RecognitionOptions options) {
@@ -67,87 +35,58 @@ RecognitionOptions plain(RecognitionOptions options) {
 }
 
 // A span to decode again, and the phrases that it has now.
-struct Stretch {
+struct RetryRegion {
   TimeSpan span;
   size_t first;
   size_t end;
 };
 
-// The work on one clip.
-class Mender {
+// Checks one clip's result, and retries the regions that do not match its speech.
+class ClipRetrier {
  public:
-  Mender(const Recognizer& recognizer, ClipJob& job, const Monitor& monitor)
+  ClipRetrier(const Recognizer& recognizer, ClipJob& job, const Monitor& monitor)
       : recognizer_(&recognizer), job_(&job), monitor_(&monitor), speech_(job.clip->speech) {}
 
   TimeSpan whole() const { return {0, job_->clip->seconds()}; }
   std::vector<TimeSpan> utterances() const { return speech_.utterances_in(whole()); }
 
-  // From what the clip gave as a whole.
+  // `first` is the result for the whole clip.
   ClipResult finish(Recognition first) {
-    Text text = text_of(std::move(first), whole(), job_->context, /*is_retry=*/false);
-    ClipResult result{mend(std::move(text), whole(), kPatience)};
-    for (const Misfit& misfit : misfits_of(result.parts, whole())) {
-      if (misfit.kind == Misfit::Kind::gap && misfit.seconds >= kSerious) result.missed.push_back(misfit.span);
+    Parts text = text_of(std::move(first), whole(), job_->context, /*is_retry=*/false);
+    ClipResult result{repair(std::move(text), whole(), kMaxFailedAttempts)};
+    for (const Mismatch& mismatch : find_mismatches(speech_, result.parts, whole())) {
+      if (mismatch.kind == Mismatch::Kind::gap && mismatch.seconds >= kSeriousMismatch)
+        result.missed.push_back(mismatch.span);
     }
     return result;
   }
 
  private:
-  std::vector<Misfit> misfits_of(std::span<const Recognition> text, TimeSpan span) const {
-    std::vector<const Phrase*> phrases;
-    phrases.reserve(text.size());
-    for (const Recognition& item : text) phrases.push_back(&phrase_of(item));
-    return find_misfits(speech_, phrases, span);
-  }
-
-  double misfit_seconds(std::span<const Recognition> text, TimeSpan span) const {
+  double mismatch_seconds(std::span<const Recognition> text, TimeSpan span) const {
     double seconds = 0;
-    for (const Misfit& misfit : misfits_of(text, span)) seconds += misfit.seconds;
+    for (const Mismatch& mismatch : find_mismatches(speech_, text, span)) seconds += mismatch.seconds;
     return seconds;
-  }
-
-  // Speech that really repeats itself has the time to.
-  bool loops(const Text& text, TimeSpan span) const {
-    const auto is_repetitive = [](const Recognition& item) {
-      return phrase_of(item).decoding && phrase_of(item).decoding->is_repetitive();
-    };
-    return std::ranges::any_of(text, is_repetitive) &&
-           std::ranges::count(misfits_of(text, span), Misfit::Kind::crowded, &Misfit::kind) > 0;
-  }
-
-  bool answers_a_noise(const Text& text, TimeSpan span) const {
-    return speech_.seconds_in(span) < kLongestNoiseSeconds &&
-           std::ranges::all_of(
-               text,
-               [](const Recognition& item) {
-                 const std::optional<Decoding>& figures = phrase_of(item).decoding;
-                 return figures && figures->no_speech_probability > kSurelySilent &&
-                        figures->mean_log_probability < kDoubtfulLogProbability;
-               });
   }
 
   bool starts_inside_speech() const { return speech_.narrowed(whole()).start == 0 && job_->clip->start() > 0; }
 
-  bool doubles(std::span<const Recognition> earlier, std::span<const Recognition> later) const {
+  bool duplicates(std::span<const Recognition> earlier, std::span<const Recognition> later) const {
     return !earlier.empty() && !later.empty() &&
-           doubles_words(speech_, phrase_of(earlier.back()), phrase_of(later.front()));
+           duplicates_words(speech_, phrase_of(earlier.back()), phrase_of(later.front()));
   }
 
-  Text decode(TimeSpan span, RecordingContext context, bool is_retry) const {
+  Parts decode(TimeSpan span, RecordingContext context, bool is_retry) const {
     monitor_->throw_if_cancelled();
-    const std::span<const float> all = job_->clip->samples;
-    const auto sample_at = [&](double time) {
-      return std::min<size_t>(std::llround(time * kRecognizerSampleRate), all.size());
-    };
     const std::vector<TimeSpan> utterances = speech_.utterances_in(span);
-    const Clip clip{all.first(sample_at(span.end)).subspan(sample_at(span.start)), &context, utterances, is_retry};
+    const Clip clip{samples_in(job_->clip->samples, span), &context, utterances, is_retry};
     if (clip.samples.empty()) return {};
     return text_of(std::move(recognizer_->recognize({&clip, 1}, *monitor_).at(0)), span, context, is_retry);
   }
 
-  // Of what `span` gave. If that is only where its language changes, its parts are decoded now.
-  Text text_of(Recognition recognition, TimeSpan span, const RecordingContext& context, bool is_retry) const {
-    Text text;
+  // Moves the result for `span` to the clip's clock. If it only lists changes of language, decodes the spans between
+  // them.
+  Parts text_of(Recognition recognition, TimeSpan span, const RecordingContext& context, bool is_retry) const {
+    Parts text;
     if (!recognition.language_changes.empty()) {
       double start = span.start;
       for (const double change : recognition.language_changes) {
@@ -166,94 +105,94 @@ class Mender {
       }
       text.emplace_back(recognition).phrases = {std::move(phrase)};
     }
-    if (recognition.language_changes.empty() && (loops(text, span) || answers_a_noise(text, span))) text.clear();
+    if (recognition.language_changes.empty() && is_hallucination(speech_, text, span)) text.clear();
     return text;
   }
 
-  // The phrases that a misfit touches, and their neighbours as far as a pause on either side.
-  Stretch stretch_around(const Misfit& misfit, const Text& text, TimeSpan span) const {
+  // The phrases that a mismatch touches, and their neighbours as far as a pause on either side.
+  RetryRegion region_around(const Mismatch& mismatch, const Parts& text, TimeSpan span) const {
     const auto extent = [&](size_t index) { return extent_of(phrase_of(text[index])); };
-    Stretch stretch{span, 0, text.size()};
-    for (size_t i = 0; i < text.size() && extent(i).end < misfit.span.start; ++i) {
+    RetryRegion region{span, 0, text.size()};
+    for (size_t i = 0; i < text.size() && extent(i).end < mismatch.span.start; ++i) {
       const std::optional<double> cut = speech_.cut_after(extent(i).end);
-      if (!cut || speech_.seconds_in({*cut, misfit.span.end}) == 0) continue;
-      if (i + 1 == text.size() || *cut <= extent(i + 1).start) stretch = {{*cut, span.end}, i + 1, text.size()};
+      if (!cut || speech_.seconds_in({*cut, mismatch.span.end}) == 0) continue;
+      if (i + 1 == text.size() || *cut <= extent(i + 1).start) region = {{*cut, span.end}, i + 1, text.size()};
     }
-    for (size_t i = text.size(); i-- > stretch.first;) {
-      if (extent(i).start <= misfit.span.end) break;
+    for (size_t i = text.size(); i-- > region.first;) {
+      if (extent(i).start <= mismatch.span.end) break;
       const std::optional<double> cut = speech_.cut_before(extent(i).start);
-      if (!cut || speech_.seconds_in({misfit.span.start, *cut}) == 0) continue;
-      if (i == 0 || *cut >= extent(i - 1).end) stretch = {{stretch.span.start, *cut}, stretch.first, i};
+      if (!cut || speech_.seconds_in({mismatch.span.start, *cut}) == 0) continue;
+      if (i == 0 || *cut >= extent(i - 1).end) region = {{region.span.start, *cut}, region.first, i};
     }
-    return stretch;
+    return region;
   }
 
   // In order. Those that overlap are joined.
-  std::vector<Stretch> stretches_of(std::span<const Misfit> misfits, const Text& text, TimeSpan span) const {
-    std::vector<Stretch> each;
-    each.reserve(misfits.size());
-    for (const Misfit& misfit : misfits) each.push_back(stretch_around(misfit, text, span));
-    std::ranges::sort(each, {}, [](const Stretch& stretch) { return stretch.span.start; });
-    std::vector<Stretch> joined;
-    for (const Stretch& stretch : each) {
-      if (joined.empty() || stretch.first > joined.back().end) {
-        joined.push_back(stretch);
-      } else if (stretch.span.end > joined.back().span.end) {
-        joined.back().span.end = stretch.span.end;
-        joined.back().end = stretch.end;
+  std::vector<RetryRegion> regions_of(std::span<const Mismatch> mismatches, const Parts& text, TimeSpan span) const {
+    std::vector<RetryRegion> each;
+    each.reserve(mismatches.size());
+    for (const Mismatch& mismatch : mismatches) each.push_back(region_around(mismatch, text, span));
+    std::ranges::sort(each, {}, [](const RetryRegion& region) { return region.span.start; });
+    std::vector<RetryRegion> joined;
+    for (const RetryRegion& region : each) {
+      if (joined.empty() || region.first > joined.back().end) {
+        joined.push_back(region);
+      } else if (region.span.end > joined.back().span.end) {
+        joined.back().span.end = region.span.end;
+        joined.back().end = region.end;
       }
     }
     return joined;
   }
 
-  // `text` is what `span` gave. Returns it with its misfits mended, as far as they can be.
-  Text mend(Text text, TimeSpan span, int patience) {
-    const std::vector<Misfit> misfits = misfits_of(text, span);
-    if (misfits.empty() || patience <= 0) return text;
-    Text mended;
-    size_t taken = 0;
-    const auto take_until = [&](size_t end) {
-      for (; taken < end; ++taken) mended.push_back(text[taken]);
+  // `text` is what `span` gave. Returns it with its mismatches repaired, as far as they can be.
+  Parts repair(Parts text, TimeSpan span, int attempts_left) {
+    const std::vector<Mismatch> mismatches = find_mismatches(speech_, text, span);
+    if (mismatches.empty() || attempts_left <= 0) return text;
+    Parts repaired;
+    size_t kept = 0;
+    const auto keep_until = [&](size_t end) {
+      for (; kept < end; ++kept) repaired.push_back(text[kept]);
     };
-    for (const Stretch& stretch : stretches_of(misfits, text, span)) {
-      take_until(stretch.first);
-      const auto old = std::span(text).first(stretch.end).subspan(stretch.first);
+    for (const RetryRegion& region : regions_of(mismatches, text, span)) {
+      keep_until(region.first);
+      const auto old = std::span(text).first(region.end).subspan(region.first);
       RecordingContext context = job_->context;
-      if (!text.empty()) context.detected_language = text[std::max<size_t>(stretch.first, 1) - 1].language;
+      if (!text.empty()) context.detected_language = text[std::max<size_t>(region.first, 1) - 1].language;
       // The same samples would give the same words.
-      const bool tried = stretch.span == span;
-      std::optional<Text> fresh = retry(old, stretch.span, tried, context, patience);
-      if (!fresh || doubles(mended, *fresh) || doubles(*fresh, std::span(text).subspan(stretch.end))) continue;
-      append(mended, std::move(*fresh));
-      taken = stretch.end;
+      const bool same_span = region.span == span;
+      std::optional<Parts> fresh = retry(old, region.span, same_span, context, attempts_left);
+      if (!fresh || duplicates(repaired, *fresh) || duplicates(*fresh, std::span(text).subspan(region.end))) continue;
+      append(repaired, std::move(*fresh));
+      kept = region.end;
     }
-    take_until(text.size());
-    return mended;
+    keep_until(text.size());
+    return repaired;
   }
 
-  // Each piece's text, or none where it cannot be believed.
-  std::vector<Text> decode_again(std::span<const TimeSpan> pieces, const RecordingContext& context) {
-    std::vector<Text> texts;
+  // Each piece's text, or none where the model is not confident of it.
+  std::vector<Parts> decode_again(std::span<const TimeSpan> pieces, const RecordingContext& context) {
+    std::vector<Parts> texts;
     for (const TimeSpan& piece : pieces) {
       ++retries_;
-      Text& text = texts.emplace_back(decode(piece, context, /*is_retry=*/true));
-      if (!is_believable(text)) text.clear();
+      Parts& text = texts.emplace_back(decode(piece, context, /*is_retry=*/true));
+      if (!is_confident(text)) text.clear();
       if (!text.empty() && starts_inside_speech()) drop_half_word(text[0].phrases[0]);
     }
     return texts;
   }
 
   // A text for `span` that fits better than `old`, if one is found.
-  std::optional<Text> retry(std::span<const Recognition> old, TimeSpan span, bool tried, RecordingContext context,
-                            int patience) {
-    const std::vector<Misfit> misfits = misfits_of(old, span);
-    const double before = misfit_seconds(old, span);
-    if (misfits.empty() || retries_ >= kMostRetries) return std::nullopt;
-    const Misfit worst = std::ranges::max(misfits, {}, &Misfit::seconds);
+  std::optional<Parts> retry(std::span<const Recognition> old, TimeSpan span, bool same_span, RecordingContext context,
+                             int attempts_left) {
+    const std::vector<Mismatch> mismatches = find_mismatches(speech_, old, span);
+    const double before = mismatch_seconds(old, span);
+    if (mismatches.empty() || retries_ >= kMaxRetries) return std::nullopt;
+    const Mismatch worst = std::ranges::max(mismatches, {}, &Mismatch::seconds);
     std::vector<TimeSpan> pieces{span};
-    if (const auto cut = speech_.cut_inside(span, worst.span); cut && tried)
+    if (const auto cut = speech_.cut_inside(span, worst.span); cut && same_span)
       pieces = {{span.start, *cut}, {*cut, span.end}};
-    const bool last = (tried && pieces.size() == 1) || patience == 1;
+    const bool last = (same_span && pieces.size() == 1) || attempts_left == 1;
     if (last) {
       context.options = plain(context.options);
       // What a model skips changes with the exact sample at which it starts.
@@ -261,21 +200,23 @@ class Mender {
     }
     const double start = pieces.front().start;
 
-    std::vector<Text> texts = decode_again(pieces, context);
+    std::vector<Parts> texts = decode_again(pieces, context);
     double after = 0;
-    for (size_t i = 0; i < pieces.size(); ++i) after += misfit_seconds(texts[i], pieces[i]);
-    if (after > before - kLeastGain) patience = before < kSerious ? 0 : patience - 1;
-    Text fresh;
-    for (size_t i = 0; i < pieces.size(); ++i) append(fresh, mend(std::move(texts[i]), pieces[i], last ? 0 : patience));
+    for (size_t i = 0; i < pieces.size(); ++i) after += mismatch_seconds(texts[i], pieces[i]);
+    if (after > before - kMinImprovement) attempts_left = before < kSeriousMismatch ? 0 : attempts_left - 1;
+    Parts fresh;
+    for (size_t i = 0; i < pieces.size(); ++i)
+      append(fresh, repair(std::move(texts[i]), pieces[i], last ? 0 : attempts_left));
 
-    // A model cannot skip ahead to words that it is not given.
+    // As a last resort the gap is decoded alone, so that the model has no later words to skip to.
     pieces = speech_.pieces_around({start, span.end}, worst.span);
-    if (last && after > 0 && worst.kind == Misfit::Kind::gap && worst.seconds >= kSerious && pieces.size() > 1) {
-      Text apart;
-      for (Text& text : decode_again(pieces, context)) append(apart, std::move(text));
-      if (misfit_seconds(apart, span) < after) fresh = std::move(apart);
+    if (last && after > 0 && worst.kind == Mismatch::Kind::gap && worst.seconds >= kSeriousMismatch &&
+        pieces.size() > 1) {
+      Parts apart;
+      for (Parts& text : decode_again(pieces, context)) append(apart, std::move(text));
+      if (mismatch_seconds(apart, span) < after) fresh = std::move(apart);
     }
-    if (misfit_seconds(fresh, span) > before - kLeastGain) return std::nullopt;
+    if (mismatch_seconds(fresh, span) > before - kMinImprovement) return std::nullopt;
     return fresh;
   }
 
@@ -290,14 +231,14 @@ class Mender {
 
 std::vector<ClipResult> recognize_all_speech(const Recognizer& recognizer, std::span<ClipJob> jobs,
                                              const Monitor& monitor) {
-  std::vector<Mender> menders;
+  std::vector<ClipRetrier> retriers;
   std::vector<std::vector<TimeSpan>> utterances;
   std::vector<bool> words_wanted;
   std::vector<Clip> clips;
   for (ClipJob& job : jobs) {
     const bool checked = !job.clip->speech.empty();
-    const Mender& mender = menders.emplace_back(recognizer, job, monitor);
-    utterances.push_back(checked ? mender.utterances() : std::vector<TimeSpan>());
+    const ClipRetrier& retrier = retriers.emplace_back(recognizer, job, monitor);
+    utterances.push_back(checked ? retrier.utterances() : std::vector<TimeSpan>());
     words_wanted.push_back(job.context.options.word_times);
     job.context.options.word_times |= checked;
     clips.push_back({job.clip->samples, &job.context, utterances.back()});
@@ -308,7 +249,7 @@ std::vector<ClipResult> recognize_all_speech(const Recognizer& recognizer, std::
   std::vector<ClipResult> results;
   for (size_t i = 0; i < jobs.size(); ++i) {
     const bool checked = !jobs[i].clip->speech.empty();
-    results.push_back(checked ? menders[i].finish(std::move(first[i])) : ClipResult{{std::move(first[i])}});
+    results.push_back(checked ? retriers[i].finish(std::move(first[i])) : ClipResult{{std::move(first[i])}});
     if (words_wanted[i]) continue;
     for (Recognition& part : results.back().parts) {
       for (Phrase& phrase : part.phrases) phrase.words.clear();

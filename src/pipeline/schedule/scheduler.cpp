@@ -64,9 +64,9 @@ void Scheduler::submit(const std::shared_ptr<Track>& track, SpeechClip clip) {
   changed_.wait(lock, [&] { return !track->wanted() || queue_.has_room(track->caller); });
   if (!track->wanted()) return;
   const bool first = track->stage == Track::Stage::fresh;
-  const bool finds_language = first && fixed_window_ && track->context.options.language.empty();
-  if (first) track->stage = finds_language ? Track::Stage::finding_language : Track::Stage::open;
-  queue_.push({track, std::move(clip), finds_language});
+  const bool detects_language = first && fixed_window_ && track->context.options.language.empty();
+  if (first) track->stage = detects_language ? Track::Stage::detecting_language : Track::Stage::open;
+  queue_.push({track, std::move(clip), detects_language});
   changed_.notify_all();
 }
 
@@ -115,7 +115,7 @@ void Scheduler::work() {
 void Scheduler::run(std::span<const QueuedClip> batch) {
   const std::optional<std::string> failure = failure_of([&] { recognize(batch); });
   if (!failure) return;
-  // One at a time, to learn whose fault it was.
+  // One at a time, to find the clip that failed.
   for (const QueuedClip& queued : batch) {
     if (!is_wanted(queued)) continue;
     const auto own = batch.size() == 1 ? failure : failure_of([&] { recognize({&queued, 1}); });
@@ -124,7 +124,7 @@ void Scheduler::run(std::span<const QueuedClip> batch) {
 }
 
 void Scheduler::recognize(std::span<const QueuedClip> batch) {
-  // Each clip has a copy, so that what it hears does not depend on which others ran before it or beside it.
+  // Each clip has a copy of its context, so that its text does not depend on which others ran before it or beside it.
   std::vector<ClipJob> jobs;
   jobs.reserve(batch.size());
   std::unique_lock lock(mutex_);
@@ -134,10 +134,10 @@ void Scheduler::recognize(std::span<const QueuedClip> batch) {
   std::vector<ClipResult> results = recognize_all_speech(*recognizer_, jobs, BatchMonitor(batch));
   for (size_t row = 0; row < batch.size(); ++row) {
     Track& track = *batch[row].track;
-    if (batch[row].finds_language) {
+    if (batch[row].detects_language) {
       const std::scoped_lock guard(mutex_);
       track.context.detected_language = jobs[row].context.detected_language;
-      queue_.end_finding(track);
+      queue_.end_language_detection(track);
     }
     const auto failure = failure_of([&] { track.recognized(batch[row].clip, std::move(results[row])); });
     if (failure) track.failed(*failure);

@@ -12,9 +12,10 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // The language whose rules normalise both texts.
-std::string scoring_language(const ManifestItem& item, const RecognitionOptions& options, const Transcript& heard) {
+std::string scoring_language(const ManifestItem& item, const RecognitionOptions& options,
+                             const Transcript& transcript) {
   if (options.translate) return "en";
-  for (const std::string* language : {&item.language, &options.language, &heard.language}) {
+  for (const std::string* language : {&item.language, &options.language, &transcript.language}) {
     if (!language->empty()) return *language;
   }
   return "en";

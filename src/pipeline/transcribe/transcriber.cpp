@@ -15,14 +15,14 @@ namespace {
 constexpr std::string_view kTask = "transcribing";
 constexpr std::chrono::milliseconds kCancelCheck(50);
 
-// Models tell no scripts apart.
+// Models know languages, not scripts.
 RecognitionOptions without_script(RecognitionOptions options) {
   options.language = language_code(options.language).value_or(options.language);
   return options;
 }
 
-// What a reader reports after each step.
-struct Step {
+// What a reader reports after each few seconds of audio.
+struct ReadProgress {
   std::vector<Timeline::ClipKey> clips;
   double seconds_read;
   double next_start;
@@ -71,7 +71,7 @@ struct Job {
 };
 
 // A recording's monitor on the other threads, where a batch may keep it after the call has returned.
-struct Remote final : Monitor {
+struct RemoteMonitor final : Monitor {
   void note(std::string_view message) override {
     mailbox->post([to = monitor, text = std::string(message)] { to->note(text); });
   }
@@ -83,10 +83,10 @@ struct Remote final : Monitor {
 };
 
 // One call of transcribe. Its readers, and the scheduler's workers, post what they find to the calling thread.
-class Call {
+class TranscribeCall {
  public:
-  Call(const Recognizer& recognizer, Scheduler& scheduler, std::span<const Recording> recordings,
-       const TranscribeOptions& options, Monitor& monitor)
+  TranscribeCall(const Recognizer& recognizer, Scheduler& scheduler, std::span<const Recording> recordings,
+                 const TranscribeOptions& options, Monitor& monitor)
       : recognizer_(&recognizer),
         scheduler_(&scheduler),
         recordings_(recordings),
@@ -94,10 +94,10 @@ class Call {
         monitor_(&monitor) {
     for (const Recording& recording : recordings) all_bytes_ += weight_of(recording);
   }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
+  TranscribeCall(const TranscribeCall&) = delete;
+  TranscribeCall& operator=(const TranscribeCall&) = delete;
 
-  ~Call() {
+  ~TranscribeCall() {
     mailbox_->close();
     scheduler_->drop_unwanted();
     for (std::thread& reader : readers_) reader.join();
@@ -108,10 +108,10 @@ class Call {
       readers_.emplace_back([this] { read_recordings(); });
     }
     while (delivered_ < recordings_.size()) {
-      const std::vector<Mailbox::Letter> letters = mailbox_->take(kCancelCheck);
-      // An interrupt also ends ffmpeg, which must not pass for the end of its file.
+      const std::vector<Mailbox::PostedTask> tasks = mailbox_->take(kCancelCheck);
+      // An interrupt also ends ffmpeg, which must not be mistaken for the end of its file.
       monitor_->throw_if_cancelled();
-      for (const Mailbox::Letter& letter : letters) letter();
+      for (const Mailbox::PostedTask& task : tasks) task();
       deliver(listener);
       report_progress();
     }
@@ -127,7 +127,7 @@ class Call {
 
   void read_recordings() {
     for (size_t index = 0; !mailbox_->closed() && (index = next_recording_++) < recordings_.size();) {
-      const auto remote = std::make_shared<Remote>();
+      const auto remote = std::make_shared<RemoteMonitor>();
       remote->mailbox = mailbox_;
       remote->monitor = monitor_;
       const auto failure = failure_of([&] { read_recording(index, remote); });
@@ -137,14 +137,14 @@ class Call {
     }
   }
 
-  void read_recording(size_t index, const std::shared_ptr<Remote>& remote) {
+  void read_recording(size_t index, const std::shared_ptr<RemoteMonitor>& remote) {
     const Recording& recording = recordings_[index];
     RecognitionOptions options = options_->recognition;
     const std::string wanted = options.language.empty() ? recording.language_hint : options.language;
     change_if_possible(options, &RecognitionOptions::language, wanted);
     mailbox_->post([this, index, language = options.language] { open_job(index, language); });
     ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits());
-    // Only the words tell where one speaker's turn gives way to the other's.
+    // Word times are needed to find where one speaker's turn ends and the other's starts.
     if (reader.labels()[0] != AudioLabel()) change_if_possible(options, &RecognitionOptions::word_times, true);
     if (reader.labels()[0].track > 0 && !reader.live()) {
       mailbox_->post([this, index] { jobs_[index].labels_settled = false; });
@@ -162,10 +162,10 @@ class Call {
         abandon(*remote, index, Fault::too_long, fmt("it is longer than the limit of {} s", limit));
         return scheduler_->drop_unwanted();
       }
-      Step step{{}, reader.seconds_read(), reader.next_start(), reader.expected_duration(), reader.ended()};
-      if (step.ended) step.warnings = reader.warnings();
-      for (const SpeechClip& clip : clips) step.clips.emplace_back(clip.start(), clip.track);
-      mailbox_->post([this, index, step = std::move(step)] { add_step(index, step); });
+      ReadProgress read{{}, reader.seconds_read(), reader.next_start(), reader.expected_duration(), reader.ended()};
+      if (read.ended) read.warnings = reader.warnings();
+      for (const SpeechClip& clip : clips) read.clips.emplace_back(clip.start(), clip.track);
+      mailbox_->post([this, index, read = std::move(read)] { add_progress(index, read); });
       for (SpeechClip& clip : clips) {
         const std::shared_ptr<Track>& track = tracks[clip.track];
         scheduler_->submit(track, std::move(clip));
@@ -179,9 +179,9 @@ class Call {
     if (before != value && failure_of([&] { recognizer_->check(without_script(options)); })) options.*field = before;
   }
 
-  // These functions outlive the call, so only their letters may touch it.
+  // These functions outlive the call, so only the tasks that they post may touch it.
   std::shared_ptr<Track> make_track(size_t index, AudioLabel label, const RecognitionOptions& options,
-                                    const std::shared_ptr<Remote>& remote) {
+                                    const std::shared_ptr<RemoteMonitor>& remote) {
     auto track = std::make_shared<Track>(Track{.caller = mailbox_.get(), .context = {.options = options}});
     track->wanted = [remote] { return !remote->cancelled(); };
     track->failed = [this, index, remote](const std::string& message) {
@@ -205,7 +205,7 @@ class Call {
     return track;
   }
 
-  void abandon(Remote& remote, size_t index, Fault fault, const std::string& message) {
+  void abandon(RemoteMonitor& remote, size_t index, Fault fault, const std::string& message) {
     if (!remote.failed.exchange(true)) mailbox_->post([=, this] { fail_job(index, fault, message); });
   }
 
@@ -221,7 +221,7 @@ class Call {
     job.add(std::move(warning));
   }
 
-  // Letters may still come for a recording that has failed.
+  // Tasks may still come for a recording that has failed.
   void update(size_t index, const std::function<void(Job&)>& change) {
     if (index < delivered_ || jobs_[index].result.fault != Fault::none) return;
     Job& job = jobs_[index];
@@ -230,15 +230,15 @@ class Call {
     seconds_done_ += done - std::exchange(job.done, done);
   }
 
-  void add_step(size_t index, const Step& step) {
+  void add_progress(size_t index, const ReadProgress& read) {
     update(index, [&](Job& job) {
-      for (const Timeline::ClipKey& clip : step.clips) job.timeline.expect(clip);
-      job.timeline.close_until(step.ended ? INFINITY : step.next_start);
-      job.result.transcript.duration = step.seconds_read;
-      job.read_to_end = step.ended;
-      for (const Warning& warning : step.warnings) job.add(warning);
-      if (!step.ended && step.expected_duration == 0) return;
-      const double expected = step.ended ? step.seconds_read : std::max(step.seconds_read, step.expected_duration);
+      for (const Timeline::ClipKey& clip : read.clips) job.timeline.expect(clip);
+      job.timeline.close_until(read.ended ? INFINITY : read.next_start);
+      job.result.transcript.duration = read.seconds_read;
+      job.read_to_end = read.ended;
+      for (const Warning& warning : read.warnings) job.add(warning);
+      if (!read.ended && read.expected_duration == 0) return;
+      const double expected = read.ended ? read.seconds_read : std::max(read.seconds_read, read.expected_duration);
       if (job.expected == 0 && expected > 0) measured_bytes_ += weight_of(recordings_[index]);
       measured_seconds_ += expected - std::exchange(job.expected, expected);
     });
@@ -273,7 +273,7 @@ class Call {
     }
     job.update_language();
     part.language = whole.language;
-    if (listener.heard && !part.segments.empty()) listener.heard(delivered_, part);
+    if (listener.segments_ready && !part.segments.empty()) listener.segments_ready(delivered_, part);
     if (!listener.keeps_segments) return;
     for (Segment& segment : part.segments) whole.add(std::move(segment));
   }
@@ -315,7 +315,7 @@ void Transcriber::check(const TranscribeOptions& options) const {
 void Transcriber::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
                              const TranscribeListener& listener) const {
   check(options);
-  Call(*recognizer_, scheduler_, recordings, options, monitor).run(listener);
+  TranscribeCall(*recognizer_, scheduler_, recordings, options, monitor).run(listener);
 }
 
 }  // namespace voxport

@@ -29,8 +29,8 @@ struct TranscribeResult {
 struct TranscribeListener {
   // Optional. A recording's next segments and their text, in order, as soon as they are known. The part's duration is
   // the time before which nothing more will start.
-  std::function<void(size_t index, const Transcript& part)> heard;
-  // Once for each recording, in their order, and before anything of the next is heard.
+  std::function<void(size_t index, const Transcript& part)> segments_ready;
+  // Once for each recording, in their order, and before any segment of the next.
   std::function<void(TranscribeResult)> finished;
   // False leaves the text and the segments out of the result, so that a stream without end does not fill the memory.
   bool keeps_segments = true;

@@ -34,7 +34,7 @@ struct Transcript {
   std::vector<Warning> warnings;  // The same.
 };
 
-// What was heard in a clip. A phrase whose words are known is split at its long pauses.
+// A clip's result on the recording's clock. A phrase whose words are known is split at its long pauses.
 std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition, AudioLabel label);
 // For speech in that part of the clip which gave no words.
 Warning missed_speech(const SpeechClip& clip, TimeSpan span);
@@ -50,7 +50,7 @@ std::vector<size_t> word_offsets(const Phrase& phrase);
 // False where both sides of the seam are in scripts that use no spaces, or one is empty.
 bool needs_space(std::string_view before, std::string_view after);
 void append_text(std::string& text, std::string_view more);
-// Valid UTF-8. A line break would end a cue or a row, a tab a field, and an escape would command the terminal.
+// Valid UTF-8. A line break would end a cue or a row, a tab a field, and an escape would control the terminal.
 std::string one_line(std::string_view text);
 
 int64_t milliseconds(double seconds);

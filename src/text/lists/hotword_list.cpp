@@ -13,7 +13,7 @@
 namespace voxport {
 namespace {
 
-// Also one that was mistyped, which must not be taken for a word.
+// True also for a mistyped path, which must not be taken for a hotword.
 bool names_a_file(const std::string& argument) {
   std::error_code unreadable;
   if (fs::exists(argument, unreadable)) return !fs::is_directory(argument, unreadable);

@@ -12,7 +12,8 @@ namespace voxport {
 // Skips blank lines. Errors name the line.
 void for_each_line(std::string_view text, const std::function<void(std::string_view)>& use);
 
-// Valid UTF-8 with plain spaces, and without what copying brings along unseen: colour codes, controls, soft hyphens.
+// Valid UTF-8 with plain spaces, and without the invisible characters of pasted text: colour codes, controls, soft
+// hyphens.
 std::string as_seen(std::string_view text);
 
 // A comment runs from a "#" that starts the line or follows a space. "C#", "Room #5" and one in quotes start none.

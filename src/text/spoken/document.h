@@ -10,7 +10,7 @@
 
 namespace voxport {
 
-// The text is at fault, not the model.
+// An error in the text, as opposed to one of the model.
 class BrokenMarkup : public Error {
  public:
   explicit BrokenMarkup(const std::string& message) : Error(ErrorKind::failed, message) {}

@@ -40,7 +40,7 @@ bool is_address(std::string_view text) {
   return text.empty() || address.occurs_in(text);
 }
 
-// Takes out what the parser does not know, and shields the words that it would drop.
+// Removes the markup that the parser does not know, and escapes the words that it would drop.
 std::string prepared(std::string_view text) {
   static const Pattern line_end(R"(\r\n?)");
   static const Pattern front_matter(R"(\A\x{FEFF}?---\h*\n(?=[a-z_-]+:)(?:(?:[\w-]+:|[ #-]).*\n|\n){1,200}?---\h*\n)");
@@ -185,7 +185,7 @@ class Writer {
     });
   }
 
-  // Stars between two letters or digits multiply.
+  // An asterisk between two letters or digits is a multiplication sign.
   static bool is_product(cmark_node* node) {
     const auto is_operand = [&](char edge) {
       const bool is_letter = (edge >= 'a' && edge <= 'z') || (edge >= 'A' && edge <= 'Z');

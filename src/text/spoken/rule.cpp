@@ -85,7 +85,7 @@ std::string set_apart(const Match& match, std::string_view words) {
   return fmt("{}{}{}", touches ? " " : "", words, word.starts(match.after) ? " " : "");
 }
 
-void Rules::add(const std::string& expression, Reading say) {
+void Rules::add(const std::string& expression, Replacement say) {
   rules_.emplace_back(english_pattern(expression), std::move(say));
 }
 

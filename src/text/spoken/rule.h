@@ -47,14 +47,14 @@ inline std::string unchanged(const Match& match) { return std::string(match[0]);
 // Replacements that are made one after another, so each sees what the ones before it left.
 class Rules {
  public:
-  using Reading = std::function<std::string(const Match&)>;
+  using Replacement = std::function<std::string(const Match&)>;
 
-  void add(const std::string& expression, Reading say);
+  void add(const std::string& expression, Replacement say);
   void add(const std::string& expression, std::string_view words);
   std::string apply(std::string text) const;
 
  private:
-  std::vector<std::pair<Pattern, Reading>> rules_;
+  std::vector<std::pair<Pattern, Replacement>> rules_;
 };
 
 // Each is in the file of its name.

@@ -15,7 +15,7 @@ std::string address(std::string_view written) {
 }  // namespace
 
 void add_addresses(Rules& rules) {
-  // A query is for machines.
+  // An address's query and fragment are not spoken.
   rules.add(R"(\b(?:https?://(?:www\.)?|www\.)([^ ?#<>"”)]*[\p{L}\p{N}])/?(?:[?#][^ <>"”)]*[\w=])?)",
             [](const Match& match) { return address(match[1]); });
   rules.add(R"((?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++){1,5})", [](const Match& match) { return address(match[0]); });

@@ -109,7 +109,7 @@ std::string measure(const Match& match) {
 }
 
 void add_ranges_and_signs(Rules& rules) {
-  // Not a chain, as in a part's number.
+  // A range, but not several numbers with hyphens between them, as in a part number.
   rules.add(R"((?<=\d|%|°|°[CF]|\dk)(?<!-\d|-\d\d|-\d{3}|-\d{4})[-–](?=[$£€]?\d++(?![-–]\d)))", " to ");
   // With spaces it is a range only if it rises, and may be a sum.
   rules.add(R"(«({number}) [-–] (?=({number})( =)?))", [](const Match& m) {

@@ -1,6 +1,6 @@
 // Words in capitals, which voices would spell: "LET US GO" is no "U-S".
-#include "base/utf8.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "text/spoken/rule.h"
 #include "text/unicode/characters.h"
 
@@ -66,7 +66,7 @@ bool is_shouted(std::string_view run) {
 }
 
 // A word that may be a name keeps its first capital, which the rules for titles, months and numerals go by.
-std::string calmed(const Match& run) {
+std::string without_shouting(const Match& run) {
   static const Pattern sentence_start = english_pattern(R"({start}\z)");
   static const Pattern digit = english_pattern(R"(\d ?\z)");
   const bool is_time = run[0].starts_with("AM") && follows(run, digit);
@@ -96,7 +96,7 @@ std::string calmed(const Match& run) {
 void add_capitals(Rules& rules) {
   const std::string word = R"(\p{Lu}++(?:['’]\p{Lu}++)?+(?!\w|\.\p{Lu}))";
   const std::string gap = R"((?:(?<=MR|MRS|MS|DR|ST)\. |[,;]?["”]? (?:\d++,? )?["“]?|[-–—]| [-–—&] ))";
-  rules.add("(?(DEFINE)(" + gap + word + R"())(?<![\w.]))" + word + "(?1){0,200}", calmed);
+  rules.add("(?(DEFINE)(" + gap + word + R"())(?<![\w.]))" + word + "(?1){0,200}", without_shouting);
   // One word alone, as in "do IT." or "tell US.", is a pronoun only after a verb that takes one.
   rules.add(R"(\b(?i:do|did|does|stop|get|got|love|hate|let|help|tell|told|give|gave|join) \K(?:IT|US)(?=[.,!?]|\z))",
             [](const Match& match) { return ascii_lower(match[0]); });

@@ -1,7 +1,7 @@
 #include "text/spoken/english/english.h"
 
-#include "base/utf8.h"
 #include "base/format.h"
+#include "base/utf8.h"
 #include "text/spoken/english/number_words.h"
 #include "text/spoken/rule.h"
 
