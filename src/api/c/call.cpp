@@ -70,14 +70,14 @@ void Call::tell(Callback callback, Arguments... arguments) const {
   signals_.resume();
 }
 
-void Call::deliver_letters() const {
+void Call::run_posted_tasks() const {
   if (!on_callers_thread()) return;
   for (const Mailbox::PostedTask& task : mailbox_.take()) task();
 }
 
-void Call::tell_in_turn(Mailbox::Letter letter) const {
-  mailbox_.post(std::move(letter));
-  deliver_letters();
+void Call::tell_in_turn(Mailbox::PostedTask task) const {
+  mailbox_.post(std::move(task));
+  run_posted_tasks();
 }
 
 void Call::note(std::string_view message) {
@@ -92,7 +92,7 @@ void Call::progress(std::string_view task, double done, double total, Unit unit)
 
 bool Call::cancelled() const {
   if (on_callers_thread() && std::chrono::steady_clock::now() >= next_poll_) {
-    deliver_letters();
+    run_posted_tasks();
     tell(callbacks_.poll);
     next_poll_ = std::chrono::steady_clock::now() + kPollInterval;
   }
@@ -111,13 +111,13 @@ void Call::send(size_t index, std::string_view audio) const {
 }
 
 void Call::send(size_t index, const voxport_outcome& outcome) const {
-  deliver_letters();
+  run_posted_tasks();
   tell(callbacks_.finished, index, &outcome);
   settle();
 }
 
 void Call::settle() const {
-  deliver_letters();
+  run_posted_tasks();
   if (stopped_) throw Error(ErrorKind::cancelled, "cancelled");
 }
 

@@ -43,8 +43,8 @@ class Call final : public Monitor {
   template <class Callback, class... Arguments>
   void tell(Callback callback, Arguments... arguments) const;
   // At once on the caller's thread, else when that is next here.
-  void tell_in_turn(Mailbox::Letter letter) const;
-  void deliver_letters() const;
+  void tell_in_turn(Mailbox::PostedTask task) const;
+  void run_posted_tasks() const;
   bool on_callers_thread() const { return std::this_thread::get_id() == caller_; }
 
   voxport_callbacks callbacks_;

@@ -110,7 +110,7 @@ void transcribe(voxport_transcriber* transcriber, const voxport_recording* recor
   const voxport_transcribe_options given = read_struct(options, "voxport_transcribe_options");
   TranscribeListener listener{.finished = std::move(finished), .keeps_segments = given.stream_only == 0};
   if (call.wants_segments()) {
-    listener.heard = [&](size_t index, const Transcript& part) {
+    listener.segments_ready = [&](size_t index, const Transcript& part) {
       for (const Segment& segment : part.segments) call.send(index, *Results().segment(segment));
     };
   }

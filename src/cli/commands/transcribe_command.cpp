@@ -76,7 +76,7 @@ class Run {
     }
     try {
       model.transcribe(recordings, options, *console_,
-                       {.heard = std::bind_front(&Run::hear, this),
+                       {.segments_ready = std::bind_front(&Run::hear, this),
                         .finished = std::bind_front(&Run::finish, this),
                         .keeps_segments = false});
     } catch (const Error&) {

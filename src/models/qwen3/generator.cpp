@@ -70,7 +70,7 @@ void Generator::draw_first_code(Row& row) const {
   std::fill(row.logits.begin() + c.predictor.vocabulary, row.logits.end(), kNever);
   row.logits[c.codec.end] = end_score;
 
-  const int64_t code = row.sampler.draw(row.logits, drawing_.first);
+  const int64_t code = row.sampler.sample(row.logits, drawing_.first);
   if (code == c.codec.end) {
     take.ending = Ending::finished;
   } else if (frames >= take.max_frames) {
@@ -111,7 +111,7 @@ void Generator::step() {
     std::ranges::copy(rows_[i].hidden, hidden_.values<float>().begin() + (i * width));
   }
   predictor_.complete(hidden_.rows(0, count), frames_, [this](int64_t i, std::span<const float> logits) {
-    return rows_[i].sampler.draw(logits, drawing_.others);
+    return rows_[i].sampler.sample(logits, drawing_.others);
   });
 
   const Tensor inputs = model_.embed_frames(frames_).reshaped({count, 1, width});

@@ -66,7 +66,7 @@ void recognize(Service& service, HttpExchange& exchange, bool translate) {
 
   TranscribeResult result;
   TranscribeListener listener{.finished = [&](TranscribeResult finished) { result = std::move(finished); }};
-  if (reply.streamed) listener.heard = DeltaSender(exchange, reply.detail);
+  if (reply.streamed) listener.segments_ready = DeltaSender(exchange, reply.detail);
   const Recording recording = upload.recording(form.audio, options.max_seconds);
   KeepAliveResponse answer(exchange, content_type_of(reply), service.limits.keep_alive_seconds);
   model.transcribe({&recording, 1}, options, answer, listener);
