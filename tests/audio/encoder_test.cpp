@@ -10,12 +10,13 @@
 namespace voxport {
 namespace {
 
-constexpr int kRate = 22050;
+constexpr int kEncoderRate = 22050;
 constexpr double kPitch = 440;
 
 std::vector<int16_t> pcm_tone(int seconds) {
-  std::vector<float> samples(seconds * kRate);
-  for (size_t i = 0; i < samples.size(); ++i) samples[i] = 0.5 * std::sin(2 * std::numbers::pi * kPitch * i / kRate);
+  std::vector<float> samples(seconds * kEncoderRate);
+  for (size_t i = 0; i < samples.size(); ++i)
+    samples[i] = 0.5 * std::sin(2 * std::numbers::pi * kPitch * i / kEncoderRate);
   return to_pcm16(samples);
 }
 
@@ -25,7 +26,8 @@ TEST(Encoder, KeepsLengthAndPitchAtAnotherRate) {
       {AudioFormat::wav, 24000}, {AudioFormat::opus, {}}, {AudioFormat::aac, {}}, {AudioFormat::aac, 24000}};
   for (const auto& [format, rate] : cases) {
     std::string content;
-    const auto encoder = AudioEncoder::open(format, kRate, {.append = [&](auto bytes) { content += bytes; }}, rate);
+    const auto encoder =
+        AudioEncoder::open(format, kEncoderRate, {.append = [&](auto bytes) { content += bytes; }}, rate);
     for (const int seconds : {1, 0, 2}) encoder->write(pcm_tone(seconds));
     encoder->finish();
     const std::vector<float> samples = read_audio(folder.write("sound", content), 16000);
@@ -39,7 +41,8 @@ TEST(Encoder, KeepsLengthAndPitchAtAnotherRate) {
 
 TEST(Encoder, PassesAacOnBeforeItIsFinishedAndCanBeAbandoned) {
   std::atomic<int> frames = 0;
-  const auto encoder = AudioEncoder::open(AudioFormat::aac, kRate, {.append = [&](auto /*frame*/) { ++frames; }});
+  const auto encoder =
+      AudioEncoder::open(AudioFormat::aac, kEncoderRate, {.append = [&](auto /*frame*/) { ++frames; }});
   encoder->write(pcm_tone(1));
   // Of the 21 that there are in a second.
   constexpr int kMostFrames = 15;
@@ -48,7 +51,8 @@ TEST(Encoder, PassesAacOnBeforeItIsFinishedAndCanBeAbandoned) {
 
 TEST(Encoder, ReportsWhatStopsAac) {
   const auto encode = [] {
-    const auto encoder = AudioEncoder::open(AudioFormat::aac, kRate, {.append = [](auto) { fail("disk full"); }});
+    const auto encoder =
+        AudioEncoder::open(AudioFormat::aac, kEncoderRate, {.append = [](auto) { fail("disk full"); }});
     encoder->write(pcm_tone(60));
     encoder->finish();
   };
