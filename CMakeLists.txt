@@ -18,7 +18,7 @@ include(cmake/Layers.cmake)
 include(cmake/Runtime.cmake)
 
 # A layer may use only those before it.
-set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn formats engine decode models bundle pipeline convert api server cli)
+set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn fusion formats engine decode models bundle pipeline convert api server cli)
 foreach(layer IN LISTS VOXPORT_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()

@@ -7,7 +7,7 @@ else()
   set(onnxruntime_name libonnxruntime.so.1)
 endif()
 
-voxport_layer(engine USES base graph kernels formats)
+voxport_layer(engine USES base graph kernels fusion formats)
 target_include_directories(voxport_engine SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 set_source_files_properties(onnxruntime/api.cpp PROPERTIES COMPILE_DEFINITIONS
   VOXPORT_ONNXRUNTIME_NAME="${onnxruntime_name}")

@@ -2,7 +2,7 @@ find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX CONFIG REQUIRED)
 find_package(pugixml REQUIRED)
 
-voxport_layer(formats USES base checkpoint graph kernels LINKS ONNX::onnx_proto protobuf::libprotobuf pugixml::pugixml)
+voxport_layer(formats USES base checkpoint graph fusion LINKS ONNX::onnx_proto protobuf::libprotobuf pugixml::pugixml)
 
 # Core ML's messages are generated while configuring, so that linters find their header without a build.
 set(schema ${CMAKE_CURRENT_SOURCE_DIR}/coreml/mlmodel.proto)

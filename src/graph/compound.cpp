@@ -65,6 +65,12 @@ Value define(const op::Embedding& /*op*/, const Value& node) {
   return rows * unsqueeze(gather(scale, 0, ids), -1);
 }
 
+Value define(const op::RangeFrom& /*op*/, const Value& node) { return range(node.dim(0)) + node.input(0); }
+
+Value define(const op::GatherRows& /*op*/, const Value& node) {
+  return reshape(gather(pad(node.input(0), 0, 1, 0), 0, node.input(1)), node.shape());
+}
+
 Value define(const op::LayerNorm& op, const Value& node) {
   const Value centred = node.input(0) - mean(node.input(0), -1);
   return centred / sqrt(mean(square(centred), -1) + op.epsilon) * node.input(1) + node.input(2);
@@ -79,6 +85,23 @@ Value define(const op::RmsNorm& op, const Value& node) {
   }
   const Value x = reshape(node.input(0), runs);
   return reshape(x / sqrt(mean(square(x), -1) + op.epsilon) * gain, node.shape());
+}
+
+Value define(const op::InstanceNorm& op, const Value& node) {
+  const auto average = [&](const Value& frames) { return matmul(transpose(node.input(1)), frames) / node.input(2); };
+  const Value centred = node.input(0) - average(node.input(0));
+  const Operand gain = node.input(3) ? Operand(node.input(3)) : Operand(1);
+  const Value scaled = centred * (gain / sqrt(average(centred * centred) + op.epsilon));
+  return node.input(4) ? scaled + node.input(4) : scaled;
+}
+
+// Each query's keys start one place earlier than the last one's, so rows that are read one element shorter line them
+// up.
+Value define(const op::RelativeShift& /*op*/, const Value& node) {
+  const Dim& frames = node.dim(2);
+  const Value flat = reshape(node.input(0), {node.dim(0), node.dim(1), frames * frames * 2});
+  const Value shifted = slice(flat, -1, frames - 1, frames * (frames * 2 - 1));
+  return slice(reshape(shifted, node.shape_with(3, frames * 2 - 1)), -1, 0, frames);
 }
 
 Value define(const op::Rotary& /*op*/, const Value& node) {
@@ -96,12 +119,34 @@ Value define(const op::Gelu& /*op*/, const Value& node) {
 
 Value define(const op::Silu& /*op*/, const Value& node) { return node.input(0) * sigmoid(node.input(0)); }
 
+Value define(const op::LeakyRelu& op, const Value& node) { return maximum(node.input(0), node.input(0) * op.slope); }
+
+Value define(const op::Snake& /*op*/, const Value& node) {
+  const Value& x = node.input(0);
+  return x + square(sin(x * node.input(1))) * node.input(2);
+}
+
+Value define(op::Gated kind, const Value& node) {
+  const std::vector<Value> half = split(node.input(0), -1, 2);
+  return kind == op::Gated::glu ? half[0] * sigmoid(half[1]) : silu(half[0]) * half[1];
+}
+
+Value define(const op::MaskFrames& /*op*/, const Value& node) { return node.input(0) * node.input(1); }
+
+Value define(const op::PrependPast& /*op*/, const Value& node) { return concat(node.inputs(), 1); }
+
+Value define(const op::NextPast& /*op*/, const Value& node) {
+  return slice(node.input(0), 1, node.input(0).dim(1) - node.dim(1), node.dim(1));
+}
+
 Value define(const op::Once& /*op*/, const Value& node) { return node.input(0); }
 
 template <class Simple>
 Value define(const Simple& /*op*/, const Value& /*node*/) {
   return {};
 }
+
+Value gated(op::Gated kind, const Value& x) { return {kind, {x}, x.dtype(), split(x, -1, 2)[0].shape()}; }
 
 }  // namespace
 
@@ -134,6 +179,17 @@ Value embedding(const Value& ids, const Value& table, Tolerance tolerance) {
   return {op::Embedding{tolerance}, {ids, table}, table.dtype(), gather(table, 0, ids).shape(), scope_of(table)};
 }
 
+Value range_from(const Value& first, int64_t count) {
+  check(first.dtype() == DType::i64 && first.shape() == Shape{1}, "a range starts from i64 [1]", {first});
+  return {op::RangeFrom{}, {first}, DType::i64, {count}};
+}
+
+Value gather_rows(const Value& table, const Value& indices) {
+  check(table.rank() == 2 && indices.rank() == 2 && indices.dtype() == DType::i64,
+        "rows are gathered from [any, width] by i64 [count, taps]", {table, indices});
+  return {op::GatherRows{}, {table, indices}, table.dtype(), {indices.dim(0), indices.dim(1) * table.dim(1)}};
+}
+
 Value dequantize(const Value& quantized, const Value& scale, int zero_point) {
   check(scale.rank() == 0 || (scale.shape() == Shape{quantized.dim(0)} && zero_point == 0),
         "weights have one scale, or one for each row and no zero point", {quantized, scale});
@@ -152,6 +208,16 @@ Value rms_norm(const Value& x, const Value& gain, float epsilon) {
   return {op::RmsNorm{epsilon}, {x, gain}, x.dtype(), x.shape(), scope_of(gain)};
 }
 
+Value instance_norm(const Value& x, const Value& mask, const Value& counts, const Value& gain, const Value& bias,
+                    float epsilon) {
+  check(x.rank() == 3 && mask.shape() == x.shape_with(2, 1) && counts.shape() == Shape{x.dim(0), 1, 1},
+        "the norm's mask and counts do not fit its input", {x, mask, counts});
+  const Shape channels = {x.dim(2)};
+  check((!gain || gain.shape() == channels) && (!bias || bias.shape() == channels),
+        "the norm's weights do not fit its input", {x, gain, bias});
+  return {op::InstanceNorm{epsilon}, {x, mask, counts, gain, bias}, x.dtype(), x.shape()};
+}
+
 Rotation rotation(const Value& positions, int64_t head_size, double theta) {
   check(positions.rank() == 2 && head_size > 0 && head_size % 2 == 0,
         fmt("rotary embeddings need positions [batch, count] and heads of even size, not {}", head_size), {positions});
@@ -168,8 +234,43 @@ Value rotary(const Value& x, const Rotation& rotation) {
   return {op::Rotary{}, {x, rotation.cos, sine}, x.dtype(), x.shape()};
 }
 
+Value relative_shift(const Value& scores) {
+  check(scores.rank() == 4 && scores.dim(3) == scores.dim(2) * 2,
+        "scores by distance are [batch, heads, frames, 2 frames]", {scores});
+  return {op::RelativeShift{}, {scores}, scores.dtype(), scores.shape_with(3, scores.dim(2))};
+}
+
 Value gelu(const Value& x) { return {op::Gelu{}, {x}, x.dtype(), x.shape()}; }
 Value silu(const Value& x) { return {op::Silu{}, {x}, x.dtype(), x.shape()}; }
+Value glu(const Value& x) { return gated(op::Gated::glu, x); }
+Value swiglu(const Value& x) { return gated(op::Gated::swiglu, x); }
+
+Value leaky_relu(const Value& x, double slope) {
+  require(slope >= 0 && slope <= 1, "a leaky ReLU has a slope from 0 to 1, not {}", slope);
+  return {op::LeakyRelu{static_cast<float>(slope)}, {x}, x.dtype(), x.shape()};
+}
+
+Value snake(const Value& x, const Value& rate, const Value& gain) {
+  check(rate.shape() == Shape{x.dim(-1)} && gain.shape() == rate.shape(), "Snake's weights do not fit its input",
+        {x, rate, gain});
+  return {op::Snake{}, {x, rate, gain}, x.dtype(), x.shape()};
+}
+
+Value mask_frames(const Value& x, const Value& mask) {
+  check(mask.rank() == x.rank() && (x * mask).shape() == x.shape(), "the mask does not fit its input", {x, mask});
+  return {op::MaskFrames{}, {x, mask}, x.dtype(), x.shape()};
+}
+
+Value prepend_past(const Value& past, const Value& x) {
+  check(x.rank() == 3, "a stream's frames are [batch, frames, channels]", {x});
+  return {op::PrependPast{}, {past, x}, x.dtype(), concat({past, x}, 1).shape()};
+}
+
+Value next_past(const Value& extended) {
+  check(extended.as<op::PrependPast>() != nullptr, "only frames that have a past give the next one", {extended});
+  return {op::NextPast{}, {extended}, extended.dtype(), extended.input(0).shape()};
+}
+
 Value once(const Value& x) { return {op::Once{}, {x}, x.dtype(), x.shape()}; }
 
 Value attention(const Value& query, const Value& key, const Value& value, const AttentionOptions& options) {

@@ -91,8 +91,8 @@ struct Embedding {
 };
 struct Dequantize {
   int zero_point;
-  // The weights before rounding, if known, for a writer that rounds in its own way.
-  std::function<Tensor()> unrounded;
+  // The original weights, if known, for a kernel that quantizes in its own way.
+  std::function<Tensor()> unquantized;
 };
 struct LayerNorm {
   float epsilon;
@@ -100,9 +100,23 @@ struct LayerNorm {
 struct RmsNorm {
   float epsilon;
 };
-struct Rotary {};
+struct InstanceNorm {
+  float epsilon;
+};
 struct Gelu {};
 struct Silu {};
+struct LeakyRelu {
+  float slope;
+};
+struct Snake {};
+enum class Gated : uint8_t { glu, swiglu };
+struct MaskFrames {};
+struct PrependPast {};
+struct NextPast {};
+struct RangeFrom {};
+struct GatherRows {};
+struct Rotary {};
+struct RelativeShift {};
 struct Once {};
 struct Attention {
   int64_t heads;
@@ -112,7 +126,7 @@ struct Attention {
   int64_t window;
 };
 
-// An operator that only one format has, put in by that format's own passes.
+// An operator that only one format has, or a tuned operator. Passes put it in; networks never do.
 struct Foreign {
   using Attribute = std::variant<int64_t, float, std::string, std::vector<int64_t>>;
   using Attributes = std::vector<std::pair<std::string, Attribute>>;
@@ -122,8 +136,10 @@ struct Foreign {
   Attributes attributes;
 };
 
-using Any = std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast,
-                         Transpose, Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Linear, Conv1d,
-                         Embedding, Dequantize, LayerNorm, RmsNorm, Rotary, Gelu, Silu, Once, Attention, Foreign>;
+using Any =
+    std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast, Transpose,
+                 Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Linear, Conv1d, Embedding,
+                 Dequantize, LayerNorm, RmsNorm, InstanceNorm, Gelu, Silu, LeakyRelu, Snake, Gated, MaskFrames,
+                 PrependPast, NextPast, RangeFrom, GatherRows, Rotary, RelativeShift, Once, Attention, Foreign>;
 
 }  // namespace voxport::op

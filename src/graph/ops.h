@@ -52,7 +52,7 @@ Value cast(const Value& x, DType dtype);
 // i64 [count]: start, start + 1, ...
 Value range(const Dim& count, const Dim& start = 0);
 // f32 noise from 0 up to 1, new in each run, for layouts that cannot take it as an input. The seed is positive, and
-// draws are independent only if their seeds differ.
+// two nodes sample independently only if their seeds differ.
 Value uniform(const Shape& shape, int64_t seed);
 
 // [..., m, k] and [..., k, n] give [..., m, n]; the leading axes broadcast.

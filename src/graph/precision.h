@@ -26,7 +26,7 @@ struct Tolerance {
   Precision lowest = Precision::int4;
   // Some input frames are far larger than the rest, so the frames cannot share one scale.
   bool outliers = false;
-  // Its inputs bear no rounding, so int8 weights have all 8 bits and are widened to floats before they multiply.
+  // Its inputs must not be quantized, so int8 weights have all 8 bits and are widened to floats before they multiply.
   bool widened = false;
 };
 

@@ -179,7 +179,7 @@ Precision precision_for(const Value& value, Precision wanted) {
 
 }  // namespace
 
-Value round_to_int8(const Value& weight, int largest, DType scale_type) {
+Value quantize_to_int8(const Value& weight, int largest, DType scale_type) {
   const Sizes sizes = fixed_sizes(weight.shape());
   // The scales fall out of making the bytes, and are small enough to keep.
   auto scales = std::make_shared<Tensor>();
@@ -203,7 +203,7 @@ Value round_to_int8(const Value& weight, int largest, DType scale_type) {
   };
   const Value rounded = dequantize(constant(DType::i8, sizes, make_bytes, weight.name() + "_quantized"),
                                    constant(DType::f32, {sizes[0]}, make_scales, weight.name() + "_scale"));
-  const op::Dequantize op{.unrounded = [weight] { return make_tensor(weight); }};
+  const op::Dequantize op{.unquantized = [weight] { return make_tensor(weight); }};
   return {op, rounded.inputs(), rounded.dtype(), rounded.shape(), rounded.name()};
 }
 
@@ -214,7 +214,7 @@ Value quantize_weight(const Value& weight, Precision precision) {
     case Precision::uint8:
       return to_uint8(weight);
     case Precision::int8:
-      return round_to_int8(weight, kMaxInt8Weight, DType::f32);
+      return quantize_to_int8(weight, kMaxInt8Weight, DType::f32);
     case Precision::int4:
       fail("int4 weights come in groups, which this format lacks");
     case Precision::fp32:
@@ -275,7 +275,7 @@ Graph quantize(const Graph& graph, Precision precision) {
     const bool all_bits = chosen == Precision::int8 && is_widened(value);
     Value& weight = stored[{inputs[1], chosen, all_bits}];
     if (!weight)
-      weight = all_bits ? round_to_int8(inputs[1], INT8_MAX, DType::f32) : quantize_weight(inputs[1], chosen);
+      weight = all_bits ? quantize_to_int8(inputs[1], INT8_MAX, DType::f32) : quantize_weight(inputs[1], chosen);
     inputs[1] = weight;
     return value.with_inputs(std::move(inputs));
   });

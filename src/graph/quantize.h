@@ -17,7 +17,7 @@ Graph quantize(const Graph& graph, Precision precision);
 // One constant f32 weight [out, ...] in its stored form.
 Value quantize_weight(const Value& weight, Precision precision);
 // The same as a Dequantize of integers up to `largest`, whose f32 scales `scale_type` can hold exactly.
-Value round_to_int8(const Value& weight, int largest, DType scale_type);
+Value quantize_to_int8(const Value& weight, int largest, DType scale_type);
 
 constexpr int64_t kDefaultGroupSize = 128;
 
@@ -28,8 +28,8 @@ struct GroupedWeight {
   Value scales;       // f32 [out, groups, 1].
 };
 
-// Rounds a constant f32 weight [out, in] to `bits` bits, for formats whose kernels widen weights before they multiply.
-// `group_size` divides `in`.
+// Quantizes a constant f32 weight [out, in] to `bits` bits, for formats whose kernels widen weights before they
+// multiply. `group_size` divides `in`.
 GroupedWeight quantize_groups(const Value& weight, int bits, int64_t group_size);
 
 }  // namespace voxport

@@ -8,7 +8,7 @@
 
 namespace voxport::kernels {
 
-void claim_matrix_unit() {
+void request_amx() {
   static std::once_flag asked;
   std::call_once(asked, [] {
     if (!request_matrix_registers() && (hwy::SupportedTargets() & HWY_AVX3_SPR) != 0) hwy::DisableTargets(HWY_AVX3_SPR);

@@ -1,6 +1,6 @@
-// Intel's matrix unit (AMX), for which Highway has no operations: eight registers of 16 rows of 64 bytes. The kernels
-// use it in Highway's target for Sapphire Rapids. The compilers' intrinsics take no register from a template and do not
-// say what memory they touch, hence the assembly.
+// Intel's Advanced Matrix Extensions (AMX), for which Highway has no operations: eight tile registers of 16 rows of 64
+// bytes. The kernels use AMX in Highway's target for Sapphire Rapids. The compilers' intrinsics take no register from a
+// template and do not say what memory they touch, hence the assembly.
 #pragma once
 
 #include <array>
@@ -8,20 +8,20 @@
 
 namespace voxport::kernels {
 
-// Call it before dispatching a kernel that may use the unit. If the system refuses, that target is not chosen.
-void claim_matrix_unit();
+// Call it before dispatching a kernel that may use AMX. If the system refuses, that target is not chosen.
+void request_amx();
 
 #ifdef __x86_64__
 // Sets the registers' sizes on this thread, and afterwards those that it had: other libraries set theirs only once.
-class MatrixUnit {
+class Amx {
  public:
-  MatrixUnit() {
+  Amx() {
     asm volatile("sttilecfg %0" : "=m"(earlier_));
     configure(kWhole);
   }
-  ~MatrixUnit() { configure(earlier_); }
-  MatrixUnit(const MatrixUnit&) = delete;
-  MatrixUnit& operator=(const MatrixUnit&) = delete;
+  ~Amx() { configure(earlier_); }
+  Amx(const Amx&) = delete;
+  Amx& operator=(const Amx&) = delete;
 
   template <int kRegister, class Rows>
   static void load(const Rows& rows) {
@@ -51,7 +51,7 @@ class MatrixUnit {
 
  private:
   struct alignas(64) Configuration {
-    uint8_t palette;  // 0 turns the unit off.
+    uint8_t palette;  // 0 turns AMX off.
     std::array<uint8_t, 15> reserved;
     std::array<uint16_t, 16> row_bytes;
     std::array<uint8_t, 16> rows;

@@ -16,7 +16,7 @@ struct Rowwise {
   int64_t x_stride = 0;
   Norm norm;
   int64_t norm_size = 0;  // Divides `width`: each run of so many numbers is normalised by itself.
-  // [rotation_batch, frames, head_size / 2]. In each head, number i turns with number i + head_size / 2.
+  // [rotation_batch, frames, head_size / 2]. In each head, number i is rotated with number i + head_size / 2.
   const float* cosines = nullptr;
   const float* sines = nullptr;
   int64_t rotation_batch = 1;

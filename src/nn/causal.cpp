@@ -29,8 +29,8 @@ Value prepared(const Value& x, Past& past, int64_t taps, const CausalOptions& op
 Value Past::before(const Value& x, int64_t count) {
   if (graph_ == nullptr || count == 0) return pad(x, 1, count, 0);
   const Value earlier = graph_->input(fmt("past.{}", present_.size()), x.dtype(), x.shape_with(1, count));
-  Value all = concat({earlier, x}, 1);
-  present_.push_back(slice(all, 1, x.dim(1), count));
+  Value all = prepend_past(earlier, x);
+  present_.push_back(next_past(all));
   return all;
 }
 
@@ -42,7 +42,7 @@ Value snake(const Value& x, const Weights& w) {
   const Sizes channels = {x.dim(-1).fixed()};
   const Value frequency = mapped(w.tensor("alpha", channels), [](float alpha) { return std::exp(alpha); });
   const Value height = mapped(w.tensor("beta", channels), [](float beta) { return 1 / (std::exp(beta) + 1e-9F); });
-  return x + square(sin(x * frequency)) * height;
+  return snake(x, frequency, height);
 }
 
 Value causal_conv(const Value& x, Past& past, const Weights& w, int64_t outputs, int64_t kernel,

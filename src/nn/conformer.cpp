@@ -21,8 +21,8 @@ Value pointwise(const Value& x, const Weights& w, int64_t outputs, const Conform
 
 // What the blocks share. It is computed in the graph, so no table limits the length.
 struct Positions {
-  Value distances;  // Relative: [2 frames, width], sines and cosines in turn, from frames - 1 down to -frames.
-  Rotation turns;   // Rotary.
+  Value distances;    // Relative: [2 frames, width], sines and cosines in turn, from frames - 1 down to -frames.
+  Rotation rotation;  // Rotary.
 };
 
 Value column(const Value& integers) { return unsqueeze(cast(integers, DType::f32), 1); }
@@ -36,16 +36,7 @@ Positions relative_positions(const Dim& frames, int64_t width) {
 }
 
 Positions rotary_positions(const Dim& frames, const ConformerConfig& c) {
-  return {.turns = rotation(unsqueeze(range(frames), 0), c.width / c.heads, static_cast<double>(c.rotary_base))};
-}
-
-// [batch, heads, frames, 2 frames] by distance, to [batch, heads, frames, frames] by key. Each query's keys start one
-// place earlier than the last one's, so rows that are read one element shorter line them up.
-Value by_key(const Value& scores) {
-  const Dim& frames = scores.dim(2);
-  const Value flat = reshape(scores, {scores.dim(0), scores.dim(1), frames * frames * 2});
-  const Value shifted = slice(flat, -1, frames - 1, frames * (frames * 2 - 1));
-  return slice(reshape(shifted, scores.shape_with(3, frames * 2 - 1)), -1, 0, frames);
+  return {.rotation = rotation(unsqueeze(range(frames), 0), c.width / c.heads, static_cast<double>(c.rotary_base))};
 }
 
 Value relative_attention(const Value& x, const Mask& mask, const Positions& positions, const Weights& w,
@@ -61,14 +52,14 @@ Value relative_attention(const Value& x, const Mask& mask, const Positions& posi
   const Value scaled = query("pos_bias_v") * (1 / std::sqrt(static_cast<double>(size)));
   const Value scores = matmul(split_heads(scaled, c.heads), transpose(split_heads(distances, c.heads)));
   return attention(query("pos_bias_u"), qkv[1], qkv[2],
-                   {.heads = c.heads, .key_lengths = mask.lengths, .bias = by_key(scores)});
+                   {.heads = c.heads, .key_lengths = mask.lengths, .bias = relative_shift(scores)});
 }
 
-// GigaAM turns the input of the projections, not the queries and keys that come out of them.
+// GigaAM rotates the input of the projections, not the queries and keys that come out of them.
 Value rotary_attention(const Value& x, const Mask& mask, const Positions& positions, const Weights& w,
                        const ConformerConfig& c) {
   const std::vector<Value> qk = project(
-      rotary(x, positions.turns), {{w["linear_q"], c.width, c.bias}, {w["linear_k"], c.width, c.bias}}, kOutliers);
+      rotary(x, positions.rotation), {{w["linear_q"], c.width, c.bias}, {w["linear_k"], c.width, c.bias}}, kOutliers);
   return attention(qk[0], qk[1], dense(x, w["linear_v"], c.width, c), {.heads = c.heads, .key_lengths = mask.lengths});
 }
 
@@ -90,8 +81,8 @@ Value normalized_depthwise(const Value& x, const Weights& w, const ConformerConf
 }
 
 Value convolution(const Value& x, const Mask& mask, const Weights& w, const ConformerConfig& c) {
-  const std::vector<Value> halves = split(pointwise(x, w["pointwise_conv1"], 2 * c.width, c), -1, 2);
-  const Value filtered = normalized_depthwise(mask.apply(halves[0] * sigmoid(halves[1])), w, c);
+  const Value gated = glu(pointwise(x, w["pointwise_conv1"], 2 * c.width, c));
+  const Value filtered = normalized_depthwise(mask.apply(gated), w, c);
   return pointwise(silu(filtered), w["pointwise_conv2"], c.width, c);
 }
 

@@ -15,8 +15,6 @@ constexpr double kLastSlope = 0.01;
 // Eight bits leave noise only 28 dB below the speech, even if just the residual branches are rounded.
 constexpr Tolerance kAudible{.lowest = Precision::fp16};
 
-Value leaky_relu(const Value& x, double slope) { return maximum(x, x * slope); }
-
 Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, int64_t dilation) {
   const int64_t reach = dilation * (kernel / 2);
   return conv1d(x, w, outputs, kernel,

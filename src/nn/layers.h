@@ -37,7 +37,7 @@ struct Mask {
   // The mask of what a convolution makes of these frames.
   Mask after(const op::Window& window, int64_t kernel) const;
   // Of x [batch, frames, channels]: the padding zeroed, and the mean [batch, 1, channels] of the rest.
-  Value apply(const Value& x) const { return x * real; }
+  Value apply(const Value& x) const { return mask_frames(x, real); }
   Value mean(const Value& x) const;
   // f32 [batch, 1, 1].
   Value counts() const;

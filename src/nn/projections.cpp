@@ -4,7 +4,7 @@
 
 namespace voxport {
 
-std::vector<Value> project(const Value& x, const std::vector<Projection>& projections, Tolerance tolerance) {
+Value project_jointly(const Value& x, const std::vector<Projection>& projections, Tolerance tolerance) {
   std::vector<Value> weights;
   std::vector<Value> biases;
   for (const auto& [w, outputs, bias] : projections) {
@@ -14,8 +14,11 @@ std::vector<Value> project(const Value& x, const std::vector<Projection>& projec
   const bool any_bias = std::ranges::any_of(projections, &Projection::bias);
   const Value joint =
       projections.at(0).weights.derived(fmt("to {}", weights.back().name()), [&] { return concat(weights, 0); });
-  const Value all = linear(x, joint, any_bias ? concat(biases, 0) : Value(), tolerance);
+  return linear(x, joint, any_bias ? concat(biases, 0) : Value(), tolerance);
+}
 
+std::vector<Value> project(const Value& x, const std::vector<Projection>& projections, Tolerance tolerance) {
+  const Value all = project_jointly(x, projections, tolerance);
   std::vector<Value> results;
   int64_t start = 0;
   for (const Projection& projection : projections) {

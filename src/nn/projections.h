@@ -11,6 +11,8 @@ struct Projection {
   bool bias = true;
 };
 
+// Their results side by side, on the last axis.
+Value project_jointly(const Value& x, const std::vector<Projection>& projections, Tolerance tolerance = {});
 // One result for each projection.
 std::vector<Value> project(const Value& x, const std::vector<Projection>& projections, Tolerance tolerance = {});
 

@@ -41,9 +41,9 @@ Value windows(const Value& x, const Value& lengths, const SubsamplingConfig& c) 
   const Shape per_row = {batch, 1, 1, 1, 1};
   const Value index = (reshape(range(batch) * range(1, x.dim(1)), per_row) + time) * bands + (band + 1);
   const Value real = index * is_within(time, reshape(lengths, per_row)) * is_within(band, bands);
-  const Value rows = pad(reshape(x, {batch * x.dim(1) * bands, x.dim(3)}), 0, 1, 0);
+  const Value rows = reshape(x, {batch * x.dim(1) * bands, x.dim(3)});
   const Dim positions = batch * index.dim(1) * index.dim(2);
-  return reshape(gather(rows, 0, reshape(real, {positions, c.kernel * c.kernel})),
+  return reshape(gather_rows(rows, reshape(real, {positions, c.kernel * c.kernel})),
                  {batch, index.dim(1), index.dim(2), x.dim(3) * c.kernel * c.kernel});
 }
 
@@ -83,7 +83,8 @@ Frames separable(Value x, Mask mask, const Weights& w, const SubsamplingConfig& 
   x = relu(conv2d(unsqueeze(mask.apply(x), 1), w["conv"][0], c.channels, c.kernel, halving(c), /*groups=*/1));
   mask = mask.after(halving(c), c.kernel);
   for (int64_t stage = 1; stage < c.stages; ++stage) {
-    x = conv2d(x * unsqueeze(mask.real, 1), w["conv"][(3 * stage) - 1], c.channels, c.kernel, halving(c), c.channels);
+    x = mask_frames(x, unsqueeze(mask.real, 1));
+    x = conv2d(x, w["conv"][(3 * stage) - 1], c.channels, c.kernel, halving(c), c.channels);
     x = relu(conv2d(x, w["conv"][3 * stage], c.channels, /*kernel=*/1, {}, /*groups=*/1));
     mask = mask.after(halving(c), c.kernel);
   }

@@ -42,5 +42,20 @@ TEST(DamagedOnnx, AMessageWithoutAGraphIsNoModel) {
   }
 }
 
+TEST(DamagedOnnx, UnknownFieldsArePassedOverUnlessTheyAreCutShort) {
+  using namespace std::string_literals;
+  const TemporaryFolder folder;
+  Graph graph("model");
+  graph.output("y", relu(graph.input("x", DType::f32, {1})));
+  graph.metadata()["key"] = "value";
+  const std::string model = onnx_bytes(graph);
+  // Field 1000 as a varint, as 8 bytes, with a length, and as 4 bytes.
+  for (const std::string& field : {"\xC0\x3E\x81\x01"s, "\xC1\x3Exxxxxxxx"s, "\xC2\x3E\x03xxx"s, "\xC5\x3Exxxx"s}) {
+    EXPECT_EQ(read_onnx_metadata(folder.write("whole.onnx", field + model)).at("key"), "value");
+    const fs::path cut = folder.write("cut.onnx", model + field.substr(0, field.size() - 1));
+    EXPECT_THAT(error_of([&] { read_onnx_metadata(cut); }), HasSubstr("truncated or corrupt"));
+  }
+}
+
 }  // namespace
 }  // namespace voxport

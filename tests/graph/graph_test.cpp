@@ -66,6 +66,32 @@ TEST(Constants, AreNotMadeUntilTheyAreWritten) {
   EXPECT_THAT(tensor.row(1).values<float>(), ElementsAre(2, 5, 2, 5));
 }
 
+TEST(Compound, EachDefinitionHasItsOperationsShapeAndWrongInputsFail) {
+  const Dim batch = Dim::named("batch");
+  const Dim frames = Dim::named("frames");
+  const Value x = input("x", DType::f32, {batch, frames, 6});
+  const Value mask = input("mask", DType::f32, {batch, frames, 1});
+  const Value counts = input("counts", DType::f32, {batch, 1, 1});
+  const Value gain = input("gain", DType::f32, {6});
+  const Value extended = prepend_past(input("past", DType::f32, {batch, 3, 6}), x);
+  for (const Value& value :
+       {instance_norm(x, mask, counts, gain, gain, 1e-5F), instance_norm(x, mask, counts, {}, {}, 1e-5F),
+        leaky_relu(x, 0.1), snake(x, gain, gain), glu(x), swiglu(x), mask_frames(x, mask), extended,
+        next_past(extended), range_from(input("first", DType::i64, {1}), 4),
+        relative_shift(input("s", DType::f32, {1, 2, frames, frames * 2})),
+        gather_rows(input("table", DType::f32, {frames, 6}), input("indices", DType::i64, {batch, 9}))}) {
+    EXPECT_EQ(to_string(definition_of(value).shape()), to_string(value.shape()));
+  }
+  EXPECT_THAT(error_of([&] { instance_norm(x, counts, counts, gain, gain, 0); }),
+              HasSubstr("mask and counts do not fit"));
+  EXPECT_THAT(error_of([&] { leaky_relu(x, 2); }), HasSubstr("slope from 0 to 1"));
+  EXPECT_THAT(error_of([&] { snake(mask, gain, gain); }), HasSubstr("Snake's weights do not fit"));
+  EXPECT_THAT(error_of([&] { glu(mask); }), HasSubstr("does not split evenly"));
+  EXPECT_THAT(error_of([&] { mask_frames(mask, x); }), HasSubstr("the mask does not fit"));
+  EXPECT_THAT(error_of([&] { next_past(x); }), HasSubstr("frames that have a past"));
+  EXPECT_THAT(error_of([&] { relative_shift(x); }), HasSubstr("scores by distance"));
+}
+
 TEST(Graph, AVeryDeepOneNeedsNoDeepStack) {
   Graph graph("deep");
   Value x = graph.input("x", DType::f32, {});

@@ -58,7 +58,7 @@ struct Conv {
     return y;
   }
 
-  double shaped(double value, int64_t channel) const {
+  double activated_input(double value, int64_t channel) const {
     if (c.snake_rate == nullptr) return value < 0 ? value * c.slope : value;
     return value + (std::pow(std::sin(value * c.snake_rate[channel]), 2) * c.snake_gain[channel]);
   }
@@ -75,7 +75,7 @@ struct Conv {
       for (int64_t tap = 0; tap < c.window.taps; ++tap) {
         const int64_t source = c.window.source(index / outputs, tap);
         for (int64_t i = 0; source >= 0 && i < c.filters.channels; ++i) {
-          sum += shaped(c.x[(source * width) + first + i], first + i) *
+          sum += activated_input(c.x[(source * width) + first + i], first + i) *
                  filters[(((output * c.filters.channels) + i) * c.window.taps) + tap];
         }
       }

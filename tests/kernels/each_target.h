@@ -19,7 +19,7 @@ class OnEachTarget : public testing::TestWithParam<int64_t> {
 };
 
 inline auto all_targets() {
-  claim_matrix_unit();
+  request_amx();
   return testing::ValuesIn(hwy::SupportedAndGeneratedTargets());
 }
 inline std::string target_name(const testing::TestParamInfo<int64_t>& target) { return hwy::TargetName(target.param); }

@@ -137,10 +137,10 @@ TEST_P(Kernels, LinearRowsDependNeitherOnTheBatchNorOnThreads) {
 }
 
 #ifdef __x86_64__
-// ONNX Runtime's own kernels share our threads, and may size the unit's registers only once on each.
-TEST(MatrixUnit, IsLeftAsItWasFound) {
-  claim_matrix_unit();
-  if ((hwy::SupportedTargets() & HWY_AVX3_SPR) == 0) GTEST_SKIP() << "this CPU has no matrix unit";
+// ONNX Runtime's own kernels share our threads, and may size AMX's tile registers only once on each.
+TEST(Amx, IsLeftAsItWasFound) {
+  request_amx();
+  if ((hwy::SupportedTargets() & HWY_AVX3_SPR) == 0) GTEST_SKIP() << "this CPU has no AMX";
   using Configuration = std::array<uint8_t, 64>;
   // One register, of 3 rows of 8 bytes.
   Configuration narrow{1};
@@ -415,7 +415,7 @@ TEST_P(Kernels, AttentionMatchesPlainLoops) {
                   .window = has(4) ? (keys / (has(0) ? 9 : 2)) + 2 : 0};
       const auto lengths = has(2) ? std::vector{keys - 1, keys / 3} : std::vector<int64_t>{};
       EXPECT_LT(attention_error(a, lengths, has(3)), 1e-5) << queries << " x " << keys << ", options " << options;
-      a.rounded = true;
+      a.quantized = true;
       EXPECT_LT(attention_error(a, lengths, has(3)), 2e-3) << queries << " x " << keys << ", options " << options;
     }
   }
@@ -429,7 +429,7 @@ TEST_P(Kernels, LongAttentionRunsInBytes) {
                       .heads = 2,
                       .kv_heads = keys % 2 + 1,
                       .head_size = 64,
-                      .rounded = true};
+                      .quantized = true};
     EXPECT_THAT(attention_error(a, {}, false), testing::AllOf(testing::Gt(2e-3), testing::Lt(2 * kRoundingNoise)))
         << keys;
   }

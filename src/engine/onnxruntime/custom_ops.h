@@ -1,4 +1,4 @@
-// Our kernels as ONNX Runtime operators, on its thread pool. formats/onnx/tuned_ops.h lists them.
+// The tuned operators of fusion/ as ONNX Runtime's custom operators, on its thread pool.
 #pragma once
 
 #include "engine/onnxruntime/api.h"

@@ -16,10 +16,7 @@ Port describe(std::string name, const OrtTensorTypeAndShapeInfo* info) {
   const auto type = get<ONNXTensorElementDataType>(api().GetTensorElementType, info);
   Sizes sizes(get<size_t>(api().GetDimensionsCount, info));
   check(api().GetDimensions(info, sizes.data(), sizes.size()));
-  for (int index = 0; index <= static_cast<int>(DType::boolean); ++index) {
-    const auto dtype = static_cast<DType>(index);
-    if (onnx_type(dtype) == type) return {std::move(name), dtype, std::move(sizes)};
-  }
+  if (const std::optional<DType> dtype = find_onnx_dtype(type)) return {std::move(name), *dtype, std::move(sizes)};
   fail("{} has an element type (number {}) that is not supported", name, static_cast<int>(type));
 }
 

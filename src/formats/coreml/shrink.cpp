@@ -121,7 +121,7 @@ class Shrinker {
     Value& form = stored_[{weight, bytes, dtype, divisor}];
     if (form) return form;
     if (bytes) {
-      const Value rounded = round_to_int8(divided(weight, divisor), INT8_MAX, dtype);
+      const Value rounded = quantize_to_int8(divided(weight, divisor), INT8_MAX, dtype);
       form = Value(op::Dequantize{}, {rounded.input(0), cast(rounded.input(1), dtype)}, dtype, weight.shape(),
                    weight.name());
     } else {

@@ -1,7 +1,6 @@
 #include "formats/onnx/examine.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -13,9 +12,24 @@
 namespace voxport {
 namespace {
 
-using google::protobuf::internal::WireFormatLite;
-
 constexpr const char* kDamaged = "it is not an ONNX file, or is truncated or corrupt";
+
+// False if the bytes end too early, or hold a type of field that ONNX does not use.
+bool skip_value(google::protobuf::io::CodedInputStream& stream, WireType type) {
+  uint64_t number = 0;
+  int size = 0;
+  switch (type) {
+    case WireType::varint:
+      return stream.ReadVarint64(&number);
+    case WireType::fixed64:
+      return stream.Skip(8);
+    case WireType::length_delimited:
+      return stream.ReadVarintSizeAsInt(&size) && stream.Skip(size);
+    case WireType::fixed32:
+      return stream.Skip(4);
+  }
+  return false;
+}
 
 // Parses a message but for one field of bytes or of messages, whose values are returned where they lie.
 template <class Message>
@@ -29,8 +43,8 @@ std::vector<Bytes> parse_around(const Bytes& bytes, int field, Message& message)
     const int start = stream.CurrentPosition();
     const uint32_t tag = stream.ReadTag();
     if (tag == 0) break;
-    if (tag != WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED)) {
-      require(WireFormatLite::SkipField(&stream, tag), "{}", kDamaged);
+    if (tag != length_delimited_tag(field)) {
+      require(skip_value(stream, wire_type(tag)), "{}", kDamaged);
       rest += bytes.view().substr(start, stream.CurrentPosition() - start);
       continue;
     }
@@ -78,13 +92,6 @@ Contents read_contents(const fs::path& file) {
   return contents;
 }
 
-std::optional<DType> find_dtype(int64_t type) {
-  for (int index = 0; index <= static_cast<int>(DType::boolean); ++index) {
-    if (onnx_type(static_cast<DType>(index)) == type) return static_cast<DType>(index);
-  }
-  return std::nullopt;
-}
-
 // From the lists of numbers that some tools write in place of bytes. Narrower types have 32 bits for each element.
 Bytes listed_bytes(const onnx::TensorProto& tensor, size_t element_size) {
   std::string bytes;
@@ -101,7 +108,7 @@ Bytes listed_bytes(const onnx::TensorProto& tensor, size_t element_size) {
 
 Value lazy_constant(const Initializer& initializer, const fs::path& folder, std::map<fs::path, Bytes>& data_files) {
   const onnx::TensorProto& header = initializer.header;
-  const std::optional<DType> known = find_dtype(header.data_type());
+  const std::optional<DType> known = find_onnx_dtype(header.data_type());
   const DType dtype = known.value_or(DType::u8);
   Sizes sizes(header.dims().begin(), header.dims().end());
   Bytes bytes = initializer.raw ? *initializer.raw : listed_bytes(header, size_of(dtype));

@@ -1,7 +1,6 @@
 #include "formats/onnx/model.h"
 
 #include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
 
 #include <array>
@@ -12,8 +11,6 @@
 
 namespace voxport {
 namespace {
-
-using google::protobuf::internal::WireFormatLite;
 
 // Smaller constants stay in the model: runtimes read shapes and axes while they load it.
 constexpr uint64_t kSmallestExternalBytes = 1024;
@@ -101,7 +98,7 @@ std::string encode_without_weights(const OnnxModel& model) {
 std::string field_header(int field, uint64_t size) {
   using google::protobuf::io::CodedOutputStream;
   std::array<uint8_t, 16> header{};
-  uint8_t* end = WireFormatLite::WriteTagToArray(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED, header.data());
+  uint8_t* end = CodedOutputStream::WriteTagToArray(length_delimited_tag(field), header.data());
   return {header.data(), CodedOutputStream::WriteVarint64ToArray(size, end)};
 }
 
@@ -136,6 +133,13 @@ int64_t onnx_type(DType dtype) {
   constexpr std::array kTypes = {Proto::FLOAT, Proto::FLOAT16, Proto::BFLOAT16, Proto::DOUBLE, Proto::INT64,
                                  Proto::INT32, Proto::INT16,   Proto::INT8,     Proto::UINT8,  Proto::BOOL};
   return kTypes.at(static_cast<size_t>(dtype));
+}
+
+std::optional<DType> find_onnx_dtype(int64_t type) {
+  for (int index = 0; index <= static_cast<int>(DType::boolean); ++index) {
+    if (onnx_type(static_cast<DType>(index)) == type) return static_cast<DType>(index);
+  }
+  return std::nullopt;
 }
 
 uint64_t OnnxDataFile::add(std::string_view bytes) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* kNoise = "voxport.noise";
 
-bool draws_standard_noise(const onnx::NodeProto& node) {
+bool samples_standard_noise(const onnx::NodeProto& node) {
   return node.op_type() == "RandomNormalLike" && node.input_size() == 1 && node.output_size() == 1 &&
          std::ranges::all_of(node.attribute(), [](const onnx::AttributeProto& attribute) {
            return attribute.name() == "seed" || (attribute.name() == "mean" && attribute.f() == 0) ||
@@ -34,7 +34,7 @@ class Rewriter {
     nodes.Swap(graph_.mutable_node());
     std::string start = scalar(0);
     for (onnx::NodeProto& node : nodes) {
-      if (!draws_standard_noise(node)) {
+      if (!samples_standard_noise(node)) {
         graph_.add_node()->Swap(&node);
         continue;
       }

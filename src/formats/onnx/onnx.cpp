@@ -21,7 +21,7 @@ void check_options(const WriteOptions& options) {
   }
 }
 
-// What int4 leaves alone goes as far as int8. A tuned build rounds to four bits in its own way, later.
+// What int4 leaves alone goes as far as int8. A tuned build quantizes to four bits in its own way, later.
 Graph stored_form(const Graph& graph, const WriteOptions& options) {
   if (options.precision != Precision::int4) return quantize(graph, options.precision);
   if (options.tuned) return quantize(graph, Precision::int8);

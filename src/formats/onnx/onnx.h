@@ -16,7 +16,7 @@ constexpr int kHighestOpset = 23;
 
 struct OnnxOptions {
   int opset = kDefaultOpset;
-  // Free to use our own operators, and with its weights in a file of their own so that they are mapped, not read.
+  // With the operators of fusion/, and with its weights in a file of their own so that they are mapped, not read.
   bool tuned = false;
   // False spells out every compound operation's definition, which gives a reference for the fused forms.
   bool fused = true;

@@ -5,7 +5,7 @@
 
 #include "formats/common.h"
 #include "formats/onnx/builder.h"
-#include "formats/onnx/tuned.h"
+#include "fusion/fusion.h"
 #include "graph/compound.h"
 
 namespace voxport {
@@ -25,21 +25,6 @@ Value scale_each_frame(const Value& value, const Value& /*original*/) {
   const Value scale = maximum(max(abs(value.input(0)), -1), 1e-20);
   const Value product = linear(value.input(0) / scale, value.input(1)) * scale;
   return value.input(2) ? product + value.input(2) : product;
-}
-
-// maximum(x, x * slope), for a slope from 0 to 1, in one pass.
-Value fuse_leaky_relu(const Value& value, const Value& /*original*/) {
-  const auto is = [](const Value& node, op::Binary kind) {
-    return node.as<op::Binary>() != nullptr && *node.as<op::Binary>() == kind;
-  };
-  if (!is(value, op::Binary::maximum) || !is(value.input(1), op::Binary::multiply)) return value;
-  const Value& x = value.input(1).input(0);
-  const Value& factor = value.input(1).input(1);
-  if (x != value.input(0) || x.dtype() != DType::f32 || factor.as<op::Constant>() == nullptr || factor.rank() != 0)
-    return value;
-  const float slope = make_tensor(factor).values<float>()[0];
-  if (slope < 0 || slope > 1) return value;
-  return {op::Foreign{"", "LeakyRelu", {{"alpha", slope}}}, {x}, x.dtype(), x.shape()};
 }
 
 class Translator {
@@ -192,9 +177,14 @@ class Translator {
     return onnx_.node("LayerNormalization", inputs(value), {{"axis", -1}, {"epsilon", op.epsilon}});
   }
 
-  // MatMul wants [in, out]. Weights that something else reads too are stored once, and turned when the file is loaded.
-  std::string turned(const Value& weight) {
-    if (weight.as<op::Cast>() != nullptr) return to_float(turned(weight.input(0)));
+  std::string emit(const op::LeakyRelu& op, const Value& value) {
+    return emit(op::Foreign{"", "LeakyRelu", {{"alpha", op.slope}}}, value);
+  }
+
+  // MatMul wants [in, out]. Weights that something else reads too are stored once, and transposed when the file is
+  // loaded.
+  std::string transposed(const Value& weight) {
+    if (weight.as<op::Cast>() != nullptr) return to_float(transposed(weight.input(0)));
     if (uses_.at(weight) == 1) return name(transpose(weight));
     return onnx_.node("Transpose", {name(weight)}, {{"perm", Sizes{1, 0}}});
   }
@@ -204,13 +194,13 @@ class Translator {
     const Value& stored = weight.input(0);
     const OnnxBuilder::Names quantized = onnx_.node({.type = "DynamicQuantizeLinear", .inputs = {x}}, 3);
     const std::string zero_point = number(weight.as<op::Dequantize>()->zero_point, stored.dtype());
-    const std::string sums = onnx_.node("MatMulInteger", {quantized[0], turned(stored), quantized[2], zero_point});
+    const std::string sums = onnx_.node("MatMulInteger", {quantized[0], transposed(stored), quantized[2], zero_point});
     return onnx_.node("Mul", {to_float(sums), onnx_.node("Mul", {quantized[1], name(weight.input(1))})});
   }
 
   std::string float_product(const std::string& x, const Value& weight) {
-    if (weight.as<op::Dequantize>() == nullptr) return onnx_.node("MatMul", {x, turned(weight)});
-    return onnx_.node("Mul", {onnx_.node("MatMul", {x, to_float(turned(weight.input(0)))}), name(weight.input(1))});
+    if (weight.as<op::Dequantize>() == nullptr) return onnx_.node("MatMul", {x, transposed(weight)});
+    return onnx_.node("Mul", {onnx_.node("MatMul", {x, to_float(transposed(weight.input(0)))}), name(weight.input(1))});
   }
 
   std::string emit(const op::Linear& /*op*/, const Value& value) {
@@ -242,10 +232,10 @@ class Translator {
 OnnxModel translate_to_onnx(const Graph& graph, const OnnxOptions& options) {
   const auto keep = [&](const Value& value) {
     if (value.as<op::LayerNorm>() != nullptr) return options.fused && options.opset >= 17;
-    return options.fused && (value.as<op::Linear>() != nullptr || value.as<op::Dequantize>() != nullptr);
+    return options.fused && (value.as<op::Linear>() != nullptr || value.as<op::Dequantize>() != nullptr ||
+                             value.as<op::LeakyRelu>() != nullptr);
   };
-  const Graph simple = options.fused ? graph.rewritten(fuse_leaky_relu) : graph;
-  const Graph tuned = options.tuned ? tune_for_onnxruntime(simple, options.int8, options.int4) : simple;
+  const Graph tuned = options.tuned ? fusion::fuse(graph, {.int8 = options.int8, .int4 = options.int4}) : graph;
   const Graph lowered = lower(tuned.rewritten(scale_each_frame), keep);
   return Translator(lowered, options.opset).run();
 }

@@ -93,19 +93,19 @@ IrFacts facts_of(const Ir& ir) {
   return facts;
 }
 
-// Dropout draws from 0 up to 1, and so does whoever feeds these.
+// Dropout samples from 0 up to 1, and so does whoever feeds these.
 Ir with_noise_inputs(Ir ir) {
   int count = 0;
   for (const Ir::Layer layer : ir.layers()) {
     if (Ir::type_of(layer) != "RandomUniform") continue;
-    const Ir::Port drawn = layer.child("output").child("port");
+    const Ir::Port sampled = layer.child("output").child("port");
     Ir::Type type{Ir::attribute(layer, "output_type")};
-    for (const pugi::xml_node size : drawn.children("dim")) type.sizes.push_back(size.text().as_llong());
+    for (const pugi::xml_node size : sampled.children("dim")) type.sizes.push_back(size.text().as_llong());
     const Ir::Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
     const std::string name = fmt("{}{}", kNoiseInputPrefix, count++);
     Ir::Port given = ir.add({.type = "Parameter", .attributes = attributes}, {type}, name);
     given.append_attribute("names") = name;
-    ir.replace(drawn, given);
+    ir.replace(sampled, given);
   }
   return ir;
 }

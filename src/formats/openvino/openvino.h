@@ -55,7 +55,7 @@ struct IrBytes {
   IrFacts facts;
 };
 IrBytes ir_bytes(const Graph& graph);
-// Any IR file with an input for each noise that it would draw itself, so that a run can be repeated.
+// Any IR file with an input for each noise that it would sample itself, so that a run can be repeated.
 IrBytes repeatable_ir_bytes(const fs::path& file);
 // The same with its float weights stored at the options' precision, just as if it had been exported so.
 IrBytes compressed_ir_bytes(const fs::path& file, const WriteOptions& options);

@@ -118,7 +118,7 @@ class Converter {
   Value rewrite(const Value& value) {
     if (value.as<op::Scatter>() != nullptr && pasts_.contains(value.input(0))) return append(value);
     if (value.as<op::Once>() != nullptr) return kept(value.input(0));
-    // The CPU plugin attends to a variable where it lies, but turns an input by heads in every run.
+    // The CPU plugin attends to a variable where it lies, but transposes an input into heads in every run.
     if (set_once_.contains(value) && key_heads_.contains(value)) return kept(value);
     const auto found = hidden_.find(value);
     if (found == hidden_.end() || found->second.kind == Kind::appended) return value;

@@ -10,7 +10,7 @@ namespace {
 // lengths, the choice would depend on the other rows of a batch.
 bool suits_bytes(const Attention& a) {
   constexpr int64_t kManyKeys = 1000;
-  return a.rounded && a.keys >= kManyKeys && a.head_size == kGroupInputs && !a.half_kv && a.lengths == nullptr &&
+  return a.quantized && a.keys >= kManyKeys && a.head_size == kGroupInputs && !a.half_kv && a.lengths == nullptr &&
          !a.causal && a.bias.data == nullptr;
 }
 

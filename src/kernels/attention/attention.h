@@ -52,7 +52,7 @@ struct Attention {
   ScoreBias bias;
   // Allows products of 16-bit integers, about as exact as f16, where they are faster; and of bytes over a long
   // sequence with no padding.
-  bool rounded = false;
+  bool quantized = false;
   float* y = nullptr;  // [batch, queries, heads * head size]
 
   // A query sees the keys from first_key up to end_key.

@@ -41,7 +41,7 @@ struct KeyBlock {
   TileGroup values[kValueTiles][kBlockGroups];
 };
 
-// One head's keys and values. Each is rounded about its mean, of which the softmax ignores the keys'.
+// One head's keys and values. Each is quantized about its mean, of which the softmax ignores the keys'.
 struct Head {
   KeyBlock* blocks;
   Vector value_mean;
@@ -69,7 +69,7 @@ void read_centred(const float* rows, int64_t stride, int64_t count, const Vector
   }
 }
 
-void round_head(const Attention& a, int64_t batch, int64_t kv_head, Head& head) {
+void quantize_head(const Attention& a, int64_t batch, int64_t kv_head, Head& head) {
   const auto keys = [&](int64_t key) { return a.k.row<float>(batch, key) + (kv_head * kSize); };
   const auto values = [&](int64_t key) { return a.v.row<float>(batch, key) + (kv_head * kSize); };
   const Vector key_mean = mean_of_rows(keys(0), a.k.row_stride, a.keys);
@@ -81,7 +81,7 @@ void round_head(const Attention& a, int64_t batch, int64_t kv_head, Head& head) 
     for (int64_t key = first % kBlockKeys; const Vector& row : rows) {
       TileGroup& tile = block.keys[key / kTileRows];
       tile.scales[key % kTileRows] = choose_scale(row.data());
-      round_group(row.data(), kBits, zero_level(kBits), tile, key % kTileRows);
+      quantize_group(row.data(), kBits, zero_level(kBits), tile, key % kTileRows);
       // Scores become powers of two.
       tile.scales[key++ % kTileRows] *= a.scale * std::numbers::log2e_v<float>;
     }
@@ -91,7 +91,7 @@ void round_head(const Attention& a, int64_t batch, int64_t kv_head, Head& head) 
       for (int64_t key = 0; key < kGroupInputs; ++key) column[key] = channel < kSize ? rows[key][channel] : 1;
       TileGroup& tile = block.values[channel / kTileRows][first % kBlockKeys / kGroupInputs];
       tile.scales[channel % kTileRows] = channel < kSize ? choose_scale(column.data()) : 1;
-      round_group(column.data(), kBits, 0, tile, channel % kTileRows);
+      quantize_group(column.data(), kBits, 0, tile, channel % kTileRows);
     }
   }
 }
@@ -160,12 +160,12 @@ struct Queries {
   void read(int64_t index, const float* query) {
     Panel& panel = strip[index / kPanelOutputs];
     const int64_t column = index % kPanelOutputs;
-    TileGroup rounded;
+    TileGroup quantized;
     panel.scales[column] = scale_above(choose_scale(query, kLargestWeight));
-    rounded.scales[0] = widened(panel.scales[column]);
-    round_group(query, kBits, 0, rounded, 0);
+    quantized.scales[0] = widened(panel.scales[column]);
+    quantize_group(query, kBits, 0, quantized, 0);
     for (int64_t i = 0; i < kSize; ++i) {
-      panel.levels[i / 4][column][i % 4] = static_cast<uint8_t>(rounded.levels[0][i] + kLargestWeight);
+      panel.levels[i / 4][column][i % 4] = static_cast<uint8_t>(quantized.levels[0][i] + kLargestWeight);
     }
   }
 
@@ -230,7 +230,7 @@ void run_bytes(const Attention& a, const ParallelFor& parallel_for) {
   for (int64_t batch = 0; batch < a.batch; ++batch) {
     parallel_for(a.kv_heads, [&](int64_t head) {
       heads[head].blocks = all + (head * blocks);
-      round_head(a, batch, head, heads[head]);
+      quantize_head(a, batch, head, heads[head]);
     });
     parallel_for(a.heads * tasks, [&](int64_t task) {
       const int64_t head = task / tasks;
@@ -249,7 +249,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_bytes);
 
 void attend_in_bytes(const Attention& attention, const ParallelFor& parallel_for) {
-  claim_matrix_unit();
+  request_amx();
   HWY_DYNAMIC_DISPATCH(run_bytes)(attention, parallel_for);
 }
 

@@ -1,8 +1,8 @@
 // Attention for many queries. Queries lie along the lanes of a vector, so keys and values are only ever broadcast and
 // need no transposing, the softmax needs no sum across lanes, and any head size works.
 //
-// With kPairs, the operands of both products are rounded to 16-bit integers, and the place of one float holds two that
-// are neighbours along the depth of the product.
+// With kPairs, the operands of both products are quantized to 16-bit integers, and the place of one float holds two
+// that are neighbours along the depth of the product.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -123,13 +123,13 @@ class HeadTask {
 
   void run() {
     read_queries();
-    if constexpr (kPairs) round_queries();
+    if constexpr (kPairs) quantize_queries();
     const int64_t keys = end_key(queries_ - 1);
     for (int64_t first_key = window_start(0); first_key < keys; first_key += kBlockKeys) {
       const int64_t count = std::min(kBlockKeys, keys - first_key);
       const float largest_k = read_block(a_.k, first_key, count, k_, size_);
       const float largest_v = read_block(a_.v, first_key, count, v_, v_stride());
-      if constexpr (kPairs) round_block(count, largest_k, largest_v);
+      if constexpr (kPairs) quantize_block(count, largest_k, largest_v);
       for (int64_t strip = 0; strip < queries_; strip += kStrip) {
         const int64_t seen = std::min(count, end_key(std::min(strip + kStrip, queries_) - 1) - first_key);
         if (seen > 0 && window_start(strip) < first_key + count) attend(strip, first_key, seen);
@@ -159,7 +159,7 @@ class HeadTask {
     }
   }
 
-  void round_queries() {
+  void quantize_queries() {
     for (int64_t query = 0; query < queries_; query += kLanes) {
       float* q = q_ + column(query);
       Floats largest = splat(kTiny);
@@ -193,7 +193,7 @@ class HeadTask {
     return hn::ReduceMax(kF32, largest);
   }
 
-  void round_block(int64_t count, float largest_k, float largest_v) {
+  void quantize_block(int64_t count, float largest_k, float largest_v) {
     const int64_t size = size_;
     k_scale_ = largest_k / largest_level();
     const Floats k_factor = splat(1 / k_scale_);
@@ -299,7 +299,7 @@ class HeadTask {
 
 void run_tiles(const Attention& a, const ParallelFor& parallel_for) {
   constexpr bool kHasPairProduct = HWY_ARCH_X86;
-  const bool pairs = a.rounded && a.head_size % 2 == 0;
+  const bool pairs = a.quantized && a.head_size % 2 == 0;
   const int64_t blocks = parts(a.queries, kTaskQueries);
   parallel_for(a.batch * a.heads * blocks, [&](int64_t task) {
     const int64_t first = task % blocks * kTaskQueries;

@@ -62,15 +62,15 @@ struct Chunk {
   HWY_ALIGN float bias[kMostChunkOutputs];
 };
 
-// `place` is that of the tile's first result in y.
+// `offset` is that of the tile's first result in y.
 template <Activation kActivation>
-void finish_tile(const Convolution& c, const Chunk& chunk, int64_t frames, int64_t place, const Totals& totals) {
+void finish_tile(const Convolution& c, const Chunk& chunk, int64_t frames, int64_t offset, const Totals& totals) {
   static constexpr std::array<float, kMostChunkOutputs> kZeros{};
   const Floats scale = splat(c.scale);
-  for (int64_t f = 0; f < frames; ++f, place += c.filters.groups * c.filters.outputs) {
-    const float* first = c.residuals[0] != nullptr ? c.residuals[0] + place : kZeros.data();
-    const float* second = c.residuals[1] != nullptr ? c.residuals[1] + place : kZeros.data();
-    float* y = c.y + place;
+  for (int64_t f = 0; f < frames; ++f, offset += c.filters.groups * c.filters.outputs) {
+    const float* first = c.residuals[0] != nullptr ? c.residuals[0] + offset : kZeros.data();
+    const float* second = c.residuals[1] != nullptr ? c.residuals[1] + offset : kZeros.data();
+    float* y = c.y + offset;
     for_each_vector(chunk.outputs, [&](int64_t i, auto count) HWY_ATTR {
       Floats value = hn::MulAdd(load(totals[f] + i), load(chunk.scales + i), load(chunk.bias + i));
       if constexpr (kActivation == Activation::relu) value = hn::Max(value, splat(0));
@@ -81,11 +81,11 @@ void finish_tile(const Convolution& c, const Chunk& chunk, int64_t frames, int64
 }
 
 // Results are short pieces of rows that may be far apart, which the hardware does not foresee.
-HWY_INLINE void prefetch_results(const Convolution& c, int64_t frames, int64_t place) {
-  for (int64_t f = 0; f < frames; ++f, place += c.filters.groups * c.filters.outputs) {
-    hwy::Prefetch(c.y + place);
+HWY_INLINE void prefetch_results(const Convolution& c, int64_t frames, int64_t offset) {
+  for (int64_t f = 0; f < frames; ++f, offset += c.filters.groups * c.filters.outputs) {
+    hwy::Prefetch(c.y + offset);
     for (const float* residual : c.residuals) {
-      if (residual != nullptr) hwy::Prefetch(residual + place);
+      if (residual != nullptr) hwy::Prefetch(residual + offset);
     }
   }
 }
@@ -108,8 +108,8 @@ void multiply_chunk(const Convolution& c, const Slab& slab, const Frames& frames
   const int64_t panel_count = parts(chunk.outputs, kPanel);
   const float* panels[kMostChunkOutputs / kPanel];
   for (int64_t p = 0; p < panel_count; ++p) {
-    const int64_t offset = filters.panel_offset(slab.line.group, (first_output / kPanel) + p);
-    panels[p] = reinterpret_cast<const float*>(filters.data + offset);
+    const int64_t start = filters.panel_offset(slab.line.group, (first_output / kPanel) + p);
+    panels[p] = reinterpret_cast<const float*>(filters.data + start);
     std::copy_n(panels[p], kPanel, chunk.scales + (p * kPanel));
   }
   const int64_t column = (slab.line.group * filters.outputs) + first_output;
@@ -122,15 +122,15 @@ void multiply_chunk(const Convolution& c, const Slab& slab, const Frames& frames
     const int64_t input = (frame * c.window.stride) - c.window.padding - frames.first;
     const Tile tile{frames.levels + (input * filters.padded_channels()), frames.scales + input,
                     std::min(kTileFrames, slab.end - frame)};
-    const int64_t place =
+    const int64_t offset =
         (((slab.line.row * c.window.output_frames) + frame) * filters.groups * filters.outputs) + column;
     for (int64_t p = 0; p < panel_count; p += kTilePanels) {
       // A last panel with no neighbour stands in for it.
       const int64_t last = std::min(p + kTilePanels, panel_count) - 1;
-      for (int64_t each = p; each <= last; ++each) prefetch_results(c, tile.frames, place + (each * kPanel));
+      for (int64_t each = p; each <= last; ++each) prefetch_results(c, tile.frames, offset + (each * kPanel));
       multiply_tile(c, tile, panels[p], 2 * (panels[last] - panels[p]), &totals[0][p * kPanel]);
     }
-    finish(c, chunk, tile.frames, place, totals);
+    finish(c, chunk, tile.frames, offset, totals);
   }
 }
 

@@ -1,5 +1,5 @@
 // A convolution over time in 16-bit integers, channels last, with its neighbours:
-// y = (activation(filter(shape(past, x)) + bias) + residuals) * scale.
+// y = (activation(filter(input_activation(past, x)) + bias) + residuals) * scale.
 // Each frame is quantized once and on its own, and taps are added in order. So a result depends only on the frames
 // under its window: not on the batch, the number of threads, or how a stream was cut.
 #pragma once
@@ -18,7 +18,7 @@ struct Convolution {
   int64_t past_frames = 0;
   const float* past = nullptr;  // [batch, past_frames, groups * channels]
   const float* x = nullptr;     // [batch, input frames - past_frames, groups * channels]
-  // The input is shaped by Snake, x + sin^2(x * rate) * gain, or else by a leaky ReLU, max(x, x * slope).
+  // The input activation is Snake, x + sin^2(x * rate) * gain, or else by a leaky ReLU, max(x, x * slope).
   const float* snake_rate = nullptr;  // [groups * channels]
   const float* snake_gain = nullptr;  // [groups * channels]
   float slope = 1;

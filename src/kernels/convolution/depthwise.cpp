@@ -93,7 +93,7 @@ namespace voxport::kernels {
 HWY_EXPORT(filter_rows);
 
 Depthwise Depthwise::part(int64_t row, int64_t first, int64_t count) const {
-  const auto advanced = [](auto* pointer, int64_t places) { return pointer != nullptr ? pointer + places : nullptr; };
+  const auto advanced = [](auto* pointer, int64_t offset) { return pointer != nullptr ? pointer + offset : nullptr; };
   Depthwise piece = *this;
   piece.batch = 1;
   piece.window.padding -= first * window.stride;

@@ -1,4 +1,4 @@
-// The front of the convolution kernel: shapes frames of x and turns them into 16-bit integers.
+// The front of the convolution kernel: applies the input activation to frames of x, and quantizes them to 16 bits.
 #if defined(VOXPORT_KERNELS_QUANTIZE_FRAMES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef VOXPORT_KERNELS_QUANTIZE_FRAMES_INL_H
 #undef VOXPORT_KERNELS_QUANTIZE_FRAMES_INL_H
@@ -50,19 +50,19 @@ inline Run run_from(const Convolution& c, Line line, int64_t frame) {
   const bool is_past = frame < c.past_frames;
   const int64_t length = is_past ? c.past_frames : c.window.input_frames - c.past_frames;
   if (!is_past) frame -= c.past_frames;
-  const int64_t place = ((((line.row * length) + frame) * c.filters.groups) + line.group) * c.filters.channels;
-  return {(is_past ? c.past : c.x) + place, length - frame};
+  const int64_t offset = ((((line.row * length) + frame) * c.filters.groups) + line.group) * c.filters.channels;
+  return {(is_past ? c.past : c.x) + offset, length - frame};
 }
 
-// Writes values [frames, padded channels] and each frame's sum of squares. `shape` keeps zeros.
-template <class Shape>
-HWY_INLINE void shape_frames(PackedFilters filters, Run run, Shape shape, float* values, float* sums) {
+// Writes values [frames, padded channels] and each frame's sum of squares. `activation` keeps zeros.
+template <class Function>
+HWY_INLINE void activate_frames(PackedFilters filters, Run run, Function activation, float* values, float* sums) {
   const int64_t padded = filters.padded_channels();
   for (int64_t f = 0; f < run.frames; ++f, values += padded) {
     const float* x = run.x + (f * filters.groups * filters.channels);
     Floats squares = splat(0);
     const auto add = [&](int64_t i, int64_t count) HWY_ATTR {
-      const Floats value = count > 0 ? shape(load(x + i, count), i, count) : splat(0);
+      const Floats value = count > 0 ? activation(load(x + i, count), i, count) : splat(0);
       store(value, values + i);
       squares = hn::MulAdd(value, value, squares);
     };
@@ -76,18 +76,18 @@ HWY_INLINE void shape_frames(PackedFilters filters, Run run, Shape shape, float*
   }
 }
 
-inline void shape_frames(const Convolution& c, int64_t group, Run run, float* values, float* sums) {
+inline void activate_frames(const Convolution& c, int64_t group, Run run, float* values, float* sums) {
   if (c.snake_rate == nullptr) {
     const auto leaky = [slope = c.slope](Floats x, int64_t, int64_t)
                            HWY_ATTR { return hn::Max(x, hn::Mul(x, splat(slope))); };
-    return shape_frames(c.filters, run, leaky, values, sums);
+    return activate_frames(c.filters, run, leaky, values, sums);
   }
   const float* rate = c.snake_rate + (group * c.filters.channels);
   const float* gain = c.snake_gain + (group * c.filters.channels);
   const auto snake = [rate, gain](Floats x, int64_t i, int64_t count) HWY_ATTR {
     return hn::MulAdd(sine_squared(hn::Mul(x, load(rate + i, count))), load(gain + i, count), x);
   };
-  shape_frames(c.filters, run, snake, values, sums);
+  activate_frames(c.filters, run, snake, values, sums);
 }
 
 // Turns the sums of squares of `count` frames into the factors that round them, and writes their scales.
@@ -101,7 +101,7 @@ HWY_INLINE void choose_scales(float* numbers, int64_t count, float* scales) {
   }
 }
 
-HWY_INLINE void round_frame(const float* values, int64_t padded, float factor, int16_t* levels) {
+HWY_INLINE void quantize_frame(const float* values, int64_t padded, float factor, int16_t* levels) {
   constexpr hn::CappedTag<float, PackedFilters::kChannelMultiple / 2> kHalf;
   constexpr hn::RebindToSigned<decltype(kHalf)> kWide;
   constexpr hn::Repartition<int16_t, decltype(kHalf)> kNarrow;
@@ -132,10 +132,10 @@ inline void quantize_frames(const Convolution& c, Line line, Frames frames, int6
       std::fill_n(frames.scales + begin, run.frames, 0.0F);
       continue;
     }
-    shape_frames(c, line.group, run, values, numbers);
+    activate_frames(c, line.group, run, values, numbers);
     choose_scales(numbers, run.frames, frames.scales + begin);
     for (int64_t f = 0; f < run.frames; ++f)
-      round_frame(values + (f * padded), padded, numbers[f], levels + (f * padded));
+      quantize_frame(values + (f * padded), padded, numbers[f], levels + (f * padded));
   }
 }
 

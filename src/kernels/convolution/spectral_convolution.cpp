@@ -30,8 +30,8 @@ int64_t blocks_of_row(const Window& window) {
 // A block's frames lie `dilation` apart, so that many blocks interleave.
 struct Block {
   Block(const Window& window, int64_t index) : row(index / blocks_of_row(window)) {
-    const int64_t place = index % blocks_of_row(window);
-    first_result = (place / window.dilation * window.dilation * results_of_block(window)) + (place % window.dilation);
+    const int64_t block = index % blocks_of_row(window);
+    first_result = (block / window.dilation * window.dilation * results_of_block(window)) + (block % window.dilation);
   }
 
   int64_t row;
@@ -98,7 +98,7 @@ HWY_NOINLINE void quantize_block(const SpectralConvolution& c, int64_t index, in
   const float* next = c.x + (((ahead.row * c.window.input_frames) + ahead.first_result - c.window.padding) * channels);
   for (int64_t plane = 0; plane < kPlanes; ++plane) {
     if (plane < kBlockFrames) prefetch(next + (plane * c.window.dilation * channels), channels);
-    round_frame(rows + (plane * pitch), padded, numbers[plane], levels + (plane * padded));
+    quantize_frame(rows + (plane * pitch), padded, numbers[plane], levels + (plane * padded));
   }
 }
 
@@ -139,16 +139,16 @@ HWY_NOINLINE void finish_block(const SpectralConvolution& c, int64_t index, floa
   // The first frames have wrapped round.
   for (int64_t f = window.taps - 1, frame = block.first_result; f < kBlockFrames && frame < window.output_frames;
        ++f, frame += window.dilation) {
-    const int64_t place = ((block.row * window.output_frames) + frame) * outputs;
-    float* y = c.y + place;
+    const int64_t offset = ((block.row * window.output_frames) + frame) * outputs;
+    float* y = c.y + offset;
     prefetch(y + next, outputs);
-    if (first != nullptr) prefetch(first + place + next, outputs);
-    if (second != nullptr) prefetch(second + place + next, outputs);
+    if (first != nullptr) prefetch(first + offset + next, outputs);
+    if (second != nullptr) prefetch(second + offset + next, outputs);
     for_each_vector(outputs, [&](int64_t i, auto count) HWY_ATTR {
       Floats value = load(rows + (f * pitch) + i);
       if (bias != nullptr) value = hn::Add(value, load(bias + i, count));
-      if (first != nullptr) value = hn::Add(value, load(first + place + i, count));
-      if (second != nullptr) value = hn::Add(value, load(second + place + i, count));
+      if (first != nullptr) value = hn::Add(value, load(first + offset + i, count));
+      if (second != nullptr) value = hn::Add(value, load(second + offset + i, count));
       store(hn::Mul(value, scale), y + i, count);
     });
   }

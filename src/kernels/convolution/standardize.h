@@ -1,4 +1,4 @@
-// A convolution whose channels are then given zero mean and unit variance over time, as by a group norm:
+// A convolution whose channels are then given zero mean and unit variance over time, an instance norm:
 // y = gelu((x - mean(x)) * gain / sqrt(mean((x - mean(x))^2) + epsilon) + bias), where mean(x) = sum(x * mask) / count.
 // The convolution's result x is made again for each of the three passes, which costs less than keeping it.
 #pragma once

@@ -17,9 +17,9 @@ void run_slab(const GatheredLinear& g, int64_t first, int64_t rows) {
   std::vector<float> windows(count * g.width);
   std::vector<float> mask(count);
   for (int64_t i = 0; i < count; ++i) {
-    const int64_t place = g.places[(first * g.taps) + i];
-    if (place == 0) continue;
-    std::copy_n(g.table + ((place - 1) * g.width), g.width, &windows[i * g.width]);
+    const int64_t index = g.indices[(first * g.taps) + i];
+    if (index == 0) continue;
+    std::copy_n(g.table + ((index - 1) * g.width), g.width, &windows[i * g.width]);
     mask[i] = 1;
   }
   // Each window is a frame whose bands the filters just cover.

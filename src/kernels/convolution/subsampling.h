@@ -17,7 +17,7 @@ struct GatheredLinear {
   int64_t channels = 0;
   const float* first_weights = nullptr;  // [width, channels]
   const float* first_bias = nullptr;     // [channels], or null.
-  const int64_t* places = nullptr;       // [rows, taps]. They count from 1, and 0 is a row of zeros.
+  const int64_t* indices = nullptr;      // [rows, taps]. They count from 1, and 0 is a row of zeros.
   int64_t taps = 0;
   Linear linear;  // Without its x.
 };

@@ -91,9 +91,9 @@ void finish(const Linear& linear, const Chunk& chunk, int64_t first_row, int64_t
 HWY_INLINE void prefetch_results(const Linear& linear, int64_t first_row, int64_t rows, int64_t column) {
   const int64_t stride = linear.width();
   const int64_t bytes = linear.half_output ? 2 : 4;
-  for (int64_t row = 0, place = (first_row * stride) + column; row < rows; ++row, place += stride) {
-    hwy::Prefetch(static_cast<const char*>(linear.y) + (place * bytes));
-    if (linear.residual != nullptr) hwy::Prefetch(linear.residual + place);
+  for (int64_t row = 0, offset = (first_row * stride) + column; row < rows; ++row, offset += stride) {
+    hwy::Prefetch(static_cast<const char*>(linear.y) + (offset * bytes));
+    if (linear.residual != nullptr) hwy::Prefetch(linear.residual + offset);
   }
 }
 
@@ -105,7 +105,7 @@ void read_bias(const Linear& linear, const Chunk& chunk, Totals& bias) {
   }
 }
 
-// The matrix unit reads only whole bytes.
+// AMX reads only whole bytes.
 template <WeightBits kBits>
 Panels as_bytes(const Panels& panels, int64_t groups) {
   if constexpr (kBits == WeightBits::eight) return panels;
@@ -126,9 +126,9 @@ Panels as_bytes(const Panels& panels, int64_t groups) {
 }
 
 template <WeightBits kBits>
-void multiply_on_matrix_unit(const Linear& linear, const Slab& slab, const Chunk& chunk, const Panels& next,
-                             const Totals& bias) {
-  // Their totals, the unit's sums and a group's operands fill the first-level cache.
+void multiply_with_amx(const Linear& linear, const Slab& slab, const Chunk& chunk, const Panels& next,
+                       const Totals& bias) {
+  // Their totals, AMX's sums and a group's operands fill the first-level cache.
   constexpr int64_t kBlockRows = 64;
   [[maybe_unused]] const Multiplier multiplier;
   const Panels panels = as_bytes<kBits>(chunk.panels, slab.groups);
@@ -177,9 +177,9 @@ void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
   }
   // A prefetch past the end of the weights is harmless.
   const Panels next = Chunk(linear, index + 1).panels;
-  if constexpr (kHasMatrixUnit) {
+  if constexpr (kHasAmx) {
     // A single tile waits for memory either way.
-    if (slab.rows > kTileRows) return multiply_on_matrix_unit<kBits>(linear, slab, chunk, next, bias);
+    if (slab.rows > kTileRows) return multiply_with_amx<kBits>(linear, slab, chunk, next, bias);
   }
   multiply_in_registers<kBits>(linear, slab, chunk, next, bias);
 }
@@ -219,7 +219,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_linear);
 
 void run(const Linear& linear, const ParallelFor& parallel_for) {
-  claim_matrix_unit();
+  request_amx();
   HWY_DYNAMIC_DISPATCH(run_linear)(linear, parallel_for);
 }
 

@@ -25,9 +25,9 @@ constexpr int64_t kPanelVectors = kPanelOutputs / kLanes;
 // The sums of this many rows by this many panels fill the registers.
 constexpr int64_t kRegisterRows = kLanes >= 8 ? 6 : (kHasDotProduct ? 4 : 2);
 constexpr int64_t kTilePanels = kLanes == 16 ? 4 : 1;
-// The matrix unit takes a taller tile, and leaves to the registers only what has few rows.
-constexpr bool kHasMatrixUnit = HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR;
-constexpr int64_t kTileRows = kHasMatrixUnit ? 16 : kRegisterRows;
+// AMX takes a taller tile, and leaves to the vector registers only what has few rows.
+constexpr bool kHasAmx = HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR;
+constexpr int64_t kTileRows = kHasAmx ? 16 : kRegisterRows;
 // A tile meets a chunk of panels, which stays in the second-level cache for the other tiles.
 constexpr int64_t kChunkPanels = 4;
 constexpr int64_t kChunkOutputs = kChunkPanels * kPanelOutputs;
@@ -60,11 +60,11 @@ struct Lookahead {
     if (turn == kChunkPanels - 1) done += pace;
   }
 
-  // For the matrix unit, whose steps are whole groups and which leaves no room in the first-level cache.
+  // For AMX, whose steps are whole groups and which leaves no room in the first-level cache.
   HWY_INLINE void operator()(int64_t panel) {
     constexpr int64_t kLine = 64;
-    for (int64_t place = (done + kLine - 1) & -kLine; place < done + pace; place += kLine)
-      __builtin_prefetch(next[panel] + place, /*rw=*/0, /*locality=*/2);
+    for (int64_t offset = (done + kLine - 1) & -kLine; offset < done + pace; offset += kLine)
+      __builtin_prefetch(next[panel] + offset, /*rw=*/0, /*locality=*/2);
     if (panel == kChunkPanels - 1) done += pace;
   }
 };
@@ -162,7 +162,7 @@ HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t first, 
   }
   Lookahead in_registers = ahead;
   for (int64_t index = 0; const TileGroup& group : tile)
-    multiply_group<kRows, kChunkOutputs, true>(group, kHasMatrixUnit ? first : 0,
+    multiply_group<kRows, kChunkOutputs, true>(group, kHasAmx ? first : 0,
                                                groups_at<kBits, kTilePanels>(panels, index++), in_registers, totals);
   ahead.done = in_registers.done;
 }

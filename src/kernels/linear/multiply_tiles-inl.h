@@ -1,4 +1,4 @@
-// Many tiles times the same weights: on the matrix unit where there is one, with the same bits as multiply_group.
+// Many tiles times the same weights: with AMX where the CPU has it, with the same bits as multiply_group.
 #if defined(VOXPORT_KERNELS_MULTIPLY_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
 #undef VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
@@ -26,7 +26,7 @@ struct Tiles {
 #if HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR
 
 // One must live on the thread that calls multiply_tiles.
-using Multiplier = MatrixUnit;
+using Multiplier = Amx;
 
 template <int kPanels, class Visit>
 HWY_INLINE void for_each_panel(const Visit& visit) {
@@ -34,7 +34,7 @@ HWY_INLINE void for_each_panel(const Visit& visit) {
   visit(std::integral_constant<int, kPanels - 1>());
 }
 
-// The unit knows no scales. Its sums are stored, and scaled in vectors while it works on the next tile.
+// AMX applies no scales. Its sums are stored, and scaled in vectors while it works on the next tile.
 template <int64_t kStride, bool kAdd, int kPanels>
 struct UnscaledProduct {
   // A sum added to the bits of kRounder is a float with no conversion, and the offset takes kRounder out exactly.
@@ -66,7 +66,7 @@ struct UnscaledProduct {
 // `fetch(panel)` is called once for each tile, group and panel.
 template <int64_t kStride, bool kAdd, class WeightsAt, class Fetch>
 HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, Fetch&& fetch, float* totals) {
-  // Of the unit's registers, 0 and 1 take sums in turn. The others are loaded as soon as they are free.
+  // Of the tile registers, 0 and 1 take sums in turn. The others are loaded as soon as they are free.
   constexpr int kTile = 3;
   constexpr int kWeights = 4;
   constexpr int kPanels = std::tuple_size_v<decltype(weights_at(0))>;
@@ -74,22 +74,21 @@ HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, F
   alignas(64) int32_t memory[2][kPanels][kTileRows][kPanelOutputs];
   auto* sums = memory[0];
   UnscaledProduct<kStride, kAdd, kPanels> last{.sums = memory[1]};
-  MatrixUnit::load<kTile>(tiles.data->levels);
-  for_each_panel<kPanels>([&](auto panel)
-                              HWY_ATTR { MatrixUnit::load<kWeights + panel>(weights_at(0)[panel]->levels); });
+  Amx::load<kTile>(tiles.data->levels);
+  for_each_panel<kPanels>([&](auto panel) HWY_ATTR { Amx::load<kWeights + panel>(weights_at(0)[panel]->levels); });
   for (int64_t group = 0; group < tiles.groups; ++group) {
     const int64_t next_group = std::min(group + 1, tiles.groups - 1);
     for (int64_t row = 0; row < tiles.rows; row += kTileRows) {
       const bool ends_group = row + kTileRows >= tiles.rows;
       const TileGroup& next = ends_group ? tiles.at(0, next_group) : tiles.at(row + kTileRows, group);
       for_each_panel<kPanels>([&](auto panel) HWY_ATTR {
-        MatrixUnit::clear<panel % 2>();
-        MatrixUnit::add_product<panel % 2, kTile, kWeights + panel>();
-        if (panel == kPanels - 1) MatrixUnit::load<kTile>(next.levels);
-        if (ends_group) MatrixUnit::load<kWeights + panel>(weights_at(next_group)[panel]->levels);
+        Amx::clear<panel % 2>();
+        Amx::add_product<panel % 2, kTile, kWeights + panel>();
+        if (panel == kPanels - 1) Amx::load<kTile>(next.levels);
+        if (ends_group) Amx::load<kWeights + panel>(weights_at(next_group)[panel]->levels);
         fetch(panel);
         last.scale_rows(panel * kShare, (panel + 1) * kShare);
-        MatrixUnit::store<panel % 2>(sums[panel]);
+        Amx::store<panel % 2>(sums[panel]);
       });
       std::swap(sums, last.sums);
       last.tile = &tiles.at(row, group);
@@ -113,7 +112,7 @@ HWY_NOINLINE void multiply_whole_tile(const TileGroup& tile, const Weights weigh
   multiply_group<kTileRows, kStride, kAdd>(tile, 0, weights, [](int64_t /*step*/, int64_t /*panel*/) {}, totals);
 }
 
-// The same in registers, where `totals` must have room for whole tiles and nothing is fetched.
+// The same in vector registers, where `totals` must have room for whole tiles and nothing is fetched.
 template <int64_t kStride, bool kAdd, class WeightsAt, class Fetch>
 HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, Fetch&& /*fetch*/, float* totals) {
   for (int64_t group = 0; group < tiles.groups; ++group) {

@@ -21,13 +21,13 @@ using enum WeightBits;
 constexpr hn::Full128<float> kStep;
 constexpr hn::Full128<int32_t> kStepInts;
 constexpr hn::Full32<uint8_t> kStepBytes;
-using Step = hn::Vec<decltype(kStep)>;
+using StepFloats = hn::Vec<decltype(kStep)>;
 using Group = std::array<float, kGroupInputs>;
 
-HWY_INLINE Step load_step(const Group& group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
+HWY_INLINE StepFloats load_step(const Group& group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
 
-HWY_INLINE Step rounded(Step values) {
-  const Step rounder = hn::Set(kStep, HWY_NAMESPACE::kRounder);
+HWY_INLINE StepFloats rounded(StepFloats values) {
+  const StepFloats rounder = hn::Set(kStep, HWY_NAMESPACE::kRounder);
   return hn::Sub(hn::Add(values, rounder), rounder);
 }
 
@@ -37,11 +37,11 @@ struct Extent {
 };
 
 Extent extent_of(const Group& group) {
-  Step low = hn::Zero(kStep);
-  Step high = hn::Zero(kStep);
-  Step squares = hn::Zero(kStep);
+  StepFloats low = hn::Zero(kStep);
+  StepFloats high = hn::Zero(kStep);
+  StepFloats squares = hn::Zero(kStep);
   for (int64_t step = 0; step < kGroupSteps; ++step) {
-    const Step values = load_step(group, step);
+    const StepFloats values = load_step(group, step);
     low = hn::Min(low, values);
     high = hn::Max(high, values);
     squares = hn::Add(squares, hn::Mul(values, values));
@@ -53,7 +53,7 @@ Extent extent_of(const Group& group) {
   return {highest > -lowest ? highest : lowest, std::sqrt(hn::ReduceMax(kStep, squares))};
 }
 
-HWY_INLINE void store_levels(Step levels, uint8_t* to) {
+HWY_INLINE void store_levels(StepFloats levels, uint8_t* to) {
   hn::StoreU(hn::DemoteTo(kStepBytes, hn::ConvertInRangeTo(kStepInts, levels)), kStepBytes, to);
 }
 
@@ -62,14 +62,14 @@ void pack_group(const Group& group, WeightGroup<eight>& to, int64_t column) {
   const float least =
       std::max({std::abs(extent.farthest) / kLargestWeight, extent.length / kWeightLength, kLeastScale});
   to.scales[column] = scale_above(least);
-  const Step factor = hn::Set(kStep, 1 / widened(to.scales[column]));
+  const StepFloats factor = hn::Set(kStep, 1 / widened(to.scales[column]));
   for (int64_t step = 0; step < kGroupSteps; ++step) {
-    const Step level = rounded(hn::Mul(load_step(group, step), factor));
+    const StepFloats level = rounded(hn::Mul(load_step(group, step), factor));
     store_levels(hn::Add(level, hn::Set(kStep, zero_level(eight))), to.levels[step][column]);
   }
 }
 
-HWY_INLINE Step four_bit_level(Step values, float scale) {
+HWY_INLINE StepFloats four_bit_level(StepFloats values, float scale) {
   return rounded(hn::Clamp(hn::Mul(values, hn::Set(kStep, 1 / scale)), hn::Set(kStep, -8), hn::Set(kStep, 7)));
 }
 
@@ -80,10 +80,10 @@ float fitted_scale(const Group& group) {
   if (std::abs(farthest) < kLeastScale) return best_scale;
   float most_explained = 0;
   for (const float reach : {-7.0F, -7.5F, -8.0F, -8.5F, -9.0F}) {
-    Step products = hn::Zero(kStep);
-    Step squares = hn::Zero(kStep);
+    StepFloats products = hn::Zero(kStep);
+    StepFloats squares = hn::Zero(kStep);
     for (int64_t step = 0; step < kGroupSteps; ++step) {
-      const Step level = four_bit_level(load_step(group, step), farthest / reach);
+      const StepFloats level = four_bit_level(load_step(group, step), farthest / reach);
       products = hn::Add(products, hn::Mul(level, load_step(group, step)));
       squares = hn::Add(squares, hn::Mul(level, level));
     }
@@ -100,10 +100,10 @@ float fitted_scale(const Group& group) {
 void pack_group(const Group& group, WeightGroup<four>& to, int64_t column) {
   to.scales[column] = static_cast<uint16_t>((std::bit_cast<uint32_t>(fitted_scale(group)) + 0x8000U) >> 16U);
   const float scale = widened(to.scales[column]);
-  const Step zero = hn::Set(kStep, zero_level(four));
+  const StepFloats zero = hn::Set(kStep, zero_level(four));
   for (int64_t step = 0; step < kGroupSteps / 2; ++step) {
-    const Step lower = hn::Add(four_bit_level(load_step(group, step), scale), zero);
-    const Step upper = hn::Add(four_bit_level(load_step(group, step + (kGroupSteps / 2)), scale), zero);
+    const StepFloats lower = hn::Add(four_bit_level(load_step(group, step), scale), zero);
+    const StepFloats upper = hn::Add(four_bit_level(load_step(group, step + (kGroupSteps / 2)), scale), zero);
     store_levels(hn::MulAdd(upper, hn::Set(kStep, 16), lower), to.levels[step][column]);
   }
 }

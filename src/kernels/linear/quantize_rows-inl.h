@@ -71,7 +71,7 @@ HWY_INLINE float choose_scale(const float* group, float largest_level = kLargest
 }
 
 // Takes the scale that `to` has for the row. `weight_zero` is the zero level of the weights that it will meet.
-HWY_INLINE void round_group(const float* group, WeightBits bits, int32_t weight_zero, TileGroup& to, int64_t row) {
+HWY_INLINE void quantize_group(const float* group, WeightBits bits, int32_t weight_zero, TileGroup& to, int64_t row) {
   // Signed weights have lost their usual zero level already.
   if constexpr (kSignedWeights) weight_zero -= zero_level(bits);
   const Floats factor = splat(1 / to.scales[row]);
@@ -107,7 +107,7 @@ inline void quantize_row(const Linear& linear, int64_t row, TileGroup* tile, int
   }
   const int32_t weight_zero = zero_level(linear.weights.bits);
   for (int64_t group = 0; group < groups; ++group) {
-    round_group(values + (group * kGroupInputs), linear.weights.bits, weight_zero, tile[group], tile_row);
+    quantize_group(values + (group * kGroupInputs), linear.weights.bits, weight_zero, tile[group], tile_row);
   }
 }
 

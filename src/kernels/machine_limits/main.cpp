@@ -25,16 +25,16 @@ namespace {
 #if HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3_SPR
 double multiply_in_registers() {
   constexpr int64_t kRepeats = 2'000'000;
-  const MatrixUnit unit;
-  std::array<uint8_t, MatrixUnit::kRows * MatrixUnit::kRowBytes> operand;
+  const Amx amx;
+  std::array<uint8_t, Amx::kRows * Amx::kRowBytes> operand;
   std::iota(operand.begin(), operand.end(), 0);
-  MatrixUnit::load<4>(operand);
-  MatrixUnit::load<5>(operand);
+  Amx::load<4>(operand);
+  Amx::load<5>(operand);
   for (int64_t repeat = 0; repeat < kRepeats; ++repeat) {
-    MatrixUnit::add_product<0, 4, 5>();
-    MatrixUnit::add_product<1, 4, 5>();
+    Amx::add_product<0, 4, 5>();
+    Amx::add_product<1, 4, 5>();
   }
-  return 2.0 * kRepeats * 2 * MatrixUnit::kRows * sizeof(operand);
+  return 2.0 * kRepeats * 2 * Amx::kRows * sizeof(operand);
 }
 #else
 double multiply_in_registers() {
@@ -81,9 +81,9 @@ double read_memory(std::span<const char> memory) {
   constexpr size_t kLine = 64;
   const size_t run = memory.size() / kRuns / kLine * kLine;
   int sum = 0;
-  for (size_t place = 0; place < run; place += kLine) {
+  for (size_t offset = 0; offset < run; offset += kLine) {
 #pragma GCC unroll 6
-    for (size_t start = 0; start < kRuns; ++start) sum += memory[(start * run) + place];
+    for (size_t start = 0; start < kRuns; ++start) sum += memory[(start * run) + offset];
   }
   hwy::PreventElision(sum);
   return static_cast<double>(run * kRuns);
@@ -108,7 +108,7 @@ double best_rate(int64_t threads, const std::function<double(int64_t thread)>& w
 }
 
 void print_limits(int64_t threads) {
-  claim_matrix_unit();
+  request_amx();
   const double operations = best_rate(threads, [](int64_t) { return HWY_DYNAMIC_DISPATCH(multiply_in_registers)(); });
   // Far more than any cache holds.
   const std::vector<char> memory(size_t{768} << 20U, 1);

@@ -91,7 +91,7 @@ Value predictor_logits(const Value& hidden, const Value& head, const Weights& w,
   std::vector<Value> heads;
   for (int64_t i = 0; i + 1 < c.groups; ++i) heads.push_back(head_weights(i, w, c));
   const int64_t codes = c.predictor.vocabulary;
-  return linear(hidden, embedding(range(codes) + head * codes, concat(heads, 0), kSensitive));
+  return linear(hidden, embedding(range_from(head * codes, codes), concat(heads, 0), kSensitive));
 }
 
 }  // namespace voxport::qwen3

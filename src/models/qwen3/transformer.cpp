@@ -32,9 +32,8 @@ std::vector<Value> query_key_value(const Value& x, const Weights& w, const Trans
 }
 
 Value gated_feed_forward(const Value& x, const Weights& w, int64_t hidden, Tolerance tolerance) {
-  const std::vector<Value> parts =
-      project(x, {{w["gate_proj"], hidden, false}, {w["up_proj"], hidden, false}}, tolerance);
-  return linear(silu(parts[0]) * parts[1], w["down_proj"], x.dim(-1).fixed(), {.bias = false, .tolerance = tolerance});
+  const Value both = project_jointly(x, {{w["gate_proj"], hidden, false}, {w["up_proj"], hidden, false}}, tolerance);
+  return linear(swiglu(both), w["down_proj"], x.dim(-1).fixed(), {.bias = false, .tolerance = tolerance});
 }
 
 }  // namespace voxport::qwen3

@@ -10,13 +10,9 @@ namespace {
 // In the released base model, some inputs of the Transformer's layers are hundreds of times their deviation.
 constexpr Tolerance kOutliers{.outliers = true};
 
-// Zero mean and unit variance over time, for each channel, then times `gain`.
-Value standardize(const Value& x, const Mask& mask, double epsilon, const Operand& gain = 1) {
-  // Not Mask::mean: the tuned build fuses this only if both means divide by the same value.
-  const Value counts = maximum(mask.counts(), 1);
-  const auto mean = [&](const Value& frames) { return matmul(transpose(mask.real), frames) / counts; };
-  const Value centred = x - mean(x);
-  return centred * (gain / sqrt(mean(centred * centred) + epsilon));
+// Zero mean and unit variance over time, for each channel.
+Value standardize(const Value& x, const Mask& mask, float epsilon, const Value& gain = {}, const Value& bias = {}) {
+  return instance_norm(x, mask.real, maximum(mask.counts(), 1), gain, bias, epsilon);
 }
 
 // One convolution of the feature encoder; `mask` is that of its result.
@@ -28,7 +24,8 @@ Value feature_layer(Value x, const Mask& mask, size_t index, const Weights& w, c
   if (c.conv_layer_norm) {
     x = layer_norm(x, w["layer_norm"]);
   } else if (index == 0) {
-    x = standardize(x, mask, 1e-5, w.tensor("layer_norm.weight", {channels})) + w.tensor("layer_norm.bias", {channels});
+    const Value gain = w.tensor("layer_norm.weight", {channels});
+    x = standardize(x, mask, 1e-5F, gain, w.tensor("layer_norm.bias", {channels}));
   }
   return gelu(x);
 }
@@ -97,7 +94,7 @@ Frames logits(const Value& audio, const Value& lengths, const Weights& weights, 
   w.ignore("masked_spec_embed");
   Mask mask(lengths, audio.dim(1));
   Value x = unsqueeze(audio, -1);
-  if (c.normalize_audio) x = standardize(x, mask, 1e-7);
+  if (c.normalize_audio) x = standardize(x, mask, 1e-7F);
   for (size_t i = 0; i < c.convolutions.size(); ++i) {
     mask = mask.after({.stride = c.convolutions[i].stride}, c.convolutions[i].kernel);
     x = feature_layer(x, mask, i, w["feature_extractor.conv_layers"][static_cast<int64_t>(i)], c);

@@ -1,0 +1,1 @@
+voxport_layer(fusion USES base graph kernels)

@@ -1,0 +1,50 @@
+#include "fusion/fusion.h"
+
+#include "fusion/common/fuser.h"
+
+namespace voxport::fusion {
+
+Operator attention_operator();
+Operator convolution_operator();
+Operator depthwise_2d_operator();
+Operator depthwise_operator();
+Operator embedding_operator();
+Operator gathered_linear_operator();
+Operator latest_frames_operator();
+Operator linear_operator();
+Operator rowwise_operator();
+Operator spectral_convolution_operator();
+Operator standardize_operator();
+
+const std::vector<Operator>& operators() {
+  // A special case comes before the general operator that would also match. The list is never destroyed, as a thread
+  // may still be running a kernel when the process exits.
+  static const auto* const all = new std::vector<Operator>{
+      attention_operator(),             //
+      embedding_operator(),             //
+      standardize_operator(),           //
+      depthwise_operator(),             //
+      depthwise_2d_operator(),          //
+      gathered_linear_operator(),       //
+      linear_operator(),                //
+      spectral_convolution_operator(),  //
+      convolution_operator(),           //
+      latest_frames_operator(),         //
+      rowwise_operator(),               //
+  };
+  return *all;
+}
+
+Graph fuse(const Graph& graph, const FusionOptions& options) {
+  Graph fused = graph;
+  for (const Pass pass : {Pass::layers, Pass::leftovers}) {
+    std::vector<Rule> rules;
+    for (const Operator& op : operators()) {
+      if (op.pass == pass) rules.push_back(op.rule);
+    }
+    fused = Fuser::apply(fused, rules, options);
+  }
+  return fused;
+}
+
+}  // namespace voxport::fusion

@@ -1,0 +1,55 @@
+// The parts of the Convolution operator that other operators build on.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "fusion/common/fuser.h"
+#include "kernels/convolution/packed_filters.h"
+#include "kernels/linear/linear.h"
+
+namespace voxport::fusion {
+
+// A convolution or a linear layer that is to run in 16-bit integers, and what it absorbs before it.
+struct Int16Layer {
+  // None if `value` is no such layer.
+  static std::optional<Int16Layer> of(const Value& value, const Fuser& fuser);
+
+  // The sizes of its packed filters.
+  kernels::PackedFilters sizes() const;
+
+  Value x;       // [..., channels]
+  Value weight;  // A constant of floats [outputs, channels / groups, taps...].
+  Value bias;
+  Shape shape;  // Of the result.
+  op::Window window;
+  Value past;
+  Value snake_rate;
+  Value snake_gain;
+  float slope = 1;  // Of a leaky ReLU.
+};
+
+// What such a layer absorbs last: up to two residuals, then a constant factor.
+struct ScaledSum {
+  bool absorb(const Value& next, size_t side);
+
+  std::array<Value, 2> residuals;
+  float scale = 1;
+};
+
+// The layer as a Convolution node, for Fuser::add.
+class FusedConvolution {
+ public:
+  FusedConvolution(Int16Layer layer, Fuser& fuser);
+
+  Value node() const;
+  bool absorb(const Value& next, size_t side);
+
+ private:
+  Int16Layer layer_;
+  Value filters_;
+  kernels::Activation activation_ = kernels::Activation::none;
+  ScaledSum sum_;
+};
+
+}  // namespace voxport::fusion
