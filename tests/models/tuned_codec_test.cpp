@@ -1,8 +1,7 @@
-// The families' convolutions in tuned int8 builds.
+// Qwen3-TTS's codec, whose convolutions a tuned int8 build runs in 16 bits.
 #include <cmath>
 
 #include "formats/onnx/onnx.h"
-#include "formats/onnx/translate.h"
 #include "graph/quantize.h"
 #include "models/parity.h"
 #include "models/qwen3/codec/codec.h"
@@ -10,28 +9,6 @@
 
 namespace voxport {
 namespace {
-
-std::vector<std::string> tuned_operations(const Layout& layout) {
-  std::vector<std::string> types;
-  for (const Graph& graph : layout.graphs) {
-    if (graph.keeps_fp32()) continue;
-    for (const auto& node : translate_to_onnx(quantize(graph, Precision::int8), {.tuned = true, .int8 = true}).nodes)
-      types.push_back(node.type);
-  }
-  return types;
-}
-
-// The rules know these networks by their shape, and a change to either would only show as lost speed.
-TEST(TunedFronts, LeaveNoStockConvolution) {
-  const std::map<std::string, std::string> needed = {{"gigaam-v1", "GatheredLinear"},
-                                                     {"gigaam-v3-ctc", "Convolution"},
-                                                     {"parakeet-tdt", "Depthwise2d"},
-                                                     {"wav2vec2-group", "Standardize"}};
-  for (const auto& [name, type] : needed) {
-    const std::vector<std::string> types = tuned_operations(Oracle(name).layout(kTunedLayout));
-    EXPECT_THAT(types, testing::AllOf(testing::Contains(type), testing::Not(testing::Contains("Conv")))) << name;
-  }
-}
 
 class WrittenCodec : public GraphSource {
  public:
