@@ -286,5 +286,7 @@ def test_a_codec_is_checked_on_the_recordings_that_it_is_given(voxport, verify, 
 def test_a_package_names_its_bundle_for_every_command(voxport, verify, made):
     folder = made("coreml")
     assert verify(folder / "model.mlpackage", "--audio", SAMPLE)["passed"]
-    texts = [voxport("transcribe", SAMPLE, "--no-vad", "-m", path).stdout for path in (folder, folder / "model.mlpackage")]
+    texts = [
+        voxport("transcribe", SAMPLE, "--no-vad", "-m", path).stdout for path in (folder, folder / "model.mlpackage")
+    ]
     assert texts[0] == texts[1] != ""
