@@ -4,11 +4,6 @@
 
 namespace voxport {
 
-// Each is in the file of its name.
-TaskCheck recognition_check();
-TaskCheck synthesis_check();
-TaskCheck audio_codec_check();
-
 const TaskCheck& check_of(const Task& task) {
   static const std::vector<TaskCheck> all = {recognition_check(), synthesis_check(), audio_codec_check()};
   for (const TaskCheck& check : all) {

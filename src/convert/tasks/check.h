@@ -55,6 +55,11 @@ struct TaskCheck {
   std::optional<Outcome> (*wanted_by_export)(const Outcome& brief) = nullptr;
 };
 
+// Each is in the file of its name.
+TaskCheck recognition_check();
+TaskCheck synthesis_check();
+TaskCheck audio_codec_check();
+
 const TaskCheck& check_of(const Task& task);
 
 }  // namespace voxport
