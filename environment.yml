@@ -33,8 +33,7 @@ dependencies:
   - libdeflate
   - xxhash>=0.8
   - libcurl
-  - cpp-httplib>=0.43
-  - libboost-headers>=1.90,<1.92
+  - libboost-headers>=1.90,<1.92  # Beast and Asio, for the server
   - openssl
   - cli11
   - indicators

@@ -16,8 +16,8 @@ list(FILTER watched_sources EXCLUDE REGEX "/load\\.cpp$")
 
 add_executable(race_tests EXCLUDE_FROM_ALL ${watched_sources})
 target_link_libraries(race_tests PRIVATE voxport_server test_support PkgConfig::audio_libraries)
-target_include_directories(race_tests SYSTEM PRIVATE ${VOXPORT_HTTPLIB_INCLUDE} ${ONNXRUNTIME_INCLUDE_DIR})
-target_compile_options(race_tests PRIVATE -g1 -fsanitize=thread)
+target_include_directories(race_tests SYSTEM PRIVATE ${VOXPORT_BOOST_INCLUDE} ${ONNXRUNTIME_INCLUDE_DIR})
+target_compile_options(race_tests PRIVATE -g1 -fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 target_precompile_headers(race_tests PRIVATE
   <algorithm> <chrono> <filesystem> <format> <functional> <future> <map> <ranges> <set> <thread> <variant>)
 # The linker may take a library's copy of a watched file for the sake of an inline function. The watched copy, being

@@ -11,8 +11,10 @@
 namespace voxport {
 namespace {
 
-// Never sent. It is what nginx logs for a client that left.
+// What nginx logs for a client that left.
 constexpr int kClientLeft = 499;
+// Beyond those of the requests for a model: for idle clients, health checks and refusals.
+constexpr size_t kSpareConnections = 256;
 
 // Of the exception being handled.
 HttpError current_error() {
@@ -29,8 +31,8 @@ HttpError current_error() {
   }
 }
 
-// An answer that has begun, and is no stream of events, is left without its end. Text also gets the error, for the
-// clients that cannot tell.
+// A stream of events ends with the error. Any other stream is cut off without its last chunk, and if it is text, the
+// error is appended first, for clients that do not notice the cut.
 void send_error(const HttpError& error, HttpExchange& exchange) {
   // What failed here may name this machine's files, and is for the log alone.
   const std::string json = error_json(
@@ -60,7 +62,11 @@ Server::Server(ServedModels models, ServerOptions options, Monitor& monitor)
       monitor_(monitor),
       service_{.models = std::move(models), .limits = options_.limits},
       started_(std::time(nullptr)),
-      listener_(options_, [this](HttpExchange& exchange) { handle(exchange); }) {}
+      http_({.host = options_.host,
+             .port = options_.port,
+             .max_connections = options_.limits.requests + kSpareConnections,
+             .idle_seconds = options_.limits.idle_seconds},
+            {.answer = [this](HttpExchange& exchange) { handle(exchange); }, .error_json = error_json}) {}
 
 std::string Server::url() const {
   const bool is_ipv6 = options_.host.find(':') != std::string::npos;
@@ -110,7 +116,7 @@ void Server::admit(HttpExchange& exchange, void (*answer)(Service&, HttpExchange
       throw_busy(exchange, fmt("the server is busy with its limit of {} requests", options_.limits.requests));
     }
   } while (!in_flight_.compare_exchange_weak(count, count + 1));
-  const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> place(&in_flight_, [](auto* each) { --*each; });
+  const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> slot(&in_flight_, [](auto* each) { --*each; });
   exchange.set_id(new_request_id());
   answer(service_, exchange);
 }
@@ -136,7 +142,7 @@ void Server::handle(HttpExchange& exchange) {
   std::string reason;
   try {
     dispatch(route, exchange);
-    // Their words may quote the request.
+    // Only their number, since they may quote the request.
     if (!exchange.notes().empty()) reason = fmt(" warnings={}", exchange.notes().size());
   } catch (const std::exception&) {
     const HttpError error = current_error();
@@ -146,7 +152,7 @@ void Server::handle(HttpExchange& exchange) {
     send_error(error, exchange);
   }
   service_.metrics.count_request(route.name, status, watch.seconds());
-  // Probes and the page's files would drown the rest.
+  // Health checks and the page's files would flood the log.
   if (status == 200 && exchange.method() != "POST") return;
   monitor_.note(fmt("{} {} {} {} {:.3f}s{}", exchange.client_address(), exchange.method(), route.name, status,
                     watch.seconds(), reason));

@@ -1,12 +1,13 @@
 // A speech server with OpenAI's audio routes and a web page.
 //
-//   Server server(load_models(requests, run_options, monitor), options, monitor);
+//   Server server(load_models(requests, voices, run_options, monitor), options, monitor);
 //   server.run();
 #pragma once
 
 #include <atomic>
 
-#include "server/http/listener.h"
+#include "server/http/http_server.h"
+#include "server/options.h"
 #include "server/routes/routes.h"
 
 namespace voxport {
@@ -16,10 +17,10 @@ class Server {
   // Opens the port. `monitor` must outlive it, and gets a note for each request, from that request's thread.
   Server(ServedModels models, ServerOptions options, Monitor& monitor);
 
-  int port() const { return listener_.port(); }
+  int port() const { return http_.port(); }
   std::string url() const;
   // Serves until the monitor cancels, and returns when the requests under way are answered.
-  void run() { listener_.run(monitor_); }
+  void run() { http_.run(monitor_); }
 
  private:
   enum class Access : uint8_t { anyone, with_key };
@@ -34,7 +35,7 @@ class Server {
   Route route_for(std::string_view path);
   void handle(HttpExchange& exchange);
   void dispatch(const Route& route, HttpExchange& exchange);
-  // Holds one of the limited places while `answer` runs.
+  // Counts the request against the limit on concurrent ones while `answer` runs.
   void admit(HttpExchange& exchange, void (*answer)(Service&, HttpExchange&));
 
   ServerOptions options_;
@@ -42,7 +43,7 @@ class Server {
   Service service_;
   int64_t started_;
   std::atomic<int> in_flight_ = 0;
-  Listener listener_;
+  HttpServer http_;
 };
 
 }  // namespace voxport

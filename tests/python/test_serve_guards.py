@@ -7,6 +7,8 @@ import itertools
 import json
 import select
 import socket
+import sys
+from pathlib import Path
 
 import numpy as np
 import openai
@@ -97,6 +99,8 @@ BROKEN = {
     "no length": (head(FORM), 411),
     "a length that is no number": (head(FORM, "Content-Length: many"), 400),
     "two lengths": (head(FORM, CHUNKED, "Content-Length: 5"), 400),
+    "another transfer encoding": (head(FORM, "Transfer-Encoding: gzip"), 400),
+    "an unknown method": (b"FETCH /health HTTP/1.1\r\n\r\n", 400),
     "a broken chunk": (head(FORM, CHUNKED) + b"zz\r\n", 400),
     "too long, and asks first": (head(FORM, "Content-Length: 5000001", "Expect: 100-continue"), 413),
     "not HTTP": (b"\x16\x03\x01\x02\x00\x01\r\n\r\n", 400),
@@ -120,6 +124,9 @@ ENDLESS = {
     "parts": (head(FORM, CHUNKED), chunk(100 * part("")), 413),
     "headers of a part": (head(FORM, CHUNKED) + chunk(b"--edge\r\n"), chunk(1000 * b"a: b\r\n"), 400),
     "JSON": (head(CHUNKED, route="/v1/audio/speech"), chunk(65536 * b" "), 413),
+    "chunk size": (head(FORM, CHUNKED) + b"1;", 65536 * b"a", 400),
+    "trailers": (head(FORM, CHUNKED) + b"0\r\n", 10_000 * b"a: b\r\n", 400),
+    "headers": (b"GET /health HTTP/1.1\r\n", 10_000 * b"a: b\r\n", 400),
     "line": (b"GET /health HTTP/1.1\r\n", 65536 * b"a", 400),
     "lines": (b"GET /health HTTP/1.1\r\n", 10_000 * b"a\n", 400),
     "body without the key": (head(FORM, CHUNKED).replace(b"Bearer key", b"Bearer"), chunk(bytes(65536)), 401),
@@ -237,6 +244,30 @@ def test_unexpected_hosts_and_other_origins_are_refused(server):
     assert allowed["Access-Control-Allow-Headers"] == "authorization"
     refused = server.http.options(ROUTE, headers=asking | {"Origin": "https://other.example"})
     assert refused.status_code == 403 and "Access-Control-Allow-Origin" not in refused.headers
+
+
+@pytest.mark.parametrize(
+    ("header", "status"),
+    [({}, 200), ({"Host": "rebound.example"}, 403), ({"Origin": "null"}, 403), ({"Authorization": ""}, 401)],
+)
+def test_a_request_to_upgrade_meets_the_same_guards(server, header, status):
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    upgrade["Sec-WebSocket-Key"] = 22 * "A" + "=="
+    assert server.http.get("/v1/models", headers=upgrade | header).status_code == status
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_ffmpeg_inherits_no_socket(tmp_path, monkeypatch):
+    (tmp_path / "ffmpeg").write_text(f'#!/bin/sh\nls -l /proc/$$/fd >> "{tmp_path}/open"\nexec ffmpeg "$@"\n')
+    (tmp_path / "ffmpeg").chmod(0o755)
+    monkeypatch.setenv("VOXPORT_FFMPEG", str(tmp_path / "ffmpeg"))
+    with serve(tmp_path, "-m", tiny_model(tmp_path, "wav2vec2-group")) as server:
+        upload(server, ffmpeg("-i", paths.SAMPLE, "-c", "copy", "-f", "matroska", "-")).raise_for_status()
+        eventually(lambda: server.leftovers() == [])
+        own = {str(link.readlink()) for link in Path(f"/proc/{server.process.pid}/fd").iterdir()}
+    inherited = set((tmp_path / "open").read_text().split())
+    assert "->" in inherited and len(sockets := {name for name in own if name.startswith("socket:")}) >= 2
+    assert not inherited & sockets
 
 
 def test_it_listens_on_loopback_and_warns_before_it_opens_to_others(voxport, running):

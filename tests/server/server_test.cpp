@@ -3,6 +3,7 @@
 
 #include "server/server.h"
 
+#include <csignal>
 #include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -209,6 +210,36 @@ TEST_F(Serving, AClientThatDoesNotReadIsDropped) {
   speaker.open();
   const TestClient deaf = send(speech(std::string(100'000, 'a')));
   EXPECT_TRUE(eventually([&] { return has_metric("requests_total{route=\"/v1/audio/speech\",status=\"499\"} 1"); }));
+}
+
+TEST_F(Serving, IdleConnectionsMakeWayForANewClient) {
+  start({.requests = 1, .idle_seconds = 1e6});
+  std::vector<TestClient> idle;
+  while (idle.size() < 300) idle.push_back(send(""));
+  EXPECT_THAT(send("GET /health HTTP/1.0\r\n\r\n").whole(), StartsWith("HTTP/1.1 200"));
+  EXPECT_EQ(idle.front().whole(), "");
+}
+
+TEST_F(Serving, AConnectionCarriesRequestsUntilOneLeavesItsBodyUnread) {
+  start();
+  speaker.open();
+  const std::string health = "GET /health HTTP/1.1\r\n\r\n";
+  const std::string answers =
+      send("HEAD /health HTTP/1.1\r\n\r\n" + replace_all(speech("a"), "HTTP/1.0", "HTTP/1.1") +
+           fmt("GET /v1/models HTTP/1.1\r\nContent-Length: {}\r\n\r\n{}", health.size(), health))
+          .whole();
+  // Neither the HEAD nor the request inside a body gets this.
+  EXPECT_THAT(answers, testing::Not(HasSubstr(R"("status":"ok")")));
+  EXPECT_THAT(answers, testing::AllOf(HasSubstr("aaaa\r\n0\r\n\r\nHTTP/1.1 200"), EndsWith(R"("object":"list"})")));
+}
+
+TEST_F(Serving, AClientThatLeavesMidStreamRaisesNoSignal) {
+  std::signal(SIGPIPE, SIG_DFL);
+  start();
+  speaker.open();
+  send(speech(std::string(100'000, 'a'))).read_until("aaaa");
+  EXPECT_TRUE(eventually([&] { return has_metric("requests_total{route=\"/v1/audio/speech\",status=\"499\"} 1"); }));
+  EXPECT_EQ(std::signal(SIGPIPE, SIG_DFL), SIG_DFL);
 }
 
 TEST_F(Serving, AModelsFailureIsAnErrorOrAStreamWithoutItsEnd) {

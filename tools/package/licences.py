@@ -8,7 +8,7 @@ from pathlib import Path
 from .environment import OPENVINO, PREFIX, Package, makers_onnxruntime, onnxruntime_version, packages
 
 # Header-only or static, so that no binary names them.
-COMPILED_IN = ["cli11", "cpp-httplib", "indicators", "libgcc", "libstdcxx", "nlohmann_json"]
+COMPILED_IN = ["cli11", "indicators", "libboost-headers", "libgcc", "libstdcxx", "nlohmann_json"]
 # The only whole copy of pugixml's is at the end of a header.
 INSTALLED_LICENCE = re.compile(r"share/licenses/|share/doc/.*/LICEN[CS]E|include/pugiconfig")
 INTRODUCTION = """\

@@ -1,104 +1,80 @@
 #include "server/http/connection.h"
 
-#include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/socket.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <array>
 
 #include "base/stopwatch.h"
 
 namespace voxport {
-namespace {
 
-constexpr int kPollMilliseconds = 100;
-constexpr double kLingerSeconds = 2;
-
-bool should_try_again() { return errno == EAGAIN || errno == EINTR; }
-
-}  // namespace
-
-Connection::Connection(Descriptor socket, double idle_seconds)
-    : socket_(std::move(socket)), idle_seconds_(idle_seconds), patience_(idle_seconds) {
-  fcntl(socket_.get(), F_SETFL, O_NONBLOCK);
-  const int on = 1;
-  setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+Connection::Connection(Socket socket, double idle_seconds)
+    : socket_(std::move(socket)),
+      descriptor_(socket_.native_handle()),
+      idle_seconds_(idle_seconds),
+      seconds_left_(idle_seconds) {
+  socket_.non_blocking(true);
+  // These fail if the client has already left, which the first read then reports.
+  ErrorCode ignored;
+  socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
+  client_address_ = socket_.remote_endpoint(ignored).address().to_string();
 }
 
-bool Connection::is_ready(short events) const {
-  pollfd entry{.fd = socket_.get(), .events = events};
-  return poll(&entry, 1, kPollMilliseconds) > 0;
+// Closing is not enough: a child process that started just as the socket was accepted may hold a copy of it.
+Connection::~Connection() {
+  ErrorCode ignored;
+  socket_.shutdown(Socket::shutdown_both, ignored);
+}
+
+// Brief, also because a socket counts as writable only when a third of its buffer is free. A slow reader can take
+// minutes over that, while a write would succeed much sooner.
+bool Connection::is_ready_soon(Socket::wait_type direction) const {
+  constexpr int kMilliseconds = 100;
+  pollfd entry{.fd = descriptor_, .events = static_cast<short>(direction == Socket::wait_read ? POLLIN : POLLOUT)};
+  return poll(&entry, 1, kMilliseconds) > 0;
 }
 
 bool Connection::await_request(const std::function<bool()>& give_up) {
-  patience_ = idle_seconds_;
-  const Stopwatch waited;
-  while (unread_.empty() && !is_ready(POLLIN)) {
+  for (const Stopwatch waited; !is_ready_soon(Socket::wait_read);) {
     if (give_up() || waited.seconds() > idle_seconds_) return false;
   }
-  return true;
+  ErrorCode error;
+  return socket_.available(error) > 0;
 }
 
-size_t Connection::transfer(short events, const std::function<ssize_t()>& call) {
-  for (;;) {
-    const ssize_t count = call();
-    if (count > 0) {
-      patience_ = std::min(idle_seconds_, patience_ + (static_cast<double>(count) / kSlowestRate));
-      return static_cast<size_t>(count);
-    }
-    const bool left = count == 0 || !should_try_again();
-    if (left || patience_ <= 0) {
-      trouble_ = left ? Trouble::left : Trouble::stalled;
-      return 0;
-    }
+size_t Connection::transfer(Socket::wait_type direction, const std::function<size_t()>& attempt, ErrorCode& error) {
+  size_t count = attempt();
+  while (error == boost::asio::error::would_block && seconds_left_ > 0) {
     const Stopwatch waited;
-    is_ready(events);
-    patience_ -= waited.seconds();
+    is_ready_soon(direction);
+    seconds_left_ -= waited.seconds();
+    count = attempt();
   }
-}
-
-size_t Connection::read(std::span<char> into) {
-  if (allowance_ == 0 && trouble_ == Trouble::none) trouble_ = Trouble::overran;
-  if (trouble_ != Trouble::none) return 0;
-  if (unread_.empty()) {
-    unread_ = {buffer_.data(), transfer(POLLIN, [&] { return recv(socket(), buffer_.data(), buffer_.size(), 0); })};
-  }
-  const auto count = std::min<uint64_t>({into.size(), unread_.size(), allowance_});
-  std::ranges::copy(unread_.first(count), into.begin());
-  unread_ = unread_.subspan(count);
-  allowance_ -= count;
+  if (error == boost::asio::error::would_block) error = boost::asio::error::timed_out;
+  seconds_left_ = std::min(idle_seconds_, seconds_left_ + (static_cast<double>(count) / kMinBytesPerSecond));
   return count;
-}
-
-bool Connection::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const size_t count = transfer(POLLOUT, [&] { return send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL); });
-    if (count == 0) return false;
-    bytes.remove_prefix(count);
-  }
-  return true;
 }
 
 bool Connection::has_left() const {
 #ifdef POLLRDHUP
   // Unlike a peek, this sees past bytes that were not read.
-  pollfd entry{.fd = socket(), .events = POLLRDHUP};
+  pollfd entry{.fd = descriptor_, .events = POLLRDHUP};
   return poll(&entry, 1, 0) > 0;
 #else
   char byte = 0;
-  const ssize_t count = recv(socket(), &byte, 1, MSG_PEEK);
-  return count == 0 || (count < 0 && !should_try_again());
+  const ssize_t count = recv(descriptor_, &byte, 1, MSG_PEEK);
+  return count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
 #endif
 }
 
 void Connection::linger() {
-  shutdown(socket(), SHUT_WR);
-  const Stopwatch waited;
-  while (waited.seconds() < kLingerSeconds) {
-    if (is_ready(POLLIN) && recv(socket(), buffer_.data(), buffer_.size(), 0) <= 0) return;
+  constexpr double kLingerSeconds = 2;
+  ErrorCode error;
+  socket_.shutdown(Socket::shutdown_send, error);
+  std::array<char, 65536> discarded{};
+  for (const Stopwatch waited; !error && waited.seconds() < kLingerSeconds;) {
+    if (is_ready_soon(Socket::wait_read)) socket_.read_some(boost::asio::buffer(discarded), error);
   }
 }
 

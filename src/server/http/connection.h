@@ -1,52 +1,64 @@
-// A client's socket, which can neither keep the server waiting for long nor send it more than was asked for.
+// A client's socket as a blocking stream for Beast's algorithms, with the timeouts that Asio's blocking calls lack.
 #pragma once
 
-#include <array>
+#include <boost/asio/ip/tcp.hpp>
 #include <functional>
-#include <span>
-#include <string_view>
-
-#include "base/os/descriptor.h"
+#include <string>
 
 namespace voxport {
 
 class Connection {
  public:
-  enum class Trouble : uint8_t { none, left, stalled, overran };
+  using Socket = boost::asio::ip::tcp::socket;
+  using ErrorCode = boost::system::error_code;
 
-  // A client that is slower than this, in bytes a second, uses up its `idle_seconds` in the end.
-  static constexpr double kSlowestRate = 1000;
+  // A request may keep the server waiting for `idle_seconds`, and earns a second back for this many bytes. So a client
+  // that trickles times out like one that is silent.
+  static constexpr double kMinBytesPerSecond = 1000;
 
-  Connection(Descriptor socket, double idle_seconds);
+  Connection(Socket socket, double idle_seconds);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
 
-  // False if no request began in time, or before `give_up` said so.
+  const std::string& client_address() const { return client_address_; }
+  double idle_seconds() const { return idle_seconds_; }
+
+  // Waits for a request's first byte. False if the client left, the wait timed out, or `give_up` ended it.
   bool await_request(const std::function<bool()>& give_up);
-  // Reads fail after this many more bytes.
-  void allow(uint64_t bytes) { allowance_ = bytes; }
-  // Both fail, with 0 or false, for the reason that `trouble` then gives.
-  size_t read(std::span<char> into);
-  bool write(std::string_view bytes);
-  Trouble trouble() const { return trouble_; }
+  void restart_timeout() { seconds_left_ = idle_seconds_; }
 
-  // Does not wait, and may be called from any thread.
+  // Asio's SyncReadStream and SyncWriteStream. A timeout is the error `timed_out`.
+  template <class Buffers>
+  size_t read_some(const Buffers& buffers, ErrorCode& error) {
+    return transfer(Socket::wait_read, [&] { return socket_.read_some(buffers, error); }, error);
+  }
+  template <class Buffers>
+  size_t write_some(const Buffers& buffers, ErrorCode& error) {
+    return transfer(Socket::wait_write, [&] { return socket_.write_some(buffers, error); }, error);
+  }
+  // Those concepts also name throwing forms, which Beast never calls.
+  template <class Buffers>
+  size_t read_some(const Buffers& buffers);
+  template <class Buffers>
+  size_t write_some(const Buffers& buffers);
+
+  // Whether the client has closed at least its sending half. Does not wait, and may be called from any thread.
   bool has_left() const;
-  // Closing a socket with unread bytes resets it, which can cost the client the answer. This gives it a moment.
+  // Closing a socket with unread bytes resets it, and the client may lose the response. So this stops sending, and
+  // discards what arrives for a moment.
   void linger();
 
-  int socket() const { return socket_.get(); }
-
  private:
-  bool is_ready(short events) const;
-  // Repeats `call`, a send or a recv, until it moves some bytes.
-  size_t transfer(short events, const std::function<ssize_t()>& call);
+  // Repeats `attempt`, which sets `error`, for as long as it would block and time is left.
+  size_t transfer(Socket::wait_type direction, const std::function<size_t()>& attempt, ErrorCode& error);
+  bool is_ready_soon(Socket::wait_type direction) const;
 
-  Descriptor socket_;
+  Socket socket_;
+  int descriptor_;
+  std::string client_address_;
   double idle_seconds_;
-  double patience_;
-  uint64_t allowance_ = 0;
-  Trouble trouble_ = Trouble::none;
-  std::array<char, 65536> buffer_;
-  std::span<const char> unread_;
+  double seconds_left_;
 };
 
 }  // namespace voxport

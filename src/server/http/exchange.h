@@ -1,4 +1,4 @@
-// One HTTP request and its answer, as the routes see them.
+// One HTTP request and its response, as the routes see them.
 #pragma once
 
 #include <functional>
@@ -29,7 +29,7 @@ class HttpError : public Error {
   std::string parameter;
 };
 
-// Runs `check`, and lays a usage error that it throws to this field of the request.
+// Runs `check`, and reports a usage error that it throws as an error in this field of the request.
 void blame(const std::string& parameter, const std::function<void()>& check);
 
 // As a monitor, it is cancelled once the client has left, and it keeps notes for the client.
@@ -39,7 +39,7 @@ class HttpExchange : public Monitor {
 
   virtual std::string_view method() const = 0;
   virtual std::string_view path() const = 0;
-  // Of the parameters in its address.
+  // Of the parameters in its query string.
   virtual std::vector<std::string> query_names() const = 0;
   // Empty if there is none.
   virtual std::string header(const std::string& name) const = 0;
@@ -52,21 +52,22 @@ class HttpExchange : public Monitor {
 
   // Once a stream has begun, it is a trailer.
   virtual void add_header(const std::string& name, const std::string& value) = 0;
+  // It is sent when the handler has returned.
   virtual void reply(int status, std::string_view content_type, std::string body) = 0;
 
   // In place of `reply`: sends a piece at once. Status 200 goes out with the first, so an error before that still gets
-  // its own. Throws as cancelled if the client has left or does not read. A stream that is not ended shows as broken.
+  // its own. Throws as cancelled if the client has left or does not read. A stream that is not ended is cut off.
   virtual void stream(std::string_view content_type, std::string_view piece) = 0;
   virtual void end_stream() = 0;
   // Empty until the first piece.
   virtual std::string_view streamed_type() const = 0;
 
-  // The first few are also the answer's Voxport-Warning headers.
+  // The first few are also the response's Voxport-Warning headers.
   void note(std::string_view message) override;
   const std::vector<std::string>& notes() const { return notes_; }
   void note_ignored_fields(std::span<const std::string> names);
 
-  // It is the answer's X-Request-Id header.
+  // It is the response's X-Request-Id header.
   void set_id(std::string id);
   const std::string& id() const { return id_; }
 

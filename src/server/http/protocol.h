@@ -1,0 +1,20 @@
+// HTTP/1.1 on one connection, read and written by Boost.Beast.
+#pragma once
+
+#include <atomic>
+
+#include "server/http/connection.h"
+#include "server/http/http_server.h"
+
+namespace voxport {
+
+// Either one closes idle connections.
+struct ListenerState {
+  std::atomic<bool> full = false;
+  std::atomic<bool> stopping = false;  // A request under way is then its connection's last.
+};
+
+// Answers requests until the client leaves or is idle too long, or a request fails.
+void serve_connection(Connection& connection, const HttpHandlers& handlers, const ListenerState& state);
+
+}  // namespace voxport
