@@ -3,7 +3,7 @@
 set(watched
   server/*.cpp server/*/*.cpp
   pipeline/schedule/batch_queue.cpp pipeline/audio/clip_reader.cpp pipeline/schedule/scheduler.cpp pipeline/audio/speech_clip.cpp
-  pipeline/transcribe/timeline.cpp pipeline/transcribe/transcriber.cpp
+  pipeline/transcribe/timeline.cpp pipeline/transcribe/transcript_format.cpp pipeline/transcribe/transcriber.cpp
   audio/encode/*.cpp audio/source.cpp
   base/os/process.cpp base/profile.cpp
   engine/onnxruntime/custom_ops.cpp engine/onnxruntime/onnxruntime.cpp engine/onnxruntime/session.cpp
