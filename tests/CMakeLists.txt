@@ -29,5 +29,10 @@ foreach(layer IN LISTS VOXPORT_LAYERS)
   endif()
 endforeach()
 
-include(races.cmake)
+include(compile_again.cmake)
 add_subdirectory(fuzz)
+
+cmake_dependent_option(VOXPORT_SANITIZED_TESTS "Also build tests under ASan, UBSan and TSan" ON LINUX OFF)
+if(VOXPORT_SANITIZED_TESTS)
+  include(sanitizers.cmake)
+endif()

@@ -1,6 +1,7 @@
-// Loading on several threads at once. `./dev races` runs these under ThreadSanitizer too.
+// Loading on several threads at once. These also run under ThreadSanitizer.
 #include <future>
 #include <latch>
+#include <thread>
 
 #include "audio/source.h"
 #include "base/error.h"
@@ -29,17 +30,23 @@ void in_new_process(const std::function<void(const TemporaryFolder&)>& trial) {
 // Starts the tasks together, and requires that each gives what it gives alone afterwards.
 void require_same_as_alone(size_t count, const std::function<std::string(size_t)>& task) {
   std::latch start(static_cast<std::ptrdiff_t>(count));
-  std::vector<std::future<std::string>> results;
-  results.reserve(count);
+  // Not std::async, whose tasks run inside pthread_once: ThreadSanitizer is told to ignore all accesses in such calls.
+  std::vector<std::promise<std::string>> results(count);
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
   for (size_t i = 0; i < count; ++i) {
-    results.push_back(std::async(std::launch::async, [&, i] {
+    threads.emplace_back([&, i] {
       start.arrive_and_wait();
-      return task(i);
-    }));
+      try {
+        results[i].set_value(task(i));
+      } catch (...) {
+        results[i].set_exception(std::current_exception());
+      }
+    });
   }
-  for (const std::future<std::string>& result : results) result.wait();
+  threads.clear();
   for (size_t i = 0; i < count; ++i) {
-    const std::string together = results[i].get();
+    const std::string together = results[i].get_future().get();
     const std::string alone = task(i);
     require(!alone.empty() && together == alone, "task {} gave '{}', and alone '{}'", i, together, alone);
   }

@@ -1,7 +1,6 @@
 # The fuzz targets. fuzz_tests replays their seeds; fuzzer is for `./dev fuzz`.
 
 find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
@@ -24,33 +23,16 @@ if(NOT VOXPORT_CLANG OR NOT LINUX)
   return()
 endif()
 
-# Only clang has libFuzzer. It compiles the readers again; the linker takes the rest from the ordinary libraries.
-set(readers
-  base/bytes.cpp base/tensor.cpp base/files/text_file.cpp
-  checkpoint/*.cpp checkpoint/*/*.cpp
-  graph/compound.cpp graph/dim.cpp graph/layout_ops.cpp graph/ops.cpp graph/state.cpp graph/value.cpp
-  formats/examine.cpp formats/onnx/examine.cpp formats/onnx/noise.cpp
-  formats/openvino/compress.cpp formats/openvino/ir.cpp formats/openvino/openvino.cpp
-  formats/coreml/arguments.cpp formats/coreml/coreml.cpp formats/coreml/decode.cpp formats/coreml/interpret.cpp
-  formats/coreml/readers.cpp formats/coreml/weight_file.cpp
-  bundle/bundle.cpp bundle/foreign.cpp bundle/manifest.cpp)
-list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
-file(GLOB reader_sources CONFIGURE_DEPENDS ${readers})
-
-add_executable(fuzzer EXCLUDE_FROM_ALL ${reader_sources})
-target_link_libraries(fuzzer PRIVATE $<LINK_ONLY:fuzz_targets> ONNX::onnx_proto protobuf::libprotobuf)
-target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src)
-get_target_property(standard_headers voxport_standard_headers PRECOMPILE_HEADERS)
-target_precompile_headers(fuzzer PRIVATE ${standard_headers})
+# Only clang has libFuzzer. It compiles the readers again.
+add_executable(fuzzer EXCLUDE_FROM_ALL)
+voxport_compile_again(fuzzer base checkpoint graph formats bundle)
+target_link_libraries(fuzzer PRIVATE $<LINK_ONLY:fuzz_targets> protobuf::libprotobuf)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
 # The environment's GCC finds these and their headers by itself.
 set(libraries $<TARGET_FILE_DIR:protobuf::libprotobuf>)
 # The older ABI names templates as GCC does.
 target_compile_options(fuzzer PRIVATE -O1 -gline-tables-only -w -fclang-abi-compat=17 -D_GLIBCXX_ASSERTIONS ${sanitizers}
-  -isystem${PROJECT_BINARY_DIR}/src/formats -idirafter${libraries}/../include)
-# The linker may take a library's copy of a reader for the sake of an inline function. Ours, being first, wins.
-target_link_options(fuzzer PRIVATE ${sanitizers} LINKER:--allow-multiple-definition LINKER:-rpath,${libraries})
+  -idirafter${libraries}/../include)
+target_link_options(fuzzer PRIVATE ${sanitizers} LINKER:-rpath,${libraries})
 set(launcher ${CMAKE_CURRENT_SOURCE_DIR}/with_clang.sh ${VOXPORT_CLANG})
-# clang-tidy is to see each file once.
-set_target_properties(fuzzer PROPERTIES
-  CXX_COMPILER_LAUNCHER "${launcher}" CXX_LINKER_LAUNCHER "${launcher}" EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(fuzzer PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}" CXX_LINKER_LAUNCHER "${launcher}")

@@ -1,5 +1,5 @@
-// The server and the scheduler under concurrent requests, with models that a test can hold still. `./dev races` runs
-// these under ThreadSanitizer; the tests with real clients are in tests/python.
+// The server and the scheduler under concurrent requests, with models that a test can hold still. These also run
+// under ThreadSanitizer; the tests with real clients are in tests/python.
 
 #include "server/server.h"
 

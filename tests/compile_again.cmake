@@ -1,0 +1,38 @@
+# voxport_compile_again(TARGET FOLDER...): adds all sources below these folders of src/ to a target that has other
+# flags, such as a sanitizer's. The linker takes the rest from the ordinary libraries.
+function(voxport_compile_again target)
+  foreach(folder IN LISTS ARGN)
+    string(REGEX REPLACE "/.*" "" layer ${folder})
+    set(library voxport_${layer})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+    if(NOT sources)
+      message(FATAL_ERROR "src/${folder} has no sources to instrument")
+    endif()
+    target_sources(${target} PRIVATE ${sources})
+    voxport_unity(${target} ${sources})
+    # Each file keeps the settings that its layer gave it. CMake holds those by directory.
+    get_target_property(unity ${library} UNITY_BUILD)
+    foreach(source IN LISTS sources)
+      foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS SKIP_PRECOMPILE_HEADERS SKIP_UNITY_BUILD_INCLUSION)
+        get_source_file_property(value ${source} TARGET_DIRECTORY ${library} ${property})
+        if(value)
+          set_source_files_properties(${source} PROPERTIES ${property} "${value}")
+        endif()
+      endforeach()
+      if(NOT unity)
+        set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+      endif()
+    endforeach()
+    target_include_directories(${target} PRIVATE $<TARGET_PROPERTY:${library},INCLUDE_DIRECTORIES>)
+    target_compile_definitions(${target} PRIVATE $<TARGET_PROPERTY:${library},COMPILE_DEFINITIONS>)
+    target_link_libraries(${target} PUBLIC ${library})
+  endforeach()
+
+  get_target_property(standard_headers voxport_standard_headers PRECOMPILE_HEADERS)
+  target_precompile_headers(${target} PRIVATE ${standard_headers})
+  # The linker may take a library's copy of a file for the sake of an inline function. Ours, being first, wins.
+  target_link_options(${target} PUBLIC LINKER:--allow-multiple-definition)
+  # clang-tidy is to see each file once.
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
