@@ -1,10 +1,14 @@
 """What the tests of the built program share."""
 
-import functools
+import fcntl
+import hashlib
 import os
 import shutil
 import signal
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +17,48 @@ from recordings import Clips
 
 # A shell's background jobs ignore Ctrl-C, and so would the programs to which tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# uv installs no bytecode. Unless it is kept, each Python that a test starts compiles numpy or Ray again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+# These take longest, and start first so that no worker is left alone with one at the end.
+LONGEST_FILES = ["test_ray.py", "test_installs.py", "test_every_word.py", "test_openvino.py", "test_speak.py"]
+EXPORTS = pytest.StashKey[Path]()
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        config.stash[EXPORTS] = Path(config.workerinput["exports"])
+    else:
+        folder = tempfile.TemporaryDirectory(prefix="voxport-exports-")
+        config.add_cleanup(folder.cleanup)
+        config.stash[EXPORTS] = Path(folder.name)
+
+
+def pytest_configure_node(node):
+    node.workerinput["exports"] = str(node.config.stash[EXPORTS])
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def share_of_the_cores(request, worker_id):
+    """Keeps a worker and the programs that it starts to its share of the cores, unless the file is marked all_cores.
+
+    Else each program starts a thread for every core, and those threads spin while they wait for a busy one.
+    """
+    if worker_id == "master" or request.node.get_closest_marker("all_cores") or sys.platform != "linux":
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    shares = min(len(cores), request.config.workerinput["workercount"])
+    os.sched_setaffinity(0, cores[int(worker_id.removeprefix("gw")) % shares :: shares])
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 @pytest.fixture(scope="session")
@@ -40,18 +86,20 @@ def voxport(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def export(voxport, tmp_path_factory):
+def export(voxport, pytestconfig, worker_id):
     """Returns the folder of a model's ONNX export with these options. It is made once: do not change it."""
-    exports = tmp_path_factory.mktemp("exports")
 
-    @functools.cache
     def exported(model, *options):
-        folder = exports / str(exported.cache_info().misses)
-        voxport("export", model, "--to", "onnx", "-o", folder, *options)
+        # All workers share the exports of the hub's models. Only this worker's cache knows where a local source is.
+        key = [worker_id if Path(model).exists() else "", model, *options]
+        folder = pytestconfig.stash[EXPORTS] / hashlib.sha256(repr(key).encode()).hexdigest()[:8]
+        with folder.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not folder.exists():
+                voxport("export", model, "--to", "onnx", "-o", folder, *options)
         return folder
 
-    yield exported
-    shutil.rmtree(exports)
+    return exported
 
 
 @pytest.fixture

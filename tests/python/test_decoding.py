@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.all_cores
+
 CLIP = "en/61-70970-0000.flac"  # "Young Fitzooth had been commanded to his mother's chamber so soon as he had..."
 
 

@@ -12,7 +12,10 @@ import pytest
 import paths
 from installs import CHECKOUT, MODEL, SPOKEN, Machine, can_hide, make_packages, words
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="packages are made on Linux alone")
+pytestmark = [
+    pytest.mark.all_cores,
+    pytest.mark.skipif(sys.platform != "linux", reason="packages are made on Linux alone"),
+]
 
 
 @pytest.fixture(scope="module")

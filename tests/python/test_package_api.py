@@ -25,6 +25,8 @@ from mock_hub import MockHub
 from recordings import RATE, pcm, words_of
 from serving import serve
 
+pytestmark = pytest.mark.all_cores
+
 SAID = words_of(paths.SAMPLE.with_suffix(".txt").read_text())
 SAMPLES = soundfile.read(paths.SAMPLE, dtype="float32")[0]
 INT16 = soundfile.read(paths.SAMPLE, dtype="int16")[0]

@@ -27,6 +27,8 @@ from voxport.ray._job import identified
 from voxport.ray._output import Earlier, open_output
 from voxport.ray._part import Part, encode
 
+pytestmark = pytest.mark.all_cores
+
 MODEL = "whisper-tiny"
 SAMPLES = soundfile.read(paths.SAMPLE, dtype="int16")[0]
 # The durations that the manifest claims set the order: long clips, the gates, then the rest.
@@ -41,9 +43,6 @@ def variables(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         patch.delenv("RAY_ADDRESS", raising=False)
         patch.setenv("RAY_worker_niceness", "0")  # Else the other tests would starve the workers.
-        # Without bytecode, which uv does not make, each of Ray's many processes takes seconds longer to start.
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv("PYTHONPYCACHEPREFIX", str(paths.ROOT / ".cache" / "bytecode"))
         patch.setenv("RAY_TMPDIR", scratch)
         patch.setenv("PYTHONPATH", str(paths.PYTHON_PACKAGE))
         patch.setenv("VOXPORT_CACHE", str(tmp_path_factory.mktemp("cache")))

@@ -22,7 +22,7 @@ from serving import SAMPLE_TEXT, VOICE, eventually, gated_ffmpeg, letters_voice,
 
 SECONDS = soundfile.info(paths.SAMPLE).duration
 # The package says so of its translations.
-pytestmark = pytest.mark.filterwarnings("ignore:deprecated")
+pytestmark = [pytest.mark.all_cores, pytest.mark.filterwarnings("ignore:deprecated")]
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,8 @@ import paths
 from paths import SAMPLE
 from recordings import RATE, cues_of, ffmpeg, pcm, save, silence
 
+pytestmark = pytest.mark.all_cores
+
 MODEL = paths.TINY_MODEL
 HELLO = soundfile.read(SAMPLE, dtype="float32")[0]
 UTTERANCE = np.concatenate([HELLO, silence(1.5)])
