@@ -1,5 +1,5 @@
 target_link_libraries(models_tests PRIVATE voxport_audio voxport_bundle)
 if(TARGET voxport_openvino)
   add_test(NAME models_openvino COMMAND models_tests)
-  set_tests_properties(models_openvino PROPERTIES ENVIRONMENT VOXPORT_TEST_ENGINE=openvino)
+  set_tests_properties(models_openvino PROPERTIES ENVIRONMENT VOXPORT_TEST_ENGINE=openvino COST 100)
 endif()
