@@ -31,6 +31,7 @@ char32_t pop_first_code_point(std::string_view& text) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   size_t size = 0;
   UChar32 code_point = 0;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): inside ICU's macro.
   U8_NEXT_OR_FFFD(bytes, size, text.size(), code_point);
   text.remove_prefix(size);
   return code_point;

@@ -39,3 +39,21 @@ def test_both_engines_give_one_text_for_rows_that_end_at_different_steps(voxport
     ]
     assert len(texts[0].splitlines()) == len(clips)
     assert texts[0] == texts[1]
+
+
+# Words that jieba and Janome find in what is said. Each takes Whisper several tokens.
+@pytest.mark.parametrize(
+    ("file", "language", "expected"),
+    [
+        ("zh-aishell-BAC009S0724W0121.wav", "zh-Hans", {"中介", "协会"}),
+        ("ja-leopard.wav", "ja", {"実在", "判断", "知識", "成立"}),
+    ],
+)
+def test_word_times_are_those_of_real_words_in_scripts_without_spaces(voxport, speech, file, language, expected):
+    run = voxport("transcribe", speech / "multi" / file, "-m", "whisper-base", "-l", language, "-f", "json")
+    (segment,) = json.loads(run.stdout)["segments"]
+    words = segment["words"]
+    assert expected <= {word["word"] for word in words}
+    assert "".join(word["word"] for word in words) == segment["text"].replace(" ", "")
+    times = [time for word in words for time in (word["start"], word["end"])]
+    assert times == sorted(times)

@@ -122,7 +122,9 @@ def test_several_formats_at_once(transcribe, folder, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_lists_and_manifests_however_they_were_saved(transcribe, words, folder, tmp_path, encoding):
     mark = "\ufeff" if encoding == "utf-16-be" else ""
-    (folder / "list.txt").write_bytes(f'{mark}b.flac \r\n\r\n"{folder}/sub/d e\u0301.flac"\r\nin/a.wav'.encode(encoding))
+    (folder / "list.txt").write_bytes(
+        f'{mark}b.flac \r\n\r\n"{folder}/sub/d e\u0301.flac"\r\nin/a.wav'.encode(encoding)
+    )
     rows = [dict(audio_filepath="sub/c.flac"), dict(audio_filepath="sub/c.flac", offset=1, duration=0.5, text=None)]
     (folder / "set.jsonl").write_bytes((mark + "\r\n\r\n".join(map(json.dumps, rows))).encode(encoding))
     transcribe("in/list.txt", "in/set.jsonl", "-f", "json", "-o", "out")

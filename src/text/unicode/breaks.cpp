@@ -39,7 +39,7 @@ std::vector<size_t> find_breaks(std::string_view text, Break kind) {
   if (text.empty()) return {};
   require(text.size() <= INT32_MAX, "cannot break a text of {}", format_bytes(text.size()));
   UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalUTextPointer bytes(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+  const icu::LocalUTextPointer bytes(utext_openUTF8(nullptr, text.data(), static_cast<int64_t>(text.size()), &status));
   icu::BreakIterator& iterator = iterator_of(kind);
   iterator.setText(bytes.getAlias(), status);
   require(U_SUCCESS(status) != 0, "cannot break the text: {}", u_errorName(status));
