@@ -32,6 +32,7 @@ struct Model {
   std::string cache_dir{};
   bool offline = false;
   bool force_download = false;
+  std::vector<std::string> by_name{};
 };
 
 enum class Compile {
@@ -49,6 +50,7 @@ struct RunOptions {
   int workers = 0;
   int group_size = 0;
   Compile compilation = Compile::from_files;
+  std::vector<std::string> by_name{};
 };
 
 struct ExportOptions {
@@ -64,6 +66,7 @@ struct ExportOptions {
   int threads = 0;
   bool verify = true;
   bool overwrite = false;
+  std::vector<std::string> by_name{};
 };
 
 struct VerifyOptions {
@@ -73,6 +76,7 @@ struct VerifyOptions {
   std::string expected{};
   std::string max_drift{};
   std::string report{};
+  std::vector<std::string> by_name{};
 };
 
 struct Verification {
@@ -121,12 +125,14 @@ struct TranscribeOptions {
   bool vad = true;
   bool stream_only = false;
   bool timestamps = true;
+  std::vector<std::string> by_name{};
 };
 
 struct SubtitleOptions {
   int line_width = 0;
   int cue_lines = 0;
   double cue_seconds = 0;
+  std::vector<std::string> by_name{};
 };
 
 struct Word {
@@ -192,6 +198,7 @@ struct SpeakOptions {
   std::optional<double> threshold{};
   std::optional<double> min_length_ratio{};
   std::optional<double> max_length_ratio{};
+  std::vector<std::string> by_name{};
 };
 
 struct Speech {

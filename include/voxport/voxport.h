@@ -17,7 +17,10 @@
 //           field that is zero, null or "" has its default, shown in [brackets]; where 0 is a value, the field is a
 //           pointer. Options and callbacks may be null altogether. A struct from an older header works, and so does
 //           one from a newer header unless it sets a field that this release lacks. Fields mean what the command
-//           line's flags of the same names mean, and messages may name those flags.
+//           line's flags of the same names mean.
+// By name   `by_name` is a list of NAME=VALUE, such as "beam_size=4" or "vad=false". It takes every option that
+//           voxport_describe_options lists, also one that has no field, and wins over the field. A list's name comes
+//           once for each item. Messages name an option in this way, in backticks.
 // Text      is UTF-8, and paths are the file system's bytes. A list of strings ends in a null pointer.
 // Memory    The library keeps no argument after a call. A result in a last argument is null after a failure, and
 //           otherwise yours, for voxport_free. What a callback is given lasts until it returns.
@@ -60,6 +63,13 @@ VOXPORT_API const char* voxport_version(void);
 VOXPORT_API const char* voxport_last_error(void);
 // Frees a result, with all that it points to. Null is allowed. Handles have functions of their own.
 VOXPORT_API void voxport_free(void* result);
+
+// JSON: for each of `source` (voxport_model), `run`, `audio` (voxport_recording), `transcribe`, `transcribe_folder`,
+// `subtitles`, `speak`, `speak_folder`, `export` and `verify`, an array of its options. Each has its `name`, its `type`
+// (flag, integer, number or text), `list`, `default` (an array of texts), `least`, `most`, `choices`, `help`,
+// `changes_result`, `names_file`, `restricted` (not to be taken from a stranger), and for a command line `placeholder`,
+// `letter` and `flag_name`.
+VOXPORT_API voxport_status voxport_describe_options(char** json);
 
 // Results ------------------------------------------------------------------------------------------------------------
 
@@ -141,7 +151,7 @@ typedef struct voxport_callbacks {
   int (*segment)(void* user, size_t index, const voxport_segment* segment);
   // Speaking, but not to a file: the audio, piece by piece as it is made. A header then gives no length.
   int (*audio)(void* user, size_t index, const void* bytes, size_t byte_count);
-  // Batches: once for each item, in order, and before anything of the next is heard.
+  // Batches: once for each item, in order, and before anything of the next is delivered.
   int (*finished)(void* user, size_t index, const voxport_outcome* outcome);
 } voxport_callbacks;
 
@@ -157,6 +167,7 @@ typedef struct voxport_model {
   const char* cache_dir;  // The hub's cache [HF_HUB_CACHE].
   int offline;            // Use only the cache [HF_HUB_OFFLINE].
   int force_download;     // Fetch every file again.
+  const char* const* by_name;
 } voxport_model;
 
 // When OpenVINO compiles a model for its device. In ONNX Runtime loading is compiling.
@@ -176,11 +187,12 @@ typedef struct voxport_run_options {
   int workers;                        // A transcriber's batches that run side by side [one for four threads].
   int group_size;                     // For int4: the weights that share a scale [128].
   int compilation;                    // A VOXPORT_COMPILE_ value.
+  const char* const* by_name;
 } voxport_run_options;
 
 // Downloads the model if need be, and converts nothing. JSON: `path`, `hub_id`, `revision` (the commit), `task`
-// ("transcribe" or "speak"), `identity`, which differs wherever results may, and `identity_v1`, which is what
-// release 0.1.0 gave as `identity`.
+// ("transcribe", "speak", or "encode" for a codec), `identity`, which differs wherever results may, and `identity_v1`,
+// which is what release 0.1.0 gave as `identity`.
 VOXPORT_API voxport_status voxport_locate(const voxport_model* model, const voxport_run_options* run,
                                           const voxport_callbacks* callbacks, char** json);
 // JSON as from `voxport inspect --json`.
@@ -208,6 +220,7 @@ typedef struct voxport_export_options {
   int threads;
   int no_verify;      // Do not check what was written.
   int64_t overwrite;  // Replace another model's bundle, and files that are foreign or edited [VOXPORT_USAGE].
+  const char* const* by_name;
 } voxport_export_options;
 
 // Nothing in `folder` changes unless all goes well. The JSON is the bundle's voxport.json; `json` may be null.
@@ -223,6 +236,7 @@ typedef struct voxport_verify_options {
   const char* expected;      // A .npz file of inputs and outputs from the makers' code.
   const char* max_drift;     // As in "1%": fail if more of the words than this differ from fp32's.
   const char* report;        // An HTML file to write.
+  const char* const* by_name;
 } voxport_verify_options;
 
 // Proves a bundle, or a checkpoint's tuned build. The JSON, as from `voxport verify --json`, is also given with
@@ -272,13 +286,14 @@ typedef struct voxport_transcribe_options {
   const char* const* hotwords;  // Names and terms to favour.
   const double* temperature;    // From 0 to 2; above 0, Whisper samples from its first attempt on.
   double max_seconds;           // A longer recording is VOXPORT_BAD_INPUT [no limit].
-  int beam_size;                // Readings to weigh at once [1].
+  int beam_size;                // From 1 to 32; larger is slower [1].
   int word_times;               // Give the segments their words, which also times subtitles better.
   int translate;                // Into English (multilingual Whisper, except turbo).
   int itn;                      // Write digits and punctuation (SenseVoice).
   int no_vad;                   // Let silence reach the model too.
   int stream_only;              // Keep no text and no segments in the transcript, for a stream without end.
   int64_t no_timestamps;        // For a Whisper that was fine-tuned without timestamp tokens.
+  const char* const* by_name;
 } voxport_transcribe_options;
 
 // `transcript` may be null, if the `segment` callback is all that you need.
@@ -291,6 +306,13 @@ VOXPORT_API voxport_status voxport_transcribe_batch(voxport_transcriber* transcr
                                                     const voxport_recording* recordings, size_t count,
                                                     const voxport_transcribe_options* options,
                                                     const voxport_callbacks* callbacks);
+// What `voxport transcribe INPUT... -o FOLDER/` does: it names the outputs, skips those that an earlier run finished,
+// and replaces only its own. `by_name` takes the options of `transcribe_folder`, such as "format=srt" and "shard=2/8".
+// An input that fails is no failure of the call. JSON: the counts `inputs` and `skipped`, the paths that `failed`, and
+// the `errors`.
+VOXPORT_API voxport_status voxport_transcribe_to_folder(voxport_transcriber* transcriber, const char* const* inputs,
+                                                        const char* folder, const voxport_transcribe_options* options,
+                                                        const voxport_callbacks* callbacks, char** json);
 // Error rates and speed on the recordings of a manifest. JSON as from `voxport eval --json`.
 VOXPORT_API voxport_status voxport_evaluate(voxport_transcriber* transcriber, const char* manifest,
                                             const voxport_transcribe_options* options,
@@ -309,6 +331,7 @@ typedef struct voxport_subtitle_options {
   int line_width;      // Characters in a line [42].
   int cue_lines;       // Lines in a cue [2].
   double cue_seconds;  // The longest that a cue stays [7].
+  const char* const* by_name;
 } voxport_subtitle_options;
 
 // As txt, json, jsonl, srt, vtt or tsv. The transcript may be one that you made or edited.
@@ -340,7 +363,7 @@ typedef struct voxport_speak_options {
   const char* language;    // A code or an English name [the voice's own].
   const char* lexicon;     // A file with lines of the form: word = respelling.
   double speed;            // From 0.25 to 4 (Piper) [1].
-  uint64_t seed;           // Another number gives another reading.
+  uint64_t seed;           // Another number gives other audio.
   // Leave a file alone that this option made from the same text and options, even if it was edited. Any other file
   // there is replaced only if this option made it and nobody changed it; else it stays, and the text fails.
   int skip_if_done;
@@ -362,6 +385,7 @@ typedef struct voxport_speak_options {
   const double* threshold;         // The probability at which to stop (SpeechT5).
   const double* min_length_ratio;  // The least and the most frames for a token.
   const double* max_length_ratio;
+  const char* const* by_name;
 } voxport_speak_options;
 
 // The audio goes to the file `path`, which appears when it is whole; if that is null, to the `audio` callback; and if
@@ -374,6 +398,10 @@ VOXPORT_API voxport_status voxport_speak_batch(voxport_speaker* speaker, const c
                                                const char* const* paths, size_t count,
                                                const voxport_speak_options* options,
                                                const voxport_callbacks* callbacks);
+// As voxport_transcribe_to_folder, for text files and folders of them, with the options of `speak_folder`.
+VOXPORT_API voxport_status voxport_speak_to_folder(voxport_speaker* speaker, const char* const* inputs,
+                                                   const char* folder, const voxport_speak_options* options,
+                                                   const voxport_callbacks* callbacks, char** json);
 // Keeps the voice that the options clone in a file, which can then be a `voice_file`.
 VOXPORT_API voxport_status voxport_save_voice(voxport_speaker* speaker, const char* path,
                                               const voxport_speak_options* options, const voxport_callbacks* callbacks);

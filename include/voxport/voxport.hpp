@@ -18,6 +18,8 @@ inline std::string library_version() { return voxport_version(); }
 
 // Those that return a string return JSON, but for models_pull, which returns the folder.
 
+inline std::string describe_options() { return detail::Call().text(voxport_describe_options); }
+
 inline std::string locate(const Model& model, const RunOptions& run = {}, const Callbacks& callbacks = {}) {
   detail::Call c(callbacks);
   return c.text(voxport_locate, c(model), c(run), c.callbacks());
@@ -124,6 +126,13 @@ class Transcriber {
   void check(const TranscribeOptions& options) const { transcribe_batch({}, options); }
 
   // Returns JSON.
+  std::string transcribe_to_folder(const std::vector<std::string>& inputs, const std::string& folder,
+                                   const TranscribeOptions& options = {}, const Callbacks& callbacks = {}) const {
+    detail::Call c(callbacks);
+    return c.text(voxport_transcribe_to_folder, get(), c(inputs), c(folder), c(options), c.callbacks());
+  }
+
+  // Returns JSON.
   std::string evaluate(const std::string& manifest, const TranscribeOptions& options = {},
                        const Callbacks& callbacks = {}) const {
     detail::Call c(callbacks);
@@ -166,6 +175,13 @@ class Speaker {
     c.check(voxport_speak_batch(get(), c(texts), paths.empty() ? nullptr : c(paths), texts.size(), c(options),
                                 c.callbacks()));
     return c.take_outcomes();
+  }
+
+  // Returns JSON.
+  std::string speak_to_folder(const std::vector<std::string>& inputs, const std::string& folder,
+                              const SpeakOptions& options = {}, const Callbacks& callbacks = {}) const {
+    detail::Call c(callbacks);
+    return c.text(voxport_speak_to_folder, get(), c(inputs), c(folder), c(options), c.callbacks());
   }
 
   // Throws for options that this model cannot honour.

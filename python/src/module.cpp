@@ -15,30 +15,6 @@ auto without_gil(const Function& function, const Arguments&... arguments) {
   return std::invoke(function, arguments...);
 }
 
-// For a call whose keywords are all of one group.
-template <class Options>
-Options only(Options (Keywords::*group)(), const nb::dict& given) {
-  Keywords keywords(given);
-  Options options = (keywords.*group)();
-  keywords.finish();
-  return options;
-}
-
-Model only_model(nb::handle name, const nb::dict& given) {
-  Keywords keywords(given);
-  Model model = keywords.model(name);
-  keywords.finish();
-  return model;
-}
-
-template <class Options>
-std::pair<Model, Options> model_and(Options (Keywords::*group)(), nb::handle name, const nb::dict& given) {
-  Keywords keywords(given);
-  std::pair both{keywords.model(name), (keywords.*group)()};
-  keywords.finish();
-  return both;
-}
-
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -49,29 +25,31 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_models(nb::module_& module) {
-  module.def("locate", [](nb::handle name, const nb::dict& given, nb::handle listener) {
-    const auto [model, run] = model_and(&Keywords::run, name, given);
-    return to_python(without_gil(locate, model, run, callbacks_of(listener)));
+  module.def("describe_options", [] { return to_python(describe_options()); });
+  module.def("locate", [](nb::handle name, const nb::list& source, const nb::list& run, nb::handle listener) {
+    return to_python(without_gil(locate, model_of(name, source), by_name<RunOptions>(run), callbacks_of(listener)));
   });
-  module.def("inspect", [](nb::handle name, const nb::dict& given, nb::handle listener) {
-    return to_python(without_gil(inspect, only_model(name, given), callbacks_of(listener)));
+  module.def("inspect", [](nb::handle name, const nb::list& source, nb::handle listener) {
+    return to_python(without_gil(inspect, model_of(name, source), callbacks_of(listener)));
   });
-  module.def("cached_models", [](const nb::dict& given) {
-    return to_python(without_gil(models_list, only_model(nb::none(), given).cache_dir));
+  module.def("cached_models",
+             [](nb::handle cache_dir) { return to_python(without_gil(models_list, path_of(cache_dir, "cache_dir"))); });
+  module.def("pull_model", [](nb::handle name, const nb::list& source, nb::handle listener) {
+    return path_to_python(without_gil(models_pull, model_of(name, source), callbacks_of(listener)));
   });
-  module.def("pull_model", [](nb::handle name, const nb::dict& given, nb::handle listener) {
-    return path_to_python(without_gil(models_pull, only_model(name, given), callbacks_of(listener)));
+  module.def("remove_model", [](nb::handle name, const nb::list& source) {
+    return without_gil(models_remove, model_of(name, source));
   });
-  module.def("remove_model", [](nb::handle name, const nb::dict& given) {
-    return without_gil(models_remove, only_model(name, given));
+  module.def("export", [](nb::handle name, nb::handle folder, const nb::list& source, const nb::list& options,
+                          nb::handle listener) {
+    return to_python(without_gil(export_bundle, model_of(name, source), path_of(folder, "folder"),
+                                 by_name<ExportOptions>(options), callbacks_of(listener)));
   });
-  module.def("export", [](nb::handle name, nb::handle folder, const nb::dict& given, nb::handle listener) {
-    const auto [model, options] = model_and(&Keywords::exporting, name, given);
-    return to_python(without_gil(export_bundle, model, path_of(folder, "folder"), options, callbacks_of(listener)));
-  });
-  module.def("verify", [](nb::handle name, const nb::dict& given, const nb::dict& checks, nb::handle listener) {
-    const auto [model, run] = model_and(&Keywords::run, name, given);
-    return to_python(without_gil(verify, model, run, only(&Keywords::verifying, checks), callbacks_of(listener)).json);
+  module.def("verify", [](nb::handle name, const nb::list& source, const nb::list& run, const nb::list& checks,
+                          nb::handle listener) {
+    return to_python(without_gil(verify, model_of(name, source), by_name<RunOptions>(run),
+                                 by_name<VerifyOptions>(checks), callbacks_of(listener))
+                         .json);
   });
 }
 
@@ -86,62 +64,74 @@ void bind_outputs(nb::module_& module) {
 // What transcribers and speakers have in common.
 template <class Loaded>
 nb::class_<Loaded> bind_loaded(nb::module_& module, const char* class_name) {
-  const auto load = [](Loaded* self, nb::handle name, const nb::dict& given, nb::handle listener) {
-    const auto [model, run] = model_and(&Keywords::run, name, given);
+  const auto load = [](Loaded* self, nb::handle name, const nb::list& source, const nb::list& given,
+                       nb::handle listener) {
+    const Model model = model_of(name, source);
+    const auto run = by_name<RunOptions>(given);
     const Callbacks callbacks = callbacks_of(listener);
     const nb::gil_scoped_release released;
     new (self) Loaded(model, run, callbacks);
   };
   return nb::class_<Loaded>(module, class_name)
-      .def("__init__", load, "model"_a.none(), "options"_a, "listener"_a)
+      .def("__init__", load, "model"_a.none(), "source"_a, "run"_a, "listener"_a)
       .def("compile", &Loaded::compile, nb::call_guard<nb::gil_scoped_release>())
       .def("release", &Loaded::release, nb::call_guard<nb::gil_scoped_release>());
 }
 
-void transcribe(const Transcriber& self, const nb::list& described, const nb::dict& given, nb::handle listener) {
+void transcribe(const Transcriber& self, const nb::list& described, const nb::list& given, nb::handle listener) {
   std::vector<Recording> recordings;
-  for (const nb::handle each : described) recordings.push_back(only(&Keywords::recording, nb::cast<nb::dict>(each)));
-  without_gil(&Transcriber::transcribe_batch, self, recordings, only(&Keywords::transcribing, given),
+  for (const nb::handle each : described) recordings.push_back(recording_of(nb::cast<nb::dict>(each)));
+  without_gil(&Transcriber::transcribe_batch, self, recordings, by_name<TranscribeOptions>(given),
               callbacks_of(listener));
 }
 
-nb::object evaluate(const Transcriber& self, nb::handle manifest, const nb::dict& given, nb::handle listener) {
+nb::object evaluate(const Transcriber& self, nb::handle manifest, const nb::list& given, nb::handle listener) {
   return to_python(without_gil(&Transcriber::evaluate, self, path_of(manifest, "manifest"),
-                               only(&Keywords::transcribing, given), callbacks_of(listener)));
+                               by_name<TranscribeOptions>(given), callbacks_of(listener)));
+}
+
+template <class Loaded, class Options, auto kFill>
+nb::object to_folder(const Loaded& self, const nb::list& inputs, nb::handle folder, const nb::list& given,
+                     nb::handle listener) {
+  return to_python(without_gil(kFill, self, paths_of(inputs, "inputs"), path_of(folder, "folder"),
+                               by_name<Options>(given), callbacks_of(listener)));
 }
 
 void bind_transcribing(nb::module_& module) {
-  bind_loaded<Transcriber>(module, "Transcriber").def("transcribe", transcribe).def("evaluate", evaluate);
+  bind_loaded<Transcriber>(module, "Transcriber")
+      .def("transcribe", transcribe)
+      .def("evaluate", evaluate)
+      .def("transcribe_to_folder", to_folder<Transcriber, TranscribeOptions, &Transcriber::transcribe_to_folder>);
   module.def("list_recordings",
              [](nb::handle path) { return to_python(without_gil(list_recordings, path_of(path, "path"))); });
   module.def("read_hotwords",
              [](nb::handle given) { return to_python(without_gil(read_hotwords, path_of(given, "file_or_words"))); });
-  module.def("format_transcript", [](nb::handle transcript, nb::handle format, const nb::dict& given) {
+  module.def("format_transcript", [](nb::handle transcript, nb::handle format, const nb::list& given) {
     return to_python(without_gil(&Transcript::format, transcript_of(transcript), text_of(format, "format"),
-                                 only(&Keywords::subtitles, given)));
+                                 by_name<SubtitleOptions>(given)));
   });
 }
 
-nb::object speak(const Speaker& self, nb::handle text, const nb::dict& given, nb::handle listener) {
-  return to_python(without_gil(&Speaker::speak, self, text_of(text, "text"), only(&Keywords::speaking, given),
-                               callbacks_of(listener)));
+nb::object speak(const Speaker& self, nb::handle text, const nb::list& given, nb::handle listener) {
+  return to_python(
+      without_gil(&Speaker::speak, self, text_of(text, "text"), by_name<SpeakOptions>(given), callbacks_of(listener)));
 }
 
-nb::object speak_to_file(const Speaker& self, nb::handle text, nb::handle path, const nb::dict& given,
+nb::object speak_to_file(const Speaker& self, nb::handle text, nb::handle path, const nb::list& given,
                          nb::handle listener) {
   return to_python(without_gil(&Speaker::speak_to_file, self, text_of(text, "text"), path_of(path, "path"),
-                               only(&Keywords::speaking, given), callbacks_of(listener)));
+                               by_name<SpeakOptions>(given), callbacks_of(listener)));
 }
 
-void save_voice(const Speaker& self, nb::handle path, const nb::dict& given, nb::handle listener) {
-  without_gil(&Speaker::save_voice, self, path_of(path, "path"), only(&Keywords::speaking, given),
-              callbacks_of(listener));
+void save_voice(const Speaker& self, nb::handle path, const nb::list& given, nb::handle listener) {
+  without_gil(&Speaker::save_voice, self, path_of(path, "path"), by_name<SpeakOptions>(given), callbacks_of(listener));
 }
 
 void bind_speaking(nb::module_& module) {
   bind_loaded<Speaker>(module, "Speaker")
       .def("speak", speak)
       .def("speak_to_file", speak_to_file)
+      .def("speak_to_folder", to_folder<Speaker, SpeakOptions, &Speaker::speak_to_folder>)
       .def("save_voice", save_voice)
       .def("sample_rate", &Speaker::sample_rate)
       .def("voices", [](const Speaker& self) { return to_python(self.voices()); });

@@ -12,7 +12,19 @@ from voxport._calls import Progress
 from voxport._conversion import export, inspect, verify
 from voxport._errors import Error, InputError, MismatchError, OutOfMemoryError, UsageError
 from voxport._models import CachedModel, Location, cached_models, locate, pull_model, remove_model
-from voxport._options import HubOptions, LoadOptions, SourceOptions, SpeakOptions, TranscribeOptions
+from voxport._options import (
+    ExportOptions,
+    HubOptions,
+    LoadOptions,
+    SourceOptions,
+    SpeakFolderOptions,
+    SpeakOptions,
+    SubtitleOptions,
+    TranscribeFolderOptions,
+    TranscribeOptions,
+    VerifyOptions,
+)
+from voxport._outputs import FolderReport
 from voxport._recording import Recording, list_recordings
 from voxport._reports import (
     Bundle,
@@ -40,7 +52,9 @@ __all__ = [
     "Error",
     "EvaluatedItem",
     "Evaluation",
+    "ExportOptions",
     "Finding",
+    "FolderReport",
     "Graph",
     "HubOptions",
     "InputError",
@@ -53,12 +67,15 @@ __all__ = [
     "Recording",
     "Segment",
     "SourceOptions",
+    "SpeakFolderOptions",
     "SpeakOptions",
     "Speech",
     "SpeechFile",
     "SpeechToText",
+    "SubtitleOptions",
     "TensorInfo",
     "TextToSpeech",
+    "TranscribeFolderOptions",
     "TranscribeOptions",
     "Transcript",
     "TranscriptWarning",
@@ -67,6 +84,7 @@ __all__ = [
     "VerifiedGraph",
     "VerifiedPrecision",
     "VerifiedSample",
+    "VerifyOptions",
     "Word",
     "cached_models",
     "export",

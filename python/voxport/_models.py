@@ -7,6 +7,7 @@ from typing import Unpack
 from voxport import _native
 from voxport._calls import OnProgress, calling, from_json
 from voxport._options import AnyPath, HubOptions, LoadOptions
+from voxport._tables import by_name, split_options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,7 @@ class Location:
     path: Path
     hub_id: str | None
     revision: str | None  # The commit.
-    task: str  # transcribe or speak.
+    task: str  # transcribe, speak, or encode for a codec.
     identity: str  # Differs wherever results may: by the model's files, the way they are run, and the release.
     identity_v1: str  # What release 0.1.0 gave as `identity`, to compare with what was stored then.
 
@@ -34,23 +35,24 @@ class CachedModel:
 
 def locate(model: AnyPath, *, on_progress: OnProgress = None, **options: Unpack[LoadOptions]) -> Location:
     """Downloads the model if need be, and converts nothing."""
+    source, run = split_options(options, "source", "run")
     with calling(on_progress) as listener:
-        return from_json(Location, _native.locate(model, options, listener))
+        return from_json(Location, _native.locate(model, source, run, listener))
 
 
 def cached_models(*, cache_dir: AnyPath | None = None) -> list[CachedModel]:
     """Lists the hub's cache, whichever program filled it."""
     with calling():
-        return list(from_json(tuple[CachedModel, ...], _native.cached_models({"cache_dir": cache_dir})))
+        return list(from_json(tuple[CachedModel, ...], _native.cached_models(cache_dir or "")))
 
 
 def pull_model(model: str, *, on_progress: OnProgress = None, **options: Unpack[HubOptions]) -> Path:
     """Brings the cache up to date with the hub, and returns the model's folder."""
     with calling(on_progress) as listener:
-        return Path(_native.pull_model(model, options, listener))
+        return Path(_native.pull_model(model, by_name(options, "source"), listener))
 
 
 def remove_model(model: str, *, revision: str | None = None, cache_dir: AnyPath | None = None) -> int:
     """Takes a model, or one revision of it, out of the hub's cache. Returns the bytes freed."""
     with calling():
-        return _native.remove_model(model, {"revision": revision, "cache_dir": cache_dir})
+        return _native.remove_model(model, by_name({"revision": revision, "cache_dir": cache_dir}, "source"))

@@ -1,4 +1,7 @@
-"""The keywords that several calls share. They mean what the command line's flags do, and None is the default."""
+"""The types of the calls' keywords. The library's tables have their meanings, which `voxport COMMAND --help` shows.
+
+None is the default.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -10,60 +13,90 @@ AnyPath = str | os.PathLike[str]
 class HubOptions(TypedDict, total=False):
     """How a model is fetched."""
 
-    revision: str | None  # A branch, tag or commit [main].
-    token: str | None  # For private and gated models [HF_TOKEN].
-    cache_dir: AnyPath | None  # The hub's cache [HF_HUB_CACHE].
-    offline: bool  # Use only the cache [HF_HUB_OFFLINE].
+    revision: str | None
+    token: str | None
+    cache_dir: AnyPath | None
+    offline: bool
     force_download: bool
 
 
 class SourceOptions(HubOptions, total=False):
     """Where a model's parts are."""
 
-    base: AnyPath | None  # The model that has the files that a fine-tune lacks.
-    vocoder: AnyPath | None  # For SpeechT5.
+    base: AnyPath | None
+    vocoder: AnyPath | None
 
 
 class LoadOptions(SourceOptions, total=False):
-    """How a model is found and run."""
+    """How a model is found and run. The first model that a process loads sets the `threads` of all."""
 
-    precision: str | None  # fp32, fp16, int8, uint8 or int4 [int8, or the next higher in a bundle].
-    group_size: int | None  # For int4: the weights that share a scale [128].
-    engine: str | None  # onnxruntime or openvino [as the model and device need].
-    device: str | None  # cpu; cuda or cuda:N; with OpenVINO, GPU, NPU or AUTO.
-    engine_options: Mapping[str, str] | None  # Properties for OpenVINO or CUDA.
-    threads: int | None  # The first model that a process loads sizes the pool of all [one for each core].
-    workers: int | None  # Batches of recordings that run side by side [one for every four threads].
-    compilation: Literal["from_files", "now", "later"]  # When OpenVINO compiles the model; see `compile`.
+    precision: str | None
+    group_size: int | None
+    engine: str | None
+    device: str | None
+    engine_options: Mapping[str, str] | Sequence[str] | None
+    threads: int | None
+    workers: int | None
+    compilation: Literal["from_files", "now", "later"]
 
 
-class TranscribeOptions(TypedDict, total=False):
-    """How recordings are transcribed."""
+class RecognitionOptions(TypedDict, total=False):
+    """How recordings are transcribed, wherever the results go."""
 
-    language: str | None  # A code or an English name; zh-Hans and zh-Hant set the script [detect it].
-    word_times: bool  # Give the segments their words, which also times subtitles better [False].
-    translate: bool  # Into English (multilingual Whisper, except turbo).
-    prompt: str | None  # Text that sets the style and spelling (Whisper).
-    temperature: float | None  # Above 0, Whisper samples from its first attempt on.
-    itn: bool  # Write digits and punctuation (SenseVoice).
-    beam_size: int | None  # Readings to weigh at once [1].
-    hotwords: Sequence[str] | None  # Names and terms to favour.
-    timestamps: bool  # False is for a Whisper that was fine-tuned without timestamp tokens.
-    vad: bool  # False lets silence reach the model too.
-    max_seconds: float | None  # A longer recording is an InputError.
-    stream_only: bool  # Keep no text and no segments in the result, for a stream without end.
+    language: str | None
+    word_times: bool
+    translate: bool
+    prompt: str | None
+    temperature: float | None
+    itn: bool
+    beam_size: int | None
+    hotwords: Sequence[str] | None
+    timestamps: bool
+    vad: bool
+    max_seconds: float | None
+
+
+class TranscribeOptions(RecognitionOptions, total=False):
+    """How recordings are transcribed. With `stream_only` the result keeps no text, for a stream without end."""
+
+    stream_only: bool
+
+
+class AudioOptions(TypedDict, total=False):
+    """Which of a file's sound is read."""
+
+    channel: int | Literal["each"] | None
+    track: int | None
+    raw_rate: int | None
+    raw_channels: int | None
+
+
+class SubtitleOptions(TypedDict, total=False):
+    """How cues are cut."""
+
+    line_width: int | None
+    cue_lines: int | None
+    cue_seconds: float | None
+
+
+class TranscribeFolderOptions(RecognitionOptions, AudioOptions, SubtitleOptions, total=False):
+    """How a folder is filled with transcripts."""
+
+    format: str | Sequence[str] | None
+    shard: str | None
+    overwrite: bool
 
 
 class SpeakOptions(TypedDict, total=False):
     """How a text is spoken."""
 
-    voice: str | None  # One of the model's `voices`; or else
-    voice_file: AnyPath | None  # a recording to clone, a saved voice or a speaker vector.
+    voice: str | None
+    voice_file: AnyPath | None
     language: str | None
-    lexicon: AnyPath | None  # Lines of the form: word = respelling.
-    speed: float | None  # From 0.25 to 4 (Piper).
-    seed: int | None  # Another number gives another reading [0].
-    # For Qwen3-TTS.
+    lexicon: AnyPath | None
+    speed: float | None
+    seed: int | None
+    # The families' own.
     instruct: str | None
     voice_text: str | None
     streaming_text: bool
@@ -75,7 +108,42 @@ class SpeakOptions(TypedDict, total=False):
     subtalker_top_k: int | None
     subtalker_top_p: float | None
     max_frames: int | None
-    # For models that decide when to stop.
+    frames: int | None
     threshold: float | None
     min_length_ratio: float | None
     max_length_ratio: float | None
+
+
+class SpeakFolderOptions(SpeakOptions, total=False):
+    """How a folder is filled with speech."""
+
+    format: str | None
+    overwrite: bool
+
+
+class ExportOptions(SourceOptions, total=False):
+    """How a model is converted. `max_drift` is a fraction, or as in "1%"."""
+
+    to: str
+    precision: str | Sequence[str] | None
+    group_size: int | None
+    opset: int | None
+    window: float | None
+    layout: str | None
+    max_drift: float | str | None
+    calibrate: AnyPath | Sequence[AnyPath] | None
+    plan: AnyPath | None
+    verify: bool
+    overwrite: bool
+    threads: int | None
+
+
+class VerifyOptions(LoadOptions, total=False):
+    """What a model is verified against, and on."""
+
+    against: AnyPath | None
+    audio: AnyPath | Sequence[AnyPath] | None
+    texts: Sequence[str] | None
+    expected: AnyPath | None
+    max_drift: float | str | None
+    report: AnyPath | None

@@ -35,7 +35,7 @@ Audio: TypeAlias = AnyPath | bytes | bytearray | memoryview | IO[bytes] | ArrayL
 class Recording:
     """Audio, with what must be known to read it.
 
-    `audio` is a path; a file's content; a binary file, which is read from where it stands; a pipe, which is heard as it
+    `audio` is a path; a file's content; a binary file, which is read from where it stands; a pipe, which is read as it
     comes; or an array of samples. An array is [frames], [frames, channels] or [channels, frames], whose shorter axis is
     the channels, of floats from -1 to 1, or of int16, int32 or uint8 at their full scales.
     """

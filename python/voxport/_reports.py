@@ -23,8 +23,8 @@ class Graph:
     files: tuple[str, ...]  # The one to open, then any that it refers to.
     verified: bool
     differences: tuple[Difference, ...] = ()  # Only `export` gives them, and the next two.
-    sample_text: str | None = None  # What the model heard in the built-in recording, or was given to say.
-    word_differences: int | None = None  # Between what it heard and what fp32 did.
+    sample_text: str | None = None  # What the model transcribed from the built-in recording, or was given to say.
+    word_differences: int | None = None  # Between its transcript and that of fp32.
 
 
 @dataclass(frozen=True, kw_only=True)

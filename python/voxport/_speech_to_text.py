@@ -9,8 +9,10 @@ from voxport import _native
 from voxport._calls import OnProgress, calling, from_json
 from voxport._errors import Error
 from voxport._loaded import LoadedModel
-from voxport._options import AnyPath, LoadOptions, TranscribeOptions
+from voxport._options import AnyPath, LoadOptions, TranscribeFolderOptions, TranscribeOptions
+from voxport._outputs import FolderReport, listed
 from voxport._recording import Audio, Recording, describe
+from voxport._tables import by_name, split_options
 from voxport._transcript import Evaluation, Segment, Transcript
 
 
@@ -29,8 +31,9 @@ class SpeechToText(LoadedModel[_native.Transcriber]):
         self, model: AnyPath | None = None, *, on_progress: OnProgress = None, **options: Unpack[LoadOptions]
     ) -> None:
         """Takes a short name, a hub id, a checkpoint or a bundle, and downloads and converts whatever it must."""
+        source, run = split_options(options, "source", "run")
         with calling(on_progress) as listener:
-            super().__init__(_native.Transcriber(model, options, listener))
+            super().__init__(_native.Transcriber(model, source, run, listener))
 
     def transcribe(
         self,
@@ -106,12 +109,25 @@ class SpeechToText(LoadedModel[_native.Transcriber]):
 
         with calling(on_progress) as listener:
             listener.segment, listener.finished = on_segment, finished
-            self._handle.transcribe(described, options, listener)
+            self._handle.transcribe(described, by_name(options, "transcribe"), listener)
         return results
+
+    def transcribe_to_folder(
+        self,
+        inputs: AnyPath | Iterable[AnyPath],
+        folder: AnyPath,
+        *,
+        on_progress: OnProgress = None,
+        **options: Unpack[TranscribeFolderOptions],
+    ) -> FolderReport:
+        """Does what `voxport transcribe INPUT... -o FOLDER/` does, and resumes. A failed input raises nothing."""
+        given = by_name(options, "transcribe_folder")
+        with calling(on_progress) as listener:
+            return from_json(FolderReport, self._handle.transcribe_to_folder(listed(inputs), folder, given, listener))
 
     def evaluate(
         self, manifest: AnyPath, *, on_progress: OnProgress = None, **options: Unpack[TranscribeOptions]
     ) -> Evaluation:
         """Measures error rates and speed on a manifest's recordings, as `voxport eval` does."""
         with calling(on_progress) as listener:
-            return from_json(Evaluation, self._handle.evaluate(manifest, options, listener))
+            return from_json(Evaluation, self._handle.evaluate(manifest, by_name(options, "transcribe"), listener))

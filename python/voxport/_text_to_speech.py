@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from voxport import _native
-from voxport._calls import OnProgress, calling
+from voxport._calls import OnProgress, calling, from_json
 from voxport._loaded import LoadedModel
-from voxport._options import AnyPath, LoadOptions, SpeakOptions
+from voxport._options import AnyPath, LoadOptions, SpeakFolderOptions, SpeakOptions
+from voxport._outputs import FolderReport, listed
+from voxport._tables import by_name, split_options
 
 if TYPE_CHECKING:
     import numpy as np
@@ -46,8 +48,9 @@ class TextToSpeech(LoadedModel[_native.Speaker]):
         self, model: AnyPath | None = None, *, on_progress: OnProgress = None, **options: Unpack[LoadOptions]
     ) -> None:
         """Takes a short name, a hub id, a checkpoint or a bundle, and downloads and converts whatever it must."""
+        source, run = split_options(options, "source", "run")
         with calling(on_progress) as listener:
-            super().__init__(_native.Speaker(model, options, listener))
+            super().__init__(_native.Speaker(model, source, run, listener))
 
     @property
     def sample_rate(self) -> int:
@@ -72,12 +75,12 @@ class TextToSpeech(LoadedModel[_native.Speaker]):
         with calling(on_progress) as listener:
             if on_audio is not None:
 
-                def heard(piece: bytes) -> None:
+                def keep(piece: bytes) -> None:
                     pieces.append(piece)
                     on_audio(_floats(piece))
 
-                listener.audio = heard
-            content, warnings, _ = handle.speak(text, dict(format="pcm", **options), listener)
+                listener.audio = keep
+            content, warnings, _ = handle.speak(text, by_name(dict(format="pcm", **options), "speak"), listener)
         return Speech(samples=_floats(content or b"".join(pieces)), sample_rate=handle.sample_rate(), warnings=warnings)
 
     def speak_many(
@@ -93,7 +96,7 @@ class TextToSpeech(LoadedModel[_native.Speaker]):
     ) -> bytes:
         """Returns a file's content, in any format of `voxport speak`."""
         with calling(on_progress) as listener:
-            return self._handle.speak(text, {"format": format, **options}, listener)[0]
+            return self._handle.speak(text, by_name({"format": format, **options}, "speak"), listener)[0]
 
     def speak_to_file(
         self,
@@ -110,17 +113,32 @@ class TextToSpeech(LoadedModel[_native.Speaker]):
         `skip_if_done` leaves a file alone that this option made from the same text and options, even if it was edited.
         It replaces only what it made and nobody changed: any other file stays, and is an Error.
         """
-        given = {"format": format, "skip_if_done": skip_if_done, **options}
+        given = by_name({"format": format, "skip_if_done": skip_if_done, **options}, "speak")
         with calling(on_progress) as listener:
             _, warnings, skipped = self._handle.speak_to_file(text, path, given, listener)
         return SpeechFile(path=Path(path), warnings=warnings, skipped=skipped)
+
+    def speak_to_folder(
+        self,
+        inputs: AnyPath | Iterable[AnyPath],
+        folder: AnyPath,
+        *,
+        on_progress: OnProgress = None,
+        **options: Unpack[SpeakFolderOptions],
+    ) -> FolderReport:
+        """Does what `voxport speak --file INPUT... -o FOLDER/` does, and resumes. A failed text raises nothing."""
+        given = by_name(options, "speak_folder")
+        with calling(on_progress) as listener:
+            return from_json(FolderReport, self._handle.speak_to_folder(listed(inputs), folder, given, listener))
 
     def save_voice(
         self, path: AnyPath, *, voice_file: AnyPath, voice_text: str | None = None, on_progress: OnProgress = None
     ) -> None:
         """Keeps the voice that is cloned from a recording in a file, which can then be a `voice_file`."""
         with calling(on_progress) as listener:
-            self._handle.save_voice(path, {"voice_file": voice_file, "voice_text": voice_text}, listener)
+            self._handle.save_voice(
+                path, by_name({"voice_file": voice_file, "voice_text": voice_text}, "speak"), listener
+            )
 
 
 def _floats(pcm: bytes) -> NDArray[np.float32]:

@@ -1,9 +1,12 @@
 """What was said. Times are seconds on the recording's clock, and None is what the model does not say."""
 
 from dataclasses import dataclass
+from typing import Unpack
 
 from voxport import _native
 from voxport._calls import calling
+from voxport._options import SubtitleOptions
+from voxport._tables import by_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,18 +55,10 @@ class Transcript:
     segments: tuple[Segment, ...]
     warnings: tuple[TranscriptWarning, ...] = ()
 
-    def format(
-        self,
-        format: str,
-        *,
-        line_width: int | None = None,
-        cue_lines: int | None = None,
-        cue_seconds: float | None = None,
-    ) -> str:
+    def format(self, format: str, **options: Unpack[SubtitleOptions]) -> str:
         """Returns it as txt, json, jsonl, srt, vtt or tsv, as the command line writes them."""
-        subtitles = {"line_width": line_width, "cue_lines": cue_lines, "cue_seconds": cue_seconds}
         with calling():
-            return _native.format_transcript(self, format, subtitles)
+            return _native.format_transcript(self, format, by_name(options, "subtitles"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,21 +32,18 @@ Verification without_folders(Verification verification, const fs::path& model) {
 
 }  // namespace
 
-double parse_drift(std::string_view text) {
-  const bool is_percent = text.ends_with('%');
-  const double fraction =
-      parse_number(trim(text.substr(0, text.size() - (is_percent ? 1 : 0)))).value_or(-1) / (is_percent ? 100 : 1);
-  if (fraction >= 0 && fraction < 1) return fraction;
-  fail_usage("--max-drift is a percentage below 100, such as 1%, or a fraction such as 0.01; not '{}'", text);
-}
-
-std::vector<Precision> parse_precisions(std::string_view list) {
-  std::vector<Precision> precisions;
-  for (const std::string_view name : split(list, ',')) {
-    const Precision precision = parse_precision(trim(name));
-    if (std::ranges::count(precisions, precision) == 0) precisions.push_back(precision);
-  }
-  return precisions;
+const OptionTable<VerifyRequest>& verify_request_options() {
+  using Options = VerifyRequest;
+  static const auto table =
+      OptionTable<Options>{option("against", &Options::against, "The bundle's checkpoint")
+                               .placeholder("MODEL")
+                               .by_default("the one that it was exported from")
+                               .file()}
+          .include(&Options::checks, verify_options())
+          .add({option("report", &Options::report, "Write a page with the error by layer, the plan and the transcripts")
+                    .placeholder("FILE.html")
+                    .same_result()});
+  return table;
 }
 
 Manifest export_model(const ModelRequest& model, const fs::path& folder, const ExportOptions& options,
@@ -57,9 +54,14 @@ Manifest export_model(const ModelRequest& model, const fs::path& folder, const E
   return export_model(locate(model, monitor), folder, options, monitor);
 }
 
-Verification verify_model(const ModelRequest& model, const std::string& against, VerifyOptions options,
-                          const fs::path& report, Monitor& monitor) {
-  if (fs::is_directory(report)) fail_usage("--report names a file, and {} is a folder", report);
+Verification verify_model(const ModelRequest& model, const RunOptions& run, const VerifyRequest& request,
+                          Monitor& monitor) {
+  const std::string& against = request.against;
+  const fs::path& report = request.report;
+  VerifyOptions options = request.checks;
+  options.precision = run.precision;
+  options.engine = run.engine;
+  if (fs::is_directory(report)) fail_usage("`report` names a file, and {} is a folder", report);
   if (!report.empty() && !fs::exists(report)) require_writable_folder(fs::absolute(report).parent_path());
   options.layers |= !report.empty();
 
@@ -73,12 +75,12 @@ Verification verify_model(const ModelRequest& model, const std::string& against,
       source.name = manifest.origin.checkpoint;
     }
     if (source.name.empty()) return std::nullopt;
-    return with_context("its source is needed (--against names it)", [&] { return locate(source, monitor); });
+    return with_context("its source is needed (`against` names it)", [&] { return locate(source, monitor); });
   };
   const bool is_converted = !model.name.empty() && is_bundle(model.name);
   const ModelSource subject = is_converted ? ModelSource{.path = model.name} : locate(model, monitor);
   if (!against.empty() && !is_converted && !is_bundle(subject.path))
-    fail_usage("{} is a checkpoint, whose tuned build is verified against itself; leave out --against", model.name);
+    fail_usage("{} is a checkpoint, whose tuned build is verified against itself; leave out `against`", model.name);
   Verification verification = verify_model(subject, find_source, options, monitor);
   if (!report.empty()) write_file(report, html_report(without_folders(verification, subject.path)));
   return verification;

@@ -136,6 +136,12 @@ std::string to_json(std::span<const ManifestItem> recordings) {
   return fmt("[\n{}\n]\n", join(lines, ",\n"));
 }
 
+std::string to_json(const JobReport& report, std::span<const std::string> errors) {
+  return fmt(R"({{"inputs": {}, "skipped": {}, "failed": {}, "errors": {}}})", report.inputs, report.skipped,
+             json_strings(report.failed), json_strings(errors)) +
+         '\n';
+}
+
 std::string to_json(const ModelSource& source, const Task& task, const RunOptions& options) {
   return fmt(R"({{"path": {}, "hub_id": {}, "revision": {}, "task": "{}", "identity": {}, "identity_v1": {}}})",
              json_string(source.path.string()), json_string(source.hub_id), json_string(source.revision), task.name,

@@ -2,8 +2,8 @@
 
 #include "bundle/build_store.h"
 #include "bundle/bundle.h"
+#include "engine/options.h"
 #include "models/registry.h"
-#include "text/unicode/language.h"
 
 namespace voxport {
 namespace {
@@ -41,25 +41,67 @@ HubModel named_on_hub(const ModelRequest& request) {
 
 }  // namespace
 
-std::string parse_language(std::string_view code_or_name) {
-  if (code_or_name.empty() || ascii_lower(code_or_name) == "auto") return {};
-  std::optional<std::string> code = language_code(code_or_name);
-  if (!code) fail_usage("unknown language '{}'; give a code such as de, a name such as German, or auto", code_or_name);
-  return std::move(*code);
+const OptionTable<HubOptions>& hub_options() {
+  using Options = HubOptions;
+  static const auto table =
+      OptionTable<Options>{
+          option("token", &Options::token, "For private and gated models")
+              .placeholder("TOKEN")
+              .by_default("HF_TOKEN")
+              .same_result(),
+          option("cache_dir", &Options::cache_dir, "The hub's cache")
+              .placeholder("DIR")
+              .by_default("HF_HUB_CACHE")
+              .same_result(),
+          option("offline", &Options::offline, "Use only the cache").by_default("HF_HUB_OFFLINE").same_result(),
+          option("force_download", &Options::force_download, "Fetch every file again").same_result(),
+      }
+          .heading("Hub");
+  return table;
 }
 
-std::string parse_language_tag(std::string_view code_or_name) {
-  return language_tag(code_or_name).value_or(parse_language(code_or_name));
+// None of these is in a resume key, which has the fingerprint of the files that they lead to.
+const OptionTable<ModelRequest>& source_options() {
+  using Options = ModelRequest;
+  static const auto table =
+      OptionTable<Options>{
+          option("base", &Options::base, "The model that has the files that a fine-tune lacks")
+              .placeholder("MODEL")
+              .file()
+              .same_result(),
+          option("vocoder", &Options::vocoder, "For a checkpoint that comes without one")
+              .placeholder("MODEL")
+              .by_default("the family's usual one")
+              .file()
+              .same_result(),
+          option("revision", &Options::revision, "A branch, tag or commit")
+              .placeholder("NAME")
+              .by_default("main")
+              .heading("Hub")
+              .same_result(),
+      }
+          .include(&Options::hub, hub_options());
+  return table;
 }
 
-std::map<std::string, std::string> parse_engine_options(std::span<const std::string> options) {
-  std::map<std::string, std::string> properties;
-  for (const std::string& option : options) {
-    const size_t sign = option.find('=');
-    if (sign == 0 || sign == std::string::npos) fail_usage("an engine option is KEY=VALUE, not '{}'", option);
-    properties[option.substr(0, sign)] = option.substr(sign + 1);
-  }
-  return properties;
+const OptionTable<RunOptions>& run_options() {
+  using Options = RunOptions;
+  constexpr int kMostWorkers = 256;
+  static const auto table =
+      OptionTable<Options>{option("precision", &Options::precision, "One of " + join(precision_names()),
+                                  [](std::optional<Precision>& precision, std::string_view name) {
+                                    if (!name.empty()) precision = parse_precision(name);
+                                  })
+                               .placeholder("NAME")
+                               .choices(precision_names())
+                               .by_default("int8, or the next higher in a bundle")}
+          .include(&Options::engine, engine_options())
+          .add({option("workers", &Options::workers, "Batches of recordings to run side by side")
+                    .range(0, kMostWorkers)
+                    .by_default("one for every four threads")
+                    .same_result()})
+          .heading("Running the model");
+  return table;
 }
 
 ModelSource locate(const ModelRequest& request, Monitor& monitor) {
@@ -67,7 +109,7 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
   const std::optional<HubModel> base =
       request.base.empty() ? std::nullopt : remote_model(request.base, model ? "" : request.revision);
   if (!model && !base && !request.revision.empty()) {
-    fail_usage("--revision is for models from the hub, and {} is a path", request.name);
+    fail_usage("`revision` is for models from the hub, and {} is a path", request.name);
   }
 
   ModelSource source{.path = request.name};
@@ -86,8 +128,8 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
   };
   if (!request.vocoder.empty()) {
     if (is_bundle(source.path))
-      fail_usage("{} is a bundle, which has its own vocoder; leave out --vocoder", request.name);
-    source.vocoder = with_context("--vocoder", [&] {
+      fail_usage("{} is a bundle, which has its own vocoder; leave out `vocoder`", request.name);
+    source.vocoder = with_context("`vocoder`", [&] {
       const std::optional<HubModel> vocoder = remote_model(request.vocoder, "");
       return vocoder ? fetch(request.vocoder, *vocoder, Wanted::model, request.hub, monitor).folder
                      : fs::path(request.vocoder);
@@ -98,7 +140,7 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
 
 ModelSource locate_to_run(const ModelRequest& request, const RunOptions& options, Monitor& monitor) {
   const EngineOptions& engine = options.engine;
-  if (engine.group_size && options.precision != Precision::int4) fail_usage("--group-size is for --precision int4");
+  if (engine.group_size && options.precision != Precision::int4) fail_usage("`group_size` is for `precision=int4`");
   if (engine.chooses_runtime()) Engine::open(engine);
   return locate(request, monitor);
 }

@@ -4,14 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "base/options/table.h"
 #include "bundle/source.h"
 #include "engine/engine.h"
 #include "hub/cache.h"
 #include "hub/hub.h"
 
 namespace voxport {
-
-constexpr int kMostTracks = 1024;  // The highest number by which an audio track can be asked for.
 
 struct ModelRequest {
   // A path if there is one of this name; else a short name or a hub id.
@@ -33,12 +32,10 @@ struct RunOptions {
   int workers = 0;
 };
 
-// A language_code, from a code or an English name; empty for "auto". Anything else is a usage error.
-std::string parse_language(std::string_view code_or_name);
-// The same for a language_tag, which TranscribeOptions wants.
-std::string parse_language_tag(std::string_view code_or_name);
-// EngineOptions::properties, from texts of the form KEY=VALUE.
-std::map<std::string, std::string> parse_engine_options(std::span<const std::string> options);
+const OptionTable<HubOptions>& hub_options();
+// All but the name.
+const OptionTable<ModelRequest>& source_options();
+const OptionTable<RunOptions>& run_options();
 
 // Downloads whatever it must.
 ModelSource locate(const ModelRequest& request, Monitor& monitor);

@@ -34,6 +34,11 @@ void SpeechToText::transcribe(std::span<const Recording> recordings, const Trans
   transcriber_.transcribe(recordings, options, monitor, listener);
 }
 
+void SpeechToText::run(TranscribeJob& job) const {
+  job.run(transcriber_, {.current = [&] { return run_identity(source_, options_); },
+                         .version1 = [&] { return run_identity_v1(source_, options_); }});
+}
+
 Evaluation SpeechToText::evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options,
                                   Monitor& monitor) const {
   return voxport::evaluate(transcriber_, items, options, monitor);

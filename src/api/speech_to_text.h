@@ -4,6 +4,7 @@
 #include "api/identity.h"
 #include "bundle/open.h"
 #include "pipeline/transcribe/evaluation.h"
+#include "pipeline/transcribe/job.h"
 #include "pipeline/transcribe/transcriber.h"
 #include "pipeline/transcribe/transcript_format.h"
 
@@ -16,16 +17,15 @@ class SpeechToText {
   SpeechToText(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
 
   // See Transcriber.
+  const RecognitionCapabilities& capabilities() const { return transcriber_.capabilities(); }
   void check(const TranscribeOptions& options) const { transcriber_.check(options); }
   void transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
                   const TranscribeListener& listener) const;
   Evaluation evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options, Monitor& monitor) const;
+  void run(TranscribeJob& job) const;
 
   void wait_for_unwanted() const { transcriber_.wait_for_unwanted(); }
   SchedulerLoad load() const { return transcriber_.load(); }
-  // See run_identity and run_identity_v1. They look at the model's files, so ask once, and before the work.
-  std::string identity() const { return run_identity(source_, options_); }
-  std::string identity_v1() const { return run_identity_v1(source_, options_); }
 
   // See EngineOptions::compilation and Engine::compile_sessions.
   void compile() const { engine_->compile_sessions(); }

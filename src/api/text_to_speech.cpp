@@ -20,12 +20,13 @@ TextToSpeech::TextToSpeech(Monitor& monitor, const ModelSource& source, const Ru
     : hub_(std::move(hub)),
       engine_(open_engine_for(source, options.engine)),
       model_(open_model(kSynthesize, source, options.precision, *engine_, monitor)),
-      speaker_(*model_.loop, run_identity(with_vocoder_of(model_.build, source), options),
-               run_identity_v1(source, options)) {}
+      pipeline_(*model_.loop, run_identity(with_vocoder_of(model_.build, source), options),
+                run_identity_v1(source, options)) {}
 
-void TextToSpeech::check(const SpeakOptions& options) const { speaker_.check(options); }
+void TextToSpeech::check(const SpeakOptions& options) const { pipeline_.check(options); }
 
 void TextToSpeech::save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const {
+  check(options);
   std::error_code absent;
   if (fs::equivalent(file, options.synthesis.voice_file, absent))
     fail_usage("the saved voice would replace {}, which it is made from; choose another name", file);
@@ -36,7 +37,7 @@ SpeakOptions TextToSpeech::with_voices(SpeakOptions options, Monitor& monitor) c
   const std::optional<VoiceLibrary> voices = model_.loop->limits().voices;
   if (!voices || !options.synthesis.voice_file.empty() || !options.synthesis.voice_library.empty()) return options;
   check(options);
-  options.synthesis.voice_library = with_context("the named voices are needed, unless --voice gives a file", [&] {
+  options.synthesis.voice_library = with_context("the named voices are needed, unless `voice_file` is given", [&] {
     return fetch_data_file(voices->data_set, voices->file, hub_, monitor);
   });
   return options;
@@ -44,12 +45,12 @@ SpeakOptions TextToSpeech::with_voices(SpeakOptions options, Monitor& monitor) c
 
 SpeakReport TextToSpeech::speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink,
                                 Monitor& monitor) const {
-  return speaker_.speak(text, with_voices(options, monitor), sink, monitor);
+  return pipeline_.speak(text, with_voices(options, monitor), sink, monitor);
 }
 
 SpeakReport TextToSpeech::speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file,
                                 Monitor& monitor) const {
-  return speaker_.speak(text, with_voices(options, monitor), file, monitor);
+  return pipeline_.speak(text, with_voices(options, monitor), file, monitor);
 }
 
 }  // namespace voxport

@@ -14,8 +14,9 @@ class TextToSpeech {
   TextToSpeech(const ModelRequest& model, const RunOptions& options, Monitor& monitor);
 
   int sample_rate() const { return model_.loop->sample_rate(); }
-  // The names that SynthesisOptions::voice can be; nothing is downloaded for this.
-  std::vector<std::string> voices() const { return model_.loop->voices(); }
+  // Nothing is downloaded for these.
+  SynthesisCapabilities capabilities() const { return model_.loop->capabilities(); }
+  bool fits_stored_voice(const fs::path& file) const { return model_.loop->fits_stored_voice(file); }
   // Keeps the voice that the options clone in a file, which can then stand for their recording and its text.
   void save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const;
   // Fetches the model's named voices, if they are needed and kept apart from it. `speak` does so by itself.
@@ -38,7 +39,7 @@ class TextToSpeech {
   HubOptions hub_;
   std::shared_ptr<Engine> engine_;
   OpenModel<Synthesizer> model_;
-  SynthesisPipeline speaker_;
+  SynthesisPipeline pipeline_;
 };
 
 }  // namespace voxport

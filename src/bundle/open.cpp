@@ -20,7 +20,7 @@ void choose_engine(std::string_view format, EngineOptions& options) {
   const Format& known = format_named(format);
   if (known.engine.empty()) return;
   if (!options.name.empty() && ascii_lower(options.name) != known.engine) {
-    fail_usage("{} cannot run {}; leave out --engine", options.name, known.title);
+    fail_usage("{} cannot run {}; leave out `engine`", options.name, known.title);
   }
   options.name = known.engine;
 }

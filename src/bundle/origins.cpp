@@ -44,7 +44,7 @@ void remember_origin(const Manifest& manifest, Monitor& monitor) {
   try {
     write_cache_entry(folder_for(manifest) / entry_name(join(texts, "\n")), texts);
   } catch (const std::runtime_error& error) {
-    monitor.note(fmt("To verify this bundle later, give --against: {}.", error.what()));
+    monitor.note(fmt("To verify this bundle later, give `against`: {}.", error.what()));
   }
 }
 

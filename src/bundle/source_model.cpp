@@ -63,12 +63,12 @@ Layout SourceModel::layout(LayoutRequest request) const {
 std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoint& checkpoint, Monitor& monitor) {
   const Family& family = family_of(checkpoint);
   if (family.usual_vocoder.empty()) {
-    if (source.vocoder) fail_usage("a {} model takes no vocoder; leave out --vocoder", family.name);
+    if (source.vocoder) fail_usage("a {} model takes no vocoder; leave out `vocoder`", family.name);
     return std::nullopt;
   }
   require(source.vocoder || source.fetch, "a {} model needs a vocoder, such as {}", family.name, family.usual_vocoder);
   return with_context(
-      source.vocoder ? "cannot open the vocoder" : "cannot open the vocoder (--vocoder names another)", [&] {
+      source.vocoder ? "cannot open the vocoder" : "cannot open the vocoder (`vocoder` names another)", [&] {
         const fs::path path = source.vocoder ? *source.vocoder : source.fetch(std::string(family.usual_vocoder));
         return Checkpoint::open(path, std::nullopt, monitor);
       });

@@ -100,7 +100,7 @@ bool Checkpoint::has_file(std::string_view name) const { return state_->holder_o
 Bytes Checkpoint::file(std::string_view name) const {
   const FileSet* holder = state_->holder_of(name);
   if (holder == nullptr) {
-    fail("{} comes without {}{}; use --base to name the model that it was trained from", path(), name,
+    fail("{} comes without {}{}; use `base` to name the model that it was trained from", path(), name,
          state_->base.empty() ? "" : fmt(", and so does {}", state_->base.back().location()));
   }
   const Bytes bytes = holder->read(name);

@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "base/os/system.h"
+#include "cli/spelling.h"
 #include "cli/time_left.h"
 
 namespace voxport {
@@ -164,7 +165,7 @@ void Console::error(std::string_view message) {
 void Console::note(std::string_view message) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
-  write_all(STDERR_FILENO, printable(message) + '\n');
+  write_all(STDERR_FILENO, printable(with_flags(message)) + '\n');
 }
 
 void Console::progress(std::string_view task, double done, double total, Unit unit) {
@@ -180,16 +181,5 @@ void Console::progress(std::string_view task, double done, double total, Unit un
 }
 
 bool Console::cancelled() const { return first_signal_time != 0; }
-
-void attempt(Console& console, const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::failed) throw;
-    console.error(error.what());
-  } catch (const fs::filesystem_error& error) {
-    console.error(error.what());
-  }
-}
 
 }  // namespace voxport

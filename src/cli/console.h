@@ -1,14 +1,13 @@
 // The process's standard streams and signals. Results go to stdout; notes, errors and bars to stderr.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <semaphore>
 #include <string_view>
 #include <thread>
 
-#include "base/monitor.h"
+#include "pipeline/jobs/job.h"
 
 namespace voxport {
 
@@ -22,14 +21,14 @@ class ReaderGone : public Error {
 std::string printable(std::string_view message);
 
 // A process has one. It turns Ctrl-C and SIGTERM into cancellation, so that unfinished files are cleaned up.
-class Console final : public Monitor {
+class Console final : public JobMonitor {
  public:
   Console();
   ~Console() override;
 
   // Throws if the text cannot be written.
-  void print(std::string_view text);
-  void error(std::string_view message);
+  void print(std::string_view text) override;
+  void error(std::string_view message) override;
   bool had_errors() const { return had_errors_; }
 
   void note(std::string_view message) override;
@@ -49,8 +48,5 @@ class Console final : public Monitor {
   std::binary_semaphore closed_{0};
   std::thread painter_;
 };
-
-// Reports a failure of `action` and carries on, for one of several inputs.
-void attempt(Console& console, const std::function<void()>& action);
 
 }  // namespace voxport

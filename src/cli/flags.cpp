@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "base/version.h"
 #include "cli/grammar.h"
+#include "cli/spelling.h"
 
 namespace voxport {
 namespace {
@@ -50,11 +51,29 @@ std::optional<std::string> likely_slip(const CLI::App& app) {
   return std::nullopt;
 }
 
-template <typename T>
-Flag add_optional(CLI::App& command, const char* names, const char* kind, std::optional<T>& field,
-                  const std::string& help) {
-  return Flag(
-      command.add_option_function<T>(names, [&field](const T& value) { field = value; }, help)->type_name(kind));
+std::string placeholder_of(const Option& option) {
+  if (!option.placeholder.empty()) return option.placeholder;
+  if (option.type == OptionType::text) return option.names_file ? "FILE" : "TEXT";
+  return option.type == OptionType::integer ? "N" : "X";
+}
+
+std::string help_of(const Option& option) {
+  std::string help = with_flags(option.description());
+  if (option.is_on_by_default()) return fmt("Do not {}{}", ascii_lower(help.substr(0, 1)), help.substr(1));
+  return help;
+}
+
+std::vector<std::string> examples_of(const NamedCommand& named) {
+  const std::string words = named.parent == nullptr ? named.name : fmt("{} {}", named.parent, named.name);
+  std::vector<std::string> examples;
+  for (const std::string& rest : named.examples) examples.emplace_back(trim(fmt("voxport {} {}", words, rest)));
+  return examples;
+}
+
+// The examples do not go into CLI11's footer, which would break their lines.
+std::string help_text(const CLI::App& app, const std::vector<std::string>& examples) {
+  if (examples.empty()) return app.help();
+  return fmt("{}\n\nEXAMPLES:\n  {}\n", trim(app.help()), join(examples, "\n  "));
 }
 
 void declare_program(CLI::App& app) {
@@ -70,10 +89,11 @@ CLI::App* add_command(CLI::App& app, const NamedCommand& named) {
   return (named.parent == nullptr ? &app : app.get_subcommand(named.parent))->add_subcommand(named.name, named.help);
 }
 
-FlagGrammar grammar_of(const CLI::Option& option) {
+FlagGrammar grammar_of(const CLI::Option& option, FlagChoices& choices) {
   FlagGrammar flag{.kind = option.get_expected_min() > 0 ? option.get_type_name() : "",
                    .help = option.get_description(),
                    .group = option.get_group(),
+                   .choices = choices[&option],
                    .positional = option.get_positional(),
                    .required = option.get_required(),
                    .many = option.get_expected_max() > 1};
@@ -83,10 +103,13 @@ FlagGrammar grammar_of(const CLI::Option& option) {
   return flag;
 }
 
-CommandGrammar grammar_of(const CLI::App& app) {
-  CommandGrammar command{.name = app.get_name(), .help = app.get_description(), .footer = app.get_footer()};
-  for (const CLI::Option* option : app.get_options()) command.flags.push_back(grammar_of(*option));
-  for (const CLI::App* each : app.get_subcommands({})) command.commands.push_back(grammar_of(*each));
+using Examples = std::map<const CLI::App*, std::vector<std::string>>;
+
+CommandGrammar grammar_of(const CLI::App& app, FlagChoices& choices, Examples& examples) {
+  CommandGrammar command{
+      .name = app.get_name(), .help = app.get_description(), .footer = app.get_footer(), .examples = examples[&app]};
+  for (const CLI::Option* option : app.get_options()) command.flags.push_back(grammar_of(*option, choices));
+  for (const CLI::App* each : app.get_subcommands({})) command.commands.push_back(grammar_of(*each, choices, examples));
   return command;
 }
 
@@ -94,9 +117,35 @@ CommandGrammar grammar_of(const CLI::App& app) {
 
 Flag Flag::required() { return Flag(option_->required()); }
 Flag Flag::many() { return Flag(option_->expected(1, -1)->allow_extra_args()); }
-Flag Flag::comma_separated() { return Flag(option_->delimiter(',')); }
-Flag Flag::within(int64_t least, int64_t most) { return Flag(option_->check(CLI::Range(least, most).description(""))); }
-Flag Flag::group(const char* heading) { return Flag(option_->group(heading)); }
+Flag Flag::heading(const std::string& text) { return Flag(option_->group(text)); }
+
+void Flags::options(const OptionRows& table, NamedOptions& given, std::initializer_list<std::string_view> except) {
+  for (const Option& row : table.rows()) {
+    if (std::ranges::count(except, row.name) == 0) option(row, given);
+  }
+}
+
+Flag Flags::option(const Option& option, NamedOptions& given) {
+  const std::string names = (option.letter != 0 ? fmt("-{},", option.letter) : "") + long_flag(option);
+  const auto add = [&given, name = option.name](const std::string& value) { given[name].push_back(value); };
+  CLI::Option* flag = nullptr;
+  if (option.type == OptionType::flag) {
+    const bool usual = option.is_on_by_default();
+    flag = command_->add_flag_function(
+        names, [=](int64_t count) { add((count > 0) != usual ? "true" : "false"); }, help_of(option));
+  } else {
+    flag = command_->add_option(names, CLI::callback_t(), help_of(option))
+               ->each(add)
+               ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+               ->type_name(placeholder_of(option));
+    // A shell makes many words of *.wav.
+    if (option.is_list && option.names_file) Flag(flag).many();
+  }
+  (*choices_)[flag] = option.choices;
+  return option.heading.empty() ? Flag(flag) : Flag(flag).heading(option.heading);
+}
+
+Flag Flags::find(const std::string& name) { return Flag(command_->get_option(name)); }
 
 Flag Flags::toggle(const char* names, bool& field, const std::string& help) {
   return Flag(command_->add_flag(names, field, help));
@@ -111,23 +160,12 @@ Flag Flags::text(const char* names, const char* kind, std::string& field, const 
 }
 
 Flag Flags::text(const char* names, const char* kind, std::optional<std::string>& field, const std::string& help) {
-  return add_optional(*command_, names, kind, field, help);
-}
-
-Flag Flags::path(const char* names, const char* kind, fs::path& field, const std::string& help) {
   const auto assign = [&field](const std::string& text) { field = text; };
   return Flag(command_->add_option_function<std::string>(names, assign, help)->type_name(kind));
 }
 
-Flag Flags::integer(const char* names, const char* kind, std::optional<int64_t>& field, const std::string& help) {
-  return add_optional(*command_, names, kind, field, help);
-}
-
-Flag Flags::number(const char* names, const char* kind, std::optional<double>& field, const std::string& help) {
-  return add_optional(*command_, names, kind, field, help);
-}
-
-Flag Flags::list(const char* names, const char* kind, std::vector<std::string>& field, const std::string& help) {
+Flag Flags::list(const std::string& names, const std::string& kind, std::vector<std::string>& field,
+                 const std::string& help) {
   return Flag(command_->add_option(names, CLI::callback_t(), help)
                   ->each([&field](const std::string& word) { field.push_back(word); })
                   ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
@@ -140,12 +178,15 @@ Invocation parse_command_line(std::span<const char* const> words, std::span<cons
 
   // Only the command that is typed is made, and declares its flags.
   Invocation invocation;
+  FlagChoices choices;
+  std::vector<std::string> examples;
   for (const NamedCommand& named : commands) {
     CLI::App* parser = add_command(app, named);
-    if (named.make == nullptr) continue;
-    parser->preparse_callback([&invocation, &named, parser](size_t) {
+    parser->preparse_callback([&, parser](size_t) {
+      examples = examples_of(named);
+      if (named.make == nullptr) return;
       invocation.command = named.make();
-      Flags flags(*parser);
+      Flags flags(*parser, choices);
       invocation.command->declare(flags);
     });
   }
@@ -153,7 +194,7 @@ Invocation parse_command_line(std::span<const char* const> words, std::span<cons
   try {
     app.parse(for_cli11(words));
   } catch (const CLI::CallForHelp&) {
-    return {.text = app.help()};
+    return {.text = help_text(app, examples)};
   } catch (const CLI::CallForVersion& version) {
     return {.text = fmt("{}\n", version.what())};
   } catch (const CLI::ParseError& error) {
@@ -172,11 +213,15 @@ CommandGrammar describe_command_line(std::span<const NamedCommand> commands) {
   CLI::App app;
   declare_program(app);
   std::vector<std::unique_ptr<Command>> made;
+  FlagChoices choices;
+  Examples examples;
   for (const NamedCommand& named : commands) {
-    Flags flags(*add_command(app, named));
+    CLI::App* parser = add_command(app, named);
+    examples[parser] = examples_of(named);
+    Flags flags(*parser, choices);
     if (named.make != nullptr) made.emplace_back(named.make())->declare(flags);
   }
-  return grammar_of(app);
+  return grammar_of(app, choices, examples);
 }
 
 }  // namespace voxport

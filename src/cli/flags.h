@@ -1,12 +1,13 @@
 // The command line's grammar: a command declares its flags, which fill its own fields before it runs.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "base/options/table.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): CLI11's own name.
 namespace CLI {
@@ -18,6 +19,9 @@ namespace voxport {
 
 class Console;
 
+// The values that a flag can have, for the completions.
+using FlagChoices = std::map<const CLI::Option*, std::vector<std::string>>;
+
 class Flag {
  public:
   explicit Flag(CLI::Option* option) : option_(option) {}
@@ -25,10 +29,8 @@ class Flag {
   Flag required();
   // Takes one word or more at a time.
   Flag many();
-  Flag comma_separated();
-  Flag within(int64_t least, int64_t most);
   // The heading that it has in the help.
-  Flag group(const char* heading);
+  Flag heading(const std::string& text);
 
  private:
   CLI::Option* option_;
@@ -38,20 +40,25 @@ class Flag {
 // the default in brackets. A flag that is not given leaves its field as it is.
 class Flags {
  public:
-  explicit Flags(CLI::App& command) : command_(&command) {}
+  Flags(CLI::App& command, FlagChoices& choices) : command_(&command), choices_(&choices) {}
 
+  // A flag for each of a table's options, but for those that mean nothing to this command.
+  void options(const OptionRows& table, NamedOptions& given, std::initializer_list<std::string_view> except = {});
+  Flag option(const Option& option, NamedOptions& given);
+  Flag find(const std::string& name);
+
+  // These are for what is no option of the library: inputs, outputs, and how results are shown.
   Flag toggle(const char* names, bool& field, const std::string& help);
   Flag action(const char* names, void (*function)(), const std::string& help);
   Flag text(const char* names, const char* kind, std::string& field, const std::string& help);
   Flag text(const char* names, const char* kind, std::optional<std::string>& field, const std::string& help);
-  Flag path(const char* names, const char* kind, std::filesystem::path& field, const std::string& help);
-  Flag integer(const char* names, const char* kind, std::optional<int64_t>& field, const std::string& help);
-  Flag number(const char* names, const char* kind, std::optional<double>& field, const std::string& help);
   // May be repeated.
-  Flag list(const char* names, const char* kind, std::vector<std::string>& field, const std::string& help);
+  Flag list(const std::string& names, const std::string& kind, std::vector<std::string>& field,
+            const std::string& help);
 
  private:
   CLI::App* command_;
+  FlagChoices* choices_;
 };
 
 class Command {
@@ -69,6 +76,7 @@ struct NamedCommand {
   const char* name;
   const char* help;
   std::unique_ptr<Command> (*make)();  // Null if it only gathers others.
+  std::vector<std::string> examples;   // What follows its name.
   const char* parent = nullptr;        // The earlier one that gathers it.
 };
 

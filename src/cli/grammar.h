@@ -14,6 +14,7 @@ struct FlagGrammar {
   std::string kind;                // Stands for the value. Empty for a toggle or a positional.
   std::string help;
   std::string group;
+  std::vector<std::string> choices;
   bool positional = false;
   bool required = false;
   bool many = false;
@@ -23,6 +24,7 @@ struct CommandGrammar {
   std::string name;
   std::string help;
   std::string footer;
+  std::vector<std::string> examples;  // Whole commands.
   std::vector<FlagGrammar> flags;
   std::vector<CommandGrammar> commands;
 };

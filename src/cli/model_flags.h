@@ -1,4 +1,4 @@
-// The flags that commands share: where a model comes from, and how it is run.
+// The flags of the commands that load a model: where it comes from, and how it is run.
 #pragma once
 
 #include "api/models.h"
@@ -8,32 +8,22 @@ namespace voxport {
 
 constexpr const char* kModelHelp = "A short name, a hub id, a checkpoint (folder or file) or a bundle";
 
-void declare_model(Flags& flags, ModelRequest& model, std::string_view default_name);
-void declare_cache(Flags& flags, HubOptions& hub);
-// With the cache.
-void declare_hub(Flags& flags, ModelRequest& model);
-// --base, with the hub's.
-void declare_source(Flags& flags, ModelRequest& model);
-void declare_vocoder(Flags& flags, ModelRequest& model);
-void declare_threads(Flags& flags, std::optional<int64_t>& threads);
-void declare_group_size(Flags& flags, std::optional<int64_t>& size);
+struct ModelFlags {
+  // -m.
+  void declare_name(Flags& flags, std::string_view default_name);
+  void declare_source(Flags& flags, std::initializer_list<std::string_view> except = {});
+  void declare_run(Flags& flags, std::string_view except = {});
 
-class RunFlags {
- public:
-  void declare(Flags& flags);
-  // For the commands that transcribe.
-  void declare_workers(Flags& flags);
-  // Throws a usage error.
-  RunOptions options() const;
+  // These throw a usage error.
+  ModelRequest request() const { return source_options().read(source, {.name = name}); }
+  RunOptions run_options() const { return voxport::run_options().read(run); }
 
- private:
-  std::string precision_;
-  std::string engine_;
-  std::string device_;
-  std::vector<std::string> engine_options_;
-  std::optional<int64_t> group_size_;
-  std::optional<int64_t> threads_;
-  std::optional<int64_t> workers_;
+  std::string name;
+  NamedOptions source;
+  NamedOptions run;
 };
+
+// With each value of --hotwords, a file or words with commas between them, replaced by its terms.
+NamedOptions with_hotwords_read(NamedOptions given);
 
 }  // namespace voxport

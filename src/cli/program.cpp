@@ -1,7 +1,5 @@
 #include "cli/program.h"
 
-#include <array>
-
 #include "cli/commands/commands.h"
 #include "cli/grammar.h"
 #include "cli/reports.h"
@@ -12,19 +10,50 @@ namespace {
 // The last two are what a shell reports for a program ended by SIGINT and by SIGPIPE.
 enum class Status : uint8_t { done = 0, failed = 1, usage = 2, mismatch = 3, interrupted = 130, reader_gone = 141 };
 
-constexpr auto kCommands = std::to_array<NamedCommand>({
-    {"transcribe", "Turn recordings into text or subtitles", transcribe_command},
-    {"speak", "Turn text into speech", speak_command},
-    {"serve", "Answer OpenAI's audio routes, and show a web page", serve_command},
-    {"export", "Convert a checkpoint for other runtimes", export_command},
-    {"verify", "Prove a bundle or a tuned build against its checkpoint", verify_command},
-    {"eval", "Measure error rates and speed", eval_command},
-    {"inspect", "Show what a model is, without running it", inspect_command},
-    {"models", "Manage the cache of models from the hub", nullptr},
-    {"list", "Show the cached models and the short names", list_models_command, "models"},
-    {"pull", "Download or update models, and print their folders", pull_models_command, "models"},
-    {"remove", "Delete models from the cache", remove_models_command, "models"},
-});
+const std::vector<NamedCommand>& all_named_commands() {
+  static const std::vector<NamedCommand> commands = {
+      {"transcribe",
+       "Turn recordings into text or subtitles",
+       transcribe_command,
+       {"talk.mp3", "talk.mp4 -o talk.srt -m whisper-base -l en", "calls/ -o transcripts/ -f txt,json",
+        "talk.mp3 --beam-size 4 --hotwords 'Siobhan,Kubernetes'"}},
+      {"speak",
+       "Turn text into speech",
+       speak_command,
+       {"'Hello there.' -o hello.wav", "--file chapter.md -o chapter.mp3 --speed 1.2",
+        "--file chapters/ -o audio/ -f opus -m piper/en_GB-cori-high"}},
+      {"serve",
+       "Answer OpenAI's audio routes, and show a web page",
+       serve_command,
+       {"", "-m whisper-base -m piper/en_GB-cori-high --port 9000", "--host 0.0.0.0 --api-key \"$KEY\""}},
+      {"export",
+       "Convert a checkpoint for other runtimes",
+       export_command,
+       {"whisper-base --to onnx -o whisper-onnx --precision fp32,int8", "./my-fine-tune --to coreml -o my-coreml",
+        "whisper-base --to openvino -o whisper-ir --precision int4 --max-drift 1%"}},
+      {"verify",
+       "Prove a bundle or a tuned build against its checkpoint",
+       verify_command,
+       {"whisper-onnx", "whisper-onnx --audio calls/ --max-drift 2% --report report.html", "whisper-base"}},
+      {"eval",
+       "Measure error rates and speed",
+       eval_command,
+       {"test.jsonl -m whisper-base", "test.csv -m ./my-fine-tune -l de --json"}},
+      {"inspect",
+       "Show what a model is, without running it",
+       inspect_command,
+       {"whisper-base", "./my-fine-tune --tensors"}},
+      {"models", "Manage the cache of models from the hub", nullptr, {"list", "pull whisper-base"}},
+      {"list", "Show the cached models and the short names", list_models_command, {"", "--json"}, "models"},
+      {"pull",
+       "Download or update models, and print their folders",
+       pull_models_command,
+       {"whisper-base piper/en_GB-cori-high"},
+       "models"},
+      {"remove", "Delete models from the cache", remove_models_command, {"whisper-base"}, "models"},
+  };
+  return commands;
+}
 
 Status report(const std::exception& failure, Console& console) {
   // A signal also breaks reads and ends child processes, whose errors would only mislead.
@@ -40,12 +69,12 @@ Status report(const std::exception& failure, Console& console) {
 
 }  // namespace
 
-CommandGrammar program_grammar() { return describe_command_line(kCommands); }
+CommandGrammar program_grammar() { return describe_command_line(all_named_commands()); }
 
 int run_program(std::span<const char* const> words) {
   Console console;
   try {
-    const Invocation invocation = parse_command_line(words, kCommands);
+    const Invocation invocation = parse_command_line(words, all_named_commands());
     invocation.command ? invocation.command->run(console) : console.print(invocation.text);
     if (is_profiling()) console.note(trim(profile_report(profile_so_far())));
     return static_cast<int>(console.had_errors() ? Status::failed : Status::done);

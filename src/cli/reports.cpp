@@ -47,7 +47,7 @@ std::string sentence_report(const Manifest& manifest) {
     if (graph.sample_text.empty()) continue;
     const int64_t changed = graph.word_differences.value_or(0);
     std::string& line = lines[graph.precision];
-    line = fmt(R"({} {} "{}")", name_of(graph.precision), graph.word_differences ? "hears" : "makes sound from",
+    line = fmt(R"({} {} "{}")", name_of(graph.precision), graph.word_differences ? "transcribes" : "synthesizes",
                graph.sample_text);
     if (!graph.word_differences) continue;
     line += changed == 0 ? ": the same words as the source"

@@ -92,10 +92,10 @@ bool Speller::can_spell(const std::string& text) const {
   return spellable_prefix(text) == text.size() || spellable_prefix(" " + text) == text.size() + 1;
 }
 
-std::vector<std::string> Speller::spellings(std::string_view hotword) const {
+Speller::Spellings Speller::spell(std::string_view hotword) const {
   if (hotword.size() > kMaxHotwordBytes) {
-    fail_usage("the hotword '{}...' has {} bytes, and the limit is {}; give each name or term by itself",
-               repair_utf8(hotword.substr(0, 40)), hotword.size(), kMaxHotwordBytes);
+    return {.problem = fmt("the hotword '{}...' has {} bytes, and the limit is {}; give each name or term by itself",
+                           repair_utf8(hotword.substr(0, 40)), hotword.size(), kMaxHotwordBytes)};
   }
   const std::string written = single_spaced(hotword);
   if (written.empty()) return {};
@@ -107,22 +107,23 @@ std::vector<std::string> Speller::spellings(std::string_view hotword) const {
       found.push_back(text);
       const std::string opening = recased(text, to_upper, 1);
       if (opening != text && can_spell(opening)) found.push_back(opening);
-      return found;
+      return {found};
     }
     size_t stuck = spellable_prefix(text);
     while (stuck > 0 && is_continuation(text[stuck])) --stuck;
     if (missing.empty() || stuck > furthest) missing = to_utf8(to_code_points(text.substr(stuck)).substr(0, 1));
     furthest = std::max(furthest, stuck);
   }
-  fail_usage("the model cannot spell the hotword '{}': it has no token for '{}'; write it as the model would", written,
-             missing);
+  return {.problem =
+              fmt("the model cannot spell the hotword '{}': it has no token for '{}'; write it as the model would",
+                  written, missing)};
 }
 
 Hotwords::Hotwords(const Speller& speller, std::span<const std::string> hotwords) : speller_(&speller) {
-  if (hotwords.size() > kMaxHotwords)
-    fail_usage("there are {} hotwords, and the limit is {}", hotwords.size(), kMaxHotwords);
   for (const std::string& hotword : hotwords) {
-    for (const std::string& spelling : speller.spellings(hotword)) insert(spelling);
+    const auto [forms, problem] = speller.spell(hotword);
+    if (!problem.empty()) fail_usage("{}", problem);
+    for (const std::string& spelling : forms) insert(spelling);
   }
   link();
 }

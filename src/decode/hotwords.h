@@ -23,9 +23,13 @@ class Speller {
   Speller(int64_t tokens, std::function<std::string(int64_t)> text_of) : count_(tokens), text_of_(std::move(text_of)) {}
 
   std::string_view text(int64_t token) const;
+  struct Spellings {
+    std::vector<std::string> forms;
+    std::string problem;  // Set if it cannot be written.
+  };
   // The ways in which the model would write a hotword: as it is, and as at the start of a sentence; failing those, all
-  // in one letter case. Throws a usage error if there is none.
-  std::vector<std::string> spellings(std::string_view hotword) const;
+  // in one letter case.
+  Spellings spell(std::string_view hotword) const;
 
  private:
   struct Tables {
@@ -54,7 +58,7 @@ class Hotwords {
   };
 
   Hotwords() = default;
-  // `speller` must outlive this. Throws a usage error for a list that it cannot spell, or that is too long.
+  // `speller` must outlive this. Throws a usage error for a hotword that it cannot spell.
   Hotwords(const Speller& speller, std::span<const std::string> hotwords);
 
   bool empty() const { return nodes_.size() == 1; }

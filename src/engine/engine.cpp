@@ -23,7 +23,7 @@ std::vector<Tensor> Session::run(std::vector<Tensor> inputs, std::vector<Tensor>
 const Memory& Session::cache_memory() const { return Memory::host(); }
 
 std::unique_ptr<Session> Engine::load_compressed(const fs::path& file, Precision precision) const {
-  fail("this engine cannot load {} at {}; use --engine openvino", file, name_of(precision));
+  fail("this engine cannot load {} at {}; use `engine=openvino`", file, name_of(precision));
 }
 
 bool EngineOptions::chooses_runtime() const {

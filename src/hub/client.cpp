@@ -86,10 +86,10 @@ void HubClient::check(const HttpResponse& response, std::string_view what) const
   if (response.ok()) return;
   const std::string code = response.header("x-error-code");
   std::string advice =
-      http_.has_token() ? fmt("check that {} may read it", token_origin_) : "give a token with --token or HF_TOKEN";
+      http_.has_token() ? fmt("check that {} may read it", token_origin_) : "give a token with `token` or HF_TOKEN";
   if (!token_refusal_.empty()) advice = fmt("give a new token, since {}", token_refusal_);
   require(code != "GatedRepo", "the repository is gated: accept its terms on its page, and {}", advice);
-  require(code != "RevisionNotFound", "the repository has no such revision; check --revision");
+  require(code != "RevisionNotFound", "the repository has no such revision; check `revision`");
   // The hub answers an anonymous request with 401 whether a repository is private or absent.
   if (code == "RepoNotFound" || response.status == 401) {
     const std::string similar = similar_id(id_);
@@ -178,7 +178,7 @@ void HubClient::fetch_rest(const std::string& url, uint64_t size, const fs::path
       // A server that knows no ranges sends the whole file.
       const bool resumed = response.status == 206;
       require(!resumed || response.header("content-range").starts_with(fmt("bytes {}-", offset)),
-              "the hub sent another part of the file than was asked for; try --force-download");
+              "the hub sent another part of the file than was asked for; try `force_download`");
       output.emplace(partial, resumed ? OutputFile::Mode::append : OutputFile::Mode::replace);
     }
     if (output->size() + bytes.size() > size) {

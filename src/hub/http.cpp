@@ -188,7 +188,7 @@ void Http::throw_if_busy(const HttpResponse& response, const std::string& origin
   const double asked = parse_number(response.header("retry-after")).value_or(0);
   if (response.status == 429) {
     const std::optional<double> reset = seconds_until_reset(response);
-    const std::string_view hint = has_token() ? "" : ", which is higher with a token in --token or HF_TOKEN";
+    const std::string_view hint = has_token() ? "" : ", which is higher with a token in `token` or HF_TOKEN";
     // The seconds are rounded down.
     throw TransientError(fmt("{} has had too many requests for its rate limit (HTTP 429){}", origin, hint),
                          reset ? *reset + 1 : asked, "run again later");

@@ -64,10 +64,10 @@ class Fetch {
     if (cached && !is_update() && is_complete(*cached)) return keep_using(*cached);
     const bool usable = cached && is_usable(*cached);
     if (is_offline(options_)) {
-      require(!options_.force_download, "--force-download cannot work offline");
-      require(usable, "it is not in the cache {}, and --offline or HF_HUB_OFFLINE forbids downloading",
+      require(!options_.force_download, "`force_download` cannot work offline");
+      require(usable, "it is not in the cache {}, and `offline` or HF_HUB_OFFLINE forbids downloading",
               hub_cache_folder(options_));
-      with_context("--offline or HF_HUB_OFFLINE allows only the files that another program cached",
+      with_context("`offline` or HF_HUB_OFFLINE allows only the files that another program cached",
                    [&] { check_unlisted(*cached); });
       return keep_using(*cached);
     }
@@ -266,7 +266,7 @@ class Fetch {
     const fs::space_info space = fs::space(partial.parent_path(), unknown);
     // Some network file systems report no capacity at all.
     if (unknown || space.capacity == 0 || missing <= space.available) return;
-    fail("no space left for {} in {}, which has {} free; make room, or choose another --cache-dir",
+    fail("no space left for {} in {}, which has {} free; make room, or choose another `cache_dir`",
          format_bytes(missing), partial.parent_path(), format_bytes(space.available));
   }
 

@@ -13,6 +13,8 @@
 
 namespace voxport {
 
+class OptionRows;
+
 // Names and values, in the order in which to show them.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
@@ -121,6 +123,8 @@ struct Family {
   std::string_view usual_vocoder;
   // For a family with graphs that its task does not reach: runs each of its graphs, on what follows from a recording.
   void (*exercise)(const GraphSource& graphs, const fs::path& recording, Monitor& monitor) = nullptr;
+  // The options that only this family has. Its loop reads their values from its task's options, under `family`.
+  const OptionRows* options = nullptr;
 };
 
 }  // namespace voxport

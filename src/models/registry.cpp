@@ -43,7 +43,7 @@ std::string stated_architecture(const Checkpoint& checkpoint) {
   for (const auto& [file, key] : kStatements) {
     if (const Config setting = checkpoint.config(file)[key]; setting.is_text()) return unknown_architecture(setting);
   }
-  return "no config file says what its architecture is (--base MODEL supplies the files that a fine-tune lacks)";
+  return "no config file says what its architecture is (`base=MODEL` supplies the files that a fine-tune lacks)";
 }
 
 }  // namespace

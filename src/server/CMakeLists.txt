@@ -12,7 +12,7 @@ if(boost_version LESS 109000 OR boost_version GREATER_EQUAL 109200)
   message(FATAL_ERROR "The server needs Boost 1.90 or 1.91; ${VOXPORT_BOOST_INCLUDE} has BOOST_VERSION ${boost_version}")
 endif()
 
-voxport_layer(server USES base hub audio text pipeline api LINKS nlohmann_json::nlohmann_json Threads::Threads)
+voxport_layer(server USES base hub audio text models pipeline api LINKS nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(voxport_server SYSTEM PRIVATE ${VOXPORT_BOOST_INCLUDE})
 # Asio has fences, of which GCC warns under ThreadSanitizer. Its handlers all run on one thread here.
 target_compile_options(voxport_server PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

@@ -25,25 +25,17 @@ std::string new_id(const std::string& name, std::set<std::string>& taken) {
 
 RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>& model) {
   return {.id = std::move(id),
-          .check = std::bind_front(&SpeechToText::check, model),
+          .capabilities = model->capabilities(),
           .transcribe = std::bind_front(&SpeechToText::transcribe, model),
           .load = std::bind_front(&SpeechToText::load, model)};
 }
 
-std::optional<std::string> refusal_of(const TextToSpeech& model, const SynthesisOptions& options) {
-  return failure_of([&] { model.check({.synthesis = options}); });
-}
+using SpeechModels = std::span<const std::shared_ptr<const TextToSpeech>>;
 
-// Throws, with each model's reason, unless one of them takes it.
-void require_taken(const NamedVoice& voice, std::span<const SpeechModel> models) {
-  std::vector<std::string> reasons;
-  for (const SpeechModel& model : models) {
-    const auto refusal = failure_of([&] { model.check({.synthesis = {.voice_file = voice.file}}); });
-    if (!refusal) return;
-    reasons.push_back(fmt("{}: {}", model.id, *refusal));
-  }
-  fail_usage("none of the models takes the voice {} ({})", voice.file,
-             reasons.empty() ? "none of them speaks" : join(reasons, "; "));
+// A speaker vector or a saved voice is for the models that it fits. Any other file is a recording to clone.
+bool takes(const TextToSpeech& model, const NamedVoice& voice, SpeechModels all) {
+  const auto fits = [&](const auto& each) { return each->fits_stored_voice(voice.file); };
+  return fits(&model) || (model.capabilities().clones_recordings && std::ranges::none_of(all, fits));
 }
 
 // A model's notes go to the client, who knows a voice by its name, and should not learn where its file is.
@@ -73,18 +65,18 @@ class WithoutNotes final : public Monitor {
   const Monitor* client_;
 };
 
-SpeechModel serve(std::string id, const std::shared_ptr<const TextToSpeech>& model,
-                  std::span<const NamedVoice> voices) {
-  SpeechModel served{.id = std::move(id),
-                     .sample_rate = model->sample_rate(),
-                     .takes_instructions = !refusal_of(*model, {.instruction = "Speak calmly."})};
+void complete(SpeechModel& served, const std::shared_ptr<const TextToSpeech>& model, std::span<const NamedVoice> voices,
+              SpeechModels all) {
+  served.sample_rate = model->sample_rate();
+  served.capabilities = model->capabilities();
   std::vector<NamedVoice> files;
+  std::vector<std::string>& names = served.capabilities.voices;
   for (const NamedVoice& voice : voices) {
-    if (refusal_of(*model, {.voice_file = voice.file})) continue;
+    if (!takes(*model, voice, all)) continue;
+    model->check({.synthesis = {.voice_file = voice.file}});
+    names.insert(names.begin() + std::ssize(files), voice.name);
     files.push_back(voice);
-    served.voices.push_back(voice.name);
   }
-  for (std::string& name : model->voices()) served.voices.push_back(std::move(name));
 
   const auto with_file = [files](SpeakOptions options) {
     std::string& name = options.synthesis.voice;
@@ -97,10 +89,9 @@ SpeechModel serve(std::string id, const std::shared_ptr<const TextToSpeech>& mod
   served.check = [=](const SpeakOptions& options) { model->check(with_file(options)); };
   served.speak = [=](std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) {
     WithoutNotes fetching(monitor);
-    WithoutPaths speaking(monitor, files);
-    return model->speak(text, model->with_voices(with_file(options), fetching), sink, speaking);
+    WithoutPaths client(monitor, files);
+    return model->speak(text, model->with_voices(with_file(options), fetching), sink, client);
   };
-  return served;
 }
 
 }  // namespace
@@ -110,23 +101,30 @@ ServedModels load_models(std::span<const ModelRequest> requests, std::span<const
   for (const NamedVoice& voice : voices) require(fs::is_regular_file(voice.file), "there is no file {}", voice.file);
   ServedModels models;
   std::set<std::string> ids;
+  std::vector<std::shared_ptr<const TextToSpeech>> speaking;
   for (ModelRequest request : requests) {
     const std::string vocoder = std::exchange(request.vocoder, {});
-    const bool is_speaker = task_of(request, options, monitor) == kSynthesize;
+    const bool is_synthesizer = task_of(request, options, monitor) == kSynthesize;
     std::string id = new_id(request.name, ids);
     std::error_code unreadable;
     const auto on_hub = fs::exists(request.name, unreadable) ? std::nullopt : hub_model(request.name, request.revision);
     request.hub.force_download = false;  // That has just been done.
-    if (is_speaker) {
+    if (is_synthesizer) {
       request.vocoder = vocoder;
-      models.speech.push_back(serve(std::move(id), std::make_shared<TextToSpeech>(request, options, monitor), voices));
-      models.speech.back().on_hub = on_hub;
+      speaking.push_back(std::make_shared<TextToSpeech>(request, options, monitor));
+      models.speech.push_back({.id = std::move(id), .on_hub = on_hub});
     } else {
       models.recognition.push_back(serve(std::move(id), std::make_shared<SpeechToText>(request, options, monitor)));
       models.recognition.back().on_hub = on_hub;
     }
   }
-  for (const NamedVoice& voice : voices) require_taken(voice, models.speech);
+  for (const NamedVoice& voice : voices) {
+    if (std::ranges::any_of(speaking, [&](const auto& model) { return takes(*model, voice, speaking); })) continue;
+    fail_usage("none of the models takes the voice {}: {}", voice.file,
+               speaking.empty() ? "none of them speaks"
+                                : "it is no speaker vector or saved voice of theirs, and none clones a recording");
+  }
+  for (size_t i = 0; i < speaking.size(); ++i) complete(models.speech[i], speaking[i], voices, speaking);
   return models;
 }
 

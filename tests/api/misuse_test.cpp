@@ -155,7 +155,7 @@ TEST(Misuse, OptionsThatMakeNoSense) {
   usage("window", [&] { vx::export_bundle(model, folder / "a", {.format = "coreml", .window_seconds = NAN}); });
   usage("Elvish", [] { transcriber().check({.language = "Elvish"}); });
   usage("beam_size", [] { transcriber().check({.beam_size = -2}); });
-  usage("length", [] { transcriber().check({.max_seconds = NAN}); });
+  usage("max_seconds", [] { transcriber().check({.max_seconds = NAN}); });
   usage("null character", [] { transcriber().check({.prompt = {'a', '\0'}}); });
   usage("speed", [] { speaker().check({.speed = NAN}); });
   usage("not both", [] { speaker().check({.voice = "a", .voice_file = "b"}); });

@@ -149,7 +149,7 @@ TEST_F(Folder, TheBaseSuppliesOnlyWhatIsLacking) {
   folder.write("base/config.yaml", "who: base");
   folder.write("base/am.mvn", "means");
   const Checkpoint alone = open_quietly(folder / "tuned");
-  EXPECT_THAT(error_of([&] { alone.file("am.mvn"); }), AllOf(HasSubstr("am.mvn"), HasSubstr("--base")));
+  EXPECT_THAT(error_of([&] { alone.file("am.mvn"); }), AllOf(HasSubstr("am.mvn"), HasSubstr("`base`")));
   EXPECT_FALSE(alone.config("config.json"));
   EXPECT_THAT(error_of([&] { alone.config("config.json")["width"].size(); }), HasSubstr("config.json (no such file)"));
 

@@ -86,10 +86,10 @@ TEST(Hotwords, CountAsASearchOfTheTextWould) {
 
 TEST(Hotwords, TakeTheModelsLetterCaseOrAreRefused) {
   const Speller capitals = speller_for({"", " ", "A", "B", " CD"});
-  EXPECT_THAT(capitals.spellings("Ab  ba"), ElementsAre("AB BA"));
-  EXPECT_THAT(capitals.spellings("cda"), ElementsAre("CDA"));
-  EXPECT_THAT(error_of([&] { capitals.spellings("Ab\u00e9"); }), AllOf(HasSubstr("'Ab\u00e9'"), HasSubstr("'\u00c9'")));
-  EXPECT_THAT(error_of([&] { capitals.spellings(std::string(201, 'A')); }), HasSubstr("limit is 200"));
+  EXPECT_THAT(capitals.spell("Ab  ba").forms, ElementsAre("AB BA"));
+  EXPECT_THAT(capitals.spell("cda").forms, ElementsAre("CDA"));
+  EXPECT_THAT(capitals.spell("Ab\u00e9").problem, AllOf(HasSubstr("'Ab\u00e9'"), HasSubstr("'\u00c9'")));
+  EXPECT_THAT(capitals.spell(std::string(201, 'A')).problem, HasSubstr("limit is 200"));
   EXPECT_THAT(error_of([&] { const Hotwords many(capitals, Texts(10001, "A")); }), HasSubstr("limit is 10000"));
 }
 

@@ -11,6 +11,7 @@
 #include "models/conformer/network.h"
 #include "models/conformer/transducer_graphs.h"
 #include "models/gigaam/config.h"
+#include "models/options.h"
 #include "models/parity.h"
 
 namespace voxport::conformer {
@@ -175,7 +176,8 @@ TEST_P(Conformers, TunedBuildGivesTheMakersWordsInAnyBatch) {
             word_starts(phrases_of(makers_result(oracle_, "audio"), settings_.vocabulary, frame_seconds, clips[2])));
   EXPECT_EQ(text_of(results[2]), collapsed(oracle_.text("audio_text")));
   expect_independent_clips(*recognizer, plain_piece(settings_.vocabulary));
-  EXPECT_THAT(error_of([&] { recognizer->check({.translate = true}); }), HasSubstr("cannot translate"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.translate = true}); }),
+              HasSubstr("cannot use `translate`"));
 }
 
 TEST_P(Conformers, TunedInt8EncoderIsNearAndIgnoresItsBatch) {
@@ -345,7 +347,7 @@ TEST(GigaAm, RefusesByNameWhatItDoesNotImplement) {
 
   const fs::path copy = edited_checkpoint(folder, "gigaam-v3-e2e-rnnt", "config.json", "gigaam", "gigaam");
   fs::remove(copy / "tokenizer.model");
-  EXPECT_THAT(conversion_error(copy), AllOf(HasSubstr("without tokenizer.model"), HasSubstr("--base")));
+  EXPECT_THAT(conversion_error(copy), AllOf(HasSubstr("without tokenizer.model"), HasSubstr("`base`")));
 }
 
 // The makers load the first release leniently, so NeMo's own buffers may be in it, unused.

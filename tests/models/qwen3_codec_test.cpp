@@ -115,7 +115,7 @@ TEST(Qwen3CodecFiles, WhatDoesNotFitIsRefusedByName) {
   EXPECT_THAT(error("\"latent_dim\": 40", "\"latent_dim\": 48"), HasSubstr("pre_conv"));
 
   fs::remove_all(folder / "copy/speech_tokenizer");
-  EXPECT_THAT(error_of(convert), HasSubstr("without speech_tokenizer/config.json; use --base"));
+  EXPECT_THAT(error_of(convert), HasSubstr("without speech_tokenizer/config.json; use `base`"));
   EXPECT_EQ(convert(original).size(), 3);
 }
 

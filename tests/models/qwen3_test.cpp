@@ -171,10 +171,11 @@ TEST(Qwen3, TokenizesMixedScriptsAndLeavesControlTokensAsText) {
 TEST(Qwen3, AnUtteranceIsTheSameAloneInABatchAndOnSeveralThreads) {
   const Built built(Oracle("qwen3-custom"), kTunedLayout, Precision::int8);
   const std::unique_ptr<Synthesizer> synthesizer = load_synthesizer(built.graphs());
-  EXPECT_THAT(synthesizer->voices(), testing::IsSupersetOf({"ryan", "uncle_fu"}));
+  EXPECT_THAT(synthesizer->capabilities().voices, testing::IsSupersetOf({"ryan", "uncle_fu"}));
   std::vector<Utterance> script(10);
   for (size_t i = 0; i < script.size(); ++i) script[i] = {"Word" + std::string((i * 7) % 5, '!'), i};
-  const SynthesisOptions options{.min_length_ratio = 1, .max_length_ratio = 1, .codes = {.max_frames = 5}};
+  const SynthesisOptions options{
+      .family = {{"min_length_ratio", {"1"}}, {"max_length_ratio", {"1"}}, {"max_frames", {"5"}}}};
 
   std::vector<Speech> together;
   std::thread other([&] { together = synthesizer->synthesize(script, options, Monitor()); });
@@ -193,7 +194,7 @@ TEST(Qwen3, AMadeUpVoiceGoesOnFromTheOpeningAlsoWhenResumed) {
   const auto last_of = [&](const std::vector<Utterance>& script, size_t first) {
     std::vector<Speech> all;
     Monitor silent;
-    synthesizer->perform(script, first, {.instruction = "A deep voice.", .codes = {.frames = 40}},
+    synthesizer->perform(script, first, {.family = {{"instruct", {"A deep voice."}}, {"frames", {"40"}}}},
                          {.finish = [&](const Speech& speech) { all.push_back(speech); }}, silent);
     EXPECT_EQ(all.size(), script.size() - first);
     return all.back().samples;

@@ -1,3 +1,4 @@
+#include "models/options.h"
 #include "models/parity.h"
 #include "models/sensevoice/network.h"
 
@@ -44,8 +45,10 @@ TEST(SenseVoice, TunedBuildGivesFunAsrsTextAndTags) {
 
   EXPECT_NO_THROW(recognize(*recognizer, sample_audio().values<float>().first(1)));
   expect_independent_clips(*oracle.tuned(Precision::int8), "the");
-  EXPECT_THAT(error_of([&] { recognizer->check({.language = "de"}); }), HasSubstr("zh, en, yue, ja, ko"));
-  EXPECT_THAT(error_of([&] { recognizer->check({.translate = true}); }), HasSubstr("cannot translate"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.language = "de"}); }),
+              HasSubstr("zh, en, yue, ja, ko"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.translate = true}); }),
+              HasSubstr("cannot use `translate`"));
 }
 
 TEST(SenseVoice, RefusesAConfigThatDisagreesWithItsFiles) {

@@ -1,3 +1,4 @@
+#include "models/options.h"
 #include "models/parity.h"
 #include "models/wav2vec2/network.h"
 
@@ -38,9 +39,12 @@ TEST_P(Wav2Vec2, TunedBuildGivesTransformersText) {
   EXPECT_EQ(text_of(recognize(*recognizer, sample_audio().values<float>())), oracle.text("audio_text"));
   EXPECT_NO_THROW(recognize(*recognizer, sample_audio().values<float>().first(1)));
   expect_independent_clips(*oracle.tuned(Precision::int8), "Hello");
-  EXPECT_THAT(error_of([&] { recognizer->check({.hotwords = {"R2D2"}}); }), HasSubstr("no token for '2'"));
-  EXPECT_THAT(error_of([&] { recognizer->check({.beam_size = 0}); }), HasSubstr("from 1 to 32"));
-  EXPECT_THAT(error_of([&] { recognizer->check({.temperature = 0.5}); }), HasSubstr("no temperature"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.hotwords = {"R2D2"}}); }),
+              HasSubstr("no token for '2'"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.beam_size = 0}); }),
+              HasSubstr("from 1 to 32"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.temperature = 0.5}); }),
+              HasSubstr("cannot use `temperature`"));
 }
 
 TEST(Wav2Vec2Batch, MatchesTransformersWithAnAttentionMask) {

@@ -1,6 +1,7 @@
 // Whisper's loop over graphs that say what a script tells them to.
 #include <cmath>
 
+#include "models/options.h"
 #include "models/parity.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/tokens.h"
@@ -265,9 +266,10 @@ TEST_F(ScriptedWhisper, ADecoderThatExpectsNoLanguageGetsOneOnlyIfItIsGiven) {
 
 TEST_F(ScriptedWhisper, TurboTranslatesOnlyIfItWasTunedTo) {
   script.metadata = {{"n_audio_layer", "32"}, {"n_text_layer", "4"}};
-  EXPECT_THAT(error_of([&] { load()->check({.translate = true}); }), HasSubstr("whisper-turbo cannot translate"));
+  EXPECT_THAT(error_of([&] { check_options(load()->capabilities(), {.translate = true}); }),
+              HasSubstr("whisper-turbo cannot translate"));
   script.metadata["default_task"] = "translate";
-  load()->check({.translate = true});
+  check_options(load()->capabilities(), {.translate = true});
   run({{"good morning"}});
   EXPECT_EQ(script.prompts.at(0).back(), kSpecial.translate());
 }

@@ -3,6 +3,7 @@
 #include "bundle/bundle.h"
 #include "bundle/write.h"
 #include "decode/scores.h"
+#include "models/options.h"
 #include "models/parity.h"
 #include "models/whisper/network.h"
 #include "models/whisper/recognizer.h"
@@ -81,7 +82,7 @@ TEST(WhisperLoop, DetectsTheLanguageThatTransformersDoes) {
   const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
   // A translation's language is by detection alone. This vocabulary makes any other text look like English.
   EXPECT_EQ(recognize(*recognizer, sample_audio().values<float>(), {.translate = true}).language, language->first);
-  EXPECT_THAT(error_of([&] { recognizer->check({.itn = true}); }), HasSubstr("--itn"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.itn = true}); }), HasSubstr("`itn`"));
 }
 
 TEST(WhisperLoop, ClipsOweNothingToTheirBatch) {
@@ -101,8 +102,10 @@ TEST(WhisperLoop, ClipsOweNothingToTheirBatch) {
   const Phrase hot = recognize(*recognizer, sample_audio().values<float>(), {.temperature = 1.5}).phrases.at(0);
   EXPECT_EQ(hot.decoding->temperature, 1.5);
   EXPECT_GE(hot.decoding->tokens[0], SpecialTokens::from_checkpoint(oracle.checkpoint()).first_timestamp());
-  EXPECT_THAT(error_of([&] { recognizer->check({.beam_size = 2, .temperature = 1}); }), HasSubstr("cannot go with"));
-  EXPECT_THAT(error_of([&] { recognizer->check({.hotwords = {"a#"}}); }), HasSubstr("no token for '#'"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.beam_size = 2, .temperature = 1}); }),
+              HasSubstr("cannot go with"));
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.hotwords = {"a#"}}); }),
+              HasSubstr("no token for '#'"));
 }
 
 TEST(WhisperConfig, AlignmentHeadsAreTheUpperLayersUnlessNamed) {

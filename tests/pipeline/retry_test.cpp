@@ -68,7 +68,7 @@ struct Retry : testing::Test, Recognizer {
   }
 
   RecognizerLimits limits() const override { return {}; }
-  void check(const RecognitionOptions& /*options*/) const override {}
+  RecognitionCapabilities capabilities() const override { return {}; }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
     const Clip& clip = clips[0];

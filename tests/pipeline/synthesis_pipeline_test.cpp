@@ -17,7 +17,7 @@ constexpr int kVoiceRate = 1000;
 struct FakeSynthesizer : Synthesizer {
   int sample_rate() const override { return kVoiceRate; }
   SynthesizerLimits limits() const override { return {.utterance_characters = 40, .batch_utterances = 4}; }
-  void check(const SynthesisOptions& /*options*/) const override {}
+  SynthesisCapabilities capabilities() const override { return {{.options = {"speed"}}, {"other"}, 0, true}; }
 
   std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                  const Monitor& /*monitor*/) const override {

@@ -10,7 +10,7 @@ using testing::Field;
 
 struct OneWord : Recognizer {
   RecognizerLimits limits() const override { return {.clip_seconds = 10, .batch_clips = 4, .batch_seconds = 40}; }
-  void check(const RecognitionOptions& /*options*/) const override {}
+  RecognitionCapabilities capabilities() const override { return {}; }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
     std::vector<Recognition> results;

@@ -40,9 +40,7 @@ Recording endless(std::atomic<int>& seconds_read) {
 struct ScriptedRecognizer : Recognizer {
   RecognizerLimits limits() const override { return own_limits; }
 
-  void check(const RecognitionOptions& options) const override {
-    if (options.language == "xx") fail_usage("no such language");
-  }
+  RecognitionCapabilities capabilities() const override { return {{.languages = {"de", "en", "fr", "zh"}}}; }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
     ++running;
@@ -196,7 +194,7 @@ TEST_F(Pipeline, OneBadRecordingDoesNotStopTheOthers) {
 }
 
 TEST_F(Pipeline, RefusesABadOptionButIgnoresABadHint) {
-  EXPECT_EQ(error_of([&] { run({}, {.recognition = {.language = "xx"}}); }), "no such language");
+  EXPECT_THAT(error_of([&] { run({}, {.recognition = {.language = "xx"}}); }), testing::HasSubstr("language 'xx'"));
   std::vector<Recording> recordings{steady(1, 0), steady(1, 0)};
   recordings[0].language_hint = "de";
   recordings[1].language_hint = "xx";

@@ -35,7 +35,7 @@ def test_each_precision_hears_the_sentence(voxport, tmp_path, format_):
     options = ["--to", format_, "--precision", "fp32,int8", "-o", tmp_path]
     report = voxport("export", TAUGHT / "checkpoint", *options).stdout
     for precision in "fp32", "int8":
-        assert f'{precision} hears "{SENTENCE}": the same words as the source' in report
+        assert f'{precision} transcribes "{SENTENCE}": the same words as the source' in report
     assert f"The check passed. The files are in {tmp_path}." in report
     assert {(graph["sample_text"], graph["word_differences"]) for graph in graphs_in(tmp_path)} == {(SENTENCE, 0)}
 
@@ -73,7 +73,7 @@ def test_what_was_not_compared_is_said(voxport, tmp_path):
 def test_a_model_that_speaks_is_run_alone(voxport, tmp_path):
     options = ["--vocoder", SPEECHT5 / "vocoder", "--to", "onnx", "-o", tmp_path]
     report = voxport("export", SPEECHT5 / "checkpoint", *options).stdout
-    assert 'fp32 makes sound from "Hello, this is a test."' in report
+    assert 'fp32 synthesizes "Hello, this is a test."' in report
     assert hint(report, "Command").startswith("voxport speak")
 
 

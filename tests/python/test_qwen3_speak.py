@@ -145,7 +145,7 @@ def test_a_voice_of_version_1_holds_the_makers_values_and_still_speaks(speak):
     [
         (dict(model="1.7B Base", speaker_embedding=[0.5] * 96), "saved from a 1.7B Base model"),
         (dict(format_version=2), "of version 2"),
-        (dict(format="other"), "neither a recording nor a voice"),
+        (dict(format="other"), "neither a recording nor a saved voice"),
         (dict(codes=[[9999] * 16]), "16 codes below 64"),
         (dict(codes=[]), "both text and codes"),
     ],
@@ -161,19 +161,19 @@ def test_a_saved_voice_that_does_not_fit_is_refused(voxport, tmp_path, change, m
     [
         (CUSTOM, ["--voice", "reference.wav"], 2, "has no speaker encoder"),
         (CUSTOM, ["--voice", "bob"], 2, "no voice 'bob'; choose from: aiden, dylan, eric"),
-        (BASE, ["--voice", "ryan"], 2, "give --voice a recording"),
-        (DESIGN, ["--voice", "ryan"], 2, "describe one with --instruct"),
-        (CUSTOM, ["-l", "Dutch"], 2, "one of: chinese (zh), english (en)"),
-        (BASE, ["--instruct", "Shout."], 2, "0.6B Base model ignores instructions"),
+        (BASE, ["--voice", "ryan"], 2, "give a recording to clone"),
+        (DESIGN, ["--voice", "ryan"], 2, "describe a voice with --instruct"),
+        (CUSTOM, ["-l", "Dutch"], 2, "it has zh, en"),
+        (BASE, ["--instruct", "Shout."], 2, "0.6B Base model cannot use --instruct"),
         (DESIGN, ["--instruct", "a" * 2001], 2, "the limit is 2000"),
         (BASE, ["--voice", "silent.wav"], 1, "it is silent"),
         (BASE, ["--voice", "short.wav"], 1, "it lasts 0.50 s"),
         (BASE, ["--voice", "long.wav", "--voice-text", "Hi."], 1, "60 s at most"),
         (BASE, ["--voice", "absent.wav"], 1, "absent.wav"),
-        (BASE, ["--voice-text", "Hi."], 2, "give that recording with --voice"),
+        (BASE, ["--voice-text", "Hi."], 2, "give that recording as --voice-file"),
         (BASE, ["--voice", SAVED_VOICE, "--voice-text", "Hi."], 2, "leave out --voice-text"),
         (BASE, ["--voice", "reference.wav", "--save-voice", "reference.wav"], 2, "would replace"),
-        (CUSTOM, ["--save-voice", "voice.json"], 2, "keeps a cloned voice"),
+        (CUSTOM, ["--save-voice", "voice.json"], 2, "only a cloned voice can be saved"),
         (CUSTOM, ["--speed", 2], 2, "ask for a pace with --instruct"),
         (CUSTOM, ["--top-p", "nan"], 2, "--top-p"),
         (CUSTOM, ["--frames", 0], 2, "--frames must be from 1"),
@@ -181,7 +181,7 @@ def test_a_saved_voice_that_does_not_fit_is_refused(voxport, tmp_path, change, m
             paths.FIXTURES / "speecht5" / "checkpoint",
             ["--vocoder", paths.FIXTURES / "speecht5" / "vocoder", "--instruct", "Shout."],
             2,
-            "follows no instruction",
+            "cannot use --instruct",
         ),
     ],
 )
@@ -195,7 +195,7 @@ def test_the_small_custom_voice_says_that_it_ignores_instructions(voxport, tmp_p
     config = shutil.copytree(CUSTOM, tmp_path / "small") / "config.json"
     config.write_text(config.read_text().replace('"1b7"', '"0b6"'))
     result = voxport("speak", "Hi.", "-m", config.parent, "--instruct", "Shout.", "-o", tmp_path / "a.wav", status=2)
-    assert "0.6B CustomVoice model ignores instructions" in result.stderr
+    assert "0.6B CustomVoice model cannot use --instruct" in result.stderr
 
 
 def test_a_model_that_never_stops_is_cut_off_by_the_length_of_the_text(speak):
@@ -210,7 +210,7 @@ def test_a_second_try_can_save_a_sentence(speak):
     # Nearly uniform draws end about a third of the tries in time.
     text = " ".join(f"Line {index} here." for index in range(16))
     _, notes = speak(CUSTOM, text, "--temperature", 100, "--top-k", 0, "--max-frames", 25)
-    assert "stopped at its second try; at the first it reached its length limit" in notes
+    assert "stopped at its second attempt; at the first it reached its length limit" in notes
     assert 0 < notes.count("was cut off") < 16
 
 

@@ -220,7 +220,7 @@ def test_requests_that_make_no_sense_are_refused(voxport, ir_bundle, tmp_path):
     vocoder = shutil.copytree(STEADY.folder / "vocoder", tmp_path / "vocoder")
     speak = ["speak", "Hi.", *STEADY.voice]
     assert "its own vocoder" in refusal(*speak, "-m", ir_bundle, "--vocoder", vocoder)
-    assert "one speed" in refusal(*speak, *FP32, "--speed", 2)
+    assert "cannot use --speed" in refusal(*speak, *FP32, "--speed", 2)
     assert "--max-length-ratio" in refusal(*speak, *FP32, "--max-length-ratio", 0)
     assert "no vocoder" in refusal(
         "export", paths.FIXTURES / "whisper/checkpoint", "--to", "onnx", "--vocoder", vocoder

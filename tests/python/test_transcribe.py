@@ -172,7 +172,7 @@ def test_a_rerun_does_only_what_has_changed(transcribe, folder, tmp_path):
         ["--no-vad"],
         ["--precision", "fp32"],
         [],
-        ["--no-timestamps"],
+        ["--beam-size", 2],
         [],
         ["--track", 1],
         [],

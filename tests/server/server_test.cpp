@@ -42,7 +42,7 @@ struct Gate {
 // Says each clip's first sample, in hundredths.
 struct LevelRecognizer : Recognizer {
   RecognizerLimits limits() const override { return {.clip_seconds = 2, .batch_clips = 8, .batch_seconds = 16}; }
-  void check(const RecognitionOptions& /*options*/) const override {}
+  RecognitionCapabilities capabilities() const override { return {}; }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {
     gate.pass(monitor);
@@ -98,7 +98,7 @@ struct Serving : testing::Test {
       return SpeakReport();
     };
     const auto accept = [](const auto& /*options*/) {};
-    ServedModels models{.recognition = {{"levels", accept, transcribe, [&] { return transcriber.load(); }}},
+    ServedModels models{.recognition = {{"levels", {}, transcribe, [&] { return transcriber.load(); }}},
                         .speech = {{.id = "letters", .sample_rate = 24000, .check = accept, .speak = speak}}};
     server.emplace(std::move(models), ServerOptions{.port = 0, .limits = limits}, log);
     running = std::async(std::launch::async, [&] { server->run(); });

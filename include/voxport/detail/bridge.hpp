@@ -92,49 +92,54 @@ class Arguments {
     return keep(std::move(list))->data();
   }
 
+  // Null for none, which an earlier library then takes for a field that is not set.
+  const char* const* named(const std::vector<std::string>& options) {
+    return options.empty() ? nullptr : (*this)(options);
+  }
+
   const voxport_model* operator()(const Model& m) {
     Arguments& c = *this;
     return make<voxport_model>(c(m.name), c(m.base), c(m.vocoder), c(m.revision), c(m.token), c(m.cache_dir), m.offline,
-                               m.force_download);
+                               m.force_download, named(m.by_name));
   }
 
   const voxport_run_options* operator()(const RunOptions& o) {
     Arguments& c = *this;
     return make<voxport_run_options>(c(o.precision), c(o.engine), c(o.device), c(o.engine_options), o.threads,
-                                     o.workers, o.group_size, static_cast<int>(o.compilation));
+                                     o.workers, o.group_size, static_cast<int>(o.compilation), named(o.by_name));
   }
 
   const voxport_export_options* operator()(const ExportOptions& o) {
     Arguments& c = *this;
     return make<voxport_export_options>(c(o.format), c(o.precision), c(o.layout), c(o.max_drift), c(o.calibration),
                                         c(o.plan), o.window_seconds, o.opset, o.group_size, o.threads, !o.verify,
-                                        o.overwrite);
+                                        o.overwrite, named(o.by_name));
   }
 
   const voxport_verify_options* operator()(const VerifyOptions& o) {
     Arguments& c = *this;
     return make<voxport_verify_options>(c(o.against), c(o.audio), c(o.texts), c(o.expected), c(o.max_drift),
-                                        c(o.report));
+                                        c(o.report), named(o.by_name));
   }
 
   const voxport_transcribe_options* operator()(const TranscribeOptions& o) {
     Arguments& c = *this;
     return make<voxport_transcribe_options>(c(o.language), c(o.prompt), c(o.hotwords), c(o.temperature), o.max_seconds,
                                             o.beam_size, o.word_times, o.translate, o.itn, !o.vad, o.stream_only,
-                                            !o.timestamps);
+                                            !o.timestamps, named(o.by_name));
   }
 
   const voxport_subtitle_options* operator()(const SubtitleOptions& o) {
-    return make<voxport_subtitle_options>(o.line_width, o.cue_lines, o.cue_seconds);
+    return make<voxport_subtitle_options>(o.line_width, o.cue_lines, o.cue_seconds, named(o.by_name));
   }
 
   const voxport_speak_options* operator()(const SpeakOptions& o) {
     Arguments& c = *this;
-    return make<voxport_speak_options>(c(o.format), c(o.voice), c(o.voice_file), c(o.language), c(o.lexicon), o.speed,
-                                       o.seed, o.skip_if_done, o.streaming_text, c(o.instruction), c(o.voice_text),
-                                       c(o.temperature), c(o.top_k), c(o.top_p), c(o.repetition_penalty),
-                                       c(o.subtalker_temperature), c(o.subtalker_top_k), c(o.subtalker_top_p),
-                                       c(o.max_frames), c(o.threshold), c(o.min_length_ratio), c(o.max_length_ratio));
+    return make<voxport_speak_options>(
+        c(o.format), c(o.voice), c(o.voice_file), c(o.language), c(o.lexicon), o.speed, o.seed, o.skip_if_done,
+        o.streaming_text, c(o.instruction), c(o.voice_text), c(o.temperature), c(o.top_k), c(o.top_p),
+        c(o.repetition_penalty), c(o.subtalker_temperature), c(o.subtalker_top_k), c(o.subtalker_top_p),
+        c(o.max_frames), c(o.threshold), c(o.min_length_ratio), c(o.max_length_ratio), named(o.by_name));
   }
 
   const voxport_word* operator()(const Word& w) {
@@ -235,8 +240,8 @@ class Call : public Arguments {
   static int note(void* user, const char* message) {
     return guard(user, [&](Call& c) { c.user_->note(message); });
   }
-  static int segment(void* user, size_t index, const voxport_segment* heard) {
-    return guard(user, [&](Call& c) { c.user_->segment(index, value_of(*heard)); });
+  static int segment(void* user, size_t index, const voxport_segment* given) {
+    return guard(user, [&](Call& c) { c.user_->segment(index, value_of(*given)); });
   }
   static int audio(void* user, size_t index, const void* bytes, size_t count) {
     return guard(user, [&](Call& c) { c.user_->audio(index, {static_cast<const char*>(bytes), count}); });

@@ -15,15 +15,15 @@ import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import voxport
+from voxport._tables import tables
 from voxport.ray._batches import batches_of, find_recordings, table_of
 from voxport.ray._cluster import connected, plan_pool
+from voxport.ray._flags import affecting_result
 from voxport.ray._output import Output, open_output
 from voxport.ray._part import SCHEMA, Row
 from voxport.ray._worker import Attempts, Worker
 
 REPORT_SECONDS = 10
-# These say how a model is fetched. All other options may change a text, and are recorded.
-UNRECORDED = ("model", "revision", "base", "cache_dir", "offline", "token")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def run(job: Job) -> int:
     if len(rows) < len(listed):
         note(f"{len(listed) - len(rows)} of {len(listed)} lines repeat an earlier one, and get no row of their own.")
     options, identity, identity_v1 = _pin_model(job.options)
-    settings = {"model": identity} | {name: value for name, value in options.items() if name not in UNRECORDED}
+    settings = affecting_result(options | {"model": identity})
 
     with open_output(job.output, job.format) as output:
         output.claim(settings, job.overwrite, identity_v1)
@@ -82,9 +82,11 @@ def _pin_model(given: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
     for name in ("model", "base", "cache_dir"):
         if options.get(name) and (name == "cache_dir" or Path(options[name]).exists()):
             options[name] = str(Path(options[name]).absolute())
-    location = voxport.locate(**{name: options[name] for name in UNRECORDED if name in options})
+    location = voxport.locate(
+        options["model"], **{name: options[name] for name in tables()["source"] if name in options}
+    )
     if location.task != "transcribe":
-        raise voxport.UsageError(f"{given['model']} speaks, and does not transcribe")
+        raise voxport.UsageError(f"{given['model']} does not transcribe; its task is to {location.task}")
     if location.hub_id is not None:
         options["revision"] = location.revision
     if location.hub_id is None or options.get("base"):

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import voxport
 from voxport._outputs import OutputState, output_state, write_output
+from voxport.ray._flags import affecting_result
 from voxport.ray._part import Part, Row, encode, is_bare_failure
 
 FORMAT_VERSION = 2
@@ -60,7 +61,8 @@ class Output:
             self._new_settings = wanted
             return
         try:
-            found = dict(json.loads(self._record.read_bytes()))
+            # Version 1 also wrote the options that were at their defaults.
+            found = affecting_result(dict(json.loads(self._record.read_bytes())))
         except (OSError, TypeError, ValueError):
             problem = f"no readable {self._record.name} that says how they were made"
         else:

@@ -9,7 +9,8 @@ import pyarrow as pa
 import ray
 
 import voxport
-from voxport._options import AnyPath
+from voxport._options import AnyPath, AudioOptions
+from voxport._tables import tables
 
 _WORD = pa.struct(
     {
@@ -51,9 +52,8 @@ AUDIO_COLUMNS = ("samples", "bytes", "file")
 Result = voxport.Transcript | Exception
 
 
-class TranscriberOptions(voxport.LoadOptions, voxport.TranscribeOptions, total=False):
-    channel: int | str | None
-    track: int | None
+class TranscriberOptions(voxport.LoadOptions, voxport.TranscribeOptions, AudioOptions, total=False):
+    pass
 
 
 class Transcriber:
@@ -68,9 +68,8 @@ class Transcriber:
     def __init__(self, model: AnyPath | None = None, **options: Unpack[TranscriberOptions]) -> None:
         """Takes the keywords of SpeechToText and `transcribe`. By default it times words, on the actor's CPUs."""
         given: dict[str, Any] = {"word_times": True, **options}
-        self._channel = given.pop("channel", None)
-        self._track = given.pop("track", None)
-        self._options = {name: given.pop(name) for name in voxport.TranscribeOptions.__annotations__ if name in given}
+        self._audio = {name: given.pop(name) for name in tables()["audio"] if name in given}
+        self._options = {name: given.pop(name) for name in tables()["transcribe"] if name in given}
         given["threads"] = given.get("threads") or _assigned_cpus()
         self._model = voxport.SpeechToText(model, **given)
         # An option that the model refuses fails the job now, and not each row later.
@@ -103,11 +102,10 @@ class Transcriber:
         return voxport.Recording(
             audio,
             sample_rate=int(row["sample_rate"]) if column == "samples" and row.get("sample_rate") else None,
-            channel=self._channel,
-            track=self._track,
             offset=row.get("offset") or 0,
             duration=row.get("duration") or None,
             language=row.get("language"),
+            **self._audio,
         )
 
     def _transcribe(self, recordings: Sequence[voxport.Recording]) -> Sequence[Result]:

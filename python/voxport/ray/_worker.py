@@ -40,5 +40,5 @@ class Worker(Transcriber):
             return results
         if len(recordings) > 1:
             return [self._transcribe([recording])[0] for recording in recordings]
-        problem = f"its worker died {ATTEMPTS} times, perhaps for want of memory"
+        problem = f"its worker died {ATTEMPTS} times, perhaps because memory ran out"
         return [voxport.Error(f"cannot transcribe {str(recordings[0].audio)!r}: {problem}")]

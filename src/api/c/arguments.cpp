@@ -38,37 +38,4 @@ int within(int64_t value, int least, int most, std::string_view name) {
   return static_cast<int>(value);
 }
 
-int thread_count(int threads) { return within(threads, 0, 1024, "threads"); }
-
-ModelRequest model_request(const voxport_model* given, std::string_view default_name) {
-  const voxport_model model = read_struct(default_name.empty() ? required(given, "model") : given, "voxport_model");
-  ModelRequest request{.name = text_of(model.name),
-                       .base = text_of(model.base),
-                       .revision = text_of(model.revision),
-                       .hub = {.token = text_of(model.token),
-                               .cache_dir = text_of(model.cache_dir),
-                               .offline = model.offline != 0,
-                               .force_download = model.force_download != 0},
-                       .vocoder = text_of(model.vocoder)};
-  if (request.name.empty()) request.name = default_name;
-  return request;
-}
-
-RunOptions run_options(const voxport_run_options* given) {
-  static_assert(static_cast<int>(Compilation::from_files) == VOXPORT_COMPILE_FROM_FILES &&
-                static_cast<int>(Compilation::now) == VOXPORT_COMPILE_NOW &&
-                static_cast<int>(Compilation::later) == VOXPORT_COMPILE_LATER);
-  const voxport_run_options run = read_struct(given, "voxport_run_options");
-  const int compilation = within(run.compilation, VOXPORT_COMPILE_FROM_FILES, VOXPORT_COMPILE_LATER, "compilation");
-  RunOptions options{.engine = {.name = text_of(run.engine),
-                                .threads = thread_count(run.threads),
-                                .properties = parse_engine_options(list_of(run.engine_options)),
-                                .compilation = static_cast<Compilation>(compilation),
-                                .group_size = unless_zero(run.group_size)},
-                     .workers = within(run.workers, 0, 256, "workers")};
-  if (!text_of(run.precision).empty()) options.precision = parse_precision(run.precision);
-  if (!text_of(run.device).empty()) options.engine.device = run.device;
-  return options;
-}
-
 }  // namespace voxport::c

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/models.h"
+#include "base/error.h"
 #include "voxport/voxport.h"
 
 namespace voxport::c {
@@ -52,19 +52,10 @@ fs::path required_path(const char* path, std::string_view name);
 std::vector<std::string> list_of(const char* const* list);
 
 template <class T>
-std::optional<T> optional_of(const T* value) {
-  return value == nullptr ? std::nullopt : std::optional(*value);
-}
-
-template <class T>
 std::optional<T> unless_zero(T value) {
   return value == 0 ? std::nullopt : std::optional(value);
 }
 
 int within(int64_t value, int least, int most, std::string_view name);
-int thread_count(int threads);
-
-ModelRequest model_request(const voxport_model* given, std::string_view default_name = {});
-RunOptions run_options(const voxport_run_options* given);
 
 }  // namespace voxport::c

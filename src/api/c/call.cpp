@@ -54,11 +54,11 @@ voxport_status status_of(const std::exception& failure) {
   return VOXPORT_FAILED;
 }
 
-Call::Call(const voxport_callbacks* callbacks) : callbacks_(read_struct(callbacks, "voxport_callbacks")) {}
+ApiCall::ApiCall(const voxport_callbacks* callbacks) : callbacks_(read_struct(callbacks, "voxport_callbacks")) {}
 
 // It throws nothing of the caller's, since the work may be inside a C library or a destructor.
 template <class Callback, class... Arguments>
-void Call::tell(Callback callback, Arguments... arguments) const {
+void ApiCall::tell(Callback callback, Arguments... arguments) const {
   if (callback == nullptr || stopped_) return;
   signals_.pause();
   try {
@@ -70,27 +70,27 @@ void Call::tell(Callback callback, Arguments... arguments) const {
   signals_.resume();
 }
 
-void Call::run_posted_tasks() const {
+void ApiCall::run_posted_tasks() const {
   if (!on_callers_thread()) return;
   for (const Mailbox::PostedTask& task : mailbox_.take()) task();
 }
 
-void Call::tell_in_turn(Mailbox::PostedTask task) const {
+void ApiCall::tell_in_turn(Mailbox::PostedTask task) const {
   mailbox_.post(std::move(task));
   run_posted_tasks();
 }
 
-void Call::note(std::string_view message) {
+void ApiCall::note(std::string_view message) {
   tell_in_turn([this, text = std::string(message)] { tell(callbacks_.note, text.c_str()); });
 }
 
-void Call::progress(std::string_view task, double done, double total, Unit unit) {
+void ApiCall::progress(std::string_view task, double done, double total, Unit unit) {
   if (callbacks_.progress == nullptr) return;
   tell_in_turn(
       [=, this, name = std::string(task)] { tell(callbacks_.progress, name.c_str(), done, total, name_of(unit)); });
 }
 
-bool Call::cancelled() const {
+bool ApiCall::cancelled() const {
   if (on_callers_thread() && std::chrono::steady_clock::now() >= next_poll_) {
     run_posted_tasks();
     tell(callbacks_.poll);
@@ -99,31 +99,31 @@ bool Call::cancelled() const {
   return stopped_;
 }
 
-void Call::send(size_t index, const voxport_segment& segment) const {
+void ApiCall::send(size_t index, const voxport_segment& segment) const {
   tell(callbacks_.segment, index, &segment);
   settle();
 }
 
-void Call::send(size_t index, std::string_view audio) const {
+void ApiCall::send(size_t index, std::string_view audio) const {
   mailbox_.post(
       [this, index, bytes = std::string(audio)] { tell(callbacks_.audio, index, bytes.data(), bytes.size()); });
   settle();
 }
 
-void Call::send(size_t index, const voxport_outcome& outcome) const {
+void ApiCall::send(size_t index, const voxport_outcome& outcome) const {
   run_posted_tasks();
   tell(callbacks_.finished, index, &outcome);
   settle();
 }
 
-void Call::settle() const {
+void ApiCall::settle() const {
   run_posted_tasks();
   if (stopped_) throw Error(ErrorKind::cancelled, "cancelled");
 }
 
-voxport_status run_call(const voxport_callbacks* callbacks, const std::function<void(Call&)>& work) {
+voxport_status run_call(const voxport_callbacks* callbacks, const std::function<void(ApiCall&)>& work) {
   try {
-    Call call(callbacks);
+    ApiCall call(callbacks);
     try {
       call.throw_if_cancelled();
       work(call);
@@ -144,9 +144,9 @@ voxport_status run_call(const voxport_callbacks* callbacks, const std::function<
 }
 
 voxport_status run_for_text(const voxport_callbacks* callbacks, char** result,
-                            const std::function<std::string(Call&)>& work) {
+                            const std::function<std::string(ApiCall&)>& work) {
   clear(result);
-  return run_call(callbacks, [&](Call& call) {
+  return run_call(callbacks, [&](ApiCall& call) {
     std::string text = work(call);
     call.settle();
     hand_over_text(std::move(text), result);

@@ -22,9 +22,9 @@ class BadInput : public Error {
 voxport_status status_of(const std::exception& failure);
 
 // The work may use it from any thread, but the callbacks are called on the caller's alone.
-class Call final : public Monitor {
+class ApiCall final : public Monitor {
  public:
-  explicit Call(const voxport_callbacks* callbacks);
+  explicit ApiCall(const voxport_callbacks* callbacks);
 
   void note(std::string_view message) override;
   void progress(std::string_view task, double done, double total, Unit unit) override;
@@ -55,9 +55,9 @@ class Call final : public Monitor {
   mutable std::chrono::steady_clock::time_point next_poll_;
 };
 
-voxport_status run_call(const voxport_callbacks* callbacks, const std::function<void(Call&)>& work);
+voxport_status run_call(const voxport_callbacks* callbacks, const std::function<void(ApiCall&)>& work);
 // The same for work whose result is a string. `result` may be null.
 voxport_status run_for_text(const voxport_callbacks* callbacks, char** result,
-                            const std::function<std::string(Call&)>& work);
+                            const std::function<std::string(ApiCall&)>& work);
 
 }  // namespace voxport::c

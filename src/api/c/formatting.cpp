@@ -1,6 +1,7 @@
 // Writing a transcript that the caller may have made, and which is therefore checked like a file.
 #include "api/c/arguments.h"
 #include "api/c/call.h"
+#include "api/c/options.h"
 #include "base/files/text_file.h"
 #include "pipeline/transcribe/transcript_format.h"
 
@@ -54,23 +55,13 @@ Transcript transcript_of(const voxport_transcript& given) {
   return transcript;
 }
 
-SubtitleOptions subtitle_options(const voxport_subtitle_options& given) {
-  const SubtitleOptions usual;
-  const SubtitleOptions options{unless_zero(given.line_width).value_or(usual.line_width),
-                                unless_zero(given.cue_lines).value_or(usual.lines),
-                                unless_zero(given.cue_seconds).value_or(usual.seconds)};
-  options.check();
-  return options;
-}
-
 }  // namespace
 
 voxport_status voxport_format_transcript(const voxport_transcript* transcript, const char* format,
                                          const voxport_subtitle_options* options, char** text) {
-  return run_for_text(nullptr, text, [&](Call&) {
+  return run_for_text(nullptr, text, [&](ApiCall&) {
     required(text, "text");
     return render(transcript_of(read_struct(required(transcript, "transcript"), "voxport_transcript")),
-                  parse_transcript_format(required(format, "format")),
-                  subtitle_options(read_struct(options, "voxport_subtitle_options")));
+                  parse_transcript_format(required(format, "format")), options_of(options));
   });
 }

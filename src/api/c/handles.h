@@ -28,4 +28,19 @@ std::shared_ptr<const Model> model_of(const void* handle) {
   return *wanted;
 }
 
+// A model for the length of one call, which leaves none of its work running: the host may exit next, and OpenVINO
+// crashes if it is running then.
+class ModelInUse {
+ public:
+  explicit ModelInUse(voxport_transcriber* handle) : model_(model_of<SpeechToText>(handle)) {}
+  ModelInUse(const ModelInUse&) = delete;
+  ModelInUse& operator=(const ModelInUse&) = delete;
+  ~ModelInUse() { model_->wait_for_unwanted(); }
+
+  const SpeechToText* operator->() const { return model_.get(); }
+
+ private:
+  std::shared_ptr<const SpeechToText> model_;
+};
+
 }  // namespace voxport::c

@@ -4,6 +4,7 @@
 #include "api/c/arguments.h"
 #include "api/c/call.h"
 #include "api/c/handles.h"
+#include "api/c/options.h"
 #include "api/c/results.h"
 #include "base/files/text_file.h"
 
@@ -11,32 +12,6 @@ using namespace voxport;
 using namespace voxport::c;
 
 namespace {
-
-SpeakOptions speak_options(const voxport_speak_options& given) {
-  const CodeOptions codes{.first = {optional_of(given.temperature), optional_of(given.top_k), optional_of(given.top_p)},
-                          .others = {optional_of(given.subtalker_temperature), optional_of(given.subtalker_top_k),
-                                     optional_of(given.subtalker_top_p)},
-                          .repetition_penalty = optional_of(given.repetition_penalty),
-                          .max_frames = optional_of(given.max_frames),
-                          .streaming_text = given.streaming_text != 0};
-  SpeakOptions options{.synthesis = {.voice = text_of(given.voice),
-                                     .voice_file = text_of(given.voice_file),
-                                     .language = parse_language(text_of(given.language)),
-                                     .speed = unless_zero(given.speed).value_or(1),
-                                     .threshold = optional_of(given.threshold),
-                                     .min_length_ratio = optional_of(given.min_length_ratio),
-                                     .max_length_ratio = optional_of(given.max_length_ratio),
-                                     .instruction = text_of(given.instruction),
-                                     .voice_text = text_of(given.voice_text),
-                                     .codes = codes},
-                       .seed = given.seed};
-  if (!options.synthesis.voice.empty() && !options.synthesis.voice_file.empty()) {
-    fail_usage("give either voice or voice_file, not both");
-  }
-  if (!text_of(given.format).empty()) set_speech_format(options, given.format);
-  if (!text_of(given.lexicon).empty()) options.lexicon = Lexicon::read(given.lexicon);
-  return options;
-}
 
 std::string spoken_text(const char* given) {
   try {
@@ -49,15 +24,17 @@ std::string spoken_text(const char* given) {
 }
 
 // The texts of one call, which are all checked before the first is spoken.
-class Reading {
+class TextBatch {
  public:
-  Reading(voxport_speaker* speaker, const char* const* texts, const char* const* paths, size_t count,
-          const voxport_speak_options* options)
+  TextBatch(voxport_speaker* speaker, const char* const* texts, const char* const* paths, size_t count,
+            const voxport_speak_options* options)
       : model_(model_of<TextToSpeech>(speaker)),
         texts_(count == 0 ? texts : required(texts, "texts")),
         paths_(paths),
-        given_(read_struct(options, "voxport_speak_options")),
-        options_(speak_options(given_)) {
+        given_(named_options_of(options)) {
+    SpeakCallOptions all = speak_call_options().read(given_);
+    options_ = std::move(all.speak);
+    skip_if_done_ = all.skip_if_done;
     model_->check(options_);
     std::set<fs::path> taken;
     for (size_t index = 0; index < count; ++index) {
@@ -70,13 +47,13 @@ class Reading {
     }
   }
 
-  voxport_speech* speak(size_t index, Call& call, Results& results) {
+  voxport_speech* speak(size_t index, ApiCall& call, Results& results) {
     const std::string text = spoken_text(texts_[index]);
     std::string bytes;
     SpeakReport report;
     if (paths_ != nullptr) {
       choose_format(paths_[index]);
-      report = model_->speak(text, options_, SpeechFile{paths_[index], given_.skip_if_done != 0}, call);
+      report = model_->speak(text, options_, SpeechFile{paths_[index], skip_if_done_}, call);
     } else if (call.wants_audio()) {
       report = model_->speak(text, options_, ByteSink{.append = [&](std::string_view more) { call.send(index, more); }},
                              call);
@@ -93,37 +70,39 @@ class Reading {
  private:
   void refuse_to_replace_inputs(const fs::path& path) const {
     std::error_code absent;
-    for (const char* input : {given_.voice_file, given_.lexicon}) {
-      if (fs::equivalent(path, text_of(input), absent)) fail_usage("the output {} is also an input", path);
+    for (const fs::path& input : files_named_by(options_)) {
+      if (fs::equivalent(path, input, absent)) fail_usage("the output {} is also an input", path);
     }
   }
 
   void choose_format(const fs::path& path) {
-    if (!text_of(given_.format).empty()) return;
+    if (given_.contains("format")) return;
     set_speech_format(options_, path.has_extension() ? path.extension().string().substr(1) : "wav");
   }
 
   std::shared_ptr<const TextToSpeech> model_;
   const char* const* texts_;
   const char* const* paths_;
-  voxport_speak_options given_;
+  NamedOptions given_;
   SpeakOptions options_;
+  bool skip_if_done_;
 };
 
 }  // namespace
 
 voxport_status voxport_speaker_sample_rate(voxport_speaker* speaker, int* sample_rate) {
   clear(sample_rate);
-  return run_call(
-      nullptr, [&](Call&) { *required(sample_rate, "sample_rate") = model_of<TextToSpeech>(speaker)->sample_rate(); });
+  return run_call(nullptr, [&](ApiCall&) {
+    *required(sample_rate, "sample_rate") = model_of<TextToSpeech>(speaker)->sample_rate();
+  });
 }
 
 voxport_status voxport_speaker_voices(voxport_speaker* speaker, char*** voices) {
   clear(voices);
-  return run_call(nullptr, [&](Call&) {
+  return run_call(nullptr, [&](ApiCall&) {
     required(voices, "voices");
     Results results;
-    *voices = results.hand_over(results.list(model_of<TextToSpeech>(speaker)->voices()));
+    *voices = results.hand_over(results.list(model_of<TextToSpeech>(speaker)->capabilities().voices));
   });
 }
 
@@ -131,13 +110,13 @@ voxport_status voxport_speak(voxport_speaker* speaker, const char* text, const c
                              const voxport_speak_options* options, const voxport_callbacks* callbacks,
                              voxport_speech** speech) {
   clear(speech);
-  return run_call(callbacks, [&](Call& call) {
+  return run_call(callbacks, [&](ApiCall& call) {
     if (path == nullptr && !call.wants_audio() && speech == nullptr) {
       fail_usage("the audio has nowhere to go: give a path, an audio callback or a place for the speech");
     }
     Results results;
     voxport_speech* spoken =
-        Reading(speaker, &text, path == nullptr ? nullptr : &path, 1, options).speak(0, call, results);
+        TextBatch(speaker, &text, path == nullptr ? nullptr : &path, 1, options).speak(0, call, results);
     call.settle();
     if (speech != nullptr) *speech = results.hand_over(spoken);
   });
@@ -146,14 +125,14 @@ voxport_status voxport_speak(voxport_speaker* speaker, const char* text, const c
 voxport_status voxport_speak_batch(voxport_speaker* speaker, const char* const* texts, const char* const* paths,
                                    size_t count, const voxport_speak_options* options,
                                    const voxport_callbacks* callbacks) {
-  return run_call(callbacks, [&](Call& call) {
-    Reading reading(speaker, texts, paths, count, options);
+  return run_call(callbacks, [&](ApiCall& call) {
+    TextBatch batch(speaker, texts, paths, count, options);
     for (size_t index = 0; index < count; ++index) {
       call.throw_if_cancelled();
       Results results;
       voxport_outcome outcome{.size = sizeof outcome, .error = ""};
       try {
-        outcome.speech = reading.speak(index, call, results);
+        outcome.speech = batch.speak(index, call, results);
       } catch (const std::runtime_error& failure) {
         outcome.status = status_of(failure);
         if (outcome.status == VOXPORT_USAGE) throw;
@@ -166,11 +145,9 @@ voxport_status voxport_speak_batch(voxport_speaker* speaker, const char* const* 
 
 voxport_status voxport_save_voice(voxport_speaker* speaker, const char* path, const voxport_speak_options* options,
                                   const voxport_callbacks* callbacks) {
-  return run_call(callbacks, [&](Call& call) {
+  return run_call(callbacks, [&](ApiCall& call) {
     const auto model = model_of<TextToSpeech>(speaker);
     const fs::path file = required_path(path, "path");
-    const SpeakOptions voice = speak_options(read_struct(options, "voxport_speak_options"));
-    model->check(voice);
-    model->save_voice(voice, file, call);
+    model->save_voice(speak_call_options().read(named_options_of(options)).speak, file, call);
   });
 }

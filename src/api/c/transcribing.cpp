@@ -4,35 +4,20 @@
 #include "api/c/arguments.h"
 #include "api/c/call.h"
 #include "api/c/handles.h"
+#include "api/c/options.h"
 #include "api/c/results.h"
 #include "api/json.h"
 #include "base/os/pipe.h"
 #include "pipeline/jobs/input_files.h"
 #include "text/lists/hotword_list.h"
+#include "text/unicode/language.h"
 
 using namespace voxport;
 using namespace voxport::c;
 
 namespace {
 
-constexpr int kMostChannels = 1024;
-
-// A model for the length of one call, which leaves none of its work running: the host may exit next, and OpenVINO
-// crashes if it is running then.
-class ModelInUse {
- public:
-  explicit ModelInUse(voxport_transcriber* handle) : model_(model_of<SpeechToText>(handle)) {}
-  ModelInUse(const ModelInUse&) = delete;
-  ModelInUse& operator=(const ModelInUse&) = delete;
-  ~ModelInUse() { model_->wait_for_unwanted(); }
-
-  const SpeechToText* operator->() const { return model_.get(); }
-
- private:
-  std::shared_ptr<const SpeechToText> model_;
-};
-
-AudioOptions audio_options(const voxport_recording& given) {
+AudioOptions audio_options_of(const voxport_recording& given) {
   static_assert(kEachChannel == VOXPORT_EACH_CHANNEL);
   AudioOptions options{.channel = within(given.channel, kEachChannel, kMostChannels, "channel"),
                        .raw_channels = std::max(within(given.channels, 0, kMostChannels, "channels"), 1)};
@@ -66,7 +51,7 @@ class Recordings {
     if (sources != 1) fail_usage("expected one of path, descriptor, bytes and samples, found {}", sources);
     if (!(given.offset >= 0 && given.duration >= 0)) fail_usage("offset and duration are seconds, 0 or more");
     const std::string name = !text_of(given.name).empty() ? given.name : !path.empty() ? path : place;
-    Recording recording = open_later(given, name, {given.offset, unless_zero(given.duration)}, audio_options(given));
+    Recording recording = open_later(given, name, {given.offset, unless_zero(given.duration)}, audio_options_of(given));
     recording.name = name;
     recording.language_hint = parse_language_tag(text_of(given.language));
     return recording;
@@ -90,31 +75,18 @@ class Recordings {
   std::vector<Recording> all_;
 };
 
-TranscribeOptions transcribe_options(const voxport_transcribe_options& given) {
-  return {.recognition = {.language = parse_language_tag(text_of(given.language)),
-                          .translate = given.translate != 0,
-                          .itn = given.itn != 0,
-                          .prompt = text_of(given.prompt),
-                          .word_times = given.word_times != 0,
-                          .beam_size = std::max(within(given.beam_size, 0, 1024, "beam_size"), 1),
-                          .hotwords = list_of(given.hotwords),
-                          .temperature = optional_of(given.temperature),
-                          .timestamps = given.no_timestamps == 0},
-          .vad = given.no_vad == 0,
-          .max_seconds = given.max_seconds};
-}
-
 void transcribe(voxport_transcriber* transcriber, const voxport_recording* recordings, size_t count,
-                const voxport_transcribe_options* options, Call& call, std::function<void(TranscribeResult)> finished) {
+                const voxport_transcribe_options* options, ApiCall& call,
+                std::function<void(TranscribeResult)> finished) {
   const ModelInUse model(transcriber);
-  const voxport_transcribe_options given = read_struct(options, "voxport_transcribe_options");
-  TranscribeListener listener{.finished = std::move(finished), .keeps_segments = given.stream_only == 0};
+  const TranscribeCallOptions given = transcribe_call_options().read(named_options_of(options));
+  TranscribeListener listener{.finished = std::move(finished), .keeps_segments = !given.stream_only};
   if (call.wants_segments()) {
     listener.segments_ready = [&](size_t index, const Transcript& part) {
       for (const Segment& segment : part.segments) call.send(index, *Results().segment(segment));
     };
   }
-  model->transcribe(Recordings(recordings, count).all(), transcribe_options(given), call, listener);
+  model->transcribe(Recordings(recordings, count).all(), given.transcribe, call, listener);
 }
 
 voxport_status status_of(Fault fault) {
@@ -128,7 +100,7 @@ voxport_status voxport_transcribe(voxport_transcriber* transcriber, const voxpor
                                   const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
                                   voxport_transcript** transcript) {
   clear(transcript);
-  return run_call(callbacks, [&](Call& call) {
+  return run_call(callbacks, [&](ApiCall& call) {
     TranscribeResult result;
     transcribe(transcriber, recording, 1, options, call, [&](TranscribeResult only) { result = std::move(only); });
     if (status_of(result.fault) == VOXPORT_BAD_INPUT) throw BadInput(result.error);
@@ -142,7 +114,7 @@ voxport_status voxport_transcribe(voxport_transcriber* transcriber, const voxpor
 voxport_status voxport_transcribe_batch(voxport_transcriber* transcriber, const voxport_recording* recordings,
                                         size_t count, const voxport_transcribe_options* options,
                                         const voxport_callbacks* callbacks) {
-  return run_call(callbacks, [&](Call& call) {
+  return run_call(callbacks, [&](ApiCall& call) {
     transcribe(transcriber, recordings, count, options, call, [&](const TranscribeResult& result) {
       Results results;
       const voxport_outcome outcome{
@@ -158,16 +130,16 @@ voxport_status voxport_transcribe_batch(voxport_transcriber* transcriber, const 
 voxport_status voxport_evaluate(voxport_transcriber* transcriber, const char* manifest,
                                 const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
                                 char** json) {
-  return run_for_text(callbacks, json, [&](Call& call) {
+  return run_for_text(callbacks, json, [&](ApiCall& call) {
     required(json, "json");
     const ModelInUse model(transcriber);
-    const TranscribeOptions how = transcribe_options(read_struct(options, "voxport_transcribe_options"));
+    const TranscribeOptions how = transcribe_call_options().read(named_options_of(options)).transcribe;
     return to_json(model->evaluate(read_manifest(required_path(manifest, "manifest"), call), how, call));
   });
 }
 
 voxport_status voxport_list_recordings(const char* path, char** json) {
-  return run_for_text(nullptr, json, [&](Call&) {
+  return run_for_text(nullptr, json, [&](ApiCall&) {
     required(json, "json");
     return to_json(list_recordings(required_path(path, "path")));
   });
@@ -175,7 +147,7 @@ voxport_status voxport_list_recordings(const char* path, char** json) {
 
 voxport_status voxport_read_hotwords(const char* file_or_words, char*** hotwords) {
   clear(hotwords);
-  return run_call(nullptr, [&](Call&) {
+  return run_call(nullptr, [&](ApiCall&) {
     required(hotwords, "hotwords");
     Results results;
     *hotwords = results.hand_over(results.list(read_hotwords(required(file_or_words, "file_or_words"))));

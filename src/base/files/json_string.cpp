@@ -22,4 +22,10 @@ std::string json_string(std::string_view bytes) {
   return text + '"';
 }
 
+std::string json_strings(std::span<const std::string> texts) {
+  std::vector<std::string> quoted;
+  for (const std::string& text : texts) quoted.push_back(json_string(text));
+  return fmt("[{}]", join(quoted));
+}
+
 }  // namespace voxport

@@ -1,9 +1,9 @@
 // `voxport eval`.
 #include <algorithm>
 
+#include "api/speech_to_text.h"
 #include "cli/commands/commands.h"
 #include "cli/model_flags.h"
-#include "cli/recognition_flags.h"
 #include "cli/reports.h"
 
 namespace voxport {
@@ -14,22 +14,21 @@ class Eval final : public Command {
   void declare(Flags& flags) override {
     flags.text("MANIFEST", "", manifest_, "JSON, CSV or TSV with audio_filepath and text").required();
     flags.toggle("--json", json_, "Print JSON");
-    declare_model(flags, model_, kDefaultRecognitionModel);
-    recognition_.declare(flags);
-    run_.declare(flags);
-    run_.declare_workers(flags);
-    declare_source(flags, model_);
+    model_.declare_name(flags, kDefaultRecognitionModel);
+    flags.options(transcribe_options(), options_, {"word_times"});
+    model_.declare_run(flags);
+    model_.declare_source(flags, {"vocoder"});
   }
 
   void run(Console& console) override {
-    const RunOptions run = run_.options();
-    const TranscribeOptions options = recognition_.options();
+    const RunOptions run = model_.run_options();
+    const TranscribeOptions options = transcribe_options().read(with_hotwords_read(options_));
     const std::vector<ManifestItem> items = read_manifest(manifest_, console);
     std::error_code unreadable;
     require(std::ranges::any_of(items, [&](const ManifestItem& item) { return fs::exists(item.file, unreadable); }),
             "none of the recordings in {} exists; the first would be {}", manifest_, items[0].file);
 
-    const SpeechToText model(model_, run, console);
+    const SpeechToText model(model_.request(), run, console);
     const Evaluation evaluation = model.evaluate(items, options, console);
     for (const EvaluatedItem& item : evaluation.items) {
       if (!item.error.empty()) console.error(item.error);
@@ -40,9 +39,8 @@ class Eval final : public Command {
  private:
   std::string manifest_;
   bool json_ = false;
-  ModelRequest model_;
-  RecognitionFlags recognition_;
-  RunFlags run_;
+  NamedOptions options_;
+  ModelFlags model_;
 };
 
 }  // namespace

@@ -14,11 +14,11 @@ class Inspect final : public Command {
     flags.text("MODEL", "", model_.name, kModelHelp).required();
     flags.toggle("--tensors", tensors_, "List every tensor");
     flags.toggle("--json", json_, "Print JSON");
-    declare_source(flags, model_);
+    model_.declare_source(flags, {"vocoder"});
   }
 
   void run(Console& console) override {
-    const Inspection inspection = inspect_model(model_, console);
+    const Inspection inspection = inspect_model(model_.request(), console);
     console.print(json_ ? to_json(inspection) : inspection_report(inspection, tensors_));
     for (const std::string& warning : inspection.facts.warnings) {
       inspection.family.empty() ? console.error(warning) : console.note(warning);
@@ -26,7 +26,7 @@ class Inspect final : public Command {
   }
 
  private:
-  ModelRequest model_;
+  ModelFlags model_;
   bool tensors_ = false;
   bool json_ = false;
 };

@@ -11,16 +11,16 @@ class List final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.toggle("--json", json_, "Print JSON");
-    declare_cache(flags, hub_);
+    flags.option(*hub_options().find("cache_dir"), hub_);
   }
 
   void run(Console& console) override {
-    const std::vector<CachedModel> models = cached_models(hub_);
+    const std::vector<CachedModel> models = cached_models(hub_options().read(hub_));
     console.print(json_ ? to_json(models) : cache_report(models));
   }
 
  private:
-  HubOptions hub_;
+  NamedOptions hub_;
   bool json_ = false;
 };
 
@@ -28,40 +28,44 @@ class Pull final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.list("MODEL", "", names_, "Short names or hub ids").many().required();
-    declare_hub(flags, model_);
+    model_.declare_source(flags, {"base", "vocoder"});
   }
 
   void run(Console& console) override {
     for (const std::string& name : names_) {
       model_.name = name;
-      attempt(console, [&] { console.print(fmt("{}\n", pull_model(model_, console))); });
+      attempt(console, [&] { console.print(fmt("{}\n", pull_model(model_.request(), console))); });
     }
   }
 
  private:
   std::vector<std::string> names_;
-  ModelRequest model_;
+  ModelFlags model_;
 };
 
 class Remove final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.list("MODEL", "", names_, "Short names or hub ids").many().required();
-    flags.text("--revision", "NAME", model_.revision, "Only this branch, tag or commit").group("HUB");
-    declare_cache(flags, model_.hub);
+    Option revision = *source_options().find("revision");
+    revision.default_in_words = "all";
+    flags.option(revision, model_.source);
+    flags.option(*hub_options().find("cache_dir"), model_.source);
   }
 
   void run(Console& console) override {
     for (const std::string& name : names_) {
       console.throw_if_cancelled();
       model_.name = name;
-      attempt(console, [&] { console.note(fmt("Removed {}, freeing {}.", name, format_bytes(remove_model(model_)))); });
+      attempt(console, [&] {
+        console.note(fmt("Removed {}, freeing {}.", name, format_bytes(remove_model(model_.request()))));
+      });
     }
   }
 
  private:
   std::vector<std::string> names_;
-  ModelRequest model_;
+  ModelFlags model_;
 };
 
 }  // namespace

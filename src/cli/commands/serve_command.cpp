@@ -21,6 +21,53 @@ std::string describe(const ServedModels& models) {
   return join(parts);
 }
 
+// As they are typed.
+struct ServerNumbers {
+  int port = ServerOptions().port;
+  std::optional<int64_t> upload_megabytes;
+  std::optional<int64_t> disk_megabytes;
+};
+
+const OptionTable<ServerNumbers>& number_options() {
+  using Options = ServerNumbers;
+  const auto megabytes = [](uint64_t bytes) { return fmt("{}", bytes / kMegabyte); };
+  static const auto table =
+      OptionTable<Options>{
+          option("port", &Options::port, "0 takes any that is free").range(0, 65535).heading("Access"),
+          option("max_upload", &Options::upload_megabytes, "The size of an upload")
+              .range(1, 1e6)
+              .placeholder("MB")
+              .by_default(megabytes(ServerLimits().upload_bytes)),
+          option("max_disk", &Options::disk_megabytes, "The size of all uploads at once")
+              .range(1, 1e9)
+              .placeholder("MB")
+              .by_default(megabytes(ServerLimits().disk_bytes)),
+      }
+          .heading("Limits");
+  return table;
+}
+
+const OptionTable<ServerLimits>& limit_options() {
+  using Options = ServerLimits;
+  static const auto table =
+      OptionTable<Options>{
+          option("max_duration", &Options::audio_seconds, "The length of an upload's audio")
+              .range(1, 1e7)
+              .placeholder("SECONDS"),
+          option("max_text", &Options::text_characters, "The characters of a text to speak").range(1, 1e7),
+          option("max_requests", &Options::requests, "Requests that upload, wait or run at once").range(1, 1e4),
+          option("idle_timeout", &Options::idle_seconds, "How long a client may send or read nothing")
+              .range(1, 86'400)
+              .placeholder("SECONDS"),
+          option("keep_alive", &Options::keep_alive_seconds,
+                 "How often a client that waits for a transcript is sent a blank line")
+              .range(1, 86'400)
+              .placeholder("SECONDS"),
+      }
+          .heading("Limits");
+  return table;
+}
+
 class Serve final : public Command {
  public:
   void declare(Flags& flags) override {
@@ -28,16 +75,15 @@ class Serve final : public Command {
                fmt("{}; may be repeated [{} and {}]", kModelHelp, kDefaultRecognitionModel, kDefaultSynthesisModel));
     flags.list("--voice", "NAME=FILE", voices_, "A voice file that requests can ask for by name; may be repeated");
     declare_access(flags);
-    declare_limits(flags);
-    run_.declare(flags);
-    run_.declare_workers(flags);
-    declare_vocoder(flags, source_);
-    declare_source(flags, source_);
+    flags.options(number_options(), numbers_);
+    flags.options(limit_options(), limits_);
+    model_.declare_run(flags);
+    model_.declare_source(flags);
   }
 
   void run(Console& console) override {
     const ServerOptions options = server_options();
-    const RunOptions run_options = run_.options();
+    const RunOptions run_options = model_.run_options();
     if (const auto warning = check_access(options)) console.note(*warning);
     ServedModels models = load(run_options, console);
     const std::string served = describe(models);
@@ -49,35 +95,15 @@ class Serve final : public Command {
  private:
   void declare_access(Flags& flags) {
     flags.text("--host", "ADDRESS", options_.host, fmt("Where to listen; 0.0.0.0 is everywhere [{}]", options_.host))
-        .group("ACCESS");
-    flags.integer("--port", "N", port_, fmt("0 takes any that is free [{}]", options_.port))
-        .within(0, 65535)
-        .group("ACCESS");
-    flags.text("--api-key", "KEY", key_, "What clients must send as a bearer token [VOXPORT_API_KEY]").group("ACCESS");
+        .heading("Access");
+    flags.text("--api-key", "KEY", key_, "What clients must send as a bearer token [VOXPORT_API_KEY]")
+        .heading("Access");
     flags.list("--allow-host", "NAME", options_.allowed_hosts, "A further name to answer to, or *; may be repeated")
-        .group("ACCESS");
+        .heading("Access");
     flags
         .list("--allow-origin", "ORIGIN", options_.allowed_origins,
               "A site whose pages may call, or *; may be repeated")
-        .group("ACCESS");
-  }
-
-  void declare_limits(Flags& flags) {
-    const auto limit = [&](const char* name, const char* kind, std::optional<int64_t>& field, const char* help,
-                           double usual, int64_t most) {
-      flags.integer(name, kind, field, fmt("{} [{:.0f}]", help, usual)).within(1, most).group("LIMITS");
-    };
-    const ServerLimits& usual = options_.limits;
-    limit("--max-upload", "MB", megabytes_, "The size of an upload",
-          static_cast<double>(usual.upload_bytes) / kMegabyte, 1'000'000);
-    limit("--max-disk", "MB", disk_megabytes_, "The size of all uploads at once",
-          static_cast<double>(usual.disk_bytes) / kMegabyte, 1'000'000'000);
-    limit("--max-duration", "SECONDS", seconds_, "The length of its audio", usual.audio_seconds, 10'000'000);
-    limit("--max-text", "N", characters_, "The characters of a text to speak", usual.text_characters, 10'000'000);
-    limit("--max-requests", "N", requests_, "Requests that upload, wait or run at once", usual.requests, 10'000);
-    limit("--idle-timeout", "SECONDS", idle_, "How long a client may send or read nothing", usual.idle_seconds, 86'400);
-    limit("--keep-alive", "SECONDS", quiet_, "How often a client that waits for a transcript is sent a blank line",
-          usual.keep_alive_seconds, 86'400);
+        .heading("Access");
   }
 
   ServerOptions server_options() const {
@@ -85,22 +111,19 @@ class Serve final : public Command {
     if (key_ && key_->empty()) fail_usage("--api-key is empty");
     ServerOptions options = options_;
     options.api_key = key_.value_or(environment("VOXPORT_API_KEY").value_or(""));
-    if (port_) options.port = static_cast<int>(*port_);
-    if (megabytes_) options.limits.upload_bytes = *megabytes_ * kMegabyte;
-    if (disk_megabytes_ && megabytes_ > disk_megabytes_) fail_usage("--max-disk may not be less than --max-upload");
-    options.limits.disk_bytes = disk_megabytes_ ? *disk_megabytes_ * kMegabyte
-                                                : std::max(options.limits.disk_bytes, options.limits.upload_bytes);
-    options.limits.upload_bytes = std::min(options.limits.upload_bytes, options.limits.disk_bytes);
-    if (seconds_) options.limits.audio_seconds = static_cast<double>(*seconds_);
-    if (characters_) options.limits.text_characters = static_cast<int>(*characters_);
-    if (requests_) options.limits.requests = static_cast<int>(*requests_);
-    if (idle_) options.limits.idle_seconds = static_cast<double>(*idle_);
-    if (quiet_) options.limits.keep_alive_seconds = static_cast<double>(*quiet_);
+    const auto [port, upload, disk] = number_options().read(numbers_);
+    options.port = port;
+    ServerLimits& limits = options.limits = limit_options().read(limits_);
+    if (disk && upload > disk) fail_usage("--max-disk may not be less than --max-upload");
+    if (upload) limits.upload_bytes = *upload * kMegabyte;
+    limits.disk_bytes = disk ? *disk * kMegabyte : std::max(limits.disk_bytes, limits.upload_bytes);
+    limits.upload_bytes = std::min(limits.upload_bytes, limits.disk_bytes);
     return options;
   }
 
   ServedModels load(const RunOptions& options, Console& console) const {
-    if (names_.size() != 1 && !(source_.base.empty() && source_.revision.empty())) {
+    const ModelRequest source = model_.request();
+    if (names_.size() != 1 && !(source.base.empty() && source.revision.empty())) {
       fail_usage("--base and --revision are for a server of one model; export the model to serve it among others");
     }
     const std::vector<NamedVoice> voices = named_voices();
@@ -118,7 +141,7 @@ class Serve final : public Command {
   }
 
   std::vector<ModelRequest> requests_for(const std::vector<std::string>& names) const {
-    std::vector<ModelRequest> requests(names.size(), source_);
+    std::vector<ModelRequest> requests(names.size(), model_.request());
     for (size_t i = 0; i < names.size(); ++i) requests[i].name = names[i];
     return requests;
   }
@@ -135,18 +158,11 @@ class Serve final : public Command {
 
   std::vector<std::string> names_;
   std::vector<std::string> voices_;
-  ModelRequest source_;
-  RunFlags run_;
+  ModelFlags model_;
   ServerOptions options_;
   std::optional<std::string> key_;
-  std::optional<int64_t> port_;
-  std::optional<int64_t> megabytes_;
-  std::optional<int64_t> disk_megabytes_;
-  std::optional<int64_t> seconds_;
-  std::optional<int64_t> characters_;
-  std::optional<int64_t> requests_;
-  std::optional<int64_t> idle_;
-  std::optional<int64_t> quiet_;
+  NamedOptions numbers_;
+  NamedOptions limits_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/model_flags.h"
 #include "cli/reports.h"
+#include "cli/spelling.h"
 
 namespace voxport {
 namespace {
@@ -14,8 +15,8 @@ std::string text_report(const Verification& verification) {
     text += fmt("{}\n{}{}\n", name_of(variant.precision), text_table(outputs_table(variant)),
                 text_table(summary_table(variant)));
   }
-  for (const Finding& note : verification.notes) text += printable(fmt("Note: {}\n", note.text()));
-  for (const Finding& fault : verification.faults) text += printable(fmt("Fault: {}\n", fault.text()));
+  for (const Finding& note : verification.notes) text += printable(fmt("Note: {}\n", with_flags(note.text())));
+  for (const Finding& fault : verification.faults) text += printable(fmt("Fault: {}\n", with_flags(fault.text())));
   return text + (verification.passed() ? "Passed.\n" : "Failed.\n");
 }
 
@@ -23,41 +24,22 @@ class Verify final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.text("BUNDLE", "", model_.name, "A bundle, or a checkpoint or hub id for its tuned build").required();
-    flags.text("--against", "MODEL", against_, "The bundle's checkpoint [the one that it was exported from]");
-    flags.list("--audio", "FILE|DIR", audio_, "Recordings to compare on [a built-in sample]").many();
-    flags.list("--text", "TEXT", texts_, "For a model that speaks; may be repeated [built in]");
-    flags.path("--expected", "FILE.npz", expected_,
-               "Inputs and outputs from the makers' code, named as the graphs' are");
-    flags.text("--max-drift", "PERCENT", max_drift_, "Fail if more of the words than this differ from fp32's");
-    flags.path("--report", "FILE.html", report_, "Write a page with the error by layer, the plan and the transcripts");
+    flags.options(verify_request_options(), options_);
     flags.toggle("--json", json_, "Print JSON");
-    run_.declare(flags);
-    declare_vocoder(flags, model_);
-    declare_source(flags, model_);
+    model_.declare_run(flags, "workers");
+    model_.declare_source(flags);
   }
 
   void run(Console& console) override {
-    const RunOptions run = run_.options();
-    VerifyOptions options{.precision = run.precision,
-                          .engine = run.engine,
-                          .audio = {audio_.begin(), audio_.end()},
-                          .texts = texts_,
-                          .expected = expected_};
-    if (max_drift_) options.max_drift = parse_drift(*max_drift_);
-    const Verification verification = verify_model(model_, against_, options, report_, console);
+    const Verification verification =
+        verify_model(model_.request(), model_.run_options(), verify_request_options().read(options_), console);
     console.print(json_ ? to_json(verification) : text_report(verification));
     verification.require_passed();
   }
 
  private:
-  ModelRequest model_;
-  RunFlags run_;
-  std::string against_;
-  std::vector<std::string> audio_;
-  std::vector<std::string> texts_;
-  fs::path expected_;
-  fs::path report_;
-  std::optional<std::string> max_drift_;
+  ModelFlags model_;
+  NamedOptions options_;
   bool json_ = false;
 };
 

@@ -1,4 +1,4 @@
-// Completions for bash, zsh and fish: commands, flags, the values that a flag's help lists, and paths.
+// Completions for bash, zsh and fish: commands, flags, their choices, and paths.
 #include <algorithm>
 #include <array>
 
@@ -15,18 +15,6 @@ bool takes_path(const FlagGrammar& flag) {
   return std::ranges::any_of(kPathKinds, [&](const char* each) { return kind.find(each) != kind.npos; });
 }
 
-// "a b c", if the help is no more than "a, b or c [default]" or "Any of a,b,c".
-std::string choices_of(const FlagGrammar& flag) {
-  const std::string list =
-      replace_all(replace_all(flag.help.substr(0, flag.help.find(" [")), "Any of ", ""), " or ", ",");
-  std::vector<std::string_view> words = split(list, ',');
-  for (std::string_view& word : words) {
-    word = trim(word);
-    if (word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != word.npos) return {};
-  }
-  return flag.kind.empty() || words.size() < 2 ? "" : join(words, " ");
-}
-
 std::string shell_word(std::string_view text) { return fmt("'{}'", replace_all(text, "'", "'\\''")); }
 
 std::string quoted_commands(const CommandGrammar& program, std::string_view separator) {
@@ -38,7 +26,7 @@ std::string quoted_commands(const CommandGrammar& program, std::string_view sepa
 std::string zsh_function(std::string_view words) { return "_" + replace_all(words, " ", "_"); }
 
 std::string zsh_specifications(const FlagGrammar& flag) {
-  const std::string choices = choices_of(flag);
+  const std::string choices = join(flag.choices, " ");
   const std::string action = takes_path(flag) ? "_files" : choices.empty() ? " " : fmt("({})", choices);
   if (flag.positional) return " \\\n    " + shell_word(fmt("{}:{}:{}", flag.many ? "*" : "", flag.names[0], action));
   const std::string help = replace_all(replace_all(replace_all(flag.help, "[", "\\["), "]", "\\]"), ":", "\\:");
@@ -59,7 +47,7 @@ std::string fish_rule(const FlagGrammar& flag) {
     rule += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
   }
   if (!flag.kind.empty()) rule += takes_path(flag) ? " -r -F" : " -x";
-  if (const std::string choices = choices_of(flag); !choices.empty()) rule += " -a " + shell_word(choices);
+  if (const std::string choices = join(flag.choices, " "); !choices.empty()) rule += " -a " + shell_word(choices);
   return rule + " -d " + shell_word(flag.help);
 }
 
@@ -72,7 +60,7 @@ std::string bash_completions(const CommandGrammar& program) {
     std::vector<std::string> names;
     for (const FlagGrammar& flag : command.grammar->flags) {
       if (flag.positional) continue;
-      const std::string choices = choices_of(flag);
+      const std::string choices = join(flag.choices, " ");
       for (const std::string& name : flag.names) {
         names.push_back(name);
         if (!choices.empty()) value_cases += fmt("      '{}:{}') words='{}' ;;\n", command.words, name, choices);

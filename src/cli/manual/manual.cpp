@@ -65,6 +65,9 @@ std::string manual_page(const CommandGrammar& program) {
     if (!command.grammar->commands.empty()) continue;
     synopses += synopsis(command) + ".br\n";
     sections += fmt(".SS {}\n{}.\n{}", command.words, roff(command.grammar->help), flag_list(*command.grammar));
+    sections += ".PP\nExamples:\n.RS\n.nf\n";
+    for (const std::string& example : command.grammar->examples) sections += roff(example) + '\n';
+    sections += ".fi\n.RE\n";
   }
   return fmt(R"(.TH VOXPORT 1 "" "voxport {}" "User Commands"
 .nh

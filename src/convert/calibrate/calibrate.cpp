@@ -167,7 +167,7 @@ Plan smallest_within_budget(std::vector<Plan> candidates, Trials& trials, Monito
     require(
         next != last,
         "a drift of {:.4g}% cannot be met: with nearly every layer at fp16 ({}), {:.3g}% was reached. Allow more, or "
-        "use --precision fp16 or fp32",
+        "use `precision=fp16` or fp32",
         100 * plan.max_drift, format_bytes(bytes), 100 * plan.drift);
   }
 }
@@ -194,12 +194,12 @@ Plan calibrate(const SourceModel& model, const Layout& layout, const Format& for
 
   Trials trials(model, format, options, *engine, reference, samples, wanted);
   require(trials.words() > 0 || wanted.empty() || !reference.task_check().counts_words,
-          "the fp32 model transcribes no words in the calibration audio; give speech in its language with --calibrate");
+          "the fp32 model transcribes no words in the calibration audio; give speech in its language with `calibrate`");
   if (const double least = 4 / std::max(budget.max_drift, 0.001);
       trials.words() > 0 && static_cast<double>(trials.words()) < least) {
     monitor.note(
         fmt("There are only {} words to calibrate on; for a budget that holds on other speech, give {:.0f} or "
-            "more with --calibrate.",
+            "more with `calibrate`.",
             trials.words(), least));
   }
   plan.layers = costs.measure(monitor);

@@ -148,7 +148,7 @@ Tensor Means::tensor() const {
 
 Plan Plan::read(const fs::path& file) {
   const Config json = Config::parse_json(Bytes::map(file).view(), file.string());
-  require(json["layers"].is_list(), "{} is not a plan, such as --max-drift leaves in a bundle", file);
+  require(json["layers"].is_list(), "{} is not a plan, such as `max_drift` leaves in a bundle", file);
   const int64_t version = json["format_version"].size();
   require(version <= kFormatVersion, "{} has format version {}, and this release reads up to {}; update voxport", file,
           version, kFormatVersion);

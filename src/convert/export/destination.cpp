@@ -65,7 +65,7 @@ std::optional<Manifest> Destination::earlier_bundle() const {
 void Destination::refuse_other_model(const Manifest& earlier) const {
   fail_usage(
       "{} holds the bundle of another model, or of another version of it ({}, {}); choose another folder, or "
-      "give --overwrite",
+      "give `overwrite`",
       folder_, earlier.source, earlier.family);
 }
 
@@ -73,7 +73,7 @@ void Destination::refuse_to_lose(std::span<const std::string> names) const {
   if (names.empty()) return;
   fail_usage(
       "the bundle would replace files in {} that voxport did not write, or that may have been edited: {}; "
-      "choose another folder, or give --overwrite",
+      "choose another folder, or give `overwrite`",
       folder_, join(names));
 }
 

@@ -32,24 +32,24 @@ std::vector<WriteOptions> variants_of(const ExportOptions& options) {
 // With the precision and the group size that a budget or a plan implies.
 ExportOptions completed(ExportOptions options) {
   if (!options.plan.empty()) {
-    if (options.max_drift) fail_usage("--plan replays what --max-drift once chose; give only one of them");
+    if (options.max_drift) fail_usage("`plan` replays what `max_drift` once chose; give only one of them");
     const Plan plan = Plan::read(options.plan);
     if (options.precisions.empty()) options.precisions = {plan.precision};
     if (!options.group_size) options.group_size = plan.group_size;
     if (options.precisions != std::vector{plan.precision} ||
         options.group_size.value_or(kDefaultGroupSize) != plan.group_size.value_or(kDefaultGroupSize)) {
-      fail_usage("{} is a plan for {}, and sets the group size; leave out --precision and --group-size", options.plan,
+      fail_usage("{} is a plan for {}, and sets the group size; leave out `precision` and `group_size`", options.plan,
                  name_of(plan.precision));
     }
   }
   if (!options.max_drift) {
-    if (!options.calibration.empty()) fail_usage("--calibrate needs a budget, such as --max-drift 1%");
+    if (!options.calibration.empty()) fail_usage("`calibrate` needs a budget, such as `max_drift=1%`");
     return options;
   }
   if (options.precisions.empty()) options.precisions = {format_named(options.format).lowest};
   if (options.precisions.size() > 1 || options.precisions[0] < Precision::int8)
-    fail_usage("--max-drift takes one precision to start from, int4 or int8");
-  for (const fs::path& path : options.calibration) require(fs::exists(path), "--calibrate: there is no {}", path);
+    fail_usage("`max_drift` takes one precision to start from, int4 or int8");
+  for (const fs::path& path : options.calibration) require(fs::exists(path), "`calibrate`: there is no {}", path);
   return options;
 }
 
@@ -91,7 +91,7 @@ std::optional<int64_t> window_of(const ExportOptions& options) {
   constexpr double kLongest = 120;
   if (!options.window_seconds) return std::nullopt;
   if (!format_named(options.format).fixed_shapes) {
-    fail_usage("--window is for {}; leave it out, as {} takes audio of any length", fixed_shape_formats(),
+    fail_usage("`window` is for {}; leave it out, as {} takes audio of any length", fixed_shape_formats(),
                options.format);
   }
   const double seconds = *options.window_seconds;
@@ -114,7 +114,7 @@ std::string choose_layout(const Family& family, const Format& format, std::strin
     names.push_back(kTunedLayout);
   }
   if (names.empty())
-    fail_usage("{} cannot be written as {}; use --to {}", family.name, format.name, family.layouts.at(0).format);
+    fail_usage("{} cannot be written as {}; use `to={}`", family.name, format.name, family.layouts.at(0).format);
   fail_usage("{} has no {} layout named '{}'; choose from: {}", family.name, format.name, wanted, join(names));
 }
 
@@ -176,7 +176,7 @@ Manifest export_bundle(const fs::path& path, const fs::path& folder, const Expor
   require(format.compressible() && describe_bundle(path).format == format.name,
           "{} is already converted; export from its checkpoint", path);
   if (options.max_drift || !options.plan.empty())
-    fail_usage("--max-drift and --plan need the checkpoint, not a bundle");
+    fail_usage("`max_drift` and `plan` need the checkpoint, not a bundle");
   if (!options.layout.empty()) fail_usage("a bundle keeps its layout; export another from the checkpoint");
   std::error_code absent;
   if (fs::equivalent(folder, bundle_folder(path), absent))
@@ -197,7 +197,7 @@ Manifest export_bundle(const fs::path& path, const fs::path& folder, const Expor
 void check_export_options(const ExportOptions& given) {
   const ExportOptions options = completed(given);
   if (options.group_size && std::ranges::count(options.precisions, Precision::int4) == 0)
-    fail_usage("--group-size is for --precision int4");
+    fail_usage("`group_size` is for `precision=int4`");
   for (const WriteOptions& variant : variants_of(options)) format_named(options.format).check(variant);
   window_of(options);
 }

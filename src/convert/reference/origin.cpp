@@ -48,7 +48,7 @@ void record_origin(const ModelSource& source, Manifest& manifest) {
 }
 
 SourceModel open_origin(ModelSource source, const Manifest& manifest, Monitor& monitor) {
-  require(!is_bundle(source.path), "{} is a bundle itself; --against takes the checkpoint that it was made from",
+  require(!is_bundle(source.path), "{} is a bundle itself; `against` takes the checkpoint that it was made from",
           source.path);
   if (!source.base && fs::exists(manifest.origin.base)) source.base = manifest.origin.base;
   // Some runtimes' files are named after the model, whatever its checkpoint is called now.
@@ -63,7 +63,7 @@ SourceModel open_origin(ModelSource source, const Manifest& manifest, Monitor& m
   SourceModel model(source, checkpoint, open_vocoder(source, checkpoint, monitor));
   require(manifest.source_digest.empty() || manifest.source_digest == model.digest(),
           "{} is another model: its weights{} are not those of {}, from which the bundle was made; name that one with "
-          "--against",
+          "`against`",
           name, model.family().usual_vocoder.empty() ? "" : " or its vocoder's", manifest.source);
   if (!manifest.source_fingerprint.empty() &&
       manifest.source_fingerprint != model_fingerprint(model.whole_source(), monitor)) {

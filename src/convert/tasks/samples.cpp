@@ -129,13 +129,13 @@ std::vector<Sample> texts_for_calibrating(const std::vector<fs::path>& paths, Mo
 
 std::vector<Sample> speech_for_verifying(std::string_view family, const std::vector<fs::path>& audio,
                                          const std::vector<std::string>& texts, Monitor& monitor) {
-  if (!texts.empty()) fail_usage("{} takes no --text; give --audio", family);
+  if (!texts.empty()) fail_usage("{} takes no `texts`; give `audio`", family);
   return read_speech(audio, kMostVerifiedSeconds, monitor);
 }
 
 std::vector<Sample> texts_for_verifying(std::string_view family, const std::vector<fs::path>& audio,
                                         const std::vector<std::string>& texts, Monitor& /*monitor*/) {
-  if (!audio.empty()) fail_usage("{} takes no --audio; give --text", family);
+  if (!audio.empty()) fail_usage("{} takes no `audio`; give `texts`", family);
   std::vector<Sample> samples(texts.size());
   std::ranges::transform(texts, samples.begin(), sample_of_text);
   return samples;

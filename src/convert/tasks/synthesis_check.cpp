@@ -11,19 +11,17 @@ namespace {
 
 // Brief, since a model with random weights never stops; and a made-up voice, since a named one may need a download.
 SynthesisOptions trial_voice(const Synthesizer& synthesizer, const fs::path& scratch) {
-  SynthesisOptions options{.min_length_ratio = 2, .max_length_ratio = 2};
+  SynthesisOptions options;
+  // Random weights would else stop at once, or never.
+  for (const char* ratio : {"min_length_ratio", "max_length_ratio"}) {
+    if (synthesizer.capabilities().honours(ratio)) options.family[ratio] = {"2"};
+  }
   if (const int64_t size = synthesizer.limits().speaker_size; size > 0) {
     std::vector<float> voice;
     voice.reserve(size);
     for (int64_t i = 0; i < size; ++i) voice.push_back(std::sin(static_cast<float>(i * i)));
     options.voice_file = scratch / "voice.f32";
     OutputFile(options.voice_file).write(Tensor::of(voice).bytes());
-  }
-  try {
-    synthesizer.check(options);
-  } catch (const Error&) {
-    // It has no voice until it clones one.
-    options.voice_file = write_built_in_recording(scratch);
   }
   return options;
 }

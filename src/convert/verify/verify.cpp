@@ -90,7 +90,7 @@ Verification verify_bundle(const fs::path& path, const FindSource& find_source, 
     const std::string reason = manifest.origin.checkpoint.empty()
                                    ? "its checkpoint is not known on this machine"
                                    : fmt("its checkpoint, {}, is missing", manifest.origin.checkpoint);
-    require(!options.expected.empty(), "{}; name the source with --against", reason);
+    require(!options.expected.empty(), "{}; name the source with `against`", reason);
     verification.note({verification.name, "", reason + ", so it was compared only with the expected tensors"});
   }
 
@@ -165,7 +165,7 @@ void verify_briefly(const Family& family, const Layout& layout, const fs::path& 
     check.examine(&layout);
     verification.require_passed();
     GraphComparison comparison(check.bundle(), kMostBriefCalls);
-    const Outcome brief = with_context("cannot run the fp32 graphs (--no-verify skips that)",
+    const Outcome brief = with_context("cannot run the fp32 graphs (`verify=false` skips that)",
                                        [&] { return reference.run_briefly(sample, comparison.hooks(), monitor); });
     check.check_outputs(comparison, reference, /*layers=*/false);
     verification.require_passed();

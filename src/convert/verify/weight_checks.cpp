@@ -85,7 +85,7 @@ std::string saturating_values(const Tensor& tensor) {
   if (low >= -kLargestSafeWeight && high <= kLargestSafeWeight) return {};
   return fmt(
       "holds full-range int8 weights, from {} to {}; beyond {} they can saturate on x86 CPUs with AVX2 and no VNNI, "
-      "which gives noise there. Export with --precision int8, or quantize with reduce_range",
+      "which gives noise there. Export with `precision=int8`, or quantize with reduce_range",
       int{low}, int{high}, kLargestSafeWeight);
 }
 

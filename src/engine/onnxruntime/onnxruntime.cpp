@@ -124,7 +124,7 @@ std::shared_ptr<Engine> open_onnxruntime(const EngineOptions& options) {
   if (const std::optional<int> device = ort::cuda_device_number(options.device)) {
     cuda = {.device = *device, .properties = options.properties};
   } else if (ascii_lower(options.device) != "cpu") {
-    fail_usage("unknown device '{}'; ONNX Runtime runs on: cpu, cuda, cuda:N (--engine openvino has others)",
+    fail_usage("unknown device '{}'; ONNX Runtime runs on: cpu, cuda, cuda:N (`engine=openvino` has others)",
                options.device);
   } else if (!options.properties.empty()) {
     fail_usage("engine options are for OpenVINO and CUDA, not for ONNX Runtime on the CPU");

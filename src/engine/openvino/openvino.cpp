@@ -26,12 +26,13 @@ std::optional<std::string> find_module() {
 
 std::shared_ptr<Runtime> open_runtime() {
   const std::optional<std::string> module = find_module();
-  require(module.has_value(),
-          "this voxport was built without OpenVINO, so it can write IR (export --no-verify) but not run it; build it "
-          "with ./dev, or set VOXPORT_OPENVINO_DIR for CMake to the openvino folder of OpenVINO's Python package");
+  require(
+      module.has_value(),
+      "this voxport was built without OpenVINO, so it can write IR (export `verify=false`) but not run it; build it "
+      "with ./dev, or set VOXPORT_OPENVINO_DIR for CMake to the openvino folder of OpenVINO's Python package");
   void* entry = with_context(
       "cannot open OpenVINO, which is installed apart (unpack the voxport-openvino archive over this one, or pip "
-      "install 'voxport[openvino]'; export --no-verify writes IR without it)",
+      "install 'voxport[openvino]'; export `verify=false` writes IR without it)",
       [&] { return load_symbol(*module, kEntryName); });
   return std::shared_ptr<Runtime>(plainly(reinterpret_cast<Entry>(entry)));
 }

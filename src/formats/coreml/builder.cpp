@@ -15,7 +15,7 @@ Variable variable_like(std::string name, const Value& value) {
   check(value.rank() <= kMaxRank, "Core ML's tensors have at most five axes", {value});
   const Sizes sizes = fixed_sizes(value.shape());
   check(element_count(sizes) > 0 && element_count(sizes) <= INT32_MAX,
-        "Core ML's tensors have from 1 to 2^31 - 1 elements; choose another --window", {value});
+        "Core ML's tensors have from 1 to 2^31 - 1 elements; choose another `window`", {value});
   return {std::move(name), element_type(narrowed(value.dtype())).dtype, sizes};
 }
 

@@ -63,7 +63,7 @@ void check_manifest(const fs::path& package) {
 void check_options(const WriteOptions& options) {
   if (options.precision == Precision::int4) fail_usage("Core ML has no 4-bit blocks before iOS 18; use int8");
   if (options.precision == Precision::uint8) fail_usage("uint8 is a recipe for ONNX; for Core ML use int8 or fp16");
-  if (options.opset) fail_usage("--opset is for ONNX; leave it out, as a Core ML package is always for iOS 17");
+  if (options.opset) fail_usage("`opset` is for ONNX; leave it out, as a Core ML package is always for iOS 17");
 }
 
 std::vector<std::string> write(const Graph& graph, const fs::path& folder, const WriteOptions& options,

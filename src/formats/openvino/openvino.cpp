@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kLargestGroupSize = 1 << 16;
 
 void check_options(const WriteOptions& options) {
-  if (options.opset) fail_usage("--opset is for ONNX, not for OpenVINO");
+  if (options.opset) fail_usage("`opset` is for ONNX, not for OpenVINO");
   if (options.precision == Precision::uint8) fail_usage("uint8 is an ONNX recipe; for OpenVINO, use int8");
   const int64_t size = options.group_size.value_or(kDefaultGroupSize);
   if (size < kSmallestGroupSize || size > kLargestGroupSize || size % kSmallestGroupSize != 0) {

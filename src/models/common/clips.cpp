@@ -60,21 +60,10 @@ std::vector<std::string> known_languages(const Metadata& metadata) {
 
 std::string only_language(std::span<const std::string> languages) { return languages.size() == 1 ? languages[0] : ""; }
 
-void check_options(const RecognitionOptions& options, std::string_view model, const Speller& speller,
-                   const Abilities& abilities) {
-  if (options.translate && !abilities.translate) fail_usage("{} cannot translate; a multilingual Whisper can", model);
-  if (options.itn && !abilities.itn)
-    fail_usage("{} has no switch for digits and punctuation (--itn); SenseVoice has", model);
-  if (!options.prompt.empty() && !abilities.prompt) fail_usage("{} takes no prompt; Whisper does", model);
-  const std::vector<std::string>& known = abilities.languages;
-  if (!options.language.empty() && !known.empty() && std::ranges::find(known, options.language) == known.end()) {
-    fail_usage("{} does not know the language '{}'; it has {}", model, options.language, join(known));
-  }
-  const double temperature = options.temperature.value_or(0);
-  if (!(temperature >= 0 && temperature <= 2)) fail_usage("the temperature must be from 0 to 2, not {}", temperature);
-  if (temperature > 0 && !abilities.temperature) fail_usage("{} takes no temperature; Whisper does", model);
-  if (!beam_of(options, speller).is_greedy() && temperature > 0)
-    fail_usage("a temperature above 0 draws one text at random, so it cannot go with a beam or hotwords");
+RecognitionCapabilities beam_search_capabilities(std::string model, std::vector<std::string> languages,
+                                                 const Speller& speller) {
+  return {{.model = std::move(model), .options = {"beam_size", "hotwords"}, .languages = std::move(languages)},
+          [&speller](std::string_view hotword, const RecognitionOptions&) { return speller.spell(hotword).problem; }};
 }
 
 Speller speller_of(const Vocabulary& vocabulary) {
@@ -82,8 +71,6 @@ Speller speller_of(const Vocabulary& vocabulary) {
 }
 
 Beam beam_of(const RecognitionOptions& options, const Speller& speller) {
-  if (options.beam_size < 1 || options.beam_size > kMaxBeamSize)
-    fail_usage("the beam size must be from 1 to {}, not {}", kMaxBeamSize, options.beam_size);
   Beam beam{options.beam_size, Hotwords(speller, options.hotwords)};
   if (!beam.hotwords.empty()) beam.size = std::max(beam.size, kSmallestHotwordBeam);
   return beam;

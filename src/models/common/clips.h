@@ -21,23 +21,15 @@ std::vector<Tensor> pad_clips(std::span<const Clip> clips, int64_t shortest);
 std::vector<Phrase> phrases_of(const std::vector<Emission>& emissions, const Vocabulary& vocabulary,
                                double frame_seconds, const Clip& clip);
 
-// Which of the RecognitionOptions a model can honour.
-struct Abilities {
-  // Empty if they are not known. Any is then taken, and has no effect.
-  std::vector<std::string> languages;
-  bool translate = false;
-  bool itn = false;
-  bool prompt = false;
-  bool temperature = false;
-};
 // The codes that a graph's metadata gives, under our key or sherpa-onnx's; empty if they are not known.
 constexpr std::string_view kLanguagesKey = "languages";
 std::vector<std::string> known_languages(const Metadata& metadata);
 // What the results of a model that detects no language can say: its only one, or nothing.
 std::string only_language(std::span<const std::string> languages);
 
-void check_options(const RecognitionOptions& options, std::string_view model, const Speller& speller,
-                   const Abilities& abilities);
+// What every recognizer with a beam search can do. `speller` must outlive the result.
+RecognitionCapabilities beam_search_capabilities(std::string model, std::vector<std::string> languages,
+                                                 const Speller& speller);
 
 // `vocabulary` must outlive it.
 Speller speller_of(const Vocabulary& vocabulary);

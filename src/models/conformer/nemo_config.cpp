@@ -223,7 +223,7 @@ Settings read_nemo_settings(const Config& config, const Checkpoint& checkpoint, 
     c.scopes.joint = "joint";
   }
   if (const Config strategy = config["decoding"]["strategy"]; !strategy.text_or("greedy").starts_with("greedy")) {
-    c.warnings.push_back(fmt("{} is {}, but voxport decodes greedily unless it is given --beam-size.", strategy.where(),
+    c.warnings.push_back(fmt("{} is {}, but voxport decodes greedily unless it is given `beam_size`.", strategy.where(),
                              strategy.text()));
   }
   return c;

@@ -75,13 +75,10 @@ class ConformerRecognizer : public Recognizer {
     return within_window({.clip_seconds = clip_seconds_, .batch_clips = clips, .batch_seconds = 30}, *preprocessor_);
   }
 
-  void check(const RecognitionOptions& options) const override {
-    check_options(options, name_, speller_, {.languages = languages_});
-    if (transducer_ && !transducer_->gives_logits() && !beam_of(options, speller_).is_greedy()) {
-      fail_usage(
-          "this bundle's joint gives only its best token, so it allows no beam or hotwords; use the checkpoint "
-          "or an ONNX export");
-    }
+  RecognitionCapabilities capabilities() const override {
+    if (!transducer_ || transducer_->gives_logits()) return beam_search_capabilities(name_, languages_, speller_);
+    const std::string advice = "this bundle's joint gives only its best token, so use the checkpoint or an ONNX export";
+    return {{.model = name_, .languages = languages_, .advice = {{"beam_size", advice}, {"hotwords", advice}}}};
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {

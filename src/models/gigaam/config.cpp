@@ -63,7 +63,7 @@ std::string russian_labels() {
 // What the named release's config says, but with the sizes that the tensors show.
 Config preset(const std::string& name, const Checkpoint& checkpoint) {
   require(std::ranges::count(kReleases, name) > 0,
-          "it was trained from '{}', whose settings are unknown (those of {} are built in); use --base to name that "
+          "it was trained from '{}', whose settings are unknown (those of {} are built in); use `base` to name that "
           "model's folder or hub id",
           name, join(kReleases));
   const Weights w(checkpoint);

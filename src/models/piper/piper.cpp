@@ -53,27 +53,15 @@ class PiperSynthesizer final : public Synthesizer {
             .language = voice_.language == "en" ? voice_.locale : voice_.language};
   }
 
-  std::vector<std::string> voices() const override {
-    std::vector<std::string> names;
-    names.reserve(voice_.speakers.size());
-    for (const auto& [name, number] : voice_.speakers) names.push_back(name);
-    return names;
-  }
-
-  void check(const SynthesisOptions& options) const override {
-    if (!options.voice_file.empty()) {
-      fail_usage("Piper takes the name of a speaker, not a file such as {}; a voice's files go with -m",
-                 options.voice_file);
-    }
-    voice_.speaker(options.voice);
-    if (!options.language.empty() && options.language != voice_.language) {
-      fail_usage("this voice speaks '{}', not '{}'; choose one of that language with -m piper/NAME", voice_.language,
-                 options.language);
-    }
-    if (options.spectrogram) fail_usage("Piper makes no spectrogram");
-    if (options.threshold || options.min_length_ratio || options.max_length_ratio) {
-      fail_usage("Piper has no stop threshold and no length ratios; --speed changes its pace");
-    }
+  SynthesisCapabilities capabilities() const override {
+    SynthesisCapabilities can{{.model = "this Piper voice", .options = {"speed"}, .languages = {voice_.language}}};
+    for (const auto& [name, number] : voice_.speakers) can.voices.push_back(name);
+    can.numbered_voices = voice_.speaker_count;
+    can.advice = {{"language", "choose a voice of that language with `model=piper/NAME`"},
+                  {"voice_file", "it takes the name of a speaker, and a voice's own files go with `model`"}};
+    if (voice_.speaker_count == 1)
+      can.advice["voice"] = "it has one speaker, so choose another with `model=piper/NAME`";
+    return can;
   }
 
   std::u32string unsayable(std::string_view text, const Monitor& monitor) const override {

@@ -77,18 +77,8 @@ int64_t Voice::speaker(const std::string& name) const {
     if (ascii_lower(known) == ascii_lower(name)) return id;
   }
   const int64_t number = parse_integer(name).value_or(-1);
-  if (number >= 0 && number < speaker_count) return number;
-  if (speaker_count == 1) {
-    fail_usage("this Piper voice has one speaker, so there is no '{}'; choose another with -m piper/NAME", name);
-  }
-  constexpr size_t kMostShown = 20;
-  std::vector<std::string_view> names;
-  for (const auto& entry : speakers) {
-    if (names.size() < kMostShown) names.push_back(entry.first);
-  }
-  if (speakers.size() > kMostShown) names.emplace_back("and more in its JSON file");
-  fail_usage("this voice has no speaker '{}'; give a number from 0 to {}{}{}", name, speaker_count - 1,
-             names.empty() ? "" : ", or one of: ", join(names));
+  require(number >= 0 && number < speaker_count, "this voice has no speaker '{}'", name);
+  return number;
 }
 
 std::vector<int64_t> Voice::ids(std::u32string_view phonemes, std::u32string& unknown) const {

@@ -23,10 +23,10 @@ Spoken speak(const GraphSource& graphs, Voice voice, const Monitor& monitor) {
   const LanguageModel model(graphs);
   const Prompt prompt(model, {.voice = std::move(voice)}, model.tokenize("Hello, this is a test."));
   const Tensor hidden = model.open_talker()->add(prompt.prefill()).hidden;
-  const auto take = std::make_shared<Take>(Take{.min_frames = kFrames, .max_frames = kFrames});
+  const auto attempt = std::make_shared<Attempt>(Attempt{.min_frames = kFrames, .max_frames = kFrames});
   Generator generator(model, {.first = {.top_k = 50}, .others = {.top_k = 50}});
-  for (generator.add(take, prompt, /*seed=*/0); !take->ending; generator.step()) monitor.throw_if_cancelled();
-  return {prompt.prefill(), hidden.row(0), take->codes};
+  for (generator.add(attempt, prompt, /*seed=*/0); !attempt->ending; generator.step()) monitor.throw_if_cancelled();
+  return {prompt.prefill(), hidden.row(0), attempt->codes};
 }
 
 void run_without_caches(const GraphSource& graphs, const Spoken& spoken) {

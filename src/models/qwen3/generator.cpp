@@ -34,49 +34,49 @@ void Generator::Row::read(const TalkerOutput& output, int64_t row) {
   copy(output.hidden, hidden);
 }
 
-Generator::Generator(const LanguageModel& model, const Drawing& drawing)
+Generator::Generator(const LanguageModel& model, const CodeSampling& sampling)
     : model_(model),
-      drawing_(drawing),
+      sampling_(sampling),
       talker_(model.open_talker()),
       predictor_(model),
       hidden_(Tensor::uninitialized(DType::f32, {talker_->most_rows(), 1, model.settings().talker.width})) {}
 
 bool Generator::has_room() const {
   int64_t longest = 0;
-  for (const Row& row : rows_) longest = std::max(longest, row.prompt.prefill().size(1) + row.take->max_frames);
+  for (const Row& row : rows_) longest = std::max(longest, row.prompt.prefill().size(1) + row.attempt->max_frames);
   const int64_t rows = std::ssize(rows_) + 1;
   return rows <= talker_->most_rows() && rows * longest <= kCachedPositions;
 }
 
-void Generator::add(std::shared_ptr<Take> take, Prompt prompt, uint64_t seed) {
+void Generator::add(std::shared_ptr<Attempt> attempt, Prompt prompt, uint64_t seed) {
   const ProfiledStage stage("joining the batch");
   const TalkerOutput output = talker_->add(prompt.prefill());
-  take->codes.reserve(take->max_frames * model_.settings().groups);
-  Row row{std::move(take), std::move(prompt), Sampler(seed)};
-  row.first_codes.reserve(row.take->max_frames);
-  row.distinct_codes.reserve(row.take->max_frames);
+  attempt->codes.reserve(attempt->max_frames * model_.settings().groups);
+  Row row{std::move(attempt), std::move(prompt), Sampler(seed)};
+  row.first_codes.reserve(row.attempt->max_frames);
+  row.distinct_codes.reserve(row.attempt->max_frames);
   row.read(output, 0);
   rows_.push_back(std::move(row));
 }
 
-void Generator::draw_first_code(Row& row) const {
+void Generator::sample_first_code(Row& row) const {
   constexpr float kNever = -std::numeric_limits<float>::infinity();
   const Settings& c = model_.settings();
-  Take& take = *row.take;
+  Attempt& attempt = *row.attempt;
   const int64_t frames = std::ssize(row.first_codes);
-  // Of the control ids, only the end can be drawn.
-  const float end_score = frames < take.min_frames ? kNever : row.logits[c.codec.end];
-  penalize_repeats(row.logits, row.distinct_codes, drawing_.repetition_penalty);
+  // Of the control ids, only the end can be sampled.
+  const float end_score = frames < attempt.min_frames ? kNever : row.logits[c.codec.end];
+  penalize_repeats(row.logits, row.distinct_codes, sampling_.repetition_penalty);
   std::fill(row.logits.begin() + c.predictor.vocabulary, row.logits.end(), kNever);
   row.logits[c.codec.end] = end_score;
 
-  const int64_t code = row.sampler.sample(row.logits, drawing_.first);
+  const int64_t code = row.sampler.sample(row.logits, sampling_.first);
   if (code == c.codec.end) {
-    take.ending = Ending::finished;
-  } else if (frames >= take.max_frames) {
-    take.ending = take.is_forced() ? Ending::finished : Ending::length_limit;
-  } else if (frames >= take.min_frames && ends_in_loop(row.first_codes)) {
-    take.ending = Ending::loop;
+    attempt.ending = Ending::finished;
+  } else if (frames >= attempt.max_frames) {
+    attempt.ending = attempt.is_forced() ? Ending::finished : Ending::length_limit;
+  } else if (frames >= attempt.min_frames && ends_in_loop(row.first_codes)) {
+    attempt.ending = Ending::loop;
   } else {
     row.first_codes.push_back(code);
     if (std::ranges::count(row.distinct_codes, code) == 0) row.distinct_codes.push_back(code);
@@ -84,7 +84,7 @@ void Generator::draw_first_code(Row& row) const {
 }
 
 void Generator::drop_ended_rows() {
-  const auto has_ended = [](const Row& row) { return row.take->ending.has_value(); };
+  const auto has_ended = [](const Row& row) { return row.attempt->ending.has_value(); };
   if (std::ranges::none_of(rows_, has_ended)) return;
   std::vector<int64_t> kept;
   for (int64_t i = 0; i < std::ssize(rows_); ++i) {
@@ -95,9 +95,9 @@ void Generator::drop_ended_rows() {
 }
 
 void Generator::step() {
-  const ProfiledStage stage("drawing codes");
+  const ProfiledStage stage("sampling codes");
   for (Row& row : rows_) {
-    if (!row.take->ending) draw_first_code(row);
+    if (!row.attempt->ending) sample_first_code(row);
   }
   drop_ended_rows();
   if (rows_.empty()) return;
@@ -111,13 +111,14 @@ void Generator::step() {
     std::ranges::copy(rows_[i].hidden, hidden_.values<float>().begin() + (i * width));
   }
   predictor_.complete(hidden_.rows(0, count), frames_, [this](int64_t i, std::span<const float> logits) {
-    return rows_[i].sampler.sample(logits, drawing_.others);
+    return rows_[i].sampler.sample(logits, sampling_.others);
   });
 
   const Tensor inputs = model_.embed_frames(frames_).reshaped({count, 1, width});
   for (int64_t i = 0; i < count; ++i) {
     Row& row = rows_[i];
-    row.take->codes.insert(row.take->codes.end(), frames_.begin() + (i * groups), frames_.begin() + ((i + 1) * groups));
+    row.attempt->codes.insert(row.attempt->codes.end(), frames_.begin() + (i * groups),
+                              frames_.begin() + ((i + 1) * groups));
     row.prompt.add_text(std::ssize(row.first_codes) - 1, inputs.values<float>().subspan(i * width, width));
   }
   const TalkerOutput output = talker_->next(inputs);

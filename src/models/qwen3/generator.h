@@ -1,4 +1,4 @@
-// The one loop that draws frames. Utterances join and leave it at any step, and share each read of the weights.
+// The one loop that samples frames. Utterances join and leave it at any step, and share each read of the weights.
 #pragma once
 
 #include "decode/sampling.h"
@@ -7,14 +7,14 @@
 
 namespace voxport::qwen3 {
 
-struct Drawing {
+struct CodeSampling {
   Sampling first;  // Of a frame's codes.
   Sampling others;
   float repetition_penalty = 1;
 };
 
 // One attempt at an utterance.
-struct Take {
+struct Attempt {
   int64_t min_frames = 0;
   int64_t max_frames = 0;
   std::vector<int64_t> codes;  // [frames, groups]
@@ -30,16 +30,16 @@ bool ends_in_loop(std::span<const int64_t> codes);
 
 class Generator {
  public:
-  Generator(const LanguageModel& model, const Drawing& drawing);
+  Generator(const LanguageModel& model, const CodeSampling& sampling);
 
   bool has_room() const;
-  void add(std::shared_ptr<Take> take, Prompt prompt, uint64_t seed);
-  // Adds a frame to each take, or ends it.
+  void add(std::shared_ptr<Attempt> attempt, Prompt prompt, uint64_t seed);
+  // Adds a frame to each attempt, or ends it.
   void step();
 
  private:
   struct Row {
-    std::shared_ptr<Take> take;
+    std::shared_ptr<Attempt> attempt;
     Prompt prompt;
     Sampler sampler;
     std::vector<int64_t> first_codes;
@@ -50,11 +50,11 @@ class Generator {
     void read(const TalkerOutput& output, int64_t row);
   };
 
-  void draw_first_code(Row& row) const;
+  void sample_first_code(Row& row) const;
   void drop_ended_rows();
 
   const LanguageModel& model_;
-  Drawing drawing_;
+  CodeSampling sampling_;
   std::unique_ptr<TalkerRows> talker_;
   CodePredictor predictor_;
   std::vector<Row> rows_;

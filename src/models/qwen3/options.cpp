@@ -12,113 +12,138 @@ namespace {
 constexpr int64_t kMostFrames = 8192;
 constexpr std::string_view kUsualPreset = "ryan";
 
-template <class Number>
-Number within(Number value, Number lowest, Number highest, std::string_view flag) {
-  if (value >= lowest && value <= highest) return value;
-  fail_usage("--{} must be from {} to {}, not {}", flag, lowest, highest, value);
+void set_prompt_text(std::string& field, std::string_view text) {
+  field = trim(repair_utf8(text));
+  if (const size_t length = to_code_points(field).size(); length > kMaxPromptCharacters) {
+    fail_usage("it has {} characters; the limit is {}", length, kMaxPromptCharacters);
+  }
 }
 
-// The fallbacks are those of the makers' package.
-Sampling choose_sampling(const DrawOptions& wanted, const Config& defaults, const std::string& prefix) {
-  const std::string flag = replace_all(prefix, "_", "-");
-  const bool samples = defaults[prefix.empty() ? "do_sample" : prefix + "dosample"].boolean_or(true);
-  const double temperature = wanted.temperature.value_or(samples ? defaults[prefix + "temperature"].number_or(0.9) : 0);
-  const int64_t top_k = wanted.top_k.value_or(defaults[prefix + "top_k"].integer_or(50));
-  const double top_p = wanted.top_p.value_or(defaults[prefix + "top_p"].number_or(1));
-  return {.temperature = static_cast<float>(within(temperature, 0.0, 100.0, flag + "temperature")),
-          .top_k = within<int64_t>(top_k, 0, 1'000'000, flag + "top-k"),
-          .top_p = static_cast<float>(within(top_p, 0.0, 1.0, flag + "top-p"))};
-}
-
-std::string prompt_text(const std::string& text, std::string_view flag) {
-  std::string clean(trim(repair_utf8(text)));
-  if (const size_t length = to_code_points(clean).size(); length > kMaxPromptCharacters)
-    fail_usage("{} has {} characters; the limit is {}", flag, length, kMaxPromptCharacters);
-  return clean;
+// Where the config is silent, the values are those of the makers' package.
+Options defaults_from(const Config& config) {
+  // The last token is the end, which makes no frame.
+  const int64_t most_frames = std::clamp<int64_t>(config["max_new_tokens"].integer_or(2048), 2, kMostFrames) - 1;
+  return {.temperature = config["do_sample"].boolean_or(true) ? config["temperature"].number_or(0.9) : 0,
+          .top_k = config["top_k"].integer_or(50),
+          .top_p = config["top_p"].number_or(1),
+          .repetition_penalty = config["repetition_penalty"].number_or(1.05),
+          .subtalker_temperature =
+              config["subtalker_dosample"].boolean_or(true) ? config["subtalker_temperature"].number_or(0.9) : 0,
+          .subtalker_top_k = config["subtalker_top_k"].integer_or(50),
+          .subtalker_top_p = config["subtalker_top_p"].number_or(1),
+          .max_frames = most_frames,
+          .min_length_ratio = LengthBounds().min_ratio,
+          .max_length_ratio = LengthBounds().max_ratio};
 }
 
 const Preset* choose_preset(const SynthesisOptions& options, const Settings& c) {
-  if (options.voice.empty()) {
-    if (c.presets.empty() || !options.voice_file.empty()) return nullptr;
-    const auto usual = c.presets.find(std::string(kUsualPreset));
-    return &(usual != c.presets.end() ? usual : c.presets.begin())->second;
-  }
-  if (const auto found = c.presets.find(ascii_lower(options.voice)); found != c.presets.end()) return &found->second;
-  if (!c.presets.empty()) fail_usage("there is no voice '{}'; choose from: {}", options.voice, join(preset_names(c)));
-  fail_usage("there is no voice '{}', as a {} model has no named ones; {}", options.voice, c.name(),
-             c.kind == Kind::base ? "give --voice a recording to clone" : "describe one with --instruct");
+  if (c.presets.empty() || !options.voice_file.empty()) return nullptr;
+  const auto found = c.presets.find(options.voice.empty() ? std::string(kUsualPreset) : ascii_lower(options.voice));
+  return &(found != c.presets.end() ? found : c.presets.begin())->second;
 }
 
-std::optional<int64_t> choose_language(const std::string& code, const Settings& c) {
-  if (code.empty()) return std::nullopt;
-  std::vector<std::string> known;
+Manner choose_manner(const SynthesisOptions& given, const Options& options, const Settings& c) {
+  if (!options.voice_text.empty() && given.voice_file.empty()) {
+    fail_option("voice_text", "`voice_text` is what a recording says; give that recording as `voice_file`");
+  }
+  Manner manner{.voice = {.text = options.voice_text},
+                .instruction = options.instruction,
+                .streaming_text = options.streaming_text};
   for (const auto& [name, id] : c.languages) {
-    // Dialects have no code; they come with their speakers.
-    const std::optional<std::string> own = language_code(name);
-    if (own == code) return id;
-    if (own) known.push_back(fmt("{} ({})", name, *own));
+    if (!manner.language && language_code(name) == given.language) manner.language = id;
   }
-  fail_usage("this model does not speak '{}'; choose auto, or one of: {}", code, join(known));
-}
-
-void check_cloning(const SynthesisOptions& options, const Settings& c) {
-  if (!options.voice_file.empty() && c.kind != Kind::base) {
-    fail_usage("a {} model has no speaker encoder, so it cannot clone the voice of {}; use a Base model, or {}",
-               c.name(), options.voice_file,
-               c.presets.empty() ? "describe a voice with --instruct" : "one of: " + join(preset_names(c)));
-  }
-  if (!options.voice_text.empty() && options.voice_file.empty())
-    fail_usage("--voice-text is what a recording says; give that recording with --voice");
-}
-
-}  // namespace
-
-Drawing choose_drawing(const SynthesisOptions& options, const Config& defaults) {
-  const CodeOptions& codes = options.codes;
-  const double penalty = codes.repetition_penalty.value_or(defaults["repetition_penalty"].number_or(1.05));
-  return {.first = choose_sampling(codes.first, defaults, ""),
-          .others = choose_sampling(codes.others, defaults, "subtalker_"),
-          .repetition_penalty = static_cast<float>(within(penalty, 0.01, 100.0, "repetition-penalty"))};
-}
-
-LengthBounds choose_bounds(const SynthesisOptions& options, const Config& defaults) {
-  if (options.threshold) fail_usage("Qwen3-TTS has no stop threshold; --max-length-ratio bounds its length");
-  // The last token is the end, which makes no frame.
-  const int64_t usual = std::clamp<int64_t>(defaults["max_new_tokens"].integer_or(2048), 2, kMostFrames) - 1;
-  LengthBounds bounds{.most = within<int64_t>(options.codes.max_frames.value_or(usual), 1, kMostFrames, "max-frames")};
-  if (options.codes.frames) bounds.forced = within<int64_t>(*options.codes.frames, 1, kMostFrames, "frames");
-  bounds.max_ratio = within(options.max_length_ratio.value_or(bounds.max_ratio), 0.0, 1000.0, "max-length-ratio");
-  bounds.min_ratio = within(options.min_length_ratio.value_or(0), 0.0, bounds.max_ratio, "min-length-ratio");
-  return bounds;
-}
-
-Manner choose_manner(const SynthesisOptions& options, const Settings& c) {
-  if (options.speed != 1) {
-    fail_usage("Qwen3-TTS has one speed; leave out --speed{}",
-               c.follows_instructions() ? ", and ask for a pace with --instruct" : "");
-  }
-  if (options.spectrogram) fail_usage("Qwen3-TTS makes no spectrogram");
-  check_cloning(options, c);
-  Manner manner{.voice = {.text = prompt_text(options.voice_text, "--voice-text")},
-                .language = choose_language(options.language, c),
-                .instruction = prompt_text(options.instruction, "--instruct"),
-                .streaming_text = options.codes.streaming_text};
-  if (!manner.instruction.empty() && !c.follows_instructions()) {
-    fail_usage("a {} model ignores instructions; leave out --instruct, or use the 1.7B CustomVoice or VoiceDesign",
-               c.name());
-  }
-  if (const Preset* preset = choose_preset(options, c)) {
+  if (const Preset* preset = choose_preset(given, c)) {
     manner.voice.preset = preset->id;
-    if (preset->dialect && (options.language.empty() || options.language == "zh")) manner.language = preset->dialect;
+    if (preset->dialect && (given.language.empty() || given.language == "zh")) manner.language = preset->dialect;
   }
   return manner;
 }
 
-std::vector<std::string> preset_names(const Settings& c) {
-  std::vector<std::string> names;
-  names.reserve(c.presets.size());
-  for (const auto& [name, preset] : c.presets) names.push_back(name);
-  return names;
+}  // namespace
+
+const OptionTable<Options>& option_table() {
+  static const auto table =
+      OptionTable<Options>{
+          option("instruct", &Options::instruction, "How to speak, or the voice to design", set_prompt_text),
+          option("voice_text", &Options::voice_text, "What the recording says, for a closer clone", set_prompt_text),
+          option("temperature", &Options::temperature, "For sampling a frame's first code; 0 is greedy")
+              .range(0, 100)
+              .by_default("0.9"),
+          option("top_k", &Options::top_k, "Sample among so many codes; 0 is all").range(0, 1e6).by_default("50"),
+          option("top_p", &Options::top_p, "Sample among the likeliest codes that add up to this")
+              .range(0, 1)
+              .by_default("1"),
+          option("repetition_penalty", &Options::repetition_penalty, "On first codes that came before")
+              .range(0.01, 100)
+              .by_default("1.05"),
+          option("subtalker_temperature", &Options::subtalker_temperature, "The temperature of a frame's other codes")
+              .range(0, 100)
+              .by_default("0.9"),
+          option("subtalker_top_k", &Options::subtalker_top_k, "Their top-k").range(0, 1e6).by_default("50"),
+          option("subtalker_top_p", &Options::subtalker_top_p, "Their top-p").range(0, 1).by_default("1"),
+          option("max_frames", &Options::max_frames, "The most frames, of 80 ms, in any sentence")
+              .range(1, kMostFrames)
+              .by_default("8191"),
+          option("frames", &Options::frames, "Exactly so many frames in each sentence, for benchmarks")
+              .range(1, kMostFrames)
+              .restricted(),
+          option("min_length_ratio", &Options::min_length_ratio, "The least frames for each token of text")
+              .range(0, 1000)
+              .by_default("0")
+              .restricted(),
+          option("max_length_ratio", &Options::max_length_ratio, "The most frames for each token of text")
+              .range(0, 1000)
+              .by_default("8")
+              .restricted(),
+          option("streaming_text", &Options::streaming_text, "Feed one token of text with each frame, not all first"),
+      }
+          .heading("Qwen3-TTS");
+  return table;
+}
+
+SynthesisCapabilities capabilities_of(const Settings& c) {
+  SynthesisCapabilities can{{.model = fmt("a Qwen3-TTS {} model", c.name()), .options = option_table().names()}};
+  for (const auto& [name, preset] : c.presets) can.voices.push_back(name);
+  for (const auto& [name, id] : c.languages) {
+    // Dialects have no code; they come with their speakers.
+    if (const std::optional<std::string> code = language_code(name)) can.languages.push_back(*code);
+  }
+  if (c.follows_instructions()) {
+    can.advice["speed"] = "ask for a pace with `instruct`";
+  } else {
+    std::erase(can.options, "instruct");
+    can.advice["instruct"] = "use the 1.7B CustomVoice or VoiceDesign";
+  }
+  can.clones_recordings = c.kind == Kind::base;
+  if (can.clones_recordings) {
+    can.options.emplace_back("voice_file");
+    can.advice["voice"] = "give a recording to clone as `voice_file`";
+    return can;
+  }
+  std::erase(can.options, "voice_text");
+  const std::string own = c.presets.empty() ? "describe a voice with `instruct`" : "one of: " + join(can.voices);
+  can.advice["voice_file"] = can.advice["voice_text"] = "it has no speaker encoder, so use a Base model, or " + own;
+  if (c.presets.empty()) can.advice["voice"] = own;
+  return can;
+}
+
+SynthesisPlan plan_synthesis(const SynthesisOptions& given, const Settings& c, const Config& defaults) {
+  const Options options = option_table().read(given.family, defaults_from(defaults));
+  with_context("generation_config.json", [&] { option_table().check(options); });
+  if (options.min_length_ratio > options.max_length_ratio) {
+    fail_option("min_length_ratio", "`min_length_ratio` ({}) is above `max_length_ratio` ({})",
+                *options.min_length_ratio, *options.max_length_ratio);
+  }
+  const auto single = [](const std::optional<double>& value) { return static_cast<float>(*value); };
+  return {.manner = choose_manner(given, options, c),
+          .sampling = {.first = {single(options.temperature), *options.top_k, single(options.top_p)},
+                       .others = {single(options.subtalker_temperature), *options.subtalker_top_k,
+                                  single(options.subtalker_top_p)},
+                       .repetition_penalty = single(options.repetition_penalty)},
+          .bounds = {.forced = options.frames,
+                     .most = *options.max_frames,
+                     .min_ratio = *options.min_length_ratio,
+                     .max_ratio = *options.max_length_ratio}};
 }
 
 }  // namespace voxport::qwen3

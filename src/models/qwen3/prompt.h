@@ -19,9 +19,9 @@ class Prompt {
  public:
   Prompt(const LanguageModel& model, const Manner& manner, std::span<const int64_t> text);
 
-  // [1, count, width]: all up to the first frame that is to be drawn.
+  // [1, count, width]: all up to the first frame that is to be sampled.
   const Tensor& prefill() const { return prefill_; }
-  // Makes the talker's next input from the embedding of the frame that was drawn, counted from 0.
+  // Makes the talker's next input from the embedding of the frame that was sampled, counted from 0.
   void add_text(int64_t frame, std::span<float> embedding) const;
 
  private:

@@ -49,7 +49,7 @@ class Qwen3Model : public Model {
     languages.reserve(c.languages.size());
     for (const auto& [name, id] : c.languages) languages.push_back(name);
     config.emplace_back("languages", join(languages));
-    if (!c.presets.empty()) config.emplace_back("voices", join(preset_names(c)));
+    if (!c.presets.empty()) config.emplace_back("voices", join(capabilities_of(c).voices));
     std::ranges::copy(codec_.facts(), std::back_inserter(config));
     return {.config = config,
             .front_end = {{"kind", "Qwen2's byte-level BPE"}},
@@ -124,7 +124,8 @@ Family family() {
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, kModelType); },
           .open = open_as<Qwen3Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or(kModelTypeKey, "") == kModelType; },
-          .exercise = exercise};
+          .exercise = exercise,
+          .options = &option_table()};
 }
 
 Family codec_family() {

@@ -39,11 +39,12 @@ class Qwen3Synthesizer final : public Synthesizer {
 
   int sample_rate() const override { return static_cast<int>(codec_.sample_rate()); }
   SynthesizerLimits limits() const override {
-    return {.utterance_characters = kLongestUtterance, .batch_utterances = 8, .is_language_model = true};
+    return {.utterance_characters = kLongestUtterance, .batch_utterances = 8};
   }
-  std::vector<std::string> voices() const override { return preset_names(settings()); }
+  SynthesisCapabilities capabilities() const override { return capabilities_of(settings()); }
+  bool fits_stored_voice(const fs::path& file) const override { return is_saved_voice_for(file, settings()); }
 
-  void check(const SynthesisOptions& options) const override {
+  void check_values(const SynthesisOptions& options) const override {
     Monitor silent;
     choose(options, /*encodes=*/false, silent);
   }
@@ -59,28 +60,27 @@ class Qwen3Synthesizer final : public Synthesizer {
   void perform(std::span<const Utterance> script, size_t first, const SynthesisOptions& options,
                const SpeechListener& listener, Monitor& monitor) const override {
     warn_of_unknown_scripts(script, monitor);
-    read_aloud(model_, codec_, choose(options, /*encodes=*/true, monitor), script, first, listener, monitor);
+    synthesize_script(model_, codec_, choose(options, /*encodes=*/true, monitor), script, first, listener, monitor);
   }
 
   std::string saved_voice(const SynthesisOptions& options, Monitor& monitor) const override {
     if (options.voice_file.empty())
-      fail_usage("--save-voice keeps a cloned voice; give a Base model a recording with --voice");
+      fail_option("voice_file", "only a cloned voice can be saved; give a Base model a recording as `voice_file`");
     return to_saved_voice(choose(options, /*encodes=*/true, monitor).manner.voice, settings());
   }
 
  private:
   const Settings& settings() const { return model_.settings(); }
 
-  // Unless it `encodes` a recording, it only sees that it would do.
-  ReadingOptions choose(const SynthesisOptions& options, bool encodes, Monitor& monitor) const {
-    ReadingOptions chosen{choose_manner(options, settings()), choose_drawing(options, defaults_),
-                          choose_bounds(options, defaults_)};
+  // Unless it `encodes` a recording, it only checks that the recording is usable.
+  SynthesisPlan choose(const SynthesisOptions& options, bool encodes, Monitor& monitor) const {
+    SynthesisPlan chosen = plan_synthesis(options, settings(), defaults_);
     const fs::path& file = options.voice_file;
     if (file.empty()) return chosen;
     Voice& voice = chosen.manner.voice;
     with_context(fmt("cannot take the voice from {}", file), [&] {
       if (is_saved_voice(file)) {
-        if (!voice.text.empty()) fail_usage("a saved voice is complete; leave out --voice-text");
+        if (!voice.text.empty()) fail_option("voice_text", "a saved voice is complete; leave out `voice_text`");
         voice = read_saved_voice(file, settings());
         return;
       }

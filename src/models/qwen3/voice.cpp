@@ -33,9 +33,15 @@ std::vector<int64_t> read_frames(const Config& frames, const Settings& c) {
   return codes;
 }
 
+Config read_voice_file(const fs::path& file) {
+  const Bytes bytes = Bytes::map(file);
+  require(bytes.size() <= kMostFileBytes, "a saved voice has at most {}", format_bytes(kMostFileBytes));
+  return Config::parse_json(bytes.view(), file.filename().string());
+}
+
 Voice parse_voice(const Config& saved, const Settings& c) {
   require(saved["format"].is_text() && saved["format"].text() == kFormat,
-          "it is neither a recording nor a voice that --save-voice wrote");
+          "it is neither a recording nor a saved voice");
   require(saved["format_version"].integer() == kFormatVersion,
           "it is of version {}, and this voxport reads version {}; use a later voxport, or clone the voice again",
           saved["format_version"].integer(), kFormatVersion);
@@ -82,11 +88,13 @@ std::string to_saved_voice(const Voice& voice, const Settings& c) {
              join(frames, ","));
 }
 
-Voice read_saved_voice(const fs::path& file, const Settings& c) {
-  const Bytes bytes = Bytes::map(file);
-  require(bytes.size() <= kMostFileBytes, "a saved voice has at most {}", format_bytes(kMostFileBytes));
-  return parse_voice(Config::parse_json(bytes.view(), file.filename().string()), c);
+bool is_saved_voice_for(const fs::path& file, const Settings& c) {
+  if (!is_saved_voice(file)) return false;
+  const Config model = read_voice_file(file)["model"];
+  return model.is_text() && model.text() == c.name();
 }
+
+Voice read_saved_voice(const fs::path& file, const Settings& c) { return parse_voice(read_voice_file(file), c); }
 
 std::vector<float> read_reference(const fs::path& file, int rate, bool whole, Monitor& monitor) {
   const size_t longest = kLongestSeconds * rate;
@@ -105,10 +113,10 @@ std::vector<float> read_reference(const fs::path& file, int rate, bool whole, Mo
 
   // A click is not a voice.
   const size_t tenth = rate / 10;
-  int heard = 0;
+  int loud = 0;
   for (size_t start = 0; start + tenth <= samples.size(); start += tenth)
-    heard += loudness(std::span(samples).subspan(start, tenth)) >= kSilence ? 1 : 0;
-  require(heard >= 3, "it is silent, or below -50 dB nearly throughout; record the voice again, or make it louder");
+    loud += loudness(std::span(samples).subspan(start, tenth)) >= kSilence ? 1 : 0;
+  require(loud >= 3, "it is silent, or below -50 dB nearly throughout; record the voice again, or make it louder");
   return samples;
 }
 

@@ -23,6 +23,8 @@ struct Voice {
 // By its content: a saved voice, and not a recording.
 bool is_saved_voice(const fs::path& file);
 std::string to_saved_voice(const Voice& voice, const Settings& c);
+// Whether it was saved from a model of this kind and size.
+bool is_saved_voice_for(const fs::path& file, const Settings& c);
 Voice read_saved_voice(const fs::path& file, const Settings& c);
 
 // Refuses a recording that is silent or too short. One that is too long is cut, unless it is needed `whole`.

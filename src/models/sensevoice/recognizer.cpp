@@ -43,9 +43,13 @@ class SenseVoice : public Recognizer {
     return within_window({.clip_seconds = 30, .batch_clips = batch_clips_, .batch_seconds = 30}, *preprocessor_);
   }
 
-  void check(const RecognitionOptions& options) const override {
-    check_options(as_written(options), "SenseVoice", speller_,
-                  {.languages = {"zh", "en", "yue", "ja", "ko"}, .itn = true});
+  RecognitionCapabilities capabilities() const override {
+    RecognitionCapabilities can = beam_search_capabilities("SenseVoice", {"zh", "en", "yue", "ja", "ko"}, speller_);
+    can.options.emplace_back("itn");
+    can.hotword_problem = [this](std::string_view hotword, const RecognitionOptions& options) {
+      return speller_.spell(as_written({.itn = options.itn, .hotwords = {std::string(hotword)}}).hotwords[0]).problem;
+    };
+    return can;
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {

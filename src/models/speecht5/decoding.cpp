@@ -31,7 +31,7 @@ class OwnDecoding : public Decoding {
     }
   }
 
-  Step step(const Tensor& noise) override {
+  Frames step(const Tensor& noise) override {
     const Tensor frames = Tensor::uninitialized(DType::f32, {stream_.rows(), 1, last_.size(2)});
     for (int64_t row = 0; row < stream_.rows(); ++row) {
       std::ranges::copy(last_.row(rows_[row]).row(last_.size(1) - 1).bytes(), frames.row(row).data());
@@ -67,7 +67,7 @@ class OptimumDecoding : public Decoding {
                          [](const Port& port) { return port.name.starts_with(kNoiseInputPrefix); });
   }
 
-  Step step(const Tensor& noise) override {
+  Frames step(const Tensor& noise) override {
     std::vector<Tensor> inputs = inputs_;
     for (int64_t i = 0; i < std::ssize(noise_ports_); ++i) {
       inputs.push_back(noise_ports_[i].sizes.size() == 3 ? noise : for_all_steps(noise.row(0).row(i)));
@@ -78,7 +78,7 @@ class OptimumDecoding : public Decoding {
   }
 
  private:
-  // optimum-intel's pre-net draws [steps, units] and uses the last row.
+  // optimum-intel's pre-net samples noise for [steps, units] and uses the last row.
   Tensor for_all_steps(const Tensor& noise) const {
     Tensor all = Tensor::zeros(DType::f32, {inputs_[0].size(1), noise.count()});
     std::ranges::copy(noise.bytes(), all.row(all.size(0) - 1).data());

@@ -9,7 +9,7 @@ namespace voxport::speecht5 {
 // A batch of texts on its way through the decoder. It starts with no state, whatever ran before.
 class Decoding {
  public:
-  struct Step {
+  struct Frames {
     Tensor spectrum;  // [rows, step frames, mels]
     Tensor stop;      // [rows, step frames]
     Tensor queries;   // [rows, layers, width], in our own layout.
@@ -27,7 +27,7 @@ class Decoding {
   virtual ~Decoding() = default;
 
   // noise [rows, pre-net layers, units].
-  virtual Step step(const Tensor& noise) = 0;
+  virtual Frames step(const Tensor& noise) = 0;
   // Goes on with these rows only; at least one.
   virtual void keep(const std::vector<int64_t>& /*rows*/) {}
 };

@@ -70,11 +70,10 @@ Graph attention_graph(const Settings& c) {
 }  // namespace
 
 void GenerationOptions::check() const {
-  if (!(threshold >= 0)) fail_usage("--threshold is a probability, and cannot be {}", threshold);
-  if (!(min_length_ratio >= 0)) fail_usage("--min-length-ratio cannot be {}", min_length_ratio);
-  if (!(max_length_ratio > 0)) fail_usage("--max-length-ratio must be above 0, not {}", max_length_ratio);
+  if (!(max_length_ratio > 0)) fail_option("max_length_ratio", "`max_length_ratio` must be above 0");
   if (min_length_ratio > max_length_ratio) {
-    fail_usage("--min-length-ratio ({}) is above --max-length-ratio ({})", min_length_ratio, max_length_ratio);
+    fail_option("min_length_ratio", "`min_length_ratio` ({}) is above `max_length_ratio` ({})", min_length_ratio,
+                max_length_ratio);
   }
 }
 
@@ -90,12 +89,12 @@ struct Generator::Row {
   bool cut_off = false;
 
   // Not by a distribution of the standard library, whose results differ between platforms.
-  void draw(const Tensor& noise) {
+  void sample_noise(const Tensor& noise) {
     for (float& value : noise.values<float>()) value = static_cast<float>(random() >> 8U) * 0x1p-24F;
   }
 
   // Returns whether the row goes on.
-  bool take(const Decoding::Step& step, int64_t index, const GenerationOptions& options) {
+  bool add_frames(const Decoding::Frames& step, int64_t index, const GenerationOptions& options) {
     append(frames, step.spectrum.row(index));
     if (options.cross_attention) append(queries, step.queries.row(index));
     const Tensor stop = step.stop.row(index);
@@ -133,12 +132,12 @@ void Generator::decode(std::span<Row> rows, const Tensor& speaker, const Generat
     monitor.throw_if_cancelled();
     const int64_t count = std::ssize(running);
     const Tensor noise = Tensor::uninitialized(DType::f32, {count, settings_.prenet_layers, settings_.prenet_units});
-    for (int64_t i = 0; i < count; ++i) running[i]->draw(noise.row(i));
-    const Decoding::Step step = decoding->step(noise);
+    for (int64_t i = 0; i < count; ++i) running[i]->sample_noise(noise.row(i));
+    const Decoding::Frames step = decoding->step(noise);
 
     std::vector<int64_t> kept;
     for (int64_t i = 0; i < count; ++i) {
-      if (!running[i]->take(step, i, options)) continue;
+      if (!running[i]->add_frames(step, i, options)) continue;
       running[kept.size()] = running[i];
       kept.push_back(i);
     }
@@ -217,9 +216,9 @@ std::vector<float> Generator::vocode(const Tensor& spectrogram, const Monitor& m
     const int64_t end = frames * (piece + 1) / pieces;
     const int64_t first = std::max<int64_t>(start - context, 0);
     const int64_t count = std::min(end + context, frames) - first;
-    const Tensor heard = vocoder_->run({spectrogram.rows(first, count).reshaped({1, count, settings_.mels})}).at(0);
+    const Tensor audio = vocoder_->run({spectrogram.rows(first, count).reshaped({1, count, settings_.mels})}).at(0);
     const int64_t skipped = (start - first) * hop;
-    append(samples, heard.row(0).rows(skipped, end == frames ? heard.count() - skipped : (end - start) * hop));
+    append(samples, audio.row(0).rows(skipped, end == frames ? audio.count() - skipped : (end - start) * hop));
   }
   return samples;
 }

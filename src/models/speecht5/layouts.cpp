@@ -27,7 +27,7 @@ void add_cache_inputs(Graph& graph, StepInputs& inputs, DType type, const Settin
   inputs.cache = memory_inputs(graph, "past", c.decoder.layers, type, {batch(), Dim::named("capacity"), c.width});
 }
 
-void add_cache_states(Graph& graph, const StepInputs& inputs, const Step& step) {
+void add_cache_states(Graph& graph, const StepInputs& inputs, const StepOutputs& step) {
   graph.state(State::Kind::lengths, inputs.offset);
   for (size_t i = 0; i < step.cache.size(); ++i) declare_cache(graph, i, inputs.cache[i], step.cache[i]);
 }
@@ -41,7 +41,7 @@ Graph own_decoder(DType memory_type, const Weights& w, const Settings& c) {
   inputs.text = memory_inputs(graph, "text", c.decoder.layers, memory_type, {batch(), tokens(), c.width});
   add_cache_inputs(graph, inputs, memory_type, c);
 
-  const Step step = decoder_step(inputs, w, c);
+  const StepOutputs step = decoder_step(inputs, w, c);
   graph.output("spectrum", step.spectrum);
   graph.output("prob", step.stop);
   graph.output("cross_queries", step.queries);
@@ -65,7 +65,7 @@ Graph optimum_decoder(const Weights& w, const Settings& c) {
   inputs.text_lengths = lengths_of(graph.input("encoder_attention_mask", DType::i64, {batch(), tokens()}));
   add_cache_inputs(graph, inputs, DType::f32, c);
 
-  const Step step = decoder_step(inputs, w, c);
+  const StepOutputs step = decoder_step(inputs, w, c);
   graph.output("output_sequence_out", concat({history, slice(step.spectrum, 1, c.step_frames - 1, 1)}, 1));
   graph.output("spectrum", step.spectrum);
   graph.output("prob", step.stop);

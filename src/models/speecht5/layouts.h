@@ -11,7 +11,7 @@ namespace voxport::speecht5 {
 // the cross-attention, in `memory_type`.
 std::vector<Graph> own_graphs(DType memory_type, const Weights& w, const Settings& c);
 
-// For optimum-intel and OpenVINO GenAI. The decoder takes all frames so far, and draws its own noise.
+// For optimum-intel and OpenVINO GenAI. The decoder takes all frames so far, and samples its own noise.
 constexpr std::string_view kOptimumLayout = "optimum-intel";
 constexpr std::string_view kOptimumPrefix = "openvino_";
 std::vector<Graph> optimum_graphs(const Weights& w, const Settings& c);

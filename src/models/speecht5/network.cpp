@@ -113,7 +113,7 @@ std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weig
   return memory;
 }
 
-Step decoder_step(const StepInputs& inputs, const Weights& w, const Settings& c) {
+StepOutputs decoder_step(const StepInputs& inputs, const Weights& w, const Settings& c) {
   Value x = decoder_prenet(inputs, w["speecht5.decoder.prenet"], c);
   std::vector<LayerMemory> cache = inputs.cache;
   std::vector<Value> queries;

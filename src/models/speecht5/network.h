@@ -20,14 +20,14 @@ struct StepInputs {
   Value text_lengths;  // i64 [batch]
 };
 
-struct Step {
+struct StepOutputs {
   Value spectrum;  // [batch, step frames, mels]
   Value stop;      // [batch, step frames]: for each, the probability that it is the last.
   Value queries;   // [batch, layers, width]: those of the cross-attention.
   std::vector<LayerMemory> cache;
 };
 
-Step decoder_step(const StepInputs& inputs, const Weights& w, const Settings& c);
+StepOutputs decoder_step(const StepInputs& inputs, const Weights& w, const Settings& c);
 
 // These take frames [batch, frames, mels].
 Value postnet(const Value& frames, const Weights& w, const Settings& c);

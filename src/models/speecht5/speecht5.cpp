@@ -6,6 +6,7 @@
 #include "formats/openvino/tokenizer.h"
 #include "models/common/transformers_files.h"
 #include "models/speecht5/layouts.h"
+#include "models/speecht5/options.h"
 #include "models/speecht5/synthesizer.h"
 #include "text/tokenizers/vocabulary.h"
 
@@ -95,7 +96,8 @@ Family family() {
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "speecht5"); },
           .open = open_as<SpeechT5Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("architecture", "") == kArchitecture; },
-          .usual_vocoder = "microsoft/speecht5_hifigan"};
+          .usual_vocoder = "microsoft/speecht5_hifigan",
+          .options = &option_table()};
 }
 
 }  // namespace voxport::speecht5

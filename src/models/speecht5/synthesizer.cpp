@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "models/speecht5/options.h"
 #include "models/speecht5/voice.h"
 #include "text/tokenizers/piece_encoder.h"
 
@@ -55,16 +56,23 @@ class SpeechT5Synthesizer : public Synthesizer {
             .speaker_size = generator_.settings().speaker_size};
   }
 
-  std::vector<std::string> voices() const override { return speaker_names(); }
+  SynthesisCapabilities capabilities() const override {
+    SynthesisCapabilities can{{.model = "SpeechT5", .options = option_table().names(), .languages = {"en"}}};
+    can.options.emplace_back("voice_file");
+    can.advice = {{"language", "a fine-tune speaks the language that it was trained on, so leave out `language`"},
+                  {"voice", "or give an x-vector as `voice_file`"}};
+    can.voices = speaker_names();
+    can.makes_spectrograms = true;
+    return can;
+  }
 
-  void check(const SynthesisOptions& options) const override {
-    if (options.speed != 1) fail_usage("SpeechT5 has one speed; leave out --speed");
-    if (!options.language.empty() && options.language != "en") {
-      fail_usage("SpeechT5 speaks the language that it was trained on, and cannot be told one; leave out -l");
-    }
+  void check_values(const SynthesisOptions& options) const override {
     generation_options(options).check();
-    check_speaker_name(options.voice);
     if (!options.voice_file.empty()) read_voice(options, generator_.settings().speaker_size);
+  }
+
+  bool fits_stored_voice(const fs::path& file) const override {
+    return looks_like_x_vector(file, generator_.settings().speaker_size);
   }
 
   std::u32string unsayable(std::string_view text, const Monitor& /*monitor*/) const override {
@@ -102,7 +110,8 @@ class SpeechT5Synthesizer : public Synthesizer {
   }
 
  private:
-  GenerationOptions generation_options(const SynthesisOptions& options) const {
+  GenerationOptions generation_options(const SynthesisOptions& given) const {
+    const Options options = option_table().read(given.family);
     const GenerationOptions& usual = generator_.default_options();
     return {.threshold = options.threshold.value_or(usual.threshold),
             .min_length_ratio = options.min_length_ratio.value_or(usual.min_length_ratio),

@@ -36,7 +36,7 @@ Tensor read_vector(const Bytes& file, int64_t size) {
 
 // Members are named as in spkrec-xvect/cmu_us_slt_arctic-wav-arctic_a0508.npy.
 Bytes library_member(const Bytes& library, std::string_view speaker) {
-  require(is_zip(library), "it is not a zip archive; get it again with --force-download");
+  require(is_zip(library), "it is not a zip archive; get it again with `force_download`");
   const ZipEntries members = index_zip(library);
   const std::string start = fmt("cmu_us_{}_arctic-", speaker);
   const Storage* chosen = nullptr;
@@ -53,9 +53,9 @@ Bytes library_member(const Bytes& library, std::string_view speaker) {
 
 std::vector<std::string> speaker_names() { return {kSpeakers.begin(), kSpeakers.end()}; }
 
-void check_speaker_name(std::string_view name) {
-  if (name.empty() || std::ranges::count(kSpeakers, ascii_lower(name)) > 0) return;
-  fail_usage("there is no voice '{}'; give a file with an x-vector, or one of: {}", name, join(kSpeakers));
+bool looks_like_x_vector(const fs::path& file, int64_t size) {
+  const Bytes bytes = Bytes::map(file);
+  return is_npy(bytes) || bytes.size() == size * sizeof(float);
 }
 
 Tensor read_voice(const SynthesisOptions& options, int64_t size) {

@@ -7,8 +7,8 @@ namespace voxport::speecht5 {
 
 constexpr VoiceLibrary kArcticVoices{.data_set = "Matthijs/cmu-arctic-xvectors", .file = "spkrec-xvect.zip"};
 
-// Throws a usage error that lists the speakers. An empty name is the usual one.
-void check_speaker_name(std::string_view name);
+// A NumPy file, or the bytes of `size` floats.
+bool looks_like_x_vector(const fs::path& file, int64_t size);
 std::vector<std::string> speaker_names();
 // f32 [size], from the options' file or library.
 Tensor read_voice(const SynthesisOptions& options, int64_t size);

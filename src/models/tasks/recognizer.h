@@ -7,21 +7,33 @@
 #include <vector>
 
 #include "base/monitor.h"
+#include "base/options/table.h"
+#include "models/tasks/capabilities.h"
 
 namespace voxport {
 
 constexpr int kRecognizerSampleRate = 16000;
 
+// The rows in recognizer.cpp explain the fields.
 struct RecognitionOptions {
-  std::string language;    // A code from language_code; empty to detect it.
-  bool translate = false;  // Into English.
-  bool itn = false;        // Digits and punctuation, where a model makes them optional.
-  std::string prompt;      // Text that sets the style and the spelling of names.
+  std::string language;  // A code from language_code; empty to detect it.
+  bool translate = false;
+  bool itn = false;
+  std::string prompt;
   bool word_times = false;
-  int beam_size = 1;                  // How many paths the search keeps. With hotwords it keeps at least four.
-  std::vector<std::string> hotwords;  // Names and terms to favour.
-  std::optional<double> temperature;  // From 0 to 2. Above 0, Whisper samples from its first attempt on.
-  bool timestamps = true;             // False makes Whisper decode without its timestamp tokens.
+  int beam_size = 1;  // With hotwords the search keeps at least four paths.
+  std::vector<std::string> hotwords;
+  double temperature = 0;
+  bool timestamps = true;
+  NamedOptions family;  // Those that a family declares for itself.
+};
+
+// Without the families' own; models/options.h has them all.
+OptionTable<RecognitionOptions> shared_recognition_options();
+
+struct RecognitionCapabilities : Capabilities {
+  // Why it cannot write this hotword under these options; empty if it can. Valid while the model lives.
+  std::function<std::string(std::string_view hotword, const RecognitionOptions& options)> hotword_problem;
 };
 
 // In seconds.
@@ -110,8 +122,7 @@ class Recognizer {
   virtual ~Recognizer() = default;
 
   virtual RecognizerLimits limits() const = 0;
-  // Throws a usage error for an option that this model cannot honour.
-  virtual void check(const RecognitionOptions& options) const = 0;
+  virtual RecognitionCapabilities capabilities() const = 0;
   // One result for each clip, which owes nothing to the others. Several threads may call it at once.
   virtual std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const = 0;
 };

@@ -3,7 +3,28 @@
 #include <algorithm>
 #include <array>
 
+#include "text/unicode/language.h"
+
 namespace voxport {
+
+OptionTable<SynthesisOptions> shared_synthesis_options() {
+  using Options = SynthesisOptions;
+  return {
+      option("voice", &Options::voice, "One of the model's own voices").placeholder("NAME"),
+      option("voice_file", &Options::voice_file, "A recording to clone, a saved voice or a speaker vector").ability(),
+      option("language", &Options::language, "A code or an English name",
+             [](std::string& code, std::string_view given) { code = parse_language(given); })
+          .letter('l')
+          .placeholder("LANG")
+          .by_default("the voice's own"),
+      option("speed", &Options::speed, "2 is twice as fast").range(kSlowestSpeed, kFastestSpeed).ability("Piper"),
+  };
+}
+
+bool SynthesisCapabilities::has_voice(std::string_view name) const {
+  const int64_t number = parse_integer(name).value_or(-1);
+  return (number >= 0 && number < numbered_voices) || std::ranges::count(voices, ascii_lower(name), ascii_lower) > 0;
+}
 
 std::string_view describe(Ending ending) {
   constexpr std::array kReasons = {"it finished", "it reached its length limit", "it went round in a loop",
@@ -16,8 +37,9 @@ void Synthesizer::perform(std::span<const Utterance> script, size_t first, const
   const auto largest = static_cast<size_t>(limits().batch_utterances);
   for (size_t done = first; done < script.size();) {
     monitor.throw_if_cancelled();
-    // For a listener, a batch is never longer than what is there to be heard meanwhile.
-    const size_t count = std::min(listener.hear ? std::clamp<size_t>(done, 1, largest) : largest, script.size() - done);
+    // When streaming, a batch is never longer than the audio that can be played meanwhile.
+    const size_t count =
+        std::min(listener.stream ? std::clamp<size_t>(done, 1, largest) : largest, script.size() - done);
     for (const Speech& speech : synthesize(script.subspan(done, count), options, monitor)) listener.finish(speech);
     done += count;
   }

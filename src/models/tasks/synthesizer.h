@@ -8,31 +8,16 @@
 #include <vector>
 
 #include "base/monitor.h"
+#include "base/options/table.h"
 #include "base/tensor.h"
+#include "models/tasks/capabilities.h"
 
 namespace voxport {
 
-// How a model draws one kind of code. What is absent stays as its checkpoint has it.
-struct DrawOptions {
-  std::optional<double> temperature;  // 0 takes the likeliest.
-  std::optional<int64_t> top_k;       // 0 keeps all.
-  std::optional<double> top_p;
+constexpr double kSlowestSpeed = 0.25;
+constexpr double kFastestSpeed = 4;
 
-  bool operator==(const DrawOptions&) const = default;
-};
-
-// For a language model, which draws the codes of one frame after another.
-struct CodeOptions {
-  DrawOptions first;  // A frame's first code.
-  DrawOptions others;
-  std::optional<double> repetition_penalty;
-  std::optional<int64_t> max_frames;  // Of an utterance.
-  std::optional<int64_t> frames;      // Exactly so many in each utterance, whatever the model wants.
-  bool streaming_text = false;        // It is given a token of text with each frame, not all of them first.
-
-  bool operator==(const CodeOptions&) const = default;
-};
-
+// The rows in synthesizer.cpp explain the fields.
 struct SynthesisOptions {
   // At most one of these two; neither for the model's usual voice. A name is never taken for a path.
   std::string voice;
@@ -40,17 +25,22 @@ struct SynthesisOptions {
   // Where the file that SynthesizerLimits::voices names is. The library's facade fetches it if there is no voice_file.
   fs::path voice_library;
   std::string language;  // A code from language_code; empty for the voice's own.
-  double speed = 1;      // 2 is twice as fast.
-  // For models that decide when to stop: the probability at which they do, and the bounds on the frames for each token.
-  std::optional<double> threshold;
-  std::optional<double> min_length_ratio;
-  std::optional<double> max_length_ratio;
+  double speed = 1;
   bool spectrogram = false;  // In place of the samples.
+  NamedOptions family;       // Those that a family declares for itself.
+};
 
-  // The rest is for language models.
-  std::string instruction;  // How to speak, or in what voice.
-  std::string voice_text;   // What is said in voice_file, if that is a recording.
-  CodeOptions codes;
+// Without the families' own; models/options.h has them all.
+OptionTable<SynthesisOptions> shared_synthesis_options();
+
+struct SynthesisCapabilities : Capabilities {
+  // In any letter case.
+  bool has_voice(std::string_view name) const;
+
+  std::vector<std::string> voices;
+  int64_t numbered_voices = 0;  // So many can also be named by a number, from 0.
+  bool makes_spectrograms = false;
+  bool clones_recordings = false;
 };
 
 struct Utterance {
@@ -74,8 +64,8 @@ struct Speech {
 // Receives the utterances of a script in their order.
 struct SpeechListener {
   // If set, somebody is waiting, and it may be given an utterance's samples piece by piece, as they are made.
-  std::function<void(std::span<const float>)> hear;
-  // The whole utterance, with the samples that were heard already.
+  std::function<void(std::span<const float>)> stream;
+  // The whole utterance, with the samples that were streamed already.
   std::function<void(const Speech&)> finish;
 };
 
@@ -95,7 +85,6 @@ struct SynthesizerLimits {
   std::optional<VoiceLibrary> voices;
   // If a voice file is a speaker vector: its floats.
   int64_t speaker_size = 0;
-  bool is_language_model = false;
 };
 
 class Synthesizer {
@@ -107,13 +96,14 @@ class Synthesizer {
 
   virtual int sample_rate() const = 0;
   virtual SynthesizerLimits limits() const = 0;
-  // The names that SynthesisOptions::voice can be.
-  virtual std::vector<std::string> voices() const { return {}; }
-  // Throws for an option that this model cannot honour, or a voice that it does not have.
-  virtual void check(const SynthesisOptions& options) const = 0;
+  virtual SynthesisCapabilities capabilities() const = 0;
+  // For options within its capabilities: throws if their values do not go together, or a file is unusable.
+  virtual void check_values(const SynthesisOptions& /*options*/) const {}
+  // Whether the file is a speaker vector or a saved voice of the kind that it takes.
+  virtual bool fits_stored_voice(const fs::path& /*file*/) const { return false; }
   // Those of the characters of `text` that it will leave out, as far as that can be told without speaking.
   virtual std::u32string unsayable(std::string_view /*text*/, const Monitor& /*monitor*/) const { return {}; }
-  // One result for each utterance. The options have passed `check`.
+  // One result for each utterance. The options have passed check_options.
   virtual std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                          const Monitor& monitor) const = 0;
   // Speaks a whole script, from its utterance `first` on. Unless a family has its own way, it goes batch by batch.

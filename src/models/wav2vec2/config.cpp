@@ -93,7 +93,7 @@ Settings::Settings(const Checkpoint& checkpoint)
   const Config front_end = feature_extractor_config(checkpoint);
   require(
       static_cast<bool>(front_end),
-      "preprocessor_config.json is missing, so it is unknown whether audio is normalised; --base MODEL can supply it");
+      "preprocessor_config.json is missing, so it is unknown whether audio is normalised; `base=MODEL` can supply it");
   front_end["sampling_rate"].expect({"16000"});
   normalize_audio = front_end["do_normalize"].boolean_or(true);
 

@@ -22,8 +22,8 @@ class Wav2Vec2 : public Recognizer {
     return within_window({.clip_seconds = 30, .batch_clips = batch_clips_, .batch_seconds = 8}, *network_);
   }
 
-  void check(const RecognitionOptions& options) const override {
-    check_options(options, "wav2vec2", speller_, {.languages = languages_});
+  RecognitionCapabilities capabilities() const override {
+    return beam_search_capabilities("wav2vec2", languages_, speller_);
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {

@@ -90,7 +90,7 @@ std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Setti
 Layout whisper_cpp_layout(std::optional<int64_t> window, const Weights& w, const Settings& c) {
   const int64_t samples = kPositionSamples * c.encoder.positions;
   if (window.value_or(samples) != samples) {
-    fail_usage("whisper.cpp always gives this encoder {} s; leave out --window",
+    fail_usage("whisper.cpp always gives this encoder {} s; leave out `window`",
                static_cast<double>(samples) / kRecognizerSampleRate);
   }
   Graph graph("encoder");

@@ -39,7 +39,7 @@ struct Window {
   Decoding best_metrics;
 
   const RecognitionOptions& options() const { return clip->recording->options; }
-  float first_temperature() const { return static_cast<float>(options().temperature.value_or(0)); }
+  float first_temperature() const { return static_cast<float>(options().temperature); }
   float temperature() const { return fallback ? fallback->temperature() : first_temperature(); }
   int rows() const { return temperature() > 0 ? 1 : beam->size; }
 };
@@ -83,15 +83,20 @@ class Whisper : public Recognizer {
             .batch_seconds = seconds * batch_clips_};
   }
 
-  void check(const RecognitionOptions& options) const override {
-    if (options.translate && is_turbo(runner_.metadata()) && !special_.translates)
-      fail_usage(
-          "whisper-turbo cannot translate, as it was trained only to transcribe; use whisper-large-v3 or a smaller "
-          "one");
-    Abilities abilities{.translate = special_.multilingual(), .prompt = true, .temperature = true};
-    if (!special_.multilingual()) abilities.languages = {"en"};
-    for (const auto& [code, token] : special_.languages) abilities.languages.push_back(code);
-    check_options(options, special_.multilingual() ? "this Whisper" : "this English-only Whisper", speller_, abilities);
+  RecognitionCapabilities capabilities() const override {
+    const bool multilingual = special_.multilingual();
+    RecognitionCapabilities can =
+        beam_search_capabilities(multilingual ? "this Whisper" : "this English-only Whisper", {}, speller_);
+    can.options.insert(can.options.end(), {"prompt", "temperature", "timestamps"});
+    if (!multilingual) can.languages = {"en"};
+    for (const auto& [code, token] : special_.languages) can.languages.push_back(code);
+    if (is_turbo(runner_.metadata()) && !special_.translates) {
+      can.advice["translate"] =
+          "whisper-turbo cannot translate, as it was trained only to transcribe; use whisper-large-v3 or a smaller one";
+    } else if (multilingual) {
+      can.options.emplace_back("translate");
+    }
+    return can;
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& monitor) const override {

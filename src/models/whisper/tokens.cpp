@@ -68,7 +68,7 @@ SpecialTokens SpecialTokens::from_checkpoint(const Checkpoint& checkpoint) {
   const std::map<std::string, int64_t> named = named_tokens(checkpoint, generation);
   const auto no_timestamps = named.find("<|notimestamps|>");
   require(no_timestamps != named.end() || generation["no_timestamps_token_id"],
-          "neither generation_config.json nor a tokenizer names the special tokens; --base MODEL can supply them");
+          "neither generation_config.json nor a tokenizer names the special tokens; `base=MODEL` can supply them");
 
   SpecialTokens tokens{.count = config["vocab_size"].size(),
                        .end = config["eos_token_id"].size(),

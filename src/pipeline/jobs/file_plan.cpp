@@ -105,7 +105,7 @@ void FilePlan::protect_inputs(std::span<const fs::path> outputs) const {
   for (const fs::path& output : outputs) {
     monitor->throw_if_cancelled();
     if (fs::is_regular_file(output, unresolved) && inputs.contains(fs::canonical(output))) {
-      fail_usage("the output {} is also an input; choose another -o", output);
+      fail_usage("the output {} is also an input; choose another `output`", output);
     }
   }
 }
@@ -121,8 +121,8 @@ bool writes_to_folder(const std::string& output, bool many, bool names_a_format)
   if (output.ends_with('/') || fs::is_directory(output, unreadable)) return true;
   if (many && names_a_format) {
     fail_usage(
-        "each input gets a file of its own, and {} looks like a single one; give a folder with -o, and the format with "
-        "-f",
+        "each input gets a file of its own, and {} looks like a single one; give a folder as `output`, and the format "
+        "as `format`",
         output);
   }
   return many;

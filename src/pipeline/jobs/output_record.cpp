@@ -106,7 +106,7 @@ void note_edit(const fs::path& file, Monitor& monitor) { monitor.note(fmt("Kept 
 
 void fail_to_replace(const fs::path& file, OutputState state) {
   require(!fs::is_directory(file), "cannot write {}: it is a folder", file);
-  fail("kept {}: {}; move it away, or give --overwrite to replace it", file,
+  fail("kept {}: {}; move it away, or give `overwrite` to replace it", file,
        state == OutputState::foreign ? "voxport did not write it, or cannot tell that it is unchanged"
                                      : "it was edited, and its input or the options have changed since");
 }

@@ -34,7 +34,43 @@ Version1Entry::Content content_by_times(const FileTimes& times, int64_t recorded
   return is_proved ? Version1Entry::Content::unchanged : Version1Entry::Content::unknown;
 }
 
+// `layout` has each option as {name=default}.
+std::string written_as(std::string_view layout, NamedOptions options) {
+  std::string text;
+  for (const std::string_view part : split(layout, '}')) {
+    const size_t open = part.find('{');
+    text += part.substr(0, open);
+    if (open == std::string_view::npos) continue;
+    const size_t sign = part.find('=');
+    const auto given = options.extract(std::string(part.substr(open + 1, sign - open - 1)));
+    text += given ? join(given.mapped(), "\t") : part.substr(sign + 1);
+  }
+  return options.empty() ? text : text + "and a later option";
+}
+
 }  // namespace
+
+std::string version1_transcript_options(NamedOptions options) {
+  return written_as(
+      "{language=} {translate=false} {itn=false} {beam_size=1} {vad=true}\n{prompt=}\n{hotwords=}\n"
+      "{channel=0} {raw_rate=0} {raw_channels=1}",
+      std::move(options));
+}
+
+std::string version1_subtitle_options(NamedOptions options) {
+  return written_as("{line_width=42} {cue_lines=2} {cue_seconds=7}", std::move(options));
+}
+
+std::string version1_speech_options(NamedOptions options) {
+  const auto digest = [](std::string_view bytes) { return OptionValues{log_digest(bytes).substr(0, 16)}; };
+  if (const auto file = options.extract("voice_file")) options["voice"] = digest(Bytes::map(file.mapped()[0]).view());
+  for (const char* text : {"instruct", "voice_text"}) options[text] = digest(join(options[text]));
+  return written_as(
+      "{voice=}\n{language=} {speed=1} {threshold=-1} {min_length_ratio=-1} {max_length_ratio=-1} {spectrogram=false} "
+      "{temperature=-1} {top_k=-1} {top_p=-1} {subtalker_temperature=-1} {subtalker_top_k=-1} {subtalker_top_p=-1} "
+      "{repetition_penalty=-1} {max_frames=-1} {frames=-1} {streaming_text=false} {instruct=} {voice_text=}\n",
+      std::move(options));
+}
 
 Version1Transcripts::Version1Transcripts(fs::path folder) : folder_(std::move(folder)) {
   for (const fs::path& file : output_logs_in(folder_)) {

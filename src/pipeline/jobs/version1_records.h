@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "base/format.h"
+#include "base/options/option.h"
 
 namespace voxport {
 
@@ -17,6 +17,12 @@ struct Version1Entry {
   bool same_recipe = false;
   Content content = Content::unknown;
 };
+
+// The options as version 1 wrote them into its recipes, from those that affect the result and are not at their
+// defaults. With one that version 1 did not have, no recipe matches.
+std::string version1_transcript_options(NamedOptions options);
+std::string version1_subtitle_options(NamedOptions options);
+std::string version1_speech_options(NamedOptions options);
 
 // That of `transcribe`: the lines that start with 1, in the logs at the top of the output folder.
 class Version1Transcripts {

@@ -25,23 +25,6 @@ std::string listed(std::u32string_view characters) {
   return join(names);
 }
 
-void refuse_language_model_options(const SynthesisOptions& options) {
-  if (!options.instruction.empty()) fail_usage("this model follows no instruction; leave out --instruct");
-  if (!options.voice_text.empty()) fail_usage("this model clones no voice from a recording; leave out --voice-text");
-  if (options.codes != CodeOptions()) {
-    fail_usage("this model draws no codes; the options for sampling, frames and streaming text are for Qwen3-TTS");
-  }
-}
-
-std::string key_of(const DrawOptions& draw) {
-  return fmt("{} {} {}", draw.temperature.value_or(-1), draw.top_k.value_or(-1), draw.top_p.value_or(-1));
-}
-
-std::string key_of(const CodeOptions& codes) {
-  return fmt("{} {} {} {} {} {}", key_of(codes.first), key_of(codes.others), codes.repetition_penalty.value_or(-1),
-             codes.max_frames.value_or(-1), codes.frames.value_or(-1), codes.streaming_text);
-}
-
 // What comes before a matrix of floats in a NumPy file: the magic, version 1.0, and the 118 bytes that fill it to 128.
 std::string npy_header(int64_t rows, int64_t columns) {
   constexpr std::string_view kStart("\x93NUMPY\x01\x00\x76\x00", 10);
@@ -62,18 +45,18 @@ class Assembly {
   }
 
   // The next samples of a line that is not finished.
-  void hear(const ScriptLine& line, std::span<const float> samples) {
-    if (heard_ == 0) pause_ = std::max(pause_, line.pause_before);
+  void stream(const ScriptLine& line, std::span<const float> samples) {
+    if (streamed_ == 0) pause_ = std::max(pause_, line.pause_before);
     if (samples.empty()) return;
     if (!encoder_) {
       if (options_.before_audio) options_.before_audio(report);
       encoder_ = AudioEncoder::open(options_.format, rate_, sink_);
       write_silence(script_.lines.front().pause_before);
-    } else if (heard_ == 0) {
+    } else if (streamed_ == 0) {
       write_silence(pause_);
     }
     encoder_->write(to_pcm16(samples));
-    heard_ += samples.size();
+    streamed_ += samples.size();
     pause_ = 0;
   }
 
@@ -85,8 +68,8 @@ class Assembly {
       frames_.insert(frames_.end(), values.begin(), values.end());
       bins_ = speech.spectrogram.size(-1);
     }
-    hear(line, std::span(speech.samples).subspan(heard_));
-    heard_ = 0;
+    stream(line, std::span(speech.samples).subspan(streamed_));
+    streamed_ = 0;
   }
 
   bool is_empty() const { return !encoder_ && bins_ == 0; }
@@ -120,25 +103,27 @@ class Assembly {
   std::unique_ptr<AudioEncoder> encoder_;
   std::set<char32_t> unsaid_;
   double pause_ = 0;
-  size_t heard_ = 0;
+  size_t streamed_ = 0;
   std::vector<float> frames_;
   int64_t bins_ = 0;
 };
 
 // All that a line's audio depends on, but for the line.
 std::string settings_key(std::string_view identity, const SynthesisOptions& options) {
-  const std::string voice =
-      options.voice_file.empty() ? options.voice : short_hash(Bytes::map(options.voice_file).view());
-  return fmt("{}\n{}\n{} {} {} {} {} {} {} {} {}\n", identity, voice, options.language, options.speed,
-             options.threshold.value_or(-1), options.min_length_ratio.value_or(-1),
-             options.max_length_ratio.value_or(-1), options.spectrogram, key_of(options.codes),
-             short_hash(options.instruction), short_hash(options.voice_text));
+  return fmt("{}\n{}{}\n", identity, synthesis_options().resume_key(options), options.spectrogram);
 }
 
-// All that a file depends on.
-std::string recipe_of(std::string_view identity, const Script& script, const SpeakOptions& options) {
+std::string settings_key_v1(std::string_view identity, const SynthesisOptions& options) {
+  NamedOptions named = synthesis_options().affecting_result(options);
+  if (options.spectrogram) named["spectrogram"] = {"true"};
+  return fmt("{}\n{}", identity, version1_speech_options(std::move(named)));
+}
+
+// All that a file depends on. The seed and the lexicon count through the lines' seeds, so that a new entry in a lexicon
+// outdates only the texts that have its word.
+std::string recipe_of(std::string_view settings, const Script& script, const SpeakOptions& options) {
   Hasher recipe;
-  recipe.add(settings_key(identity, options.synthesis)).add(audio_format_names()[static_cast<size_t>(options.format)]);
+  recipe.add(settings).add(audio_format_names()[static_cast<size_t>(options.format)]);
   for (const ScriptLine& line : script.lines) recipe.add(fmt(" {} {}", line.utterance.seed, line.pause_before));
   if (script.pause_after > 0) recipe.add(fmt(" {}", script.pause_after));
   return recipe.finish();
@@ -151,9 +136,48 @@ void set_speech_format(SpeakOptions& options, std::string_view name) {
   const std::optional<AudioFormat> format = lower == "raw" ? AudioFormat::pcm : audio_format(lower);
   options.synthesis.spectrogram = lower == "npy";
   if (!format && !options.synthesis.spectrogram) {
-    fail_usage("unknown format '{}'; let -o end in, or -f name, one of: {}, npy", name, join(audio_format_names()));
+    fail_option("format", "unknown format '{}'; let the file's name end in, or `format` name, one of: {}, npy", name,
+                join(audio_format_names()));
   }
   options.format = format.value_or(AudioFormat::wav);
+}
+
+std::string_view speech_format_name(const SpeakOptions& options) {
+  return options.synthesis.spectrogram ? "npy" : audio_format_names()[static_cast<size_t>(options.format)];
+}
+
+const OptionTable<SpeakOptions>& speak_options() {
+  using Options = SpeakOptions;
+  static const auto table = [] {
+    std::vector<std::string_view> formats = audio_format_names();
+    formats.emplace_back("npy");
+    return OptionTable<Options>{
+        option<Options>("format", "wav, flac, ogg, mp3, pcm, opus, aac, or npy for the spectrogram", set_speech_format,
+                        [](const Options& options) { return OptionValues{std::string(speech_format_name(options))}; })
+            .letter('f')
+            .placeholder("NAME")
+            .choices(formats)
+            .by_default("as the file's name ends, else wav"),
+        option("seed", &Options::seed, "Seeds the sampling; another number gives other audio").range(0),
+        option<Options>(
+            "lexicon", "Lines of the form: word = respelling",
+            [](Options& options, std::string_view file) {
+              options.lexicon_file = file;
+              options.lexicon = file.empty() ? Lexicon() : Lexicon::read(file);
+            },
+            [](const Options& options) { return OptionField<fs::path>::get(options.lexicon_file); })
+            .file(),
+    }
+        .include(&Options::synthesis, synthesis_options());
+  }();
+  return table;
+}
+
+std::vector<fs::path> files_named_by(const SpeakOptions& options) {
+  std::vector<fs::path> files;
+  for (const auto& [name, paths] : speak_options().files(options))
+    files.insert(files.end(), paths.begin(), paths.end());
+  return files;
 }
 
 std::vector<std::string> SpeakReport::warnings() const {
@@ -169,15 +193,6 @@ std::vector<std::string> SpeakReport::warnings() const {
   return sentences;
 }
 
-void SynthesisPipeline::check(const SpeakOptions& options) const {
-  const double speed = options.synthesis.speed;
-  if (std::isnan(speed) || speed < kSlowestSpeed || speed > kFastestSpeed) {
-    fail_usage("the speed is {}; it must be from {} to {}", speed, kSlowestSpeed, kFastestSpeed);
-  }
-  if (!synthesizer_->limits().is_language_model) refuse_language_model_options(options.synthesis);
-  synthesizer_->check(options.synthesis);
-}
-
 Script SynthesisPipeline::script_for(std::string_view text, const SpeakOptions& options) const {
   SynthesizerLimits limits = synthesizer_->limits();
   if (limits.language.empty()) limits.language = options.synthesis.language;
@@ -187,7 +202,7 @@ Script SynthesisPipeline::script_for(std::string_view text, const SpeakOptions& 
 SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& options, const ByteSink& sink,
                                        SpeechJournal* journal, Monitor& monitor) const {
   const std::string settings = journal != nullptr ? settings_key(identity_, options.synthesis) : "";
-  const std::string settings_v1 = journal != nullptr ? settings_key(identity_v1_, options.synthesis) : "";
+  const std::string settings_v1 = journal != nullptr ? settings_key_v1(identity_v1_, options.synthesis) : "";
   const auto key = [](std::string_view start, const Utterance& each) {
     return fmt("{}{} {}", start, each.seed, each.text);
   };
@@ -203,7 +218,7 @@ SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& 
   double all_bytes = 0;
   double done_bytes = 0;
   for (const ScriptLine& line : script) all_bytes += static_cast<double>(line.utterance.text.size());
-  const auto report_progress = [&] { monitor.progress("speaking", done_bytes, all_bytes, Monitor::Unit::bytes); };
+  const auto report_progress = [&] { monitor.progress(kSpeakingTask, done_bytes, all_bytes, Monitor::Unit::bytes); };
   const auto add = [&](const Speech& speech) {
     done_bytes += static_cast<double>(script[done].utterance.text.size());
     assembly.add(script[done++], speech);
@@ -228,7 +243,8 @@ SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& 
     add(speech);
     report_progress();
   };
-  if (!sink.overwrite) listener.hear = [&](std::span<const float> samples) { assembly.hear(script[done], samples); };
+  if (!sink.overwrite)
+    listener.stream = [&](std::span<const float> samples) { assembly.stream(script[done], samples); };
   if (done < script.size()) synthesizer_->perform(utterances, done, options.synthesis, listener, monitor);
   if (journal != nullptr && assembly.is_empty()) journal->remove();
   assembly.finish();
@@ -244,8 +260,9 @@ SpeakReport SynthesisPipeline::speak(std::string_view text, const SpeakOptions& 
 bool SynthesisPipeline::is_done(const fs::path& file, const Script& script, const SpeakOptions& options,
                                 Monitor& monitor) const {
   const OutputState state = OutputRecord::of_this_process().examine(
-      file, recipe_of(identity_, script, options), monitor,
-      [&] { return find_version1_speech(file, recipe_of(identity_v1_, script, options)); });
+      file, recipe_of(settings_key(identity_, options.synthesis), script, options), monitor, [&] {
+        return find_version1_speech(file, recipe_of(settings_key_v1(identity_v1_, options.synthesis), script, options));
+      });
   if (state == OutputState::foreign || state == OutputState::edited_outdated) fail_to_replace(file, state);
   if (state == OutputState::edited) note_edit(file, monitor);
   return state == OutputState::finished || state == OutputState::edited;
@@ -261,7 +278,8 @@ SpeakReport SynthesisPipeline::speak(std::string_view text, const SpeakOptions& 
   }
   const Script script = script_for(text, options);
   if (file.skip_if_done && !file.overwrite && is_done(file.path, script, options, monitor)) return {.skipped = true};
-  const std::string recipe = file.skip_if_done ? recipe_of(identity_, script, options) : "";
+  const std::string recipe =
+      file.skip_if_done ? recipe_of(settings_key(identity_, options.synthesis), script, options) : "";
 
   // The name is the same in every run, so that what a killed one left is used or replaced.
   const fs::path target = fs::weakly_canonical(fs::absolute(file.path));

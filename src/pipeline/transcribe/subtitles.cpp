@@ -236,14 +236,20 @@ class CueMaker {
 
 }  // namespace
 
-void SubtitleOptions::check() const {
-  if (line_width < 10 || line_width > 500) fail_usage("a subtitle's line has 10 to 500 characters, not {}", line_width);
-  if (lines < 1 || lines > 10) fail_usage("a subtitle has 1 to 10 lines, not {}", lines);
-  if (!(seconds >= 0.5 && seconds <= 120)) fail_usage("a subtitle lasts from 0.5 to 120 s, not {}", seconds);
+const OptionTable<SubtitleOptions>& subtitle_options() {
+  using Options = SubtitleOptions;
+  static const auto table =
+      OptionTable<Options>{
+          option("line_width", &Options::line_width, "Characters in a line").range(10, 500),
+          option("cue_lines", &Options::lines, "Lines in a cue").range(1, 10),
+          option("cue_seconds", &Options::seconds, "The longest that a cue stays").range(0.5, 120),
+      }
+          .heading("Subtitles");
+  return table;
 }
 
 std::vector<Cue> make_cues(const Transcript& transcript, const SubtitleOptions& options, bool labelled) {
-  options.check();
+  subtitle_options().check(options);
   std::map<AudioLabel, CueMaker> makers;
   for (const Segment& segment : transcript.segments) {
     const std::string label = labelled ? label_prefix(segment.label()) : "";

@@ -4,18 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "base/options/table.h"
 #include "pipeline/transcribe/transcript.h"
 
 namespace voxport {
 
 struct SubtitleOptions {
-  // Throws a usage error unless cues can be made so.
-  void check() const;
-
   int line_width = 42;  // A wide character, as in Chinese, counts twice.
   int lines = 2;
   double seconds = 7;
 };
+
+const OptionTable<SubtitleOptions>& subtitle_options();
 
 struct Cue {
   // In milliseconds.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "models/options.h"
 #include "pipeline/audio/clip_reader.h"
 #include "pipeline/schedule/mailbox.h"
 #include "pipeline/transcribe/timeline.h"
@@ -141,11 +142,11 @@ class TranscribeCall {
     const Recording& recording = recordings_[index];
     RecognitionOptions options = options_->recognition;
     const std::string wanted = options.language.empty() ? recording.language_hint : options.language;
-    change_if_possible(options, &RecognitionOptions::language, wanted);
+    if (recognizer_->capabilities().knows(wanted)) options.language = wanted;
     mailbox_->post([this, index, language = options.language] { open_job(index, language); });
     ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits());
     // Word times are needed to find where one speaker's turn ends and the other's starts.
-    if (reader.labels()[0] != AudioLabel()) change_if_possible(options, &RecognitionOptions::word_times, true);
+    if (reader.labels()[0] != AudioLabel()) options.word_times = true;
     if (reader.labels()[0].track > 0 && !reader.live()) {
       mailbox_->post([this, index] { jobs_[index].labels_settled = false; });
     }
@@ -171,12 +172,6 @@ class TranscribeCall {
         scheduler_->submit(track, std::move(clip));
       }
     }
-  }
-
-  template <class Value>
-  void change_if_possible(RecognitionOptions& options, Value RecognitionOptions::* field, const Value& value) const {
-    const Value before = std::exchange(options.*field, value);
-    if (before != value && failure_of([&] { recognizer_->check(without_script(options)); })) options.*field = before;
   }
 
   // These functions outlive the call, so only the tasks that they post may touch it.
@@ -307,9 +302,24 @@ class TranscribeCall {
 
 }  // namespace
 
+const OptionTable<TranscribeOptions>& transcribe_options() {
+  using Options = TranscribeOptions;
+  static const auto table =
+      OptionTable<Options>()
+          .include(&Options::recognition, recognition_options())
+          .add({
+              option("vad", &Options::vad, "Cut out silence before the model is given the audio"),
+              option("max_seconds", &Options::max_seconds, "Refuse a recording that is longer than this")
+                  .range(0)
+                  .by_default("no limit")
+                  .same_result(),
+          });
+  return table;
+}
+
 void Transcriber::check(const TranscribeOptions& options) const {
-  if (!(options.max_seconds >= 0)) fail_usage("the limit on a recording's length may not be negative");
-  recognizer_->check(without_script(options.recognition));
+  transcribe_options().check(options);
+  check_options(capabilities_, options.recognition);
 }
 
 void Transcriber::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,

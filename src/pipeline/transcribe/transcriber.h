@@ -17,6 +17,8 @@ struct TranscribeOptions {
   double max_seconds = 0;          // A recording that claims or decodes to more than this fails; 0 for no limit.
 };
 
+const OptionTable<TranscribeOptions>& transcribe_options();
+
 enum class Fault : uint8_t { none, audio, too_long, model };
 
 struct TranscribeResult {
@@ -42,8 +44,9 @@ class Transcriber {
  public:
   // `recognizer` must outlive it. `workers` batches run side by side.
   explicit Transcriber(const Recognizer& recognizer, int workers = 1)
-      : recognizer_(&recognizer), scheduler_(recognizer, workers) {}
+      : recognizer_(&recognizer), capabilities_(recognizer.capabilities()), scheduler_(recognizer, workers) {}
 
+  const RecognitionCapabilities& capabilities() const { return capabilities_; }
   // Throws a usage error for options that the model cannot honour.
   void check(const TranscribeOptions& options) const;
   // Uses `listener` and `monitor` on the calling thread only. A recording that fails does not stop the others. Bad
@@ -57,6 +60,7 @@ class Transcriber {
 
  private:
   const Recognizer* recognizer_;
+  RecognitionCapabilities capabilities_;
   mutable Scheduler scheduler_;
 };
 

@@ -6,15 +6,6 @@
 
 namespace voxport {
 
-void blame(const std::string& parameter, const std::function<void()>& check) {
-  try {
-    check();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::usage) throw;
-    throw HttpError::invalid(parameter, error.what());
-  }
-}
-
 void throw_busy(HttpExchange& exchange, std::string_view reason) {
   exchange.add_header("Retry-After", "2");
   throw HttpError(429, "rate_limit_exceeded", fmt("{}; try again soon", reason));

@@ -29,9 +29,6 @@ class HttpError : public Error {
   std::string parameter;
 };
 
-// Runs `check`, and reports a usage error that it throws as an error in this field of the request.
-void blame(const std::string& parameter, const std::function<void()>& check);
-
 // As a monitor, it is cancelled once the client has left, and it keeps notes for the client.
 class HttpExchange : public Monitor {
  public:

@@ -8,6 +8,7 @@
 
 #include "base/files/text_file.h"
 #include "pipeline/transcribe/transcript_format.h"
+#include "server/routes/request_options.h"
 #include "server/service/models.h"
 #include "text/tokenizers/base64.h"
 #include "text/unicode/characters.h"
@@ -31,10 +32,12 @@ Json describe_models(const ServedModels& models, int64_t created) {
     list.push_back(std::move(abilities));
   };
   for (const RecognitionModel& model : models.recognition) {
-    add(model.id, {{"task", "transcription"}, {"translates", model.accepts({.translate = true})}});
+    add(model.id, {{"task", "transcription"}, {"translates", model.capabilities.honours("translate")}});
   }
   for (const SpeechModel& model : models.speech) {
-    add(model.id, {{"task", "speech"}, {"voices", model.voices}, {"instructions", model.takes_instructions}});
+    add(model.id, {{"task", "speech"},
+                   {"voices", model.capabilities.voices},
+                   {"instructions", model.capabilities.honours("instruct")}});
   }
   return list;
 }
@@ -73,6 +76,7 @@ Json segment_json(const Segment& segment, size_t id) {
               {"compression_ratio", decoding.compression_ratio},
               {"no_speech_prob", decoding.no_speech_probability}};
   if (!segment.language.empty()) object["language"] = segment.language;
+  if (segment.channel > 0) object["channel"] = segment.channel;
   if (segment.track > 0) object["track"] = segment.track;
   if (segment.decoding) return object;
   object["unmeasured"] = Json::array({"compression_ratio", "no_speech_prob"});
@@ -119,21 +123,28 @@ Json summary_json(const Transcript& transcript, const TranscriptDetail& detail) 
     object["duration"] = rounded(transcript.duration);
   }
   if (detail.subtitles) {
-    object["srt"] = render(transcript, TranscriptFormat::srt, {});
-    object["vtt"] = render(transcript, TranscriptFormat::vtt, {});
+    object["srt"] = render(transcript, TranscriptFormat::srt, detail.cues);
+    object["vtt"] = render(transcript, TranscriptFormat::vtt, detail.cues);
   }
   return object;
 }
 
-template <class Value>
-void read_field(const Json& object, const char* name, bool (Json::*has_type)() const noexcept, std::string_view type,
-                Value& into) {
-  const auto found = object.find(name);
-  if (found == object.end() || found->is_null()) return;
-  if (!((*found).*has_type)()) {
-    throw HttpError(400, "invalid_type", fmt("{} must be {}, not this {}", name, type, found->type_name()), name);
-  }
-  found->get_to(into);
+std::string option_text(const Json& value, const std::string& field, OptionType type) {
+  constexpr std::array kNames = {"true or false", "a whole number", "a number", "a string"};
+  const std::array has_type = {value.is_boolean(), value.is_number_integer(), value.is_number(), value.is_string()};
+  const auto index = static_cast<size_t>(type);
+  if (has_type.at(index)) return value.is_string() ? value.get<std::string>() : value.dump();
+  throw HttpError(400, "invalid_type", fmt("{} must be {}, not this {}", field, kNames.at(index), value.type_name()),
+                  field);
+}
+
+OptionValues option_values(const Json& body, const std::string& field, const Option& option) {
+  const auto found = body.find(field);
+  if (found == body.end() || found->is_null()) return {};
+  if (!option.is_list || !found->is_array()) return {option_text(*found, field, option.type)};
+  OptionValues values;
+  for (const Json& item : *found) values.push_back(option_text(item, field, option.type));
+  return values;
 }
 
 }  // namespace
@@ -181,25 +192,23 @@ SpeechRequest parse_speech_request(std::string_view json) {
   if (!body.is_object()) throw HttpError(400, "invalid_body", "the request's body must be a JSON object, in UTF-8");
   SpeechRequest request;
   const auto read_text = [](const Json& object, const char* name, std::string& into) {
-    read_field(object, name, &Json::is_string, "a string", into);
+    for (std::string& text : option_values(object, name, {})) into = std::move(text);
   };
   read_text(body, "model", request.model);
   read_text(body, "input", request.input);
-  read_text(body, "instructions", request.instructions);
-  read_text(body, "language", request.language);
   read_text(body, "response_format", request.response_format);
   read_text(body, "stream_format", request.stream_format);
-  read_field(body, "speed", &Json::is_number, "a number", request.speed);
-  read_field(body, "seed", &Json::is_number_unsigned, "a whole number from 0 up", request.seed);
   if (body.contains("voice") && body["voice"].contains("id")) {
     read_text(body["voice"], "id", request.voice);
   } else {
     read_text(body, "voice", request.voice);
   }
-  constexpr std::array<std::string_view, 9> kFields{
-      "input", "instructions", "language", "model", "response_format", "seed", "speed", "stream_format", "voice"};
+  std::set<std::string> known = {"input", "model", "response_format", "stream_format", "voice"};
+  request.options = requested_options(speak_options(), [&](const std::string& field, const Option& option) {
+    return known.insert(field).second ? option_values(body, field, option) : OptionValues();
+  });
   for (const auto& [name, value] : body.items()) {
-    if (!value.is_null() && std::ranges::count(kFields, name) == 0) request.unknown_fields.push_back(name);
+    if (!value.is_null() && !known.contains(name)) request.unknown_fields.push_back(name);
   }
   return request;
 }

@@ -5,12 +5,12 @@
 #include <span>
 #include <string>
 
+#include "pipeline/transcribe/subtitles.h"
 #include "server/http/exchange.h"
 
 namespace voxport {
 
 struct ServedModels;
-struct Transcript;
 
 std::string error_json(const HttpError& error);
 
@@ -23,6 +23,7 @@ struct TranscriptDetail {
   bool translated = false;
   bool words = false;
   bool subtitles = false;  // As the further fields "srt" and "vtt".
+  SubtitleOptions cues;
 };
 
 std::string transcript_json(const Transcript& transcript, const TranscriptDetail& detail);
@@ -36,12 +37,9 @@ struct SpeechRequest {
   std::string model;
   std::string input;
   std::string voice;
-  std::string instructions;
-  std::string language;
   std::string response_format = "mp3";
   std::string stream_format = "audio";
-  double speed = 1;
-  uint64_t seed = 0;
+  NamedOptions options;  // Those of speak_options, but for the format and the voice.
   std::vector<std::string> unknown_fields;
 };
 

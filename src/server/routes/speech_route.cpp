@@ -3,9 +3,9 @@
 #include <cstring>
 #include <utility>
 
-#include "api/models.h"
 #include "base/files/text_file.h"
 #include "server/routes/openai_json.h"
+#include "server/routes/request_options.h"
 #include "server/routes/routes.h"
 #include "text/spoken/document.h"
 #include "text/unicode/characters.h"
@@ -42,7 +42,10 @@ SpeechRequest read_request(HttpExchange& exchange, size_t max_characters) {
   exchange.note_ignored_fields(request.unknown_fields);
   if (request.input.empty()) throw HttpError(400, "missing_required_parameter", "input must be some text", "input");
   check_length("input", request.input, max_characters);
-  check_length("instructions", request.instructions, kMaxInstructionCharacters);
+  if (const auto instruct = request.options.find("instruct"); instruct != request.options.end()) {
+    check_length("instructions", instruct->second.at(0), kMaxInstructionCharacters);
+    if (trim(instruct->second[0]).empty()) request.options.erase(instruct);
+  }
   if (!audio_format(request.response_format)) {
     throw HttpError::invalid("response_format", fmt("response_format must be one of {}", join(audio_format_names())));
   }
@@ -53,7 +56,7 @@ SpeechRequest read_request(HttpExchange& exchange, size_t max_characters) {
 }
 
 bool has_voice(const SpeechModel& model, std::string_view name) {
-  return std::ranges::count(model.voices, ascii_lower(name), ascii_lower) > 0;
+  return std::ranges::count(model.capabilities.voices, ascii_lower(name), ascii_lower) > 0;
 }
 
 // Each Piper voice is a model, which clients that know only OpenAI's models name as the voice: by its id, with or
@@ -75,7 +78,8 @@ const SpeechModel& choose_model(SpeechRequest& request, const ServedModels& mode
 // Empty for the model's usual one. A voice is only ever a name from the model's list.
 std::string choose_voice(const std::string& name, const SpeechModel& model) {
   const std::string wanted = ascii_lower(name);
-  if (const auto found = std::ranges::find(model.voices, wanted, ascii_lower); found != model.voices.end())
+  if (const auto found = std::ranges::find(model.capabilities.voices, wanted, ascii_lower);
+      found != model.capabilities.voices.end())
     return *found;
   if (name.empty() || wanted == "default" || std::ranges::count(kOpenAiVoices, wanted) > 0) return {};
   throw HttpError::invalid("voice", fmt("{} has no voice '{}'; GET /v1/models lists its voices and the other models, "
@@ -83,30 +87,16 @@ std::string choose_voice(const std::string& name, const SpeechModel& model) {
                                         model.id, name));
 }
 
-SpeakOptions parse_options(const SpeechRequest& request, const SpeechModel& model, HttpExchange& exchange) {
-  SpeakOptions options{.format = AudioFormat::pcm, .seed = request.seed};
-  SynthesisOptions& synthesis = options.synthesis;
-  if (model.takes_instructions) {
-    synthesis.instruction = request.instructions;
-  } else if (!trim(request.instructions).empty()) {
-    exchange.note("The model cannot follow instructions, so they were ignored.");
-  }
-  const auto insist = [&](const std::string& parameter, const auto& change) {
-    blame(parameter, [&] {
-      change();
-      model.check(options);
-    });
-  };
-  insist("voice", [&] { synthesis.voice = choose_voice(request.voice, model); });
-  insist("language", [&] { synthesis.language = parse_language(request.language); });
-  try {
-    synthesis.speed = request.speed;
+SpeakOptions parse_speak_options(const SpeechRequest& request, const SpeechModel& model, Monitor& monitor) {
+  const OptionTable<SpeakOptions>& table = speak_options();
+  SpeakOptions options;
+  with_field_errors([&] {
+    NamedOptions given = request.options;
+    drop_unusable_hints(given, table.changed(table.read(given)), table, model.capabilities, monitor);
+    options = table.read(given, {.format = AudioFormat::pcm});
+    options.synthesis.voice = choose_voice(request.voice, model);
     model.check(options);
-  } catch (const Error& error) {
-    if (request.speed < kSlowestSpeed || request.speed > kFastestSpeed) throw HttpError::invalid("speed", error.what());
-    synthesis.speed = 1;
-    exchange.note("The model has only one speed, so speed was ignored.");
-  }
+  });
   return options;
 }
 
@@ -197,7 +187,7 @@ bool has_lost_words(const SpeakReport& report) {
 void answer_speech(Service& service, HttpExchange& exchange) {
   SpeechRequest request = read_request(exchange, service.limits.text_characters);
   const SpeechModel& model = choose_model(request, service.models);
-  SpeakOptions options = parse_options(request, model, exchange);
+  SpeakOptions options = parse_speak_options(request, model, exchange);
 
   SpeechSender sender(request, model.sample_rate, exchange);
   DeferredNotes monitor(exchange);

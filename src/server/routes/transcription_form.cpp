@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "api/models.h"
+#include "audio/options.h"
+#include "models/options.h"
+#include "server/routes/request_options.h"
 #include "text/lists/hotword_list.h"
 #include "text/unicode/language.h"
 
@@ -10,10 +12,12 @@ namespace voxport {
 namespace {
 
 bool parse_flag(Upload& upload, const std::string& name) {
-  const std::string value = ascii_lower(upload.field(name));
-  if (value == "true" || value == "1") return true;
-  if (value.empty() || value == "false" || value == "0") return false;
-  throw HttpError::invalid(name, fmt("{} must be true or false", name));
+  const std::string value = upload.field(name);
+  return !value.empty() && Option{.name = name, .type = OptionType::flag}.normalized(value) == "true";
+}
+
+NamedOptions options_in(Upload& upload, const OptionRows& table) {
+  return requested_options(table, [&](const std::string& field, const Option&) { return upload.list(field); });
 }
 
 bool wants_words(Upload& upload) {
@@ -29,12 +33,12 @@ bool wants_words(Upload& upload) {
   return words;
 }
 
-Reply parse_reply(Upload& upload, bool translate) {
+Reply parse_reply(Upload& upload) {
   const std::string format = upload.field("response_format");
   Reply reply{.detail = {.verbose = format == "verbose_json",
-                         .translated = translate,
                          .words = wants_words(upload),
-                         .subtitles = std::ranges::count(upload.list("include"), "subtitles") > 0},
+                         .subtitles = std::ranges::count(upload.list("include"), "subtitles") > 0,
+                         .cues = subtitle_options().read(options_in(upload, subtitle_options()))},
               .streamed = parse_flag(upload, "stream")};
   if (format == "text" || format == "srt" || format == "vtt") {
     reply.file_format = transcript_format(format == "text" ? "txt" : format);
@@ -50,102 +54,53 @@ Reply parse_reply(Upload& upload, bool translate) {
   return reply;
 }
 
-// 0 asks for the model's usual search, as it does of OpenAI.
-std::optional<double> parse_temperature(Upload& upload) {
-  const std::string text = upload.field("temperature");
-  const double value = text.empty() ? 0 : parse_number(text).value_or(-1);
-  if (value > 0 && value <= 1) return value;
-  if (value == 0) return std::nullopt;
-  throw HttpError::invalid("temperature", "temperature must be a number from 0 to 1");
-}
-
 std::vector<std::string> parse_languages(Upload& upload) {
   std::vector<std::string> tags;
   for (const std::string& value : upload.list("languages")) {
     for (const std::string_view each : split(value, ',')) {
       std::string tag;
-      blame("languages", [&] { tag = parse_language_tag(trim(each)); });
+      with_field_errors([&] { tag = parse_language_tag(trim(each)); }, "languages");
       if (!tag.empty() && std::ranges::count(tags, tag) == 0) tags.push_back(std::move(tag));
     }
   }
   return tags;
 }
 
-int parse_track(Upload& upload) {
-  const std::string text = upload.field("track");
-  if (text.empty()) return 0;
-  const int64_t number = parse_integer(text).value_or(0);
-  if (number < 1 || number > kMostTracks) throw HttpError::invalid("track", "track must be a number from 1");
-  return static_cast<int>(number);
+// OpenAI's `keywords` are hotwords too. Each that the model cannot use is left out by itself.
+void add_usable_hotwords(RecognitionOptions& options, std::string_view field, const std::vector<std::string>& hotwords,
+                         const RecognitionCapabilities& model, Monitor& monitor) {
+  const bool has_beam_search = model.honours("hotwords") && options.temperature == 0;
+  std::vector<std::string> refused;
+  for (const std::string& hotword : hotwords) {
+    const bool is_usable = has_beam_search && model.hotword_problem(hotword, options).empty();
+    (is_usable ? options.hotwords : refused).push_back(hotword);
+  }
+  if (refused.empty()) return;
+  monitor.note(fmt("The model cannot use these {}, which were ignored: {}.", field, join(refused)));
 }
 
-// Puts a request's options together, one field at a time, so that the model's refusal is laid to the right one.
-class OptionsBuilder {
- public:
-  using Change = std::function<void(RecognitionOptions&)>;
-
-  OptionsBuilder(const RecognitionModel& model, Monitor& monitor) : model_(&model), monitor_(&monitor) {}
-
-  void insist(const std::string& field, const Change& change) {
-    blame(field, [&] {
-      change(options_);
-      model_->check({.recognition = options_});
-    });
+TranscribeOptions parse_transcribe_options(Upload& upload, std::span<const std::string> languages,
+                                           const RecognitionCapabilities& model, Monitor& monitor) {
+  const OptionTable<TranscribeOptions>& table = transcribe_options();
+  NamedOptions given = options_in(upload, table);
+  given.erase("hotwords");
+  drop_unusable_hints(given, table.changed(table.read(given)), table, model, monitor);
+  TranscribeOptions options = table.read(given);
+  RecognitionOptions& recognition = options.recognition;
+  if (recognition.language.empty() && languages.size() == 1) {
+    if (model.knows(languages[0])) recognition.language = languages[0];
+    if (recognition.language.empty()) monitor.note("The model cannot use this request's languages, which was ignored.");
   }
-
-  // Clients send their hints whatever the model, so one that it cannot use is no error.
-  void hint(std::string_view field, const Change& change) {
-    RecognitionOptions changed = options_;
-    change(changed);
-    if (model_->accepts(changed)) {
-      options_ = std::move(changed);
-    } else {
-      monitor_->note(fmt("The model cannot use this request's {}, which was ignored.", field));
-    }
-  }
-
-  void hint_hotwords(std::string_view field, const std::vector<std::string>& hotwords) {
-    std::vector<std::string> usable;
-    std::vector<std::string> refused;
-    for (const std::string& hotword : hotwords) {
-      (model_->accepts({.hotwords = {hotword}}) ? usable : refused).push_back(hotword);
-    }
-    if (!refused.empty()) {
-      monitor_->note(fmt("The model cannot use these {}, which were ignored: {}.", field, join(refused)));
-    }
-    hint(field,
-         [&](RecognitionOptions& each) { each.hotwords.insert(each.hotwords.end(), usable.begin(), usable.end()); });
-  }
-
-  bool accepts(const RecognitionOptions& options) const { return model_->accepts(options); }
-  const RecognitionOptions& options() const { return options_; }
-
- private:
-  const RecognitionModel* model_;
-  Monitor* monitor_;
-  RecognitionOptions options_;
-};
-
-RecognitionOptions parse_options(Upload& upload, const Reply& reply, std::span<const std::string> languages,
-                                 OptionsBuilder builder) {
-  builder.insist("language",
-                 [&](RecognitionOptions& each) { each.language = parse_language_tag(upload.field("language")); });
-  builder.insist("model", [&](RecognitionOptions& each) { each.translate = reply.detail.translated; });
-  if (builder.options().language.empty() && languages.size() == 1) {
-    builder.hint("languages", [&](RecognitionOptions& each) { each.language = languages[0]; });
-  }
-  builder.hint("prompt", [&](RecognitionOptions& each) { each.prompt = upload.field("prompt"); });
-  builder.hint("temperature", [&](RecognitionOptions& each) { each.temperature = parse_temperature(upload); });
-  builder.hint("no_timestamps",
-               [&](RecognitionOptions& each) { each.timestamps = !parse_flag(upload, "no_timestamps"); });
-  builder.hint_hotwords("keywords", upload.list("keywords"));
-  builder.hint_hotwords("hotwords", parse_hotwords(join(upload.list("hotwords"), "\n")));
-  RecognitionOptions options = builder.options();
-  // Models other than Whisper, which is the one that takes a temperature, score a segment only by its words.
-  const bool scored_by_words = reply.detail.verbose && !builder.accepts({.temperature = 1});
-  options.word_times = reply.detail.words || reply.detail.subtitles || scored_by_words ||
-                       (reply.file_format && needs_words(*reply.file_format));
+  add_usable_hotwords(recognition, "keywords", upload.list("keywords"), model, monitor);
+  add_usable_hotwords(recognition, "hotwords", parse_hotwords(join(upload.list("hotwords"), "\n")), model, monitor);
   return options;
+}
+
+bool reply_needs_words(const Reply& reply, const Capabilities& model) {
+  // Models other than Whisper, which is the one that takes a temperature, score a segment only by its words.
+  const bool scored_by_words = reply.detail.verbose && !model.honours("temperature");
+  return reply.detail.words || reply.detail.subtitles || scored_by_words ||
+         (reply.file_format && needs_words(*reply.file_format));
 }
 
 void note_ignored_fields(Upload& upload, const Reply& reply, HttpExchange& exchange) {
@@ -170,11 +125,22 @@ void note_ignored_fields(Upload& upload, const Reply& reply, HttpExchange& excha
 
 TranscriptionForm parse_transcription_form(Upload& upload, const RecognitionModel& model, bool translate,
                                            HttpExchange& exchange) {
-  TranscriptionForm form{.reply = parse_reply(upload, translate)};
-  const std::vector<std::string> languages = parse_languages(upload);
-  form.recognition = parse_options(upload, form.reply, languages, {model, exchange});
-  form.audio.track = parse_track(upload);
-  for (const std::string& tag : languages) form.possible_languages.push_back(language_code(tag).value_or(tag));
+  TranscriptionForm form;
+  with_field_errors([&] {
+    form.reply = parse_reply(upload);
+    const std::vector<std::string> languages = parse_languages(upload);
+    for (const std::string& tag : languages) form.possible_languages.push_back(language_code(tag).value_or(tag));
+    form.options = parse_transcribe_options(upload, languages, model.capabilities, exchange);
+    RecognitionOptions& recognition = form.options.recognition;
+    if (translate && !model.capabilities.honours("translate")) {
+      throw HttpError::invalid("model", fmt("{} cannot translate; GET /v1/models says which can", model.id));
+    }
+    form.reply.detail.translated = recognition.translate |= translate;
+    recognition.word_times |= reply_needs_words(form.reply, model.capabilities);
+    check_options(model.capabilities, recognition);
+    form.audio = audio_options().read(options_in(upload, audio_options()));
+    check_options(form.audio);
+  });
   note_ignored_fields(upload, form.reply, exchange);
   return form;
 }

@@ -17,7 +17,7 @@ struct Reply {
 
 struct TranscriptionForm {
   Reply reply;
-  RecognitionOptions recognition;
+  TranscribeOptions options;
   AudioOptions audio;
   std::vector<std::string> possible_languages;  // Codes; empty for any.
 };

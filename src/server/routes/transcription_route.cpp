@@ -62,7 +62,10 @@ void recognize(Service& service, HttpExchange& exchange, bool translate) {
   const RecognitionModel& model = service.models.for_recognition(upload.field("model"));
   const TranscriptionForm form = parse_transcription_form(upload, model, translate, exchange);
   const Reply& reply = form.reply;
-  const TranscribeOptions options{.recognition = form.recognition, .max_seconds = service.limits.audio_seconds};
+  TranscribeOptions options = form.options;
+  // A request can lower the server's limit, but not raise it.
+  const double limit = service.limits.audio_seconds;
+  options.max_seconds = options.max_seconds > 0 ? std::min(options.max_seconds, limit) : limit;
 
   TranscribeResult result;
   TranscribeListener listener{.finished = [&](TranscribeResult finished) { result = std::move(finished); }};
@@ -80,7 +83,7 @@ void recognize(Service& service, HttpExchange& exchange, bool translate) {
   add_notes_to_warnings(exchange.notes(), transcript);
   service.warnings.keep(exchange.id(), exchange.notes());
   if (!reply.streamed) {
-    return answer.finish(reply.file_format ? render(transcript, *reply.file_format, {})
+    return answer.finish(reply.file_format ? render(transcript, *reply.file_format, reply.detail.cues)
                                            : transcript_json(transcript, reply.detail));
   }
   send_event(exchange, transcript_done_json(transcript, reply.detail));

@@ -47,10 +47,6 @@ const Model& choose(const std::vector<Model>& models, std::string_view name, boo
 
 }  // namespace
 
-bool RecognitionModel::accepts(const RecognitionOptions& options) const {
-  return !failure_of([&] { check({.recognition = options}); });
-}
-
 const RecognitionModel& ServedModels::for_recognition(std::string_view name) const {
   return choose(recognition, name, is_openai_recognizer(name), "transcription");
 }

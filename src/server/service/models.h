@@ -16,21 +16,18 @@ namespace voxport {
 // The functions are those of SpeechToText.
 struct RecognitionModel {
   std::string id;
-  std::function<void(const TranscribeOptions&)> check;
+  RecognitionCapabilities capabilities;
   std::function<void(std::span<const Recording>, const TranscribeOptions&, Monitor&, const TranscribeListener&)>
       transcribe;
   std::function<SchedulerLoad()> load;
   std::optional<HubModel> on_hub;
-
-  bool accepts(const RecognitionOptions& options) const;
 };
 
 // The functions are those of TextToSpeech.
 struct SpeechModel {
   std::string id;
   int sample_rate = 0;
-  std::vector<std::string> voices;
-  bool takes_instructions = false;
+  SynthesisCapabilities capabilities;  // Its voices include the server's named files.
   std::function<void(const SpeakOptions&)> check;
   std::function<SpeakReport(std::string_view, const SpeakOptions&, const ByteSink&, Monitor&)> speak;
   std::optional<HubModel> on_hub;

@@ -71,7 +71,7 @@ std::vector<std::string> read_hotwords(const std::string& file_or_words) {
   if (!names_a_file(file_or_words)) return parse_hotwords(file_or_words);
   // Five times what a model's 10,000 hotwords may have.
   constexpr size_t kMostBytes = 10'000'000;
-  return with_context("--hotwords " + file_or_words, [&] {
+  return with_context("`hotwords` " + file_or_words, [&] {
     return parse_hotwords(decode_text(Descriptor::open(file_or_words, O_RDONLY).read_all(kMostBytes)));
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/format.h"
 #include "text/unicode/chinese.h"
 
@@ -46,6 +47,17 @@ std::optional<std::string> language_tag(std::string_view code_or_name) {
   const std::optional<ChineseScript> script = script_of_tag(code_or_name);
   if (!script) return code;
   return *code + (script == ChineseScript::simplified ? "-Hans" : "-Hant");
+}
+
+std::string parse_language(std::string_view code_or_name) {
+  if (code_or_name.empty() || ascii_lower(code_or_name) == "auto") return {};
+  std::optional<std::string> code = language_code(code_or_name);
+  if (!code) fail_usage("unknown language '{}'; give a code such as de, a name such as German, or auto", code_or_name);
+  return std::move(*code);
+}
+
+std::string parse_language_tag(std::string_view code_or_name) {
+  return language_tag(code_or_name).value_or(parse_language(code_or_name));
 }
 
 std::string language_name(std::string_view code) {

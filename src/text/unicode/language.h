@@ -12,6 +12,9 @@ namespace voxport {
 std::optional<std::string> language_code(std::string_view code_or_name);
 // The same, but Chinese keeps the script that it names or that its region writes: "zh-TW" gives "zh-Hant".
 std::optional<std::string> language_tag(std::string_view code_or_name);
+// As an option takes them: empty for "auto", and a usage error for what is no language.
+std::string parse_language(std::string_view code_or_name);
+std::string parse_language_tag(std::string_view code_or_name);
 // In English and in lower case, as in "german". A code that has no name here is returned as it is.
 std::string language_name(std::string_view code);
 

@@ -1,4 +1,4 @@
-// Reading a script aloud: its utterances are drawn side by side, and turned into audio and judged one after another.
+// Speaks a script: its utterances' codes are sampled in one batch, then decoded and checked one after another.
 #pragma once
 
 #include "models/qwen3/codec/runner.h"
@@ -15,15 +15,16 @@ struct LengthBounds {
   double max_ratio = 8;
 };
 
-struct ReadingOptions {
+struct SynthesisPlan {
   Manner manner;
-  Drawing drawing;
+  CodeSampling sampling;
   LengthBounds bounds;
 };
 
-// As Synthesizer::perform. An utterance that does not end is tried once more, unless some of it was heard already.
+// As Synthesizer::perform. An utterance that does not end is tried once more, unless some of it was streamed already.
 // A voice that the model makes up is held steady: later utterances go on from the script's first few seconds.
-void read_aloud(const LanguageModel& model, const CodecDecoder& codec, ReadingOptions options,
-                std::span<const Utterance> script, size_t first, const SpeechListener& listener, Monitor& monitor);
+void synthesize_script(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan options,
+                       std::span<const Utterance> script, size_t first, const SpeechListener& listener,
+                       Monitor& monitor);
 
 }  // namespace voxport::qwen3

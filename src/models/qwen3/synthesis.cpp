@@ -1,4 +1,4 @@
-#include "models/qwen3/reading.h"
+#include "models/qwen3/synthesis.h"
 
 #include <algorithm>
 #include <deque>
@@ -11,34 +11,34 @@ constexpr int64_t kFewestFrames = 2;
 constexpr int64_t kSpareFrames = 40;
 constexpr int64_t kLongSilence = 40;
 constexpr int64_t kEnoughForAVoice = 40;
-// The codec's first call is short, so that it is heard early; the later ones share each read of its weights.
+// The codec's first call is short, so that the sound starts early; the later ones share each read of its weights.
 constexpr int64_t kFirstChunk = 4;
 constexpr int64_t kLongestChunk = 16;
 
-// How far the drawing may run ahead of the audio, in utterances.
+// How far the sampling may run ahead of the audio, in utterances.
 constexpr size_t kMostWaiting = 32;
 
-// The audio of one take. Its chunks are the same however the frames arrive, and so are its samples.
-class Track {
+// The audio of one attempt. Its chunks are the same however the frames arrive, and so are its samples.
+class AttemptAudio {
  public:
-  Track(const CodecDecoder& codec, DecoderState state) : codec_(&codec), state_(std::move(state)) {}
+  AttemptAudio(const CodecDecoder& codec, DecoderState state) : codec_(&codec), state_(std::move(state)) {}
 
-  // Decodes the next chunk, if the take has it. Ends a take that has fallen silent.
-  bool advance(Take& take) {
+  // Decodes the next chunk, if the attempt has it. Ends an attempt that has fallen silent.
+  bool advance(Attempt& attempt) {
     const int64_t groups = codec_->groups();
     const int64_t wanted = std::clamp(frames_, kFirstChunk, kLongestChunk);
-    const int64_t count = std::min(wanted, (std::ssize(take.codes) / groups) - frames_);
-    if (count == 0 || (count < wanted && !take.ending) || take.ending == Ending::silence) return false;
+    const int64_t count = std::min(wanted, (std::ssize(attempt.codes) / groups) - frames_);
+    if (count == 0 || (count < wanted && !attempt.ending) || attempt.ending == Ending::silence) return false;
     const std::vector<float> more =
-        codec_->decode(state_, std::span(take.codes).subspan(frames_ * groups, count * groups));
+        codec_->decode(state_, std::span(attempt.codes).subspan(frames_ * groups, count * groups));
     samples_.insert(samples_.end(), more.begin(), more.end());
-    for (int64_t i = 0; i < count && take.ending != Ending::silence; ++i) {
+    for (int64_t i = 0; i < count && attempt.ending != Ending::silence; ++i) {
       const float level = loudness(std::span(more).subspan(i * codec_->frame_samples(), codec_->frame_samples()));
       loudest_ = std::max(loudest_, level);
       ++frames_;
       // A cloned room's tone can be louder than silence, but is 30 dB below the speech.
-      if (level >= std::max(kSilence, loudest_ / 32) || take.is_forced()) sounding_ = frames_;
-      if (frames_ - sounding_ >= kLongSilence) take.ending = Ending::silence;
+      if (level >= std::max(kSilence, loudest_ / 32) || attempt.is_forced()) sounding_ = frames_;
+      if (frames_ - sounding_ >= kLongSilence) attempt.ending = Ending::silence;
     }
     return true;
   }
@@ -60,10 +60,10 @@ class Track {
   float loudest_ = 0;
 };
 
-class Reading {
+class ScriptSynthesis {
  public:
-  Reading(const LanguageModel& model, const CodecDecoder& codec, ReadingOptions options,
-          std::span<const Utterance> script, size_t first, const SpeechListener& listener, Monitor& monitor)
+  ScriptSynthesis(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan options,
+                  std::span<const Utterance> script, size_t first, const SpeechListener& listener, Monitor& monitor)
       : model_(model),
         codec_(codec),
         options_(std::move(options)),
@@ -71,7 +71,7 @@ class Reading {
         first_(first),
         listener_(listener),
         monitor_(monitor),
-        generator_(model, options_.drawing),
+        generator_(model, options_.sampling),
         after_voice_(codec.start()),
         makes_voice_up_(!voice().preset && voice().speaker_embedding.empty()),
         next_(seeks_voice() ? 0 : first) {
@@ -81,17 +81,17 @@ class Reading {
   void run() {
     while (next_ < script_.size() || !lines_.empty()) {
       monitor_.throw_if_cancelled();
-      start_takes();
+      start_attempts();
       generator_.step();
-      while (!lines_.empty() && lines_.front().take && voice_first_line()) settle_first_line();
+      while (!lines_.empty() && lines_.front().attempt && decode_first_line()) settle_first_line();
     }
   }
 
  private:
   struct Line {
     size_t index;
-    std::shared_ptr<Take> take;    // Null while it waits for its second.
-    std::optional<Speech> failed;  // Its first.
+    std::shared_ptr<Attempt> attempt;  // Null while it waits for its second.
+    std::optional<Speech> failed;      // Its first.
   };
 
   Voice& voice() { return options_.manner.voice; }
@@ -104,7 +104,7 @@ class Reading {
     return (needs_space ? " " : "") + script_[line.index].text;
   }
 
-  void start_take(Line& line) {
+  void start_attempt(Line& line) {
     monitor_.throw_if_cancelled();
     const std::vector<int64_t> text = model_.tokenize(words_of(line));
     const LengthBounds& bounds = options_.bounds;
@@ -112,66 +112,67 @@ class Reading {
       const double count = (ratio * static_cast<double>(text.size())) + static_cast<double>(spare);
       return static_cast<int64_t>(std::min(count, static_cast<double>(bounds.most)));
     };
-    line.take = std::make_shared<Take>(
-        Take{.min_frames = bounds.forced.value_or(std::max(frames(bounds.min_ratio, 0), kFewestFrames)),
-             .max_frames = bounds.forced.value_or(frames(bounds.max_ratio, kSpareFrames))});
-    generator_.add(line.take, Prompt(model_, options_.manner, text), script_[line.index].seed + (line.failed ? 1 : 0));
+    line.attempt = std::make_shared<Attempt>(
+        Attempt{.min_frames = bounds.forced.value_or(std::max(frames(bounds.min_ratio, 0), kFewestFrames)),
+                .max_frames = bounds.forced.value_or(frames(bounds.max_ratio, kSpareFrames))});
+    generator_.add(line.attempt, Prompt(model_, options_.manner, text),
+                   script_[line.index].seed + (line.failed ? 1 : 0));
   }
 
-  void start_takes() {
-    if (!lines_.empty() && !lines_.front().take && generator_.has_room()) start_take(lines_.front());
+  void start_attempts() {
+    if (!lines_.empty() && !lines_.front().attempt && generator_.has_room()) start_attempt(lines_.front());
     // A line goes alone while the voice depends on it, or while a listener waits for the first sound.
-    const size_t most = seeks_voice() || (listener_.hear && !has_sounded_) ? 1 : kMostWaiting;
+    const size_t most = seeks_voice() || (listener_.stream && !has_streamed_) ? 1 : kMostWaiting;
     while (next_ < script_.size() && lines_.size() < most && generator_.has_room())
-      start_take(lines_.emplace_back(Line{next_++}));
+      start_attempt(lines_.emplace_back(Line{next_++}));
   }
 
-  // Returns whether its take is over, and all of it is audio.
-  bool voice_first_line() {
+  // Returns whether its attempt is over, and all of it is audio.
+  bool decode_first_line() {
     const Line& line = lines_.front();
-    if (!track_) track_.emplace(codec_, after_voice_);
-    while (track_->advance(*line.take)) {
+    if (!audio_) audio_.emplace(codec_, after_voice_);
+    while (audio_->advance(*line.attempt)) {
       monitor_.throw_if_cancelled();
-      // A second take is heard only when it has proved better than the first.
-      if (!listener_.hear || line.index < first_ || line.failed || track_->sound().size() == heard_) continue;
-      listener_.hear(track_->sound().subspan(heard_));
-      heard_ = track_->sound().size();
-      has_sounded_ = true;
+      // A second attempt is streamed only when it has proved better than the first.
+      if (!listener_.stream || line.index < first_ || line.failed || audio_->sound().size() == streamed_) continue;
+      listener_.stream(audio_->sound().subspan(streamed_));
+      streamed_ = audio_->sound().size();
+      has_streamed_ = true;
     }
-    return line.take->ending.has_value();
+    return line.attempt->ending.has_value();
   }
 
   void settle_first_line() {
     Line& line = lines_.front();
-    Speech speech = track_->speech(*line.take->ending);
-    track_.reset();
-    const bool can_differ = options_.drawing.first.temperature > 0 || options_.drawing.others.temperature > 0;
+    Speech speech = audio_->speech(*line.attempt->ending);
+    audio_.reset();
+    const bool can_differ = options_.sampling.first.temperature > 0 || options_.sampling.others.temperature > 0;
     const bool finished = speech.ending == Ending::finished;
-    if (!finished && !line.failed && heard_ == 0 && can_differ) {
+    if (!finished && !line.failed && streamed_ == 0 && can_differ) {
       line.failed = std::move(speech);
-      line.take = nullptr;
+      line.attempt = nullptr;
       return;
     }
     if (line.failed && finished) {
-      monitor_.note(fmt("The model stopped at its second try; at the first {}, in: {}", describe(line.failed->ending),
-                        script_[line.index].text));
+      monitor_.note(fmt("The model stopped at its second attempt; at the first {}, in: {}",
+                        describe(line.failed->ending), script_[line.index].text));
     }
     if (finished && seeks_voice()) add_to_voice(line);
     if (line.index >= first_) listener_.finish(line.failed && !finished ? *line.failed : speech);
-    heard_ = 0;
+    streamed_ = 0;
     lines_.pop_front();
   }
 
   void add_to_voice(const Line& line) {
     voice().text += words_of(line);
-    voice().codes.insert(voice().codes.end(), line.take->codes.begin(), line.take->codes.end());
-    if (next_ < script_.size()) codec_.skip(after_voice_, line.take->codes);
+    voice().codes.insert(voice().codes.end(), line.attempt->codes.begin(), line.attempt->codes.end());
+    if (next_ < script_.size()) codec_.skip(after_voice_, line.attempt->codes);
     if (!seeks_voice()) next_ = std::max(next_, first_);
   }
 
   const LanguageModel& model_;
   const CodecDecoder& codec_;
-  ReadingOptions options_;
+  SynthesisPlan options_;
   std::span<const Utterance> script_;
   size_t first_;
   const SpeechListener& listener_;
@@ -183,16 +184,17 @@ class Reading {
   size_t next_;
   std::deque<Line> lines_;  // Begun, and not yet given to the listener.
   // These two are the first line's.
-  std::optional<Track> track_;
-  size_t heard_ = 0;
-  bool has_sounded_ = false;
+  std::optional<AttemptAudio> audio_;
+  size_t streamed_ = 0;
+  bool has_streamed_ = false;
 };
 
 }  // namespace
 
-void read_aloud(const LanguageModel& model, const CodecDecoder& codec, ReadingOptions options,
-                std::span<const Utterance> script, size_t first, const SpeechListener& listener, Monitor& monitor) {
-  Reading(model, codec, std::move(options), script, first, listener, monitor).run();
+void synthesize_script(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan options,
+                       std::span<const Utterance> script, size_t first, const SpeechListener& listener,
+                       Monitor& monitor) {
+  ScriptSynthesis(model, codec, std::move(options), script, first, listener, monitor).run();
 }
 
 }  // namespace voxport::qwen3

@@ -1,4 +1,4 @@
-#include "cli/transcript_outputs.h"
+#include "pipeline/transcribe/outputs.h"
 
 #include <algorithm>
 
@@ -22,19 +22,14 @@ bool is_folder(const OutputRequest& request, bool many) {
 }
 
 std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many) {
-  if (!is_printed(request)) refuse_to_replace_recording(request.path, "-o");
-  std::vector<TranscriptFormat> formats;
-  for (const std::string& name : request.formats) {
-    const TranscriptFormat format = parse_transcript_format(name);
-    if (std::ranges::count(formats, format) == 0) formats.push_back(format);
-  }
-  if (!formats.empty()) return formats;
+  if (!is_printed(request)) refuse_to_replace_recording(request.path, "output");
+  if (!request.formats.empty()) return request.formats;
   if (is_folder(request, many)) return {TranscriptFormat::txt};
   const fs::path file = request.path;
   const std::optional<TranscriptFormat> format = format_of_name(file);
   std::error_code absent;
   if (!format && file.has_extension() && !fs::is_other(file, absent)) {
-    fail_usage("cannot write a {} file; let -o end in, or -f name, one of: {}", file.extension(),
+    fail_usage("cannot write a {} file; let `output` end in, or `format` name, one of: {}", file.extension(),
                join(transcript_format_names()));
   }
   return {format.value_or(TranscriptFormat::txt)};
@@ -52,23 +47,23 @@ std::string stamp_of(const fs::path& recording) {
 
 }  // namespace
 
-void refuse_to_replace_recording(const fs::path& file, std::string_view flag) {
-  if (is_recording(file)) fail_usage("{} is a recording, which text must not replace; choose another {}", file, flag);
+void refuse_to_replace_recording(const fs::path& file, std::string_view option) {
+  if (is_recording(file))
+    fail_usage("{} is a recording, which text must not replace; choose another `{}`", file, option);
 }
 
-TranscriptOutputs::TranscriptOutputs(const OutputRequest& request, FilePlan& plan, bool many, Console& console)
-    : console_(&console),
+TranscriptOutputs::TranscriptOutputs(const OutputRequest& request, FilePlan& plan, bool many, JobMonitor& monitor)
+    : monitor_(&monitor),
       formats_(formats_of(request, many)),
       subtitles_(request.subtitles),
       live_(formats_[0], subtitles_),
       overwrite_(request.overwrite) {
-  subtitles_.check();
   if (is_printed(request) && formats_.size() > 1) {
-    fail_usage("several formats cannot share standard output; give a folder with -o");
+    fail_usage("several formats cannot share standard output; give a folder as `output`");
   }
   if (is_printed(request) && plan.files.size() > 1 &&
       (is_subtitles(formats_[0]) || formats_[0] == TranscriptFormat::tsv)) {
-    fail_usage("several recordings cannot share one {} file; give a folder with -o", extension_of(formats_[0]));
+    fail_usage("several recordings cannot share one {} file; give a folder as `output`", extension_of(formats_[0]));
   }
   if (is_folder(request, many)) {
     plan.write_into_folder(request.path, extension_of(formats_[0]));
@@ -80,7 +75,7 @@ TranscriptOutputs::TranscriptOutputs(const OutputRequest& request, FilePlan& pla
   if (named_.empty() ? !is_printed(request) : formats_.size() > 1) record_.emplace(request.shard);
   std::vector<fs::path> paths;
   for (const PlannedFile& file : plan.files) {
-    console.throw_if_cancelled();
+    monitor.throw_if_cancelled();
     if (record_ && !stamps_.contains(file.input)) stamps_[file.input] = stamp_of(file.input);
     for (const TranscriptFormat format : formats_) paths.push_back(path_of(file, format));
   }
@@ -97,22 +92,24 @@ fs::path TranscriptOutputs::path_of(const PlannedFile& file, TranscriptFormat fo
   return formats_.size() == 1 ? file.output : fs::path(file.output).replace_extension(extension_of(format));
 }
 
-void TranscriptOutputs::set_recipe(const SpeechToText& model, const std::string& options) {
-  if (record_) settings_ = fmt("{}\n{}", model.identity(), options);
-  if (version1_ && !version1_->empty()) version1_settings_ = fmt("{}\n{}", model.identity_v1(), options);
+void TranscriptOutputs::set_settings(const std::function<std::string()>& settings,
+                                     const std::function<std::string()>& settings_v1) {
+  if (record_) settings_ = {settings(), subtitle_options().resume_key(subtitles_)};
+  if (version1_ && !version1_->empty()) {
+    version1_settings_ = {settings_v1(), version1_subtitle_options(subtitle_options().affecting_result(subtitles_))};
+  }
 }
 
-std::string TranscriptOutputs::recipe_of(std::string_view settings, const PlannedFile& file,
+std::string TranscriptOutputs::recipe_of(const Settings& settings, const PlannedFile& file,
                                          TranscriptFormat format) const {
-  return fmt("{}\n{}\n{} {} {}\n{}", settings, stamps_.at(file.input), file.range.offset,
-             file.range.duration.value_or(0), file.language,
-             is_subtitles(format) ? fmt("{} {} {}", subtitles_.line_width, subtitles_.lines, subtitles_.seconds) : "");
+  return fmt("{}\n{}\n{} {} {}\n{}", settings.transcript, stamps_.at(file.input), file.range.offset,
+             file.range.duration.value_or(0), file.language, is_subtitles(format) ? settings.subtitles : "");
 }
 
 bool TranscriptOutputs::needs_work(const PlannedFile& file, TranscriptFormat format) {
   const fs::path path = path_of(file, format);
   if (overwrite_ || !is_recorded(path)) return true;
-  const OutputState state = record_->examine(path, recipe_of(settings_, file, format), *console_, [&] {
+  const OutputState state = record_->examine(path, recipe_of(settings_, file, format), *monitor_, [&] {
     return version1_ ? version1_->find(path, recipe_of(version1_settings_, file, format)) : std::nullopt;
   });
   if (state == OutputState::absent || state == OutputState::outdated) return true;
@@ -122,7 +119,7 @@ bool TranscriptOutputs::needs_work(const PlannedFile& file, TranscriptFormat for
   const bool is_pipe = file.input == kStandardStream || fs::is_other(file.input, unreadable);
   if (is_pipe && state != OutputState::finished) fail_to_replace(path, state);
   if (is_pipe) return true;
-  if (state == OutputState::edited) note_edit(path, *console_);
+  if (state == OutputState::edited) note_edit(path, *monitor_);
   // After a touch or a move the transcript comes out as before, which shows that the edit still stands for it.
   return state == OutputState::edited_outdated;
 }
@@ -130,9 +127,9 @@ bool TranscriptOutputs::needs_work(const PlannedFile& file, TranscriptFormat for
 TranscriptOutputs::Survey TranscriptOutputs::survey(const PlannedFile& file) {
   Survey survey;
   for (const TranscriptFormat format : formats_) {
-    console_->throw_if_cancelled();
+    monitor_->throw_if_cancelled();
     std::optional<bool> wanted;
-    attempt(*console_, [&] { wanted = needs_work(file, format); });
+    attempt(*monitor_, [&] { wanted = needs_work(file, format); });
     survey.blocked |= !wanted;
     survey.needs_work |= wanted == true;
     if (wanted != true) left_alone_.insert(path_of(file, format));
@@ -140,24 +137,22 @@ TranscriptOutputs::Survey TranscriptOutputs::survey(const PlannedFile& file) {
   return survey;
 }
 
-void TranscriptOutputs::print_live(const Transcript& part) { console_->print(live_.add(part)); }
+void TranscriptOutputs::print_live(const Transcript& part) { monitor_->print(live_.add(part)); }
 
 bool TranscriptOutputs::write(const PlannedFile& file, const Transcript& transcript) {
   // Where standard output fails, it would for every file.
   if (file.output.empty()) {
-    console_->print(is_live(file) ? live_.finish(transcript) : render(transcript, formats_[0], subtitles_));
+    monitor_->print(is_live(file) ? live_.finish(transcript) : render(transcript, formats_[0], subtitles_));
     return true;
   }
   size_t failures = 0;
   for (const TranscriptFormat format : formats_) {
     const fs::path path = path_of(file, format);
     if (left_alone_.contains(path)) continue;
-    bool written = false;
-    attempt(*console_, [&] {
+    const bool written = attempt(*monitor_, [&] {
       const std::string text = render(transcript, format, subtitles_);
-      is_recorded(path) ? record_->write(path, text, recipe_of(settings_, file, format), overwrite_, *console_)
+      is_recorded(path) ? record_->write(path, text, recipe_of(settings_, file, format), overwrite_, *monitor_)
                         : write_file(path, text);
-      written = true;
     });
     failures += written ? 0 : 1;
   }
@@ -171,7 +166,7 @@ void TranscriptOutputs::write_partial(const PlannedFile& file, const Transcript&
       path = path_of(file, format).replace_extension(fmt("partial.{}.{}", number, extension_of(format)));
     }
     write_file(path, render(transcript, format, subtitles_));
-    console_->note(fmt("What was heard so far is in {}.", path));
+    monitor_->note(fmt("What was transcribed so far is in {}.", path));
   }
 }
 

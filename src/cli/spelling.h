@@ -1,0 +1,13 @@
+// How the command line spells the library's options.
+#pragma once
+
+#include "base/options/option.h"
+
+namespace voxport {
+
+// As in "--beam-size". A flag that is on by default is spelled as the one that turns it off: "--no-vad".
+std::string long_flag(const Option& option);
+// With the options that a message names in backticks spelled as flags.
+std::string with_flags(std::string_view message);
+
+}  // namespace voxport
