@@ -147,7 +147,7 @@ fs::path Bundle::published_file() const {
 }
 
 bool Bundle::mixes_rows() const {
-  return format_named(manifest_.format).rounds_inputs && manifest_.layout != kTunedLayout &&
+  return format_named(manifest_.format).quantizes_inputs && manifest_.layout != kTunedLayout &&
          std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& graph) {
            return graph.precision > Precision::fp16 && find_graph(graph.name) == &graph;
          });

@@ -66,7 +66,7 @@ struct Format {
   // Its tuned files use our kernels. Its others quantize activations with one scale for a whole batch.
   bool has_own_kernels = false;
   // Its int8 layers quantize their inputs too, unless they are widened.
-  bool rounds_inputs = false;
+  bool quantizes_inputs = false;
   // The files, if any, that its clients expect in a bundle of this precision alone.
   std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
   // As `write` for each of several graphs, if the format can store once the weights that they have in common.

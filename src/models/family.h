@@ -25,7 +25,7 @@ struct ModelFacts {
   // Of the makers' own weights; a model card that names another licence overrides it.
   std::string license;
   std::string credit;
-  // What a user should hear before relying on the model.
+  // What a user should know before relying on the model.
   std::vector<std::string> warnings;
 };
 

@@ -33,7 +33,7 @@ fs::path voxport_cache_folder() {
 
 int usable_cores() { return cores_within_quota(cores_in_affinity_mask(), "/"); }
 
-bool request_matrix_registers() {
+bool request_amx() {
 #if defined(__linux__) && defined(__x86_64__)
   // ARCH_REQ_XCOMP_PERM and XFEATURE_XTILEDATA, which headers before Linux 5.16 lack.
   constexpr int kRequestPermission = 0x1023;

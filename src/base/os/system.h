@@ -21,8 +21,8 @@ fs::path voxport_cache_folder();
 // Physical cores, within this process's affinity mask and its cgroup's quota.
 int usable_cores();
 
-// Whether this process may use the registers of Intel's matrix unit, which Linux grants only on request.
-bool request_matrix_registers();
+// Whether this process may use AMX's tile registers, which Linux grants only on request.
+bool request_amx();
 
 // Differs between builds from different sources. The program and libvoxport have the same.
 std::string program_identity();

@@ -47,7 +47,7 @@ std::vector<Promotion> promotions_of(const std::vector<PlannedLayer>& layers, co
       promotions.push_back({i, Precision::int8, noise * (1 - kLeftOfFourBits), 3.7 * weights});
       noise *= kLeftOfFourBits;
     } else {
-      if (format.rounds_inputs)
+      if (format.quantizes_inputs)
         promotions.push_back({i, Precision::int8, noise * (kWithRoundedInputs - kLeftOfSevenBits), weights});
       noise *= kLeftOfSevenBits;
     }

@@ -91,7 +91,7 @@ Format onnx_format() {
           .check = check_options,
           .write = write,
           .has_own_kernels = true,
-          .rounds_inputs = true,
+          .quantizes_inputs = true,
           .write_together = write_together,
           .foreign = {.is_graph = is_onnx_graph,
                       .identify = identify_onnx,

@@ -1,4 +1,4 @@
-// Text as a Piper voice heard it in training: phonemes, with the punctuation that ends each clause.
+// Text as a Piper voice was given it in training: phonemes, with the punctuation that ends each clause.
 #pragma once
 
 #include <span>

@@ -55,7 +55,7 @@ struct RecordingContext {
 struct Clip {
   std::span<const float> samples;  // Mono, in [-1, 1], of any length from one sample to the recognizer's limit.
   RecordingContext* recording;
-  // Where the speech detector heard speech, from one pause to the next. Empty if that is not known.
+  // Where the speech detector found speech, from one pause to the next. Empty if that is not known.
   std::span<const TimeSpan> utterances;
   // A second try at speech that went wrong. A doubtful result will be thrown away, so it is not worth a fallback.
   bool is_retry = false;

@@ -33,7 +33,7 @@ struct ReadProgress {
 };
 
 // A recording from its opening to its delivery.
-struct Job {
+struct OpenRecording {
   bool complete() const { return result.fault != Fault::none || (read_to_end && !timeline.waiting()); }
 
   void update_language() {
@@ -191,7 +191,7 @@ class TranscribeCall {
       for (const TimeSpan& span : result.missed) warnings.push_back(missed_speech(clip, span));
       remote->mailbox->post([this, index, key = Timeline::ClipKey(clip.start(), clip.track),
                              segments = std::move(segments), warnings = std::move(warnings)]() mutable {
-        update(index, [&](Job& job) {
+        update(index, [&](OpenRecording& job) {
           job.timeline.add(key, std::move(segments));
           for (Warning& warning : warnings) warn(job, std::move(warning));
         });
@@ -211,22 +211,22 @@ class TranscribeCall {
     jobs_[index].script = script_of_tag(language);
   }
 
-  void warn(Job& job, Warning warning) {
+  void warn(OpenRecording& job, Warning warning) {
     monitor_->note(fmt("{}: {}", job.result.transcript.file, warning.message));
     job.add(std::move(warning));
   }
 
   // Tasks may still come for a recording that has failed.
-  void update(size_t index, const std::function<void(Job&)>& change) {
+  void update(size_t index, const std::function<void(OpenRecording&)>& change) {
     if (index < delivered_ || jobs_[index].result.fault != Fault::none) return;
-    Job& job = jobs_[index];
+    OpenRecording& job = jobs_[index];
     change(job);
     const double done = std::min(job.timeline.settled(), job.result.transcript.duration);
     seconds_done_ += done - std::exchange(job.done, done);
   }
 
   void add_progress(size_t index, const ReadProgress& read) {
-    update(index, [&](Job& job) {
+    update(index, [&](OpenRecording& job) {
       for (const Timeline::ClipKey& clip : read.clips) job.timeline.expect(clip);
       job.timeline.close_until(read.ended ? INFINITY : read.next_start);
       job.result.transcript.duration = read.seconds_read;
@@ -242,14 +242,14 @@ class TranscribeCall {
   void fail_job(size_t index, Fault fault, const std::string& message) {
     const std::string& name = recordings_[index].name;
     const bool named = message.find(fmt(" {}:", name)) != std::string::npos;
-    update(index, [&](Job& job) {
+    update(index, [&](OpenRecording& job) {
       job.result = {index, {.file = name}, named ? message : fmt("cannot transcribe {}: {}", name, message), fault};
     });
   }
 
   void deliver(const TranscribeListener& listener) {
     while (jobs_.contains(delivered_)) {
-      Job& job = jobs_[delivered_];
+      OpenRecording& job = jobs_[delivered_];
       if (job.result.fault == Fault::none) hand_over_segments(job, listener);
       if (!job.complete()) return;
       TranscribeResult result = std::move(job.result);
@@ -258,7 +258,7 @@ class TranscribeCall {
     }
   }
 
-  void hand_over_segments(Job& job, const TranscribeListener& listener) const {
+  void hand_over_segments(OpenRecording& job, const TranscribeListener& listener) const {
     Transcript& whole = job.result.transcript;
     Transcript part{.file = whole.file, .duration = job.done};
     for (Segment& segment : job.take_settled()) {
@@ -292,7 +292,7 @@ class TranscribeCall {
   std::atomic<size_t> next_recording_ = 0;
   std::vector<std::thread> readers_;
 
-  std::map<size_t, Job> jobs_;  // Those opened and not yet delivered.
+  std::map<size_t, OpenRecording> jobs_;  // Those opened and not yet delivered.
   size_t delivered_ = 0;
   double seconds_done_ = 0;
   double all_bytes_ = 0;

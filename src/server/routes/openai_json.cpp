@@ -84,7 +84,7 @@ Json segment_json(const Segment& segment, size_t id) {
   return object;
 }
 
-// In the order in which they are first heard.
+// In the order in which they first occur.
 Json languages_json(const Transcript& transcript) {
   Json list = Json::array();
   std::set<std::string_view> seen{""};

@@ -114,7 +114,7 @@ void note_ignored_fields(Upload& upload, const Reply& reply, HttpExchange& excha
   allow_only("include", {is_json ? "subtitles" : ""});
   const bool has_times = reply.detail.verbose || (!is_json && reply.file_format != transcript_format("txt"));
   if (!has_times) allow_only("timestamp_granularities", {});
-  // Both ask for what is always done: to cut the audio where a detector hears no speech.
+  // Both ask for what is always done: to cut the audio where a detector finds no speech.
   allow_only("chunking_strategy", {"auto", "server_vad"});
   allow_only("chunking_strategy[type]", {"auto", "server_vad"});
   std::ranges::move(upload.unread_fields(), std::back_inserter(ignored));

@@ -7,7 +7,7 @@
 namespace voxport {
 namespace {
 
-// Sends each segment's text as it is heard. Joined, the deltas are the whole text.
+// Sends each segment's text as soon as it is known. Joined, the deltas are the whole text.
 class DeltaSender {
  public:
   DeltaSender(HttpExchange& exchange, const TranscriptDetail& detail) : exchange_(&exchange), detail_(detail) {}

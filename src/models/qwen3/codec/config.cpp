@@ -11,7 +11,7 @@
 namespace voxport::qwen3 {
 namespace {
 
-// Sizes that no tensor vouches for. The released codec has a window of 72 frames, and 1920 samples to a frame.
+// Sizes that no tensor's shape bounds. The released codec has a window of 72 frames, and 1920 samples to a frame.
 constexpr int64_t kMaxWindow = 4096;
 constexpr int64_t kMaxUpsampling = 16384;
 

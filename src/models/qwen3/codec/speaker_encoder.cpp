@@ -15,7 +15,7 @@ constexpr int64_t kSampleRate = 24000;
 constexpr int64_t kFftSize = 1024;
 constexpr int64_t kHop = 256;
 constexpr int64_t kMels = 128;
-// Of a dilated kernel, in frames. No tensor vouches for it, and a recording must be longer.
+// Of a dilated kernel, in frames. No tensor's shape bounds it, and a recording must be longer.
 constexpr int64_t kMaxSpan = 1024;
 
 struct Layer {
