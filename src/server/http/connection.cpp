@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "base/stopwatch.h"
 
@@ -17,14 +18,14 @@ Connection::Connection(Socket socket, double idle_seconds)
   socket_.non_blocking(true);
   // These fail if the client has already left, which the first read then reports.
   ErrorCode ignored;
-  socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket_.set_option(boost::asio::ip::tcp::no_delay(true), ignored);
   client_address_ = socket_.remote_endpoint(ignored).address().to_string();
 }
 
 // Closing is not enough: a child process that started just as the socket was accepted may hold a copy of it.
 Connection::~Connection() {
   ErrorCode ignored;
-  socket_.shutdown(Socket::shutdown_both, ignored);
+  std::ignore = socket_.shutdown(Socket::shutdown_both, ignored);
 }
 
 // Brief, also because a socket counts as writable only when a third of its buffer is free. A slow reader can take
@@ -71,7 +72,7 @@ bool Connection::has_left() const {
 void Connection::linger() {
   constexpr double kLingerSeconds = 2;
   ErrorCode error;
-  socket_.shutdown(Socket::shutdown_send, error);
+  std::ignore = socket_.shutdown(Socket::shutdown_send, error);
   std::array<char, 65536> discarded{};
   for (const Stopwatch waited; !error && waited.seconds() < kLingerSeconds;) {
     if (is_ready_soon(Socket::wait_read)) socket_.read_some(boost::asio::buffer(discarded), error);

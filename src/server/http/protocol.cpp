@@ -49,7 +49,8 @@ class BeastExchange final : public HttpExchange {
     // The log names the method.
     if (request_.method() == http::verb::unknown) return refusal(400, "method is unknown");
     // Else the body could be taken for the next request.
-    if (request_.count(http::field::transfer_encoding) > 0 && !beast::iequals(header("Transfer-Encoding"), "chunked")) {
+    for (const auto& field : request_) {
+      if (field.name() != http::field::transfer_encoding || beast::iequals(field.value(), "chunked")) continue;
       return refusal(400, "Transfer-Encoding may only be chunked");
     }
     const std::string_view target = request_.target();
