@@ -11,7 +11,7 @@ namespace voxport::kernels {
 void request_amx() {
   static std::once_flag asked;
   std::call_once(asked, [] {
-    if (!request_amx() && (hwy::SupportedTargets() & HWY_AVX3_SPR) != 0) hwy::DisableTargets(HWY_AVX3_SPR);
+    if (!voxport::request_amx() && (hwy::SupportedTargets() & HWY_AVX3_SPR) != 0) hwy::DisableTargets(HWY_AVX3_SPR);
   });
 }
 
