@@ -41,11 +41,12 @@ struct Forced {
 
   static Manner manner(const Oracle& oracle, const Settings& c, const std::string& run) {
     const auto text = [&](const std::string& key) { return oracle.has(run + key) ? oracle.text(run + key) : ""; };
-    Manner manner = choose_manner({.voice = text("speaker"),
-                                   .language = language_code(text("language")).value_or(""),
-                                   .instruction = text("instruct"),
-                                   .codes = {.streaming_text = oracle.ids(run + "non_streaming_mode").at(0) == 0}},
-                                  c);
+    const bool streams_text = oracle.ids(run + "non_streaming_mode").at(0) == 0;
+    const SynthesisOptions options{
+        .voice = text("speaker"),
+        .language = language_code(text("language")).value_or(""),
+        .family = {{"instruct", {text("instruct")}}, {"streaming_text", {fmt("{}", streams_text)}}}};
+    Manner manner = plan_synthesis(options, c, Config()).manner;
     if (c.kind != Kind::base) return manner;
     manner.voice.speaker_embedding = vector_of<float>(oracle["reference.speaker_embedding"]);
     if (oracle.ids(run + "x_vector_only_mode").at(0) != 0) return manner;

@@ -106,7 +106,7 @@ TEST_P(SpeechT5, EachGraphMatchesTransformersInEveryLayout) {
     const Tensor spectrum = Tensor::zeros(DType::f32, oracle["long.spectrum"].sizes());
     const Tensor stop = Tensor::zeros(DType::f32, oracle["long.prob"].sizes());
     for (int64_t i = 0; i < stop.size(0); ++i) {
-      const speecht5::Decoding::Step step = decoding->step(oracle["long.noise"].rows(i, 1));
+      const speecht5::Decoding::Frames step = decoding->step(oracle["long.noise"].rows(i, 1));
       std::ranges::copy(step.spectrum.bytes(), spectrum.row(i).data());
       std::ranges::copy(step.stop.bytes(), stop.row(i).data());
     }
