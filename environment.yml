@@ -24,7 +24,6 @@ dependencies:
   - libsentencepiece
   - icu
   - pcre2
-  - libutf8proc
   - nlohmann_json
   - yaml-cpp
   - pugixml
@@ -43,7 +42,6 @@ dependencies:
   # Tests and lint
   - gtest
   - gmock
-  - rapidcheck
   - clang-format>=22,<23
   - clang-tools>=22,<23
   - clang-22  # Precompiles headers for clang-tidy, and builds the fuzz targets

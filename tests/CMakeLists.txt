@@ -2,13 +2,12 @@
 
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(rapidcheck REQUIRED)
 find_package(ZLIB REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC voxport_base GTest::gmock_main nlohmann_json::nlohmann_json rapidcheck ZLIB::ZLIB)
+target_link_libraries(test_support PUBLIC voxport_base GTest::gmock_main nlohmann_json::nlohmann_json ZLIB::ZLIB)
 # On this file alone, so that checkouts share the compiler cache for the others.
 set_source_files_properties(support/support.cpp PROPERTIES COMPILE_DEFINITIONS VOXPORT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -O0)

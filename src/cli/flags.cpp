@@ -66,6 +66,7 @@ std::string help_of(const Option& option) {
 std::vector<std::string> examples_of(const NamedCommand& named) {
   const std::string words = named.parent == nullptr ? named.name : fmt("{} {}", named.parent, named.name);
   std::vector<std::string> examples;
+  examples.reserve(named.examples.size());
   for (const std::string& rest : named.examples) examples.emplace_back(trim(fmt("voxport {} {}", words, rest)));
   return examples;
 }

@@ -102,7 +102,7 @@ TEST(Misuse, StructsOfOtherReleases) {
   }
   // What lies past an older struct's end is not read.
   EXPECT_EQ(check({.size = offsetof(voxport_transcribe_options, translate), .translate = 1}), VOXPORT_OK);
-  EXPECT_TRUE(is_usage(check({.size = sizeof(voxport_transcribe_options), .translate = 1}), "cannot translate"));
+  EXPECT_TRUE(is_usage(check({.size = sizeof(voxport_transcribe_options), .translate = 1}), "cannot use `translate`"));
 
   voxport_recording released = c_sample();
   released.size = offsetof(voxport_recording, track);
@@ -143,8 +143,8 @@ TEST(Misuse, OptionsThatMakeNoSense) {
            {{.engine = "steam"}, "steam"},
            {{.device = "cuda:x"}, "cuda:x"},
            {{.engine_options = {"alone"}}, "KEY=VALUE"},
-           {{.threads = -1}, "threads is -1"},
-           {{.workers = 1000}, "workers is 1000"},
+           {{.threads = -1}, "`threads` must be from 0 to 1024"},
+           {{.workers = 1000}, "`workers` must be from 0 to 256"},
            {{.group_size = 32}, "int4"},
            {{.compilation = static_cast<vx::Compile>(3)}, "compilation is 3"}}) {
     usage(words, [&] { const vx::Transcriber unused(model, run); });
@@ -156,6 +156,11 @@ TEST(Misuse, OptionsThatMakeNoSense) {
   usage("Elvish", [] { transcriber().check({.language = "Elvish"}); });
   usage("beam_size", [] { transcriber().check({.beam_size = -2}); });
   usage("max_seconds", [] { transcriber().check({.max_seconds = NAN}); });
+  usage("did you mean `beam_size`", [] { transcriber().check({.by_name = {"beam_sise=2"}}); });
+  usage("NAME=VALUE", [] { transcriber().check({.by_name = {"vad"}}); });
+  usage("cannot use `frames`", [] { speaker().check({.by_name = {"frames=2"}}); });
+  // A name wins over its field.
+  transcriber().check({.beam_size = -2, .by_name = {"beam_size=2"}});
   usage("null character", [] { transcriber().check({.prompt = {'a', '\0'}}); });
   usage("speed", [] { speaker().check({.speed = NAN}); });
   usage("not both", [] { speaker().check({.voice = "a", .voice_file = "b"}); });

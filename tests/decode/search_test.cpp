@@ -90,7 +90,6 @@ TEST(Hotwords, TakeTheModelsLetterCaseOrAreRefused) {
   EXPECT_THAT(capitals.spell("cda").forms, ElementsAre("CDA"));
   EXPECT_THAT(capitals.spell("Ab\u00e9").problem, AllOf(HasSubstr("'Ab\u00e9'"), HasSubstr("'\u00c9'")));
   EXPECT_THAT(capitals.spell(std::string(201, 'A')).problem, HasSubstr("limit is 200"));
-  EXPECT_THAT(error_of([&] { const Hotwords many(capitals, Texts(10001, "A")); }), HasSubstr("limit is 10000"));
 }
 
 Ids tokens_of(const std::vector<Emission>& emissions) {

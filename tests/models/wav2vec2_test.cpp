@@ -41,6 +41,8 @@ TEST_P(Wav2Vec2, TunedBuildGivesTransformersText) {
   expect_independent_clips(*oracle.tuned(Precision::int8), "Hello");
   EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.hotwords = {"R2D2"}}); }),
               HasSubstr("no token for '2'"));
+  const RecognitionOptions many{.hotwords = std::vector<std::string>(10001, "A")};
+  EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), many); }), HasSubstr("limit is 10000"));
   EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.beam_size = 0}); }),
               HasSubstr("from 1 to 32"));
   EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.temperature = 0.5}); }),

@@ -127,5 +127,15 @@ TEST_F(OutputRecordTest, FollowsALogThatOthersChange) {
   EXPECT_EQ(record.examine(file, "second", monitor), OutputState::foreign);
 }
 
+TEST(Version1Records, HaveTheOptionsAsThatReleaseWroteThem) {
+  EXPECT_EQ(version1_transcript_options({}), " false false 1 true\n\n\n0 0 1");
+  const NamedOptions given = {{"language", {"de"}},  {"beam_size", {"2"}},     {"vad", {"false"}},
+                              {"prompt", {"{a=b}"}}, {"hotwords", {"a", "b"}}, {"channel", {"-1"}},
+                              {"raw_rate", {"8000"}}};
+  EXPECT_EQ(version1_transcript_options(given), "de false false 2 false\n{a=b}\na\tb\n-1 8000 1");
+  EXPECT_NE(version1_transcript_options({{"temperature", {"1"}}}), version1_transcript_options({}));
+  EXPECT_EQ(version1_subtitle_options({{"cue_seconds", {"4.5"}}}), "42 2 4.5");
+}
+
 }  // namespace
 }  // namespace voxport

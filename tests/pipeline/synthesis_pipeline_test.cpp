@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/bytes.h"
+#include "pipeline/speak/speech_journal.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -47,15 +48,15 @@ std::string numbered_sentences(int count) {
   return text;
 }
 
-struct SpeakerTest : testing::Test {
+struct Speaking : testing::Test {
   std::string streamed(std::string_view text) {
     std::string bytes;
-    report = speaker.speak(text, options, ByteSink{.append = [&](std::string_view more) { bytes += more; }}, monitor);
+    report = pipeline.speak(text, options, ByteSink{.append = [&](std::string_view more) { bytes += more; }}, monitor);
     return bytes;
   }
   std::string written(std::string_view text, bool skip_if_done = false) {
     model.batches.clear();
-    report = speaker.speak(text, options, SpeechFile{file, skip_if_done}, monitor);
+    report = pipeline.speak(text, options, SpeechFile{file, skip_if_done}, monitor);
     return std::string(Bytes::map(file).view());
   }
   void fail_after_two_batches(std::string_view text) {
@@ -66,7 +67,7 @@ struct SpeakerTest : testing::Test {
   std::vector<fs::path> files() const { return {fs::directory_iterator(folder.path()), fs::directory_iterator()}; }
 
   FakeSynthesizer model;
-  SynthesisPipeline speaker{model, "fake"};
+  SynthesisPipeline pipeline{model, "fake"};
   SpeakOptions options{.format = AudioFormat::pcm};
   SpeakReport report;
   RecordingMonitor monitor;
@@ -93,7 +94,7 @@ TEST(Script, AModelOfManyLanguagesGetsEnglishSpelledOut) {
   EXPECT_EQ(make_script("Es sind **2** in Wien.", {}, {}, 0).lines.at(0).utterance.text, "Es sind 2 in Wien.");
 }
 
-TEST_F(SpeakerTest, PausesLongerBetweenParagraphsAndLessAtSpeed) {
+TEST_F(Speaking, PausesLongerBetweenParagraphsAndLessAtSpeed) {
   const auto silence = [&](std::string_view text) { return (streamed(text).size() / 2) - 60; };
   EXPECT_EQ(silence("Hi. Ho."), 300);
   EXPECT_EQ(silence("\n\nHi.\n\n* * *\n\nHo.\n\n"), 750);
@@ -102,19 +103,19 @@ TEST_F(SpeakerTest, PausesLongerBetweenParagraphsAndLessAtSpeed) {
   EXPECT_EQ(silence("Hi. Ho."), 150);
 }
 
-TEST_F(SpeakerTest, AStreamStartsWithOneSentenceAndEqualsTheFile) {
+TEST_F(Speaking, AStreamStartsWithOneSentenceAndEqualsTheFile) {
   const std::string bytes = streamed(numbered_sentences(13));
   EXPECT_THAT(model.batches, ElementsAre(1, 1, 2, 4, 4, 1));
   EXPECT_EQ(written(numbered_sentences(13)), bytes);
   EXPECT_THAT(files(), ElementsAre(file));
 }
 
-TEST_F(SpeakerTest, ReportsWhatWasLeftOutOrCutOff) {
+TEST_F(Speaking, ReportsWhatWasLeftOutOrCutOff) {
   streamed("A ^ b ^. forever and ever");
   EXPECT_THAT(report.warnings(), ElementsAre(HasSubstr(": ^ (U+005E). "), HasSubstr("limit, in: forever and ever")));
 }
 
-TEST_F(SpeakerTest, RefusesTextWithNothingToSayAndLeavesNoFile) {
+TEST_F(Speaking, RefusesTextWithNothingToSayAndLeavesNoFile) {
   EXPECT_THAT(error_of([&] { written(" \n"); }), HasSubstr("empty"));
   EXPECT_THAT(error_of([&] { written("... !"); }), HasSubstr("only punctuation"));
   EXPECT_THAT(error_of([&] { written("^"); }), HasSubstr("can say nothing of the text: ^"));
@@ -123,7 +124,7 @@ TEST_F(SpeakerTest, RefusesTextWithNothingToSayAndLeavesNoFile) {
   EXPECT_THAT(files(), IsEmpty());
 }
 
-TEST_F(SpeakerTest, ResumesAFailedRunWithItsWarnings) {
+TEST_F(Speaking, ResumesAFailedRunWithItsWarnings) {
   const std::string text = "A ^. " + numbered_sentences(9);
   const std::string whole = streamed(text);
   fail_after_two_batches(text);
@@ -134,7 +135,7 @@ TEST_F(SpeakerTest, ResumesAFailedRunWithItsWarnings) {
   EXPECT_THAT(files(), ElementsAre(file));
 }
 
-TEST_F(SpeakerTest, ProgressCountsTextAndStartsAfterWhatIsResumed) {
+TEST_F(Speaking, ProgressCountsTextAndStartsAfterWhatIsResumed) {
   struct : Monitor {
     void progress(std::string_view /*task*/, double done, double total, Unit /*unit*/) override {
       reports.push_back(fmt("{}/{}", done, total));
@@ -143,15 +144,15 @@ TEST_F(SpeakerTest, ProgressCountsTextAndStartsAfterWhatIsResumed) {
   } progress;
   const std::string text = numbered_sentences(8) + "Hi. This one is much longer.";
   fail_after_two_batches(text);
-  speaker.speak(text, options, SpeechFile{file}, progress);
+  pipeline.speak(text, options, SpeechFile{file}, progress);
   EXPECT_THAT(progress.reports, ElementsAre("96/123", "99/123", "123/123"));
 
   progress.reports.clear();
-  speaker.speak("Hi.", options, SpeechFile{file}, progress);
+  pipeline.speak("Hi.", options, SpeechFile{file}, progress);
   EXPECT_THAT(progress.reports, ElementsAre("0/3", "3/3"));
 }
 
-TEST_F(SpeakerTest, ResumesFromTheLastWholeSentence) {
+TEST_F(Speaking, ResumesFromTheLastWholeSentence) {
   const std::string whole = streamed(numbered_sentences(10));
   fail_after_two_batches(numbered_sentences(10));
   const fs::path journal = files().at(0);
@@ -160,14 +161,14 @@ TEST_F(SpeakerTest, ResumesFromTheLastWholeSentence) {
   EXPECT_THAT(model.batches, ElementsAre(3));
 }
 
-TEST_F(SpeakerTest, DoesNotResumeWorkDoneWithOtherOptions) {
+TEST_F(Speaking, DoesNotResumeWorkDoneWithOtherOptions) {
   fail_after_two_batches(numbered_sentences(10));
   options.synthesis.voice = "other";
   written(numbered_sentences(10));
   EXPECT_THAT(model.batches, ElementsAre(4, 4, 2));
 }
 
-TEST_F(SpeakerTest, SkipsAFileOnlyWhileItIsWhatWouldBeMade) {
+TEST_F(Speaking, SkipsAFileOnlyWhileItIsWhatWouldBeMade) {
   const auto skipped = [&](std::string_view text) {
     written(text, /*skip_if_done=*/true);
     return report.skipped;
@@ -187,14 +188,25 @@ TEST_F(SpeakerTest, SkipsAFileOnlyWhileItIsWhatWouldBeMade) {
   EXPECT_EQ(written("One."), streamed("One."));
 }
 
-TEST_F(SpeakerTest, ResumesWhatWasKeptUnderTheIdentityOfVersion1) {
-  fail_after_two_batches(numbered_sentences(10));
-  speaker = SynthesisPipeline(model, "by content", "fake");
+TEST_F(Speaking, ResumesWhatWasKeptUnderTheIdentityOfVersion1) {
+  options.synthesis.speed = 1.5;
+  fail_after_two_batches("Other words. " + numbered_sentences(10));
+  // The one file that is left is the journal. Release 0.1.0 wrote its keys like this.
+  const std::string settings =
+      "fake\n\n 1.5 -1 -1 -1 false -1 -1 -1 -1 -1 -1 -1 -1 -1 false e3b0c44298fc1c14 e3b0c44298fc1c14\n";
+  {
+    SpeechJournal journal(files().at(0), monitor);
+    const Script script = make_script(numbered_sentences(10), model.limits(), {}, 0);
+    for (const ScriptLine& line : std::span(script.lines).first(8)) {
+      journal.add(fmt("{}{} {}", settings, line.utterance.seed, line.utterance.text), {.samples = {0.5F}});
+    }
+  }
+  pipeline = SynthesisPipeline(model, "by content", "fake");
   written(numbered_sentences(10));
   EXPECT_THAT(model.batches, ElementsAre(2));
 }
 
-TEST_F(SpeakerTest, JoinsSpectrogramsInANumPyFile) {
+TEST_F(Speaking, JoinsSpectrogramsInANumPyFile) {
   options.synthesis.spectrogram = true;
   const std::string bytes = written("Hi. Hello.");
   EXPECT_THAT(bytes, HasSubstr("'shape': (9, 3)"));

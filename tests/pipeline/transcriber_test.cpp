@@ -40,7 +40,9 @@ Recording endless(std::atomic<int>& seconds_read) {
 struct ScriptedRecognizer : Recognizer {
   RecognizerLimits limits() const override { return own_limits; }
 
-  RecognitionCapabilities capabilities() const override { return {{.languages = {"de", "en", "fr", "zh"}}}; }
+  RecognitionCapabilities capabilities() const override {
+    return {{.options = {"prompt"}, .languages = {"de", "en", "fr", "zh"}}};
+  }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
     ++running;

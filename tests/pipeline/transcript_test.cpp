@@ -188,7 +188,7 @@ TEST(Subtitles, KeepEveryWordAndEveryLimit) {
       EXPECT_TRUE(columns(word.text) > options.line_width || std::ranges::any_of(made, holds));
     }
   }
-  EXPECT_THAT(error_of([] { cues({}, {.lines = 0}); }), HasSubstr("1 to 10 lines"));
+  EXPECT_THAT(error_of([] { cues({}, {.lines = 0}); }), HasSubstr("from 1 to 10"));
 }
 
 }  // namespace

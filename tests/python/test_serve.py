@@ -286,7 +286,7 @@ def test_a_voice_file_is_named_at_the_start(voxport, tmp_path):
     with serve(tmp_path, *model, "--voice", f"mine={folder / 'speaker.npy'}") as server:
         served = speak(server, "Hi.", "tts-1", "mine").content
         usual = speak(server, "Hi.", "tts-1", "alloy", speed=2)
-        assert usual.content == served and "one speed" in usual.response.headers["Voxport-Warning"]
+        assert usual.content == served and "speed, which was ignored" in usual.response.headers["Voxport-Warning"]
         with pytest.raises(openai.BadRequestError, match="has no voice"):
             speak(server, "Hi.", "tts-1", str(folder / "speaker.npy"))
         with pytest.raises(openai.NotFoundError, match="no model for transcription"):
@@ -295,9 +295,9 @@ def test_a_voice_file_is_named_at_the_start(voxport, tmp_path):
     assert np.corrcoef(*(np.frombuffer(each, "<i2") for each in (served, expected)))[0, 1] > 0.95
 
 
-def test_a_voice_file_that_no_model_takes_is_refused_with_their_reasons(voxport, tmp_path):
+def test_a_voice_file_that_no_model_takes_is_refused_with_the_reason(voxport, tmp_path):
     error = voxport("serve", "-m", letters_voice(tmp_path), "--voice", f"mine={paths.SAMPLE}", status=2).stderr
-    assert re.search(r"none of the models takes the voice .* \(letters: .*not a file", error)
+    assert re.search(r"none of the models takes the voice .*none clones a recording", error)
 
 
 def test_qwen3_tts_gets_its_voice_and_instructions(tmp_path):
@@ -324,7 +324,7 @@ def test_qwen3_tts_gets_its_voice_and_instructions(tmp_path):
         (transcribe, dict(languages=["en", "klingon"]), 400, "languages"),
         (transcribe, dict(extra_body={"track": 0}), 400, "track"),
         (transcribe, dict(extra_body={"no_timestamps": "perhaps"}), 400, "no_timestamps"),
-        (transcribe, dict(temperature=1.5), 400, "temperature"),
+        (transcribe, dict(temperature=2.5), 400, "temperature"),
         (transcribe, dict(temperature="nan"), 400, "temperature"),
         (transcribe, dict(response_format="diarized_json"), 400, "response_format"),
         (transcribe, dict(timestamp_granularities=["word"]), 400, "timestamp_granularities"),

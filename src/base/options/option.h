@@ -171,21 +171,21 @@ struct OptionField<std::map<std::string, std::string>> {
 
 // A text option that is more than one field's value.
 template <class Options>
-OptionRow<Options> option(std::string name, std::string help, void (*set)(Options&, std::string_view),
+OptionRow<Options> option(const std::string& name, const std::string& help, void (*set)(Options&, std::string_view),
                           OptionValues (*get)(const Options&)) {
-  return {{.name = std::move(name),
-           .help = std::move(help),
+  return {{.name = name,
+           .help = help,
            .set = [set](void* options, std::string_view value) { set(*static_cast<Options*>(options), value); },
            .get = [get](const void* options) { return get(*static_cast<const Options*>(options)); }}};
 }
 
 // A field of any type, which `set` fills from a text.
 template <class Options, class Field>
-OptionRow<Options> option(std::string name, Field Options::* field, std::string help,
+OptionRow<Options> option(const std::string& name, Field Options::* field, const std::string& help,
                           std::type_identity_t<void (*)(Field&, std::string_view)> set) {
   Option row{
-      .name = std::move(name),
-      .help = std::move(help),
+      .name = name,
+      .help = help,
       .set = [=](void* options, std::string_view value) { set(static_cast<Options*>(options)->*field, value); },
       .get =
           [=](const void* options) { return OptionField<Field>::get(static_cast<const Options*>(options)->*field); }};
@@ -196,8 +196,8 @@ OptionRow<Options> option(std::string name, Field Options::* field, std::string 
 
 // A bool, a number, a string or a path; an optional one; or a vector of them.
 template <class Options, class Field>
-OptionRow<Options> option(std::string name, Field Options::* field, std::string help) {
-  OptionRow<Options> row = option(std::move(name), field, std::move(help), &OptionField<Field>::set);
+OptionRow<Options> option(const std::string& name, Field Options::* field, const std::string& help) {
+  OptionRow<Options> row = option(name, field, help, &OptionField<Field>::set);
   OptionField<Field>::describe(row.option);
   return row;
 }
