@@ -71,7 +71,8 @@ class Option:
 @functools.cache
 def tables() -> dict[str, dict[str, Option]]:
     def option(row: dict[str, Any]) -> Option:
-        return Option(**row | {"default": tuple(row["default"]), "choices": tuple(row["choices"])})
+        row.update(default=tuple(row["default"]), choices=tuple(row["choices"]))
+        return Option(**row)
 
     described = json.loads(_native.describe_options())
     return {table: {row["name"]: option(row) for row in rows} for table, rows in described.items()}
