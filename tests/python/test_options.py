@@ -377,6 +377,17 @@ def test_the_server_speaks_with_each_option_as_python_does_unless_it_is_restrict
         assert post({field: {}}).json()["error"]["param"] == field
 
 
+@pytest.mark.parametrize(
+    ("fields", "problem"),
+    [({"channel": "each", "raw_channels": "33"}, "the limit is 32"), ({"max_seconds": "1e9"}, "limit of 21600 s")],
+)
+def test_no_option_lets_a_small_upload_cost_more_than_the_servers_limits(server, fields, problem):
+    served, model = server("sensevoice")
+    form = {"model": model, "raw_rate": "100"} | fields
+    answer = served.http.post("/v1/audio/transcriptions", files={"file": bytes(2 * 100 * 21780)}, data=form)
+    assert answer.status_code == 400 and problem in answer.json()["error"]["message"]
+
+
 def test_every_option_that_names_a_file_is_restricted():
     assert all(option.restricted for option in rows(*TABLES) if option.names_file)
     assert {"voice_file", "lexicon"} <= {option.name for option in rows("speak") if option.names_file}

@@ -14,6 +14,8 @@ namespace {
 
 constexpr int kMaxParts = 1000;
 constexpr size_t kMaxFieldBytes = 64'000;  // Of all fields together, with their names.
+// Each costs as much as a recording of its own, and a small file can have a thousand.
+constexpr size_t kMaxSeparateRuns = 32;
 
 Descriptor nameless_file() {
   std::string name = fs::temp_directory_path() / "voxport-upload-XXXXXX";
@@ -42,6 +44,8 @@ class MeasuredSource final : public AudioSource {
     language_ = language;
     std::vector<AudioLabel> labels = source_->separate(language);
     runs_ = labels.size();
+    require(runs_ <= kMaxSeparateRuns, "{} has {} channels and tracks to transcribe separately; the limit is {}",
+            recording_.name, runs_, kMaxSeparateRuns);
     duration_ = source_->expected_duration();
     return labels;
   }
