@@ -327,7 +327,7 @@ def test_a_new_export_leaves_no_package_of_another_window(voxport, exported, tmp
         ("haas", "--to coreml --precision int4", "use int8"),
         ("haas", "--to coreml --opset 17", "leave it out"),
         ("haas", "--to coreml --window 0", "from 1 to 120"),
-        ("haas", "--to coreml --window nan", "from 1 to 120"),
+        ("haas", "--to coreml --window nan", "must be a number"),
         ("haas", "--to onnx --window 15", "leave it out"),
         ("whisper", "--to coreml --window 15", "leave out --window"),
     ],

@@ -74,8 +74,9 @@ class HttpServer::Listener {
   void accept_next(Monitor& monitor) {
     threads_.remove_if(
         [](const auto& each) { return each.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
-    state_.full = threads_.size() >= options_.max_connections;
-    if (accepting_ || state_.full || state_.stopping) return;
+    const bool is_full = threads_.size() >= options_.max_connections;
+    if (is_full) ++state_.times_full;
+    if (accepting_ || is_full || state_.stopping) return;
     accepting_ = true;
     acceptor_.async_accept([this, &monitor](const Connection::ErrorCode& error, Tcp::socket socket) {
       accepting_ = false;

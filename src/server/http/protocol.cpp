@@ -222,7 +222,11 @@ void serve_connection(Connection& connection, const HttpHandlers& handlers, cons
   // It may hold the start of the next request.
   beast::flat_buffer buffer(kReadBufferBytes);
   buffer.reserve(kReadBufferBytes);
-  while (buffer.size() > 0 || connection.await_request([&] { return state.full || state.stopping; })) {
+  const auto await_request = [&] {
+    const uint64_t before = state.times_full;
+    return connection.await_request([&] { return state.times_full != before || state.stopping; });
+  };
+  while (buffer.size() > 0 || await_request()) {
     connection.restart_timeout();
     BeastExchange exchange(connection, buffer, state.stopping);
     if (const auto error = exchange.read_headers()) {

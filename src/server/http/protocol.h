@@ -10,7 +10,9 @@ namespace voxport {
 
 // Either one closes idle connections.
 struct ListenerState {
-  std::atomic<bool> full = false;
+  // Grows whenever there is no room for another connection. Those that were idle then close: they only look now and
+  // then, so they could miss a flag.
+  std::atomic<uint64_t> times_full = 0;
   std::atomic<bool> stopping = false;  // A request under way is then its connection's last.
 };
 
