@@ -388,6 +388,16 @@ def test_no_option_lets_a_small_upload_cost_more_than_the_servers_limits(server,
     assert answer.status_code == 400 and problem in answer.json()["error"]["message"]
 
 
+@pytest.mark.parametrize("repeats", [1, 25])
+def test_the_server_reads_all_of_an_upload_without_a_header(server, repeats):
+    served, model = server("sensevoice")
+    samples, rate = soundfile.read(paths.SAMPLE, dtype="int16")
+    form = {"model": model, "raw_rate": str(rate), "response_format": "verbose_json"}
+    answer = served.http.post("/v1/audio/transcriptions", files={"file": samples.tobytes() * repeats}, data=form).json()
+    assert answer["duration"] == pytest.approx(repeats * len(samples) / rate, abs=0.01)
+    assert answer["text"]
+
+
 def test_every_option_that_names_a_file_is_restricted():
     assert all(option.restricted for option in rows(*TABLES) if option.names_file)
     assert {"voice_file", "lexicon"} <= {option.name for option in rows("speak") if option.names_file}

@@ -163,7 +163,12 @@ std::vector<std::string> Upload::unread_fields() const {
 }
 
 Recording Upload::recording(const AudioOptions& audio, double max_seconds) const {
-  const Recording plain = Recording::from_descriptor("the upload", file_, audio);
+  Recording plain = Recording::from_descriptor("the upload", file_, audio);
+  plain.open = [open = plain.open, descriptor = file_.get()](Monitor& monitor) {
+    // Samples without a header are read from where the file stands.
+    if (lseek(descriptor, 0, SEEK_SET) < 0) fail_with_errno("cannot read the upload from its start");
+    return open(monitor);
+  };
   Recording measured = plain;
   measured.open = [plain, max_seconds](Monitor& monitor) {
     return std::make_unique<MeasuredSource>(plain, max_seconds, monitor);
