@@ -1,11 +1,17 @@
 #include "bundle/tuned_cache.h"
 
+#include "audio/sample.h"
+#include "audio/source.h"
+#include "base/files/output.h"
 #include "base/hash.h"
 #include "base/os/system.h"
 #include "base/profile.h"
+#include "bundle/bundle.h"
 #include "bundle/model_fingerprint.h"
 #include "bundle/write.h"
+#include "fusion/fusion.h"
 #include "models/registry.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport {
 namespace {
@@ -16,8 +22,8 @@ std::string short_hash(std::string_view text) { return Hasher().add(text).finish
 std::string plain_path(const fs::path& path) { return (fs::absolute(path) / "").lexically_normal().string(); }
 
 BuildLabel label_for(const ModelSource& source, const std::string& fingerprint, const TunedRecipe& recipe) {
-  const std::string how = fmt("{} {} {} {}", recipe.format.name, name_of(recipe.options.precision),
-                              recipe.options.tuned, recipe.options.group_size.value_or(0));
+  const std::string how = fmt("{} {} {} {} {}", recipe.format.name, name_of(recipe.options.precision),
+                              recipe.options.tuned, recipe.options.group_size.value_or(0), fusion::cpu_kind());
   return {.key = fmt("{}-{}-{}", short_name(source), name_of(recipe.options.precision),
                      short_hash(fmt("{} {} {}", fingerprint, program_identity(), how))),
           .slot = short_hash(fmt("{}\n{}\n{}\n{}", plain_path(source.path), source.base ? plain_path(*source.base) : "",
@@ -25,11 +31,28 @@ BuildLabel label_for(const ModelSource& source, const std::string& fingerprint, 
           .checkpoint = fs::absolute(source.path)};
 }
 
-void build(const SourceModel& model, const TunedRecipe& recipe, const fs::path& folder, Monitor& monitor) {
+void add_precomputed_files(const Family& family, const Engine& engine, const fs::path& folder, Manifest& manifest,
+                           Monitor& monitor) {
+  if (family.precompute == nullptr) return;
+  const fs::path recording = write_built_in_recording(folder);
+  const std::vector<float> sample = read_audio(recording, kRecognizerSampleRate);
+  fs::remove(recording);
+  for (const auto& [name, content] :
+       family.precompute(Bundle(folder, manifest, std::nullopt, engine), sample, monitor)) {
+    write_file(folder / name, content.bytes());
+    manifest.files.push_back(name);
+  }
+}
+
+void build(const SourceModel& model, const TunedRecipe& recipe, const Engine& engine, const fs::path& folder,
+           Monitor& monitor) {
   const ProfiledStage stage("making the tuned build");
   const Layout layout = model.layout(recipe.layout);
   monitor.note(fmt("Making a tuned build of {}; this happens once.", short_name(model.source())));
-  write_bundle(model, layout, kTunedLayout, recipe.format, {recipe.options}, folder, monitor).write(folder);
+  Manifest manifest = write_bundle(model, layout, kTunedLayout, recipe.format, {recipe.options}, folder, monitor);
+  if (recipe.layout.precision >= Precision::int8)
+    add_precomputed_files(model.family(), engine, folder, manifest, monitor);
+  manifest.write(folder);
 }
 
 }  // namespace
@@ -61,7 +84,7 @@ TunedBuild open_tuned_build(const ModelSource& source, Precision precision, cons
     if (auto found = StoredBuild::find(label, monitor, reread)) return {std::move(*found), vocoder_path};
   }
   const auto write = [&](const fs::path& folder) {
-    build(SourceModel(source, checkpoint, vocoder), recipe, folder, monitor);
+    build(SourceModel(source, checkpoint, vocoder), recipe, engine, folder, monitor);
     require_unchanged(source, fingerprint, monitor);
   };
   return {StoredBuild::make(label, write, monitor), vocoder_path};

@@ -105,14 +105,25 @@ void Stream::set(int64_t row, const std::vector<Tensor>& values) {
   origins_.at(row) = ++set_calls_;
 }
 
+void Stream::adopt(const std::vector<Tensor>& values) {
+  size_t next = 0;
+  for (const State& state : states_) {
+    if (state.kind != State::Kind::set_once) continue;
+    require(next < values.size() && values[next].size(state.row_axis) == rows(),
+            "the state {} was not given for {} rows", session_.inputs()[state.input].name, rows());
+    values_[state.input] = values[next++];
+  }
+  for (int64_t& origin : origins_) origin = ++set_calls_;
+}
+
 std::vector<Tensor> Stream::places(int64_t row) {
   std::vector<Tensor> found;
   for (const State& state : states_) {
     if (state.kind != State::Kind::set_once) continue;
     const Port& port = session_.inputs()[state.input];
     const Sizes sizes = sizes_with(port.sizes, 0, rows());
-    if (state.row_axis != 0 || std::ranges::count(sizes, -1) > 0) return {};
     Tensor& all = values_[state.input];
+    if (state.row_axis != 0 || (!all && std::ranges::count(sizes, -1) > 0)) return {};
     if (!all) all = memory_of(state, session_).uninitialized(port.dtype, sizes);
     found.push_back(all.rows(row, 1));
   }

@@ -16,8 +16,10 @@ class Stream {
 
   // Gives one row its set-once states, in their order; each tensor has one row.
   void set(int64_t row, const std::vector<Tensor>& values);
-  // The memory of those states, for a graph to write them into before `set`, which then copies nothing. Empty unless
-  // the ports fix their sizes.
+  // Gives all rows those states at once, in memory that stays shared.
+  void adopt(const std::vector<Tensor>& values);
+  // The memory of a row's states, for a graph to write them into before `set`, which then copies nothing. Empty unless
+  // the ports fix their sizes or they were given.
   std::vector<Tensor> places(int64_t row);
   // Makes every row's set-once states zeros, with `positions` where the ports leave a size open.
   void set_zeros(int64_t positions);

@@ -1,6 +1,7 @@
 #include "fusion/fusion.h"
 
 #include "fusion/common/fuser.h"
+#include "kernels/linear/linear.h"
 
 namespace voxport::fusion {
 
@@ -12,6 +13,8 @@ Operator embedding_operator();
 Operator gathered_linear_operator();
 Operator latest_frames_operator();
 Operator linear_operator();
+Operator pack_keys_operator();
+Operator packed_attention_operator();
 Operator rowwise_operator();
 Operator spectral_convolution_operator();
 Operator standardize_operator();
@@ -31,16 +34,20 @@ const std::vector<Operator>& operators() {
       convolution_operator(),           //
       latest_frames_operator(),         //
       rowwise_operator(),               //
+      pack_keys_operator(),             //
+      packed_attention_operator(),      //
   };
   return *all;
 }
+
+std::string_view cpu_kind() { return kernels::gains_from_rotation() ? "dot-product" : "plain"; }
 
 Graph fuse(const Graph& graph, const FusionOptions& options) {
   Graph fused = graph;
   for (const Pass pass : {Pass::layers, Pass::leftovers}) {
     std::vector<Rule> rules;
     for (const Operator& op : operators()) {
-      if (op.pass == pass) rules.push_back(op.rule);
+      if (op.rule != nullptr && op.pass == pass) rules.push_back(op.rule);
     }
     fused = Fuser::apply(fused, rules, options);
   }

@@ -10,6 +10,9 @@ namespace voxport::fusion {
 // In the order in which their rules are tried.
 const std::vector<Operator>& operators();
 
+// What `fuse` asks of this CPU. Its result runs on any other, but is slow on one of another kind.
+std::string_view cpu_kind();
+
 // Takes a graph that is already quantized, and replaces what our kernels run faster by Foreign operations of kDomain.
 Graph fuse(const Graph& graph, const FusionOptions& options = {});
 

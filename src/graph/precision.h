@@ -28,6 +28,8 @@ struct Tolerance {
   bool outliers = false;
   // Its inputs must not be quantized, so int8 weights have all 8 bits and are widened to floats before they multiply.
   bool widened = false;
+  // Its inputs fit f16, and once they are rotated a frame's can share one scale. A tuned build is faster for it.
+  bool rotatable = false;
 };
 
 constexpr Tolerance kExact{.lowest = Precision::fp32};

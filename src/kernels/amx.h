@@ -29,6 +29,13 @@ class Amx {
     asm volatile("tileloadd (%1,%2), %%tmm%c0" : : "i"(kRegister), "r"(&rows), "r"(kRowBytes), "m"(rows));
   }
 
+  // For rows that are not read again soon. From the second-level cache, it is a fifth faster.
+  template <int kRegister, class Rows>
+  static void stream(const Rows& rows) {
+    static_assert(sizeof(Rows) == kRows * kRowBytes);
+    asm volatile("tileloaddt1 (%1,%2), %%tmm%c0" : : "i"(kRegister), "r"(&rows), "r"(kRowBytes), "m"(rows));
+  }
+
   template <int kRegister, class Rows>
   static void store(Rows& rows) {
     static_assert(sizeof(Rows) == kRows * kRowBytes);
@@ -44,6 +51,12 @@ class Amx {
   template <int kResult, int kSigned, int kUnsigned>
   static void add_product() {
     asm volatile("tdpbsud %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(kResult), "i"(kSigned), "i"(kUnsigned));
+  }
+
+  // f32 [16, 16] += bf16 [16, 32] times bf16 [16 pairs, 16, 2].
+  template <int kResult, int kLeft, int kRight>
+  static void add_bf16_product() {
+    asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(kResult), "i"(kLeft), "i"(kRight));
   }
 
   static constexpr int64_t kRows = 16;

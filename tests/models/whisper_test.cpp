@@ -5,7 +5,7 @@
 #include "decode/scores.h"
 #include "models/options.h"
 #include "models/parity.h"
-#include "models/whisper/network.h"
+#include "models/whisper/graphs/network.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/search.h"
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "audio/sample.h"
 #include "base/stopwatch.h"
 #include "bundle/bundle.h"
 #include "formats/reference.h"

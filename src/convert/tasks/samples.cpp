@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "audio/sample.h"
 #include "audio/source.h"
-#include "base/files/output.h"
 #include "base/files/text_file.h"
 #include "models/tasks/recognizer.h"
 #include "pipeline/jobs/input_files.h"
 
 namespace voxport {
-
-// samples/hello.flac, embedded by the build.
-std::string_view speech_sample();
-
 namespace {
 
 constexpr size_t kSecond = kRecognizerSampleRate;
@@ -155,11 +151,5 @@ std::vector<Sample> speech_for_calibrating(const std::vector<fs::path>& paths, M
 
 const SampleKind kSpeechSamples = {built_in_speech, speech_for_verifying, speech_for_calibrating};
 const SampleKind kTextSamples = {built_in_texts, texts_for_verifying, texts_for_calibrating};
-
-fs::path write_built_in_recording(const fs::path& folder) {
-  fs::path file = folder / "sample.flac";
-  OutputFile(file).write(speech_sample());
-  return file;
-}
 
 }  // namespace voxport

@@ -22,9 +22,6 @@ struct Sample {
 // What is said in the built-in recording.
 constexpr std::string_view kBuiltInWords = "Hello, this is a short test and the sky is blue.";
 
-// Writes that recording into `folder`, and returns its path.
-fs::path write_built_in_recording(const fs::path& folder);
-
 // Where the samples of one kind come from.
 struct SampleKind {
   // The first is the plainest: the recording as it is, or one short sentence. The last is a padded batch.

@@ -35,11 +35,11 @@ Value packed_constant(const Value& weight, int64_t bytes, Packer pack) {
   return constant(DType::u8, {bytes}, make, weight.name() + "_packed");
 }
 
-Value packed_weights(const Value& weight, kernels::WeightBits bits) {
-  const int64_t inputs = inputs_per_output(weight);
-  return packed_constant(
-      weight, kernels::packed_bytes(weight.dim(0).fixed(), inputs, bits),
-      [inputs, bits](auto floats, auto packed) { kernels::pack_weights(floats, inputs, bits, packed); });
+Value packed_weights(const Value& weight, kernels::WeightBits bits, bool rotated) {
+  const kernels::PackedWeights layout{
+      .outputs = weight.dim(0).fixed(), .inputs = inputs_per_output(weight), .bits = bits, .rotated = rotated};
+  return packed_constant(weight, layout.bytes(),
+                         [layout](auto floats, auto packed) { kernels::pack_weights(floats, layout, packed); });
 }
 
 Value shared_packed_weights(const Value& weight, kernels::WeightBits bits, Fuser& fuser) {

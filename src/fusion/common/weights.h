@@ -20,7 +20,7 @@ using Packer = std::function<void(std::span<const float> floats, std::span<char>
 Value packed_constant(const Value& weight, int64_t bytes, Packer pack);
 
 // A constant [outputs, inputs...] in the layout of kernels/linear/packed_weights.h.
-Value packed_weights(const Value& weight, kernels::WeightBits bits = kernels::WeightBits::eight);
+Value packed_weights(const Value& weight, kernels::WeightBits bits = kernels::WeightBits::eight, bool rotated = false);
 // The same of an int8 weight. All its readers get one copy.
 Value shared_packed_weights(const Value& weight, kernels::WeightBits bits, Fuser& fuser);
 

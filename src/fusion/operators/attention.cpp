@@ -3,6 +3,7 @@
 
 #include "fusion/common/fuser.h"
 #include "fusion/common/neighbours.h"
+#include "fusion/common/sequence.h"
 
 namespace voxport::fusion {
 namespace {
@@ -50,15 +51,6 @@ Value attention_rule(const Value& value, Fuser& fuser) {
                                  value.shape());
 }
 
-// `width` columns of [batch, positions, any width], from `offset`.
-kernels::Sequence sequence_in(const Argument& rows, int64_t batch, int64_t positions, int64_t offset, int64_t width) {
-  require(rows.sizes[0] == batch && rows.sizes[1] == positions && offset + width <= rows.sizes[2],
-          "attention expected [{}, {}, {} or more], found [{}, {}, {}]", batch, positions, offset + width,
-          rows.sizes[0], rows.sizes[1], rows.sizes[2]);
-  const char* first = rows.elements<char>() + (rows.count > 0 ? offset * size_of(*rows.dtype) : 0);
-  return {first, positions * rows.sizes[2], rows.sizes[2]};
-}
-
 // By distance, a row has twice as many scores, and that of query i and key j is number keys - 1 - i + j.
 kernels::ScoreBias score_bias(const Argument& bias, bool by_distance, const kernels::Attention& a) {
   if (!bias) return {};
@@ -93,7 +85,7 @@ class AttentionKernel {
     const Argument q = context.input("query");
     const Argument k = context.input("key");
     const Argument v = context.input("value");
-    require(q.sizes.size() == 3 && k.sizes.size() == 3 && v.sizes.size() == 3, "attention's inputs need three axes");
+    require(q.sizes.size() == 3 && k.sizes.size() == 3, "attention's inputs need three axes");
     require(k.dtype == v.dtype && (k.dtype == DType::f32 || k.dtype == DType::f16),
             "keys and values must both be f32 or both f16");
     kernels::Attention a = fixed_;

@@ -19,7 +19,7 @@ Schema linear_schema(DType output) {
   return {.name = output == DType::f16 ? "HalfLinear" : "Linear",
           .inputs =
               {
-                  required_input("x"),
+                  required_input("x", std::nullopt),  // f32 or f16.
                   required_input("weights", DType::u8),
                   optional_input("bias"),
                   optional_input("norm_gain"),
@@ -28,8 +28,8 @@ Schema linear_schema(DType output) {
                   // With it, the weights are a larger table, and the layer is its rows from there on.
                   optional_input("first_output", DType::i64),
               },
-          .attributes = {integer_attribute("outputs", 1), flag_attribute("four_bits"), real_attribute("epsilon"),
-                         flag_attribute("centred"), flag_attribute("silu_first"),
+          .attributes = {integer_attribute("outputs", 1), flag_attribute("four_bits"), flag_attribute("rotated"),
+                         real_attribute("epsilon"), flag_attribute("centred"), flag_attribute("silu_first"),
                          enum_attribute("activation", Activation::sigmoid), enum_attribute("gate", Gate::second_half),
                          real_attribute("scale"), window_attribute("window")},
           .output = output};
@@ -40,6 +40,7 @@ struct FusedLinear {
   Value x;
   Value weights;
   WeightBits bits = WeightBits::eight;
+  bool rotated = false;
   Value first_output;
   Sizes window = window_list({}, 1);
   RowNorm norm;
@@ -61,6 +62,7 @@ struct FusedLinear {
                                       {"first_output", first_output}},
                                      {{"outputs", outputs},
                                       {"four_bits", bits == WeightBits::four},
+                                      {"rotated", rotated},
                                       {"epsilon", norm.epsilon},
                                       {"centred", norm.centred},
                                       {"silu_first", silu_first},
@@ -88,7 +90,7 @@ struct FusedLinear {
     if (const auto* gated = next.as<op::Gated>()) {
       activation = *gated == op::Gated::glu ? Activation::sigmoid : Activation::silu;
       gate = *gated == op::Gated::glu ? Gate::second_half : Gate::first_half;
-      return next.dim(-1).fixed() % kernels::kPanelOutputs == 0;
+      return !rotated && next.dim(-1).fixed() % kernels::kPanelOutputs == 0;
     }
     activation = activation_of(next);
     return activation != Activation::none;
@@ -101,6 +103,19 @@ bool is_run_of_rows(const Value& weight) {
          is_int8(weight.input(1)) && weight.dim(0).fixed() % kernels::kPanelOutputs == 0;
 }
 
+bool is_to_be_rotated(const Tolerance& tolerance, int64_t inputs) {
+  return tolerance.rotatable && inputs <= kernels::kMostRotatedInputs && kernels::gains_from_rotation();
+}
+
+// What one layer activates for the next alone is the widest tensor of a network, so it is stored as f16.
+Value in_halves(const Value& x, Fuser& fuser) {
+  const auto* earlier = fuser.layer_of<FusedLinear>(x);
+  if (earlier == nullptr || earlier->activation == Activation::none || fuser.readers(x) != 1) return x;
+  FusedLinear narrowed = *earlier;
+  narrowed.dtype = DType::f16;
+  return narrowed.node();
+}
+
 Value fuse_linear(const Value& value, const op::Linear& op, Fuser& fuser) {
   FusedLinear fused{.layer = value, .x = value.input(0)};
   const Value& weight = fuser.unfused(value.input(1));
@@ -109,7 +124,9 @@ Value fuse_linear(const Value& value, const op::Linear& op, Fuser& fuser) {
     fused.first_output = weight.input(0).input(0);
   } else if (is_int8(weight)) {
     if (fuser.int4() && op.tolerance.lowest == Precision::int4) fused.bits = WeightBits::four;
-    fused.weights = shared_packed_weights(weight, fused.bits, fuser);
+    fused.rotated = fused.bits == WeightBits::eight && is_to_be_rotated(op.tolerance, weight.dim(1).fixed());
+    fused.weights = fused.rotated ? packed_weights(unquantized(weight), fused.bits, fused.rotated)
+                                  : shared_packed_weights(weight, fused.bits, fuser);
   } else {
     return {};
   }
@@ -122,6 +139,7 @@ Value fuse_linear(const Value& value, const op::Linear& op, Fuser& fuser) {
     fused.norm = norm;
     fused.x = fused.x.input(0);
   }
+  if (op.tolerance.rotatable && fused.x == value.input(0)) fused.x = in_halves(fused.x, fuser);
   return fuser.add(fused);
 }
 
@@ -133,9 +151,11 @@ Value fuse_as_linear(const Value& value, const op::Conv1d& op, Fuser& fuser) {
   const bool worthwhile = op.groups == 1 && taps * weight.dim(1).fixed() >= kernels::kGroupInputs;
   if (!fuser.int8() || op.tolerance.lowest < Precision::int8 || weight.as<op::Constant>() == nullptr || !worthwhile)
     return {};
+  const bool rotated = is_to_be_rotated(op.tolerance, taps * weight.dim(1).fixed());
   return fuser.add(FusedLinear{.layer = value,
                                .x = value.input(0),
-                               .weights = packed_weights(transpose(weight)),
+                               .weights = packed_weights(transpose(weight), WeightBits::eight, rotated),
+                               .rotated = rotated,
                                .window = window_list(op.window, taps)});
 }
 
@@ -151,7 +171,7 @@ const char* rows_of_table(const Argument& table, int64_t first, const kernels::P
   require(first >= 0 && first <= rows - layer.outputs && first % kernels::kPanelOutputs == 0,
           "cannot take {} rows of a table of {} from row {}, which must be a multiple of {}", layer.outputs, rows,
           first, kernels::kPanelOutputs);
-  return table.elements<char>() + kernels::packed_bytes(first, layer.inputs, layer.bits);
+  return table.elements<char>() + (first / kernels::kPanelOutputs * layer.panel_bytes());
 }
 
 class LinearKernel {
@@ -161,12 +181,15 @@ class LinearKernel {
         fixed_{.norm = {.epsilon = attributes.real("epsilon"), .centred = attributes.flag("centred")},
                .silu_first = attributes.flag("silu_first"),
                .weights = {.outputs = attributes.integer("outputs"),
-                           .bits = attributes.flag("four_bits") ? WeightBits::four : WeightBits::eight},
+                           .bits = attributes.flag("four_bits") ? WeightBits::four : WeightBits::eight,
+                           .rotated = attributes.flag("rotated")},
                .activation = attributes.choice<Activation>("activation"),
                .gate = attributes.choice<Gate>("gate"),
                .scale = attributes.real("scale")} {
     require(fixed_.gate == Gate::none || fixed_.weights.outputs % (2 * kernels::kPanelOutputs) == 0,
             "the halves of {} gated outputs are not whole panels", fixed_.weights.outputs);
+    require(!fixed_.weights.rotated || (fixed_.gate == Gate::none && fixed_.weights.bits == WeightBits::eight),
+            "rotated weights have eight bits and no gate");
   }
 
   void operator()(const KernelContext& context) const {
@@ -181,7 +204,9 @@ class LinearKernel {
     if (rank > 1) sizes[rank - 2] = linear.window.output_frames;
 
     linear.rows = element_count(sizes) / linear.width();
-    linear.x = x.elements<float>();
+    require(x.dtype == DType::f32 || x.dtype == DType::f16, "a linear layer's input must be f32 or f16");
+    linear.x = x.data;
+    linear.half_input = x.dtype == DType::f16;
     const Argument weights = context.input("weights");
     const auto* first = context.input("first_output").elements<int64_t>(1);
     linear.weights.data = first != nullptr ? rows_of_table(weights, *first, linear.weights)

@@ -50,8 +50,7 @@ struct Attention {
   int64_t window = 0;  // With `causal`, how many keys a query sees; 0 is all.
   float scale = 1;
   ScoreBias bias;
-  // Allows products of 16-bit integers, about as exact as f16, where they are faster; and of bytes over a long
-  // sequence with no padding.
+  // Allows products of 16-bit integers, about as exact as f16, where they are faster.
   bool quantized = false;
   float* y = nullptr;  // [batch, queries, heads * head size]
 
@@ -70,8 +69,6 @@ void run(const Attention& attention, const ParallelFor& parallel_for);
 
 // The ways that `run` chooses between: bound by arithmetic for many queries, and by memory for a few.
 void attend_in_tiles(const Attention& attention, const ParallelFor& parallel_for);
-// For f32 heads of 64 numbers, when every query sees every key and there is no bias.
-void attend_in_bytes(const Attention& attention, const ParallelFor& parallel_for);
 void attend_streaming(const Attention& attention, const ParallelFor& parallel_for);
 
 }  // namespace voxport::kernels

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/linear/linear.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/linear/activation-inl.h"
 #include "kernels/linear/multiply_tiles-inl.h"
 #include "kernels/linear/quantize_rows-inl.h"
 
@@ -47,18 +48,6 @@ struct Chunk {
   Panels panels;
 };
 
-template <Activation kActivation>
-HWY_INLINE Floats activate(Floats x) {
-  if constexpr (kActivation == Activation::relu) return hn::Max(x, splat(0));
-  if constexpr (kActivation == Activation::gelu) return gelu(x);
-  if constexpr (kActivation == Activation::silu) return silu(x);
-  if constexpr (kActivation == Activation::sigmoid) {
-    const Floats power = exp2_of_negative(hn::Mul(hn::Abs(x), splat(-std::numbers::log2e_v<float>)));
-    return hn::Div(hn::IfNegativeThenElse(x, power, splat(1)), hn::Add(power, splat(1)));
-  }
-  return x;
-}
-
 template <Activation kActivation, class Result>
 void finish_tile(const Linear& linear, const Chunk& chunk, int64_t first_row, int64_t rows, const Totals* totals) {
   static constexpr std::array<float, kChunkOutputs> kZeros{};
@@ -76,15 +65,10 @@ void finish_tile(const Linear& linear, const Chunk& chunk, int64_t first_row, in
   }
 }
 
-// In the order of Activation.
-template <class Result>
-constexpr std::array kFinishers = {finish_tile<Activation::none, Result>, finish_tile<Activation::relu, Result>,
-                                   finish_tile<Activation::gelu, Result>, finish_tile<Activation::silu, Result>,
-                                   finish_tile<Activation::sigmoid, Result>};
-
 void finish(const Linear& linear, const Chunk& chunk, int64_t first_row, int64_t rows, const Totals* totals) {
-  const auto& finishers = linear.half_output ? kFinishers<uint16_t> : kFinishers<float>;
-  finishers[static_cast<int>(linear.activation)](linear, chunk, first_row, rows, totals);
+  const auto finisher =
+      choose_finish(linear, []<Activation kActivation, class Result>() { return finish_tile<kActivation, Result>; });
+  finisher(linear, chunk, first_row, rows, totals);
 }
 
 // A tile's results are short pieces of rows far apart, which the hardware does not foresee.
@@ -219,6 +203,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_linear);
 
 void run(const Linear& linear, const ParallelFor& parallel_for) {
+  if (linear.weights.rotated) return multiply_rotated(linear, parallel_for);
   request_amx();
   HWY_DYNAMIC_DISPATCH(run_linear)(linear, parallel_for);
 }

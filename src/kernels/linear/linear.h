@@ -14,8 +14,9 @@ enum class Gate : uint8_t { none, first_half, second_half };
 
 // What is null is left out.
 struct Linear {
-  int64_t rows = 0;          // Of y.
-  const float* x = nullptr;  // [rows, inputs], but see `window`.
+  int64_t rows = 0;         // Of y.
+  const void* x = nullptr;  // [rows, inputs], but see `window`.
+  bool half_input = false;  // x is f16 instead of f32.
   // Makes this a convolution: x is [batch, input_frames, inputs / taps], and a row is the frames under the window.
   Window window;
   Norm norm;                // Of each row: [inputs].
@@ -23,7 +24,7 @@ struct Linear {
   PackedWeights weights;
   const float* bias = nullptr;  // [outputs]
   Activation activation = Activation::none;
-  Gate gate = Gate::none;  // Each half must be whole panels.
+  Gate gate = Gate::none;  // Each half must be whole panels, and the weights not rotated.
   float scale = 1;
   const float* residual = nullptr;  // [rows, width()]
   void* y = nullptr;                // [rows, width()]
@@ -33,5 +34,10 @@ struct Linear {
 };
 
 void run(const Linear& linear, const ParallelFor& parallel_for);
+
+// Whether this CPU multiplies rotated weights faster than the others. Every CPU can run both.
+bool gains_from_rotation();
+// What `run` does if the weights are rotated.
+void multiply_rotated(const Linear& linear, const ParallelFor& parallel_for);
 
 }  // namespace voxport::kernels

@@ -5,10 +5,11 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 #include "base/error.h"
 // Only the baseline target is compiled, so that every CPU packs the same bytes.
-#include "kernels/simd-inl.h"
+#include "kernels/linear/hadamard-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels {
@@ -22,9 +23,9 @@ constexpr hn::Full128<float> kStep;
 constexpr hn::Full128<int32_t> kStepInts;
 constexpr hn::Full32<uint8_t> kStepBytes;
 using StepFloats = hn::Vec<decltype(kStep)>;
-using Group = std::array<float, kGroupInputs>;
+using Group = std::span<const float, kGroupInputs>;
 
-HWY_INLINE StepFloats load_step(const Group& group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
+HWY_INLINE StepFloats load_step(Group group, int64_t step) { return hn::LoadU(kStep, &group[4 * step]); }
 
 HWY_INLINE StepFloats rounded(StepFloats values) {
   const StepFloats rounder = hn::Set(kStep, HWY_NAMESPACE::kRounder);
@@ -36,7 +37,7 @@ struct Extent {
   float length;    // Of the longer half.
 };
 
-Extent extent_of(const Group& group) {
+Extent extent_of(Group group) {
   StepFloats low = hn::Zero(kStep);
   StepFloats high = hn::Zero(kStep);
   StepFloats squares = hn::Zero(kStep);
@@ -57,7 +58,7 @@ HWY_INLINE void store_levels(StepFloats levels, uint8_t* to) {
   hn::StoreU(hn::DemoteTo(kStepBytes, hn::ConvertInRangeTo(kStepInts, levels)), kStepBytes, to);
 }
 
-void pack_group(const Group& group, WeightGroup<eight>& to, int64_t column) {
+void pack_group(Group group, WeightGroup<eight>& to, int64_t column) {
   const Extent extent = extent_of(group);
   const float least =
       std::max({std::abs(extent.farthest) / kLargestWeight, extent.length / kWeightLength, kLeastScale});
@@ -74,7 +75,7 @@ HWY_INLINE StepFloats four_bit_level(StepFloats values, float scale) {
 }
 
 // Tries several levels for the farthest weight, on the side that has eight. Each gives a least-squares scale.
-float fitted_scale(const Group& group) {
+float fitted_scale(Group group) {
   const float farthest = extent_of(group).farthest;
   float best_scale = kLeastScale;
   if (std::abs(farthest) < kLeastScale) return best_scale;
@@ -97,7 +98,7 @@ float fitted_scale(const Group& group) {
   return best_scale;
 }
 
-void pack_group(const Group& group, WeightGroup<four>& to, int64_t column) {
+void pack_group(Group group, WeightGroup<four>& to, int64_t column) {
   to.scales[column] = static_cast<uint16_t>((std::bit_cast<uint32_t>(fitted_scale(group)) + 0x8000U) >> 16U);
   const float scale = widened(to.scales[column]);
   const StepFloats zero = hn::Set(kStep, zero_level(four));
@@ -112,9 +113,25 @@ template <WeightBits kBits>
 void pack_row(std::span<const float> row, char* panel, int64_t column) {
   auto* to = reinterpret_cast<WeightGroup<kBits>*>(panel);
   for (int64_t first = 0; first < std::ssize(row); first += kGroupInputs) {
-    Group group{};
+    std::array<float, kGroupInputs> group{};
     std::copy_n(&row[first], std::min(kGroupInputs, std::ssize(row) - first), group.begin());
     pack_group(group, *to++, column);
+  }
+}
+
+// `row` is whole groups, and is overwritten.
+void pack_rotated_row(std::span<float> row, char* panel, int64_t column) {
+  const int64_t groups = std::ssize(row) / kGroupInputs;
+  // It refuses what is not finite.
+  for (int64_t group = 0; group < groups; ++group) extent_of(row.subspan(group * kGroupInputs).first<kGroupInputs>());
+  const float largest = HWY_NAMESPACE::rotate_groups(row.data(), groups, row.data());
+  const float scale = std::max(largest / (kRotatedZeroLevel - 1), kLeastScale);
+  // Both rotations lengthen their side.
+  reinterpret_cast<RotatedPanel*>(panel)->scales[column] = scale / kGroupInputs;
+  auto* levels = reinterpret_cast<uint8_t*>(panel + sizeof(RotatedPanel)) + (4 * column);
+  for (int64_t i = 0; i < std::ssize(row); i += 4) {
+    const StepFloats level = rounded(hn::Mul(hn::LoadU(kStep, &row[i]), hn::Set(kStep, 1 / scale)));
+    store_levels(hn::Add(level, hn::Set(kStep, kRotatedZeroLevel)), levels + (i * kPanelOutputs));
   }
 }
 
@@ -135,17 +152,24 @@ HWY_AFTER_NAMESPACE();
 
 namespace voxport::kernels {
 
-void pack_weights(std::span<const float> weights, int64_t inputs, WeightBits bits, std::span<char> packed) {
-  require(inputs > 0 && std::ssize(weights) % inputs == 0, "cannot pack {} weights as rows of {}", weights.size(),
-          inputs);
-  const PackedWeights layout{.outputs = std::ssize(weights) / inputs, .inputs = inputs, .bits = bits};
+void pack_weights(std::span<const float> weights, const PackedWeights& layout, std::span<char> packed) {
+  const int64_t inputs = layout.inputs;
+  require(inputs > 0 && std::ssize(weights) == layout.outputs * inputs, "cannot pack {} weights as {} rows of {}",
+          weights.size(), layout.outputs, inputs);
   require(std::ssize(packed) == layout.bytes(), "packing {} x {} weights takes {} bytes, not {}", layout.outputs,
           inputs, layout.bytes(), packed.size());
+  std::vector<float> padded;
   for (int64_t output = 0; output < layout.outputs; ++output) {
     char* panel = &packed[output / kPanelOutputs * layout.panel_bytes()];
     if (output % kPanelOutputs == 0) std::memset(panel, 0, layout.panel_bytes());
-    (bits == four ? pack_row<four> : pack_row<eight>)(weights.subspan(output * inputs, inputs), panel,
-                                                      output % kPanelOutputs);
+    const std::span<const float> row = weights.subspan(output * inputs, inputs);
+    if (layout.rotated) {
+      padded.assign(row.begin(), row.end());
+      padded.resize(parts(inputs, kGroupInputs) * kGroupInputs);
+      pack_rotated_row(padded, panel, output % kPanelOutputs);
+    } else {
+      (layout.bits == four ? pack_row<four> : pack_row<eight>)(row, panel, output % kPanelOutputs);
+    }
   }
 }
 

@@ -56,22 +56,42 @@ constexpr int64_t packed_bytes(int64_t outputs, int64_t inputs, WeightBits bits 
   return parts(outputs, kPanelOutputs) * parts(inputs, kGroupInputs) * group_bytes(bits);
 }
 
-// A view of packed_bytes() bytes, aligned to 2 and faster if aligned to 32.
+// The other packing, for CPUs with a dot product of bytes. Each group of the weights and of the inputs is rotated by a
+// Hadamard matrix, which keeps their product and spreads an outlier over its group. One scale for a whole row is then
+// more exact than the groups' scales are without it. A weight is (level - kRotatedZeroLevel) * scale.
+constexpr int32_t kRotatedZeroLevel = 128;
+// So that a row's sum fits 32 bits.
+constexpr int64_t kMostRotatedInputs = 1 << 17;
+
+// The start of a panel, which its groups follow.
+struct RotatedPanel {
+  using Group = uint8_t[kGroupSteps][kPanelOutputs][4];
+
+  const Group& group(int64_t index) const { return reinterpret_cast<const Group*>(this + 1)[index]; }
+
+  float scales[kPanelOutputs];
+};
+
+// A view of bytes() bytes, aligned to 4 and faster if aligned to 64.
 struct PackedWeights {
   const char* data = nullptr;
   int64_t outputs = 0;
   int64_t inputs = 0;
   WeightBits bits = WeightBits::eight;
+  bool rotated = false;  // Only with eight bits.
 
-  int64_t panel_bytes() const { return packed_bytes(kPanelOutputs, inputs, bits); }
-  int64_t bytes() const { return packed_bytes(outputs, inputs, bits); }
+  int64_t panel_bytes() const {
+    if (!rotated) return packed_bytes(kPanelOutputs, inputs, bits);
+    return static_cast<int64_t>(sizeof(RotatedPanel) + (parts(inputs, kGroupInputs) * sizeof(RotatedPanel::Group)));
+  }
+  int64_t bytes() const { return parts(outputs, kPanelOutputs) * panel_bytes(); }
   const char* panel_of(int64_t output) const { return data + (output / kPanelOutputs * panel_bytes()); }
 };
 
-// weights: [outputs, inputs]. Throws if one is not finite.
-void pack_weights(std::span<const float> weights, int64_t inputs, WeightBits bits, std::span<char> packed);
+// weights: [outputs, inputs]. The layout's `data` is not used. Throws if a weight is not finite.
+void pack_weights(std::span<const float> weights, const PackedWeights& layout, std::span<char> packed);
 
-// The weights of one output, as the product sees them.
+// The weights of one output, as the product sees them. Not for rotated ones.
 void unpack_row(const PackedWeights& weights, int64_t output, float* row);
 
 }  // namespace voxport::kernels

@@ -24,10 +24,14 @@ inline const float* prepare_row(const Linear& linear, int64_t row, int64_t padde
     const int64_t source = linear.window.source(row, tap);
     if (source < 0) {
       std::fill_n(memory + (tap * channels), channels, 0.0F);
+    } else if (linear.half_input) {
+      const uint16_t* from = static_cast<const uint16_t*>(linear.x) + (source * channels);
+      for_each_vector(channels, [&](int64_t i, auto count)
+                                    HWY_ATTR { store(load(from + i, count), memory + (tap * channels) + i, count); });
     } else if (channels == padded) {
-      values = linear.x + (source * channels);
+      values = static_cast<const float*>(linear.x) + (source * channels);
     } else {
-      std::copy_n(linear.x + (source * channels), channels, memory + (tap * channels));
+      std::copy_n(static_cast<const float*>(linear.x) + (source * channels), channels, memory + (tap * channels));
     }
   }
   std::fill(memory + inputs, memory + padded, 0.0F);
@@ -70,25 +74,30 @@ HWY_INLINE float choose_scale(const float* group, float largest_level = kLargest
   return std::max(hn::ReduceMax(kQuad, scales), kLeastScale);
 }
 
-// Takes the scale that `to` has for the row. `weight_zero` is the zero level of the weights that it will meet.
-HWY_INLINE void quantize_group(const float* group, WeightBits bits, int32_t weight_zero, TileGroup& to, int64_t row) {
-  // Signed weights have lost their usual zero level already.
-  if constexpr (kSignedWeights) weight_zero -= zero_level(bits);
-  const Floats factor = splat(1 / to.scales[row]);
+// Writes group * factor as bytes, and returns lanes that add up to their sum.
+HWY_INLINE Ints round_group(const float* group, float factor, int8_t* to) {
   Ints sums = hn::Zero(kI32);
 #pragma GCC unroll 4
   for (int64_t i = 0; i < kGroupInputs; i += 4 * kLanes) {
     Ints levels[4];
 #pragma GCC unroll 4
     for (int64_t part = 0; part < 4; ++part) {
-      const Floats shifted = hn::MulAdd(load(group + i + (part * kLanes)), factor, splat(kRounder));
+      const Floats shifted = hn::MulAdd(load(group + i + (part * kLanes)), splat(factor), splat(kRounder));
       levels[part] = hn::Sub(hn::BitCast(kI32, shifted), hn::BitCast(kI32, splat(kRounder)));
       sums = hn::Add(sums, levels[part]);
     }
-    hn::Store(hn::OrderedDemote2To(kI8, hn::OrderedDemote2To(kI16, levels[0], levels[1]),
-                                   hn::OrderedDemote2To(kI16, levels[2], levels[3])),
-              kI8, to.levels[row] + i);
+    hn::StoreU(hn::OrderedDemote2To(kI8, hn::OrderedDemote2To(kI16, levels[0], levels[1]),
+                                    hn::OrderedDemote2To(kI16, levels[2], levels[3])),
+               kI8, to + i);
   }
+  return sums;
+}
+
+// Takes the scale that `to` has for the row. `weight_zero` is the zero level of the weights that it will meet.
+HWY_INLINE void quantize_group(const float* group, WeightBits bits, int32_t weight_zero, TileGroup& to, int64_t row) {
+  // Signed weights have lost their usual zero level already.
+  if constexpr (kSignedWeights) weight_zero -= zero_level(bits);
+  const Ints sums = round_group(group, 1 / to.scales[row], to.levels[row]);
   constexpr hn::Full128<int32_t> kPlaces;
   const auto by_place = join_quads(sums, [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); });
   const auto halves = hn::Mul(hn::Add(by_place, hn::Reverse2(kPlaces, by_place)), hn::Set(kPlaces, -weight_zero));

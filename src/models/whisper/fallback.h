@@ -24,6 +24,8 @@ class Fallback {
   bool record(const Decoding& metrics, bool ended, bool same_english);
 
   bool done() const { return done_; }
+  // Every language has had its first attempt, and none passed.
+  bool failed() const { return !passed() && (done_ || temperature_steps_ > 0); }
   // No attempt is to be kept.
   bool silent() const { return silent_; }
   // Of the best attempt.

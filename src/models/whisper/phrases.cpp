@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "models/common/words.h"
-#include "models/whisper/config.h"
+#include "models/whisper/graphs/config.h"
 
 namespace voxport::whisper {
 namespace {

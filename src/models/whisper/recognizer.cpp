@@ -8,8 +8,8 @@
 #include "base/profile.h"
 #include "decode/scores.h"
 #include "models/common/clips.h"
-#include "models/whisper/config.h"
 #include "models/whisper/fallback.h"
+#include "models/whisper/graphs/config.h"
 #include "models/whisper/phrases.h"
 #include "models/whisper/search.h"
 #include "models/whisper/trained_prompt.h"
@@ -33,6 +33,8 @@ struct Window {
   std::vector<int64_t> context;
   const Beam* beam;
   WindowAudio audio;
+  // It failed with stored padding.
+  bool computes_padding = false;
   // From the first attempt on.
   std::optional<Fallback> fallback;
   std::optional<Hypothesis> best;
@@ -41,6 +43,7 @@ struct Window {
   const RecognitionOptions& options() const { return clip->recording->options; }
   float first_temperature() const { return static_cast<float>(options().temperature); }
   float temperature() const { return fallback ? fallback->temperature() : first_temperature(); }
+  WindowInput input() const { return {audio.samples(), computes_padding, options().word_times}; }
   int rows() const { return temperature() > 0 ? 1 : beam->size; }
 };
 
@@ -176,8 +179,8 @@ class Whisper : public Recognizer {
     return LanguageProbabilities::from_logits(special_, logits_of(step));
   }
 
-  std::vector<double> language_changes(const Window& window, const LanguageProbabilities& detected,
-                                       const Stream& stream, int64_t row) const {
+  std::vector<double> language_changes(const Window& window, const LanguageProbabilities& detected, Stream& stream,
+                                       int64_t row, const Monitor& monitor) const {
     const ProfiledStage stage("detecting languages");
     const std::span<const float> samples = window.clip->samples;
     const auto within_window = [&](TimeSpan part) {
@@ -186,9 +189,8 @@ class Whisper : public Recognizer {
       return detect_language(runner_.excerpt(stream, row, {first, count}, window.audio.steps()));
     };
     const auto alone = [&](TimeSpan part) {
-      Stream own = runner_.start(1);
-      runner_.encode(own, 0, samples_in(samples, part));
-      return detect_language(std::move(own));
+      const WindowInput input{samples_in(samples, part), window.computes_padding};
+      return detect_language(runner_.encode({&input, 1}, monitor).stream);
     };
     return find_language_changes(detected, window.clip->utterances, window.audio.seconds(window.audio.steps()),
                                  {within_window, alone});
@@ -196,12 +198,12 @@ class Whisper : public Recognizer {
 
   // Chooses the languages to try, from the `logits` after the start token alone. False if the window is not to be
   // decoded, since it holds several.
-  bool begin(Window& window, std::span<const float> logits, const Stream& stream, int64_t row) const {
+  bool begin(Window& window, std::span<const float> logits, Stream& stream, int64_t row, const Monitor& monitor) const {
     std::vector<Candidate> languages{{given_language(window)}};
     if (languages[0].language.empty() && !has_bare_prompt(window)) {
       const auto detected = LanguageProbabilities::from_logits(special_, logits);
       std::string& usual = window.clip->recording->detected_language;
-      window.result->language_changes = language_changes(window, detected, stream, row);
+      window.result->language_changes = language_changes(window, detected, stream, row, monitor);
       if (!window.result->language_changes.empty()) {
         if (usual.empty()) usual = detected.best().language;
         return false;
@@ -227,13 +229,9 @@ class Whisper : public Recognizer {
   // Returns the windows that need another run.
   std::vector<Window> decode(std::vector<Window> batch, const Monitor& monitor) const {
     const bool timestamps = trained().has_timestamps;
-    Stream stream = runner_.start(std::ssize(batch));
-    std::vector<Tensor> keys(batch.size());
-    for (int64_t row = 0; row < std::ssize(batch); ++row) {
-      monitor.throw_if_cancelled();
-      const Tensor alignment_keys = runner_.encode(stream, row, batch[row].audio.samples());
-      if (batch[row].options().word_times) keys[row] = alignment_keys;
-    }
+    std::vector<WindowInput> inputs(batch.size());
+    std::ranges::transform(batch, inputs.begin(), &Window::input);
+    auto [stream, keys] = runner_.encode(inputs, monitor);
 
     const std::vector<DecoderOutput> first = runner_.step(stream, {batch.size(), {special_.start}});
     std::vector<int64_t> rows;
@@ -243,7 +241,7 @@ class Whisper : public Recognizer {
       monitor.throw_if_cancelled();
       Window& window = batch[row];
       const std::span<const float> logits = logits_of(first[row]);
-      if (!window.fallback && !begin(window, logits, stream, row)) continue;
+      if (!window.fallback && !begin(window, logits, stream, row, monitor)) continue;
       rows.push_back(row);
       prompts.push_back(prompt_of(window));
       searches.emplace_back(special_, window.temperature(), *window.beam, window.options().timestamps && timestamps);
@@ -278,6 +276,11 @@ class Whisper : public Recognizer {
     if (fallback.record(metrics, hypothesis.ended(), same_english)) {
       window.best = hypothesis;
       window.best_metrics = metrics;
+    }
+    if (fallback.failed() && runner_.uses_store(window.input())) {
+      window = {window.clip, window.result, std::move(window.context),
+                window.beam, window.audio,  /*computes_padding=*/true};
+      return false;
     }
     if (fallback.silent()) return true;
     if (!fallback.done()) return false;

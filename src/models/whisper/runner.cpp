@@ -2,15 +2,16 @@
 
 #include <algorithm>
 
-#include "models/whisper/layouts.h"
-#include "models/whisper/network.h"
+#include "models/whisper/graphs/layouts.h"
+#include "models/whisper/graphs/network.h"
+#include "models/whisper/graphs/tuned_layout.h"
 
 namespace voxport::whisper {
 namespace {
 
 constexpr int64_t kMaxPositions = 15000;
 
-Graph front_end_graph(int64_t samples, int64_t mels) {
+Graph front_end_graph(const Dim& samples, int64_t mels) {
   Graph graph("front_end");
   graph.output("mel", log_mel(graph.input("audio", DType::f32, {1, samples}), mels));
   return graph;
@@ -24,8 +25,14 @@ Runner::Runner(const GraphSource& graphs)
       metadata_(encoder_->metadata()),
       window_samples_(kPositionSamples *
                       (metadata_.has("n_audio_ctx") ? metadata_.integer("n_audio_ctx", 1, kMaxPositions) : 1500)),
-      front_end_(graphs.engine().compile(front_end_graph(window_samples_, metadata_.integer("n_mels", 1)))),
       declared_states_(Stream::declared_states(*decoder_)) {
+  if (PackedAudio::is_layout_of(*encoder_)) packed_.emplace(*encoder_, *decoder_, window_positions());
+  if (graphs.has_file(kPaddingFile)) {
+    const Bytes store = graphs.file(kPaddingFile);
+    use_padding(Tensor::view(DType::u8, {std::ssize(store.view())}, store));
+  }
+  front_end_ = graphs.engine().compile(
+      front_end_graph(packed_ ? Dim::named("samples") : Dim(window_samples_), metadata_.integer("n_mels", 1)));
   const Port& keys = encoder_->outputs().at(encoder_->outputs().size() - 1);
   const bool has_queries = std::ranges::count(decoder_->outputs(), kAlignmentQueries, &Port::name) == 1;
   if (keys.name == kAlignmentKeys && keys.sizes.size() == 4 && keys.sizes[3] > 0 && has_queries)
@@ -38,8 +45,12 @@ int Runner::batch_size() const {
   // Rows share each read of the weights, but each holds keys and values of its own.
   constexpr double kMemoryBudget = 500e6;
   double row_bytes = 1;
-  for (const Port& port : encoder_->outputs())
-    row_bytes += static_cast<double>(element_count(port.sizes) * size_of(port.dtype));
+  if (packed_) {
+    row_bytes += static_cast<double>(packed_->row_bytes());
+  } else {
+    for (const Port& port : encoder_->outputs())
+      row_bytes += static_cast<double>(element_count(port.sizes) * size_of(port.dtype));
+  }
   return static_cast<int>(std::clamp(kMemoryBudget / row_bytes, 4.0, 16.0));
 }
 
@@ -47,31 +58,70 @@ Stream Runner::start(int64_t rows) const {
   return {*decoder_, declared_states_.empty() ? sherpa_states() : declared_states_, rows};
 }
 
-// One window already keeps the encoder's matrix products efficient, so a batch would only take more memory.
-Tensor Runner::encode(Stream& stream, int64_t row, std::span<const float> window) const {
-  const Tensor audio = Tensor::zeros(DType::f32, {1, window_samples_});
-  std::copy_n(window.begin(), std::min<int64_t>(std::ssize(window), window_samples_), audio.values<float>().begin());
-  const std::vector<Tensor> outputs = encoder_->run(front_end_->run({audio}), stream.places(row));
-  stream.set(row, outputs);
-  return aligner_ ? outputs.back().row(0) : Tensor();
+int64_t Runner::window_positions() const { return window_samples_ / kPositionSamples; }
+
+int64_t Runner::positions_for(const WindowInput& window) const {
+  if (!packed_ || window.computes_padding) return window_positions();
+  return packed_->positions_for((std::ssize(window.sound) + kPositionSamples - 1) / kPositionSamples);
 }
 
-Stream Runner::excerpt(const Stream& stream, int64_t row, Stream::Positions part, int64_t filled) const {
-  const int64_t positions = window_samples_ / kPositionSamples;
+Tensor Runner::mel_of(const WindowInput& window) const {
+  const Tensor audio = Tensor::zeros(DType::f32, {1, positions_for(window) * kPositionSamples});
+  std::copy_n(window.sound.begin(), std::min(std::ssize(window.sound), audio.count()), audio.values<float>().begin());
+  return front_end_->run({audio}).at(0);
+}
+
+Tensor Runner::record_padding(std::span<const float> sound) const {
+  return packed_ ? packed_->record(mel_of({sound, /*computes_padding=*/true})) : Tensor();
+}
+
+void Runner::use_padding(const Tensor& store) {
+  if (packed_) packed_->use_store(store);
+}
+
+// One window already keeps the encoder's matrix products efficient, so a batch would only take more memory.
+Runner::Encoded Runner::encode(std::span<const WindowInput> windows, const Monitor& monitor) const {
+  Encoded encoded{start(std::ssize(windows))};
+  Stream& stream = encoded.stream;
+  int64_t most_positions = 0;
+  for (const WindowInput& window : windows) most_positions = std::max(most_positions, positions_for(window));
+  if (packed_) packed_->reserve(stream, most_positions);
+  for (int64_t row = 0; row < stream.rows(); ++row) {
+    monitor.throw_if_cancelled();
+    const Tensor mel = mel_of(windows[row]);
+    Tensor last;
+    if (packed_) {
+      last = packed_->encode(stream, row, mel);
+    } else {
+      const std::vector<Tensor> outputs = encoder_->run({mel}, stream.places(row));
+      stream.set(row, outputs);
+      last = outputs.back();
+    }
+    encoded.keys.push_back(aligner_ && windows[row].is_aligned ? last.row(0) : Tensor());
+  }
+  return encoded;
+}
+
+Stream Runner::excerpt(Stream& stream, int64_t row, Stream::Positions part, int64_t filled) const {
+  const int64_t positions = window_positions();
   filled = std::clamp<int64_t>(filled, 1, positions);
   const int64_t first = std::clamp<int64_t>(part.first, 0, filled - 1);
   const int64_t count = std::clamp<int64_t>(part.count, 1, filled - first);
+  Stream one = start(1);
+  if (packed_) {
+    PackedAudio::excerpt(one, stream, row, {first, count}, filled);
+    return one;
+  }
   std::vector<Stream::Positions> runs;
   for (int64_t done = 0; done < filled; done += count) runs.push_back({first, std::min(count, filled - done)});
   if (filled < positions) runs.push_back({filled, positions - filled});
-  Stream one = start(1);
   one.set_from(0, stream, row, runs);
   return one;
 }
 
 Stream Runner::start_without_audio() const {
   Stream one = start(1);
-  one.set_zeros(window_samples_ / kPositionSamples);
+  packed_ ? packed_->without_audio(one) : one.set_zeros(window_positions());
   return one;
 }
 
@@ -79,7 +129,9 @@ std::vector<DecoderOutput> Runner::step(Stream& stream, const std::vector<std::v
   const int64_t count = std::ssize(tokens.at(0));
   std::vector<int64_t> flat;
   for (const std::vector<int64_t>& row : tokens) flat.insert(flat.end(), row.begin(), row.end());
-  const std::vector<Tensor> outputs = stream.run({Tensor::of<int64_t>(flat, {stream.rows(), count})}, count);
+  std::vector<Tensor> inputs = {Tensor::of<int64_t>(flat, {stream.rows(), count})};
+  if (packed_) std::ranges::copy(packed_->decoder_padding(), std::back_inserter(inputs));
+  const std::vector<Tensor> outputs = stream.run(std::move(inputs), count);
   const Tensor& logits = outputs.at(0);
   std::vector<DecoderOutput> rows;
   rows.reserve(stream.rows());

@@ -3,9 +3,11 @@
 
 #include <optional>
 
+#include "base/monitor.h"
 #include "engine/stream.h"
 #include "models/tasks/graph_source.h"
 #include "models/whisper/alignment.h"
+#include "models/whisper/packed_audio.h"
 
 namespace voxport::whisper {
 
@@ -13,6 +15,16 @@ namespace voxport::whisper {
 struct DecoderOutput {
   Tensor logits;   // [vocabulary]
   Tensor queries;  // [alignment heads, head size], or none.
+};
+
+// The file in which a tuned build keeps the keys and values of a window's padding.
+constexpr std::string_view kPaddingFile = "padding.bin";
+
+// A window is its sound and then silence, which may be taken from the store.
+struct WindowInput {
+  std::span<const float> sound;
+  bool computes_padding = false;
+  bool is_aligned = false;
 };
 
 class Runner {
@@ -27,24 +39,38 @@ class Runner {
   // Null if the graphs give no queries and keys to align.
   const Aligner* aligner() const { return aligner_ ? &*aligner_ : nullptr; }
 
-  Stream start(int64_t rows) const;
-  // Encodes a window, padded with silence, for that row. Returns the alignment heads' keys [positions, heads, size], or
-  // none.
-  Tensor encode(Stream& stream, int64_t row, std::span<const float> window) const;
+  // Whether some of that window's padding would come from the store.
+  bool uses_store(const WindowInput& window) const { return positions_for(window) < window_positions(); }
+  // For making a build: the store of a window, or none if this layout takes none; and running with it from now on.
+  Tensor record_padding(std::span<const float> sound) const;
+  void use_padding(const Tensor& store);
+
+  struct Encoded {
+    Stream stream;  // With a row for each window.
+    // For each that is aligned, the alignment heads' keys [positions, heads, size], or none.
+    std::vector<Tensor> keys;
+  };
+  Encoded encode(std::span<const WindowInput> windows, const Monitor& monitor) const;
   // A stream of one row that attends to only a part of that row's window, which is repeated in place of the rest of its
   // first `filled` positions. The padding stays, as the decoder expects it.
-  Stream excerpt(const Stream& stream, int64_t row, Stream::Positions part, int64_t filled) const;
+  Stream excerpt(Stream& stream, int64_t row, Stream::Positions part, int64_t filled) const;
   // A stream of one row whose cross-attention keys and values are all zero.
   Stream start_without_audio() const;
   // Feeds each row its tokens, of which all have equally many.
   std::vector<DecoderOutput> step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const;
 
  private:
+  int64_t window_positions() const;
+  int64_t positions_for(const WindowInput& window) const;
+  Tensor mel_of(const WindowInput& window) const;
+  Stream start(int64_t rows) const;
+
   std::unique_ptr<Session> encoder_;
   std::unique_ptr<Session> decoder_;
   Metadata metadata_;
   int64_t window_samples_;
   std::unique_ptr<Session> front_end_;
+  std::optional<PackedAudio> packed_;
   std::vector<State> declared_states_;
   std::optional<Aligner> aligner_;
 };

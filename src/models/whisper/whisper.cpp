@@ -1,8 +1,10 @@
 #include "models/whisper/whisper.h"
 
 #include "models/common/transformers_files.h"
-#include "models/whisper/layouts.h"
+#include "models/whisper/graphs/layouts.h"
+#include "models/whisper/graphs/tuned_layout.h"
 #include "models/whisper/recognizer.h"
+#include "models/whisper/stored_padding.h"
 #include "models/whisper/tokens.h"
 #include "text/tokenizers/byte_bpe.h"
 
@@ -35,9 +37,8 @@ class WhisperModel : public Model {
     const std::string prefix = tuned ? "" : name + "-";
 
     const Weights weights(checkpoint_);
-    const DType memory_type = request.precision == Precision::fp32 ? DType::f32 : DType::f16;
     std::vector<Graph> graphs =
-        tuned ? tuned_graphs(memory_type, weights, settings_) : sherpa_graphs(prefix, weights, settings_);
+        tuned ? tuned_graphs(request.precision, weights, settings_) : sherpa_graphs(prefix, weights, settings_);
     weights.check_all_used();
     graphs[0].metadata() = metadata(name);
     return {std::move(graphs),
@@ -82,7 +83,8 @@ Family family() {
       .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "whisper"); },
       .open = open_as<WhisperModel>,
       .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
-      .unordered_metadata = {"all_language_tokens", "non_speech_tokens"}};
+      .unordered_metadata = {"all_language_tokens", "non_speech_tokens"},
+      .precompute = precompute_padding};
 }
 
 }  // namespace voxport::whisper

@@ -1,4 +1,4 @@
-#include "models/whisper/config.h"
+#include "models/whisper/graphs/config.h"
 
 #include <algorithm>
 #include <numeric>

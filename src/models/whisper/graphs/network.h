@@ -1,7 +1,7 @@
 // Whisper's front end, encoder and decoder. `w` is the checkpoint's root scope throughout.
 #pragma once
 
-#include "models/whisper/config.h"
+#include "models/whisper/graphs/config.h"
 #include "nn/layers.h"
 
 namespace voxport::whisper {
@@ -9,11 +9,17 @@ namespace voxport::whisper {
 // audio [batch, samples] to [batch, mels, samples / 160].
 Value log_mel(const Value& audio, int64_t mels);
 
+// How a layer attends. A layout may keep the keys and values in a way of its own.
+using SelfAttention = std::function<Value(int64_t layer, const Value& query, const Value& key, const Value& value)>;
+using CrossAttention = std::function<Value(int64_t layer, const Value& query)>;
+
 // mel [batch, mels, frames] to [batch, ceil(frames / 2), width].
 Value encoder(const Value& mel, const Weights& w, const Settings& c);
+Value encoder(const Value& mel, const SelfAttention& attend, const Weights& w, const Settings& c);
 
 // For each layer of the decoder, from the encoder's output.
 std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);
+CrossAttention attention_to(std::vector<LayerMemory> audio, const Settings& c);
 
 struct Decoded {
   Value hidden;  // [batch, tokens, width]
@@ -22,8 +28,8 @@ struct Decoded {
 };
 
 // tokens [batch, tokens] follow the `offset` [batch or 1] positions that `cache` holds.
-Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache,
-                const std::vector<LayerMemory>& audio, const Weights& w, const Settings& c);
+Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache, const CrossAttention& attend,
+                const Weights& w, const Settings& c);
 
 // The alignment heads [batch, positions, heads, head size] among each layer's queries or keys [batch, positions,
 // width].

@@ -1,9 +1,9 @@
-#include "models/whisper/layouts.h"
+#include "models/whisper/graphs/layouts.h"
 
 #include <algorithm>
 
 #include "models/tasks/recognizer.h"
-#include "models/whisper/network.h"
+#include "models/whisper/graphs/network.h"
 
 namespace voxport::whisper {
 namespace {
@@ -42,7 +42,7 @@ std::vector<Graph> sherpa_graphs(const std::string& prefix, const Weights& w, co
                                                         {c.decoder.layers, batch, c.decoder.positions, c.width});
   const std::vector<LayerMemory> audio =
       stacked_inputs(second, "n_layer_cross_k", "n_layer_cross_v", {c.decoder.layers, batch, Dim::named("T"), c.width});
-  const Decoded decoded = decoder(tokens, second.input("offset", DType::i64, {1}), cache, audio, w, c);
+  const Decoded decoded = decoder(tokens, second.input("offset", DType::i64, {1}), cache, attention_to(audio, c), w, c);
   second.output("logits", logits(decoded.hidden, w, c));
   second.output("out_n_layer_self_k_cache", stack_layers(decoded.cache, &LayerMemory::keys));
   second.output("out_n_layer_self_v_cache", stack_layers(decoded.cache, &LayerMemory::values));
@@ -56,35 +56,6 @@ std::vector<State> sherpa_states() {
           {.kind = set_once, .input = 3, .row_axis = 1},
           {.kind = set_once, .input = 4, .row_axis = 1},
           {.kind = lengths, .input = 5}};
-}
-
-std::vector<Graph> tuned_graphs(DType memory_type, const Weights& w, const Settings& c) {
-  Graph first("encoder");
-  const Value mel = first.input("mel", DType::f32, {1, c.mels, 2 * c.encoder.positions});
-  const std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, w, c), w, c);
-  add_memory_outputs(first, "audio", memory, memory_type);
-  std::vector<Value> keys(memory.size());
-  std::ranges::transform(memory, keys.begin(), &LayerMemory::keys);
-  first.output(std::string(kAlignmentKeys), alignment_heads(keys, c));
-
-  Graph second("decoder");
-  const Dim batch = Dim::named("N");
-  const Value tokens = second.input("tokens", DType::i64, {batch, Dim::named("count")});
-  const Value offset = second.input("offset", DType::i64, {batch});
-  const std::vector<LayerMemory> cache =
-      memory_inputs(second, "past", c.decoder.layers, DType::f32, {batch, Dim::named("capacity"), c.width});
-  const std::vector<LayerMemory> audio =
-      memory_inputs(second, "audio", c.decoder.layers, memory_type, {batch, c.encoder.positions, c.width});
-  const Decoded decoded = decoder(tokens, offset, cache, audio, w, c);
-  second.output("logits", logits(slice(decoded.hidden, 1, tokens.dim(1) - 1, 1), w, c));
-  second.state(State::Kind::lengths, offset);
-  for (size_t i = 0; i < cache.size(); ++i) {
-    declare_cache(second, i, cache[i], decoded.cache[i]);
-    declare_set_once(second, audio[i]);
-  }
-  second.output(std::string(kAlignmentQueries),
-                select(alignment_heads(decoded.audio_queries, c), 1, tokens.dim(1) - 1));
-  return {first, second};
 }
 
 Layout whisper_cpp_layout(std::optional<int64_t> window, const Weights& w, const Settings& c) {

@@ -1,4 +1,4 @@
-#include "models/whisper/network.h"
+#include "models/whisper/graphs/network.h"
 
 #include <cmath>
 #include <numbers>
@@ -11,23 +11,30 @@ namespace {
 
 // A few frames carry activations many times larger than the rest.
 constexpr Tolerance kOutliers{.outliers = true};
+// The layers that take all of a window's frames at once.
+constexpr Tolerance kFrames{.outliers = true, .rotatable = true};
 
-Value dense(const Value& x, const Weights& w, int64_t outputs) {
-  return linear(x, w, outputs, {.tolerance = kOutliers});
+Value dense(const Value& x, const Weights& w, int64_t outputs, Tolerance tolerance = kOutliers) {
+  return linear(x, w, outputs, {.tolerance = tolerance});
 }
 
-std::vector<Value> query_key_value(const Value& x, const Weights& w, int64_t width) {
-  return project(x, {{w["q_proj"], width}, {w["k_proj"], width, /*bias=*/false}, {w["v_proj"], width}}, kOutliers);
+std::vector<Value> query_key_value(const Value& x, const Weights& w, Tolerance tolerance) {
+  const int64_t width = x.dim(-1).fixed();
+  const Weights scope = w["self_attn"];
+  return project(layer_norm(x, w["self_attn_layer_norm"]),
+                 {{scope["q_proj"], width}, {scope["k_proj"], width, /*bias=*/false}, {scope["v_proj"], width}},
+                 tolerance);
 }
 
-Value feed_forward(const Value& x, const Weights& w, const Stack& stack) {
-  return dense(gelu(dense(layer_norm(x, w["final_layer_norm"]), w["fc1"], stack.hidden)), w["fc2"], x.dim(-1).fixed());
+Value feed_forward(const Value& x, const Weights& w, const Stack& stack, Tolerance tolerance) {
+  const Value hidden = gelu(dense(layer_norm(x, w["final_layer_norm"]), w["fc1"], stack.hidden, tolerance));
+  return dense(hidden, w["fc2"], x.dim(-1).fixed(), tolerance);
 }
 
-Value encoder_layer(Value x, const Weights& w, const Settings& c) {
-  const std::vector<Value> qkv = query_key_value(layer_norm(x, w["self_attn_layer_norm"]), w["self_attn"], c.width);
-  x = x + dense(attention(qkv[0], qkv[1], qkv[2], {.heads = c.encoder.heads}), w["self_attn.out_proj"], c.width);
-  return x + feed_forward(x, w, c.encoder);
+Value encoder_layer(Value x, int64_t layer, const SelfAttention& attend, const Weights& w, const Settings& c) {
+  const std::vector<Value> qkv = query_key_value(x, w, kFrames);
+  x = x + dense(attend(layer, qkv[0], qkv[1], qkv[2]), w["self_attn.out_proj"], c.width, kFrames);
+  return x + feed_forward(x, w, c.encoder, kFrames);
 }
 
 // Where the tokens of one run lie: [batch or 1, tokens], and how many there are with them [batch or 1].
@@ -36,18 +43,18 @@ struct Places {
   Value lengths;
 };
 
-Value decoder_layer(Value x, const Places& places, LayerMemory& cache, const LayerMemory& audio, Value& query,
-                    const Weights& w, const Settings& c) {
+Value decoder_layer(Value x, int64_t layer, const Places& places, LayerMemory& cache, const CrossAttention& attend,
+                    Value& query, const Weights& w, const Settings& c) {
   const int64_t heads = c.decoder.heads;
-  const std::vector<Value> qkv = query_key_value(layer_norm(x, w["self_attn_layer_norm"]), w["self_attn"], c.width);
+  const std::vector<Value> qkv = query_key_value(x, w, kOutliers);
   cache = {scatter(cache.keys, places.positions, qkv[1]), scatter(cache.values, places.positions, qkv[2])};
   const Value past =
       attention(qkv[0], cache.keys, cache.values, {.heads = heads, .key_lengths = places.lengths, .causal = true});
   x = x + dense(past, w["self_attn.out_proj"], c.width);
 
   query = dense(layer_norm(x, w["encoder_attn_layer_norm"]), w["encoder_attn.q_proj"], c.width);
-  x = x + dense(attention(query, audio.keys, audio.values, {.heads = heads}), w["encoder_attn.out_proj"], c.width);
-  return x + feed_forward(x, w, c.decoder);
+  x = x + dense(attend(layer, query), w["encoder_attn.out_proj"], c.width);
+  return x + feed_forward(x, w, c.decoder, kOutliers);
 }
 
 Value token_table(const Weights& w, const Settings& c) {
@@ -69,13 +76,20 @@ Value log_mel(const Value& audio, int64_t mels) {
 }
 
 Value encoder(const Value& mel, const Weights& w, const Settings& c) {
+  const auto attend = [&](int64_t /*layer*/, const Value& query, const Value& key, const Value& value) {
+    return attention(query, key, value, {.heads = c.encoder.heads});
+  };
+  return encoder(mel, attend, w, c);
+}
+
+Value encoder(const Value& mel, const SelfAttention& attend, const Weights& w, const Settings& c) {
   const Weights scope = w["model.encoder"];
   Value x = gelu(conv1d(transpose(mel), scope["conv1"], c.width, 3,
                         {.window = {.pad_before = 1, .pad_after = 1}, .tolerance = {.lowest = Precision::fp16}}));
   x = gelu(conv1d(x, scope["conv2"], c.width, 3,
-                  {.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kOutliers}));
+                  {.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kFrames}));
   x = x + slice(scope.tensor("embed_positions.weight", {c.encoder.positions, c.width}), 0, 0, x.dim(1));
-  for (int64_t i = 0; i < c.encoder.layers; ++i) x = encoder_layer(x, scope["layers"][i], c);
+  for (int64_t i = 0; i < c.encoder.layers; ++i) x = encoder_layer(x, i, attend, scope["layers"][i], c);
   return layer_norm(x, scope["layer_norm"]);
 }
 
@@ -83,21 +97,27 @@ std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weig
   std::vector<LayerMemory> memory;
   for (int64_t i = 0; i < c.decoder.layers; ++i) {
     const Weights scope = w["model.decoder.layers"][i]["encoder_attn"];
-    memory.push_back({linear(encoded, scope["k_proj"], c.width, {.bias = false, .tolerance = kOutliers}),
-                      dense(encoded, scope["v_proj"], c.width)});
+    memory.push_back({linear(encoded, scope["k_proj"], c.width, {.bias = false, .tolerance = kFrames}),
+                      dense(encoded, scope["v_proj"], c.width, kFrames)});
   }
   return memory;
 }
 
-Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache,
-                const std::vector<LayerMemory>& audio, const Weights& w, const Settings& c) {
+CrossAttention attention_to(std::vector<LayerMemory> audio, const Settings& c) {
+  return [audio = std::move(audio), heads = c.decoder.heads](int64_t layer, const Value& query) {
+    return attention(query, audio.at(layer).keys, audio.at(layer).values, {.heads = heads});
+  };
+}
+
+Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache, const CrossAttention& attend,
+                const Weights& w, const Settings& c) {
   const Weights scope = w["model.decoder"];
   const Places places{unsqueeze(offset, 1) + range(tokens.dim(1)), offset + range(1, tokens.dim(1))};
   Value x = embedding(tokens, token_table(w, c), {.lowest = c.tied_output ? Precision::int8 : Precision::fp16}) +
             embedding(places.positions, scope.tensor("embed_positions.weight", {c.decoder.positions, c.width}));
   std::vector<Value> queries(cache.size());
   for (int64_t i = 0; i < c.decoder.layers; ++i)
-    x = decoder_layer(x, places, cache.at(i), audio.at(i), queries[i], scope["layers"][i], c);
+    x = decoder_layer(x, i, places, cache.at(i), attend, queries[i], scope["layers"][i], c);
   return {layer_norm(x, scope["layer_norm"]), std::move(cache), std::move(queries)};
 }
 

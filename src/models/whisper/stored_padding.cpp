@@ -1,0 +1,57 @@
+#include "models/whisper/stored_padding.h"
+
+#include <cmath>
+
+#include "decode/scores.h"
+#include "models/whisper/graphs/config.h"
+#include "models/whisper/tokens.h"
+
+namespace voxport::whisper {
+namespace {
+
+constexpr double kMostDivergence = 0.1;
+constexpr int64_t kMostTestedTokens = 16;
+
+double divergence(std::span<const float> expected, std::span<const float> found) {
+  const float expected_total = log_sum_exp(expected);
+  double sum = log_sum_exp(found) - expected_total;
+  for (size_t i = 0; i < expected.size(); ++i) sum += std::exp(expected[i] - expected_total) * (expected[i] - found[i]);
+  return sum;
+}
+
+}  // namespace
+
+double padding_divergence(const Runner& runner, std::span<const float> sound, const Monitor& monitor) {
+  const SpecialTokens special = SpecialTokens::from_metadata(runner.metadata());
+  const std::array<WindowInput, 2> windows = {{{sound, /*computes_padding=*/true}, {sound}}};
+  Stream stream = runner.encode(windows, monitor).stream;
+  std::vector<int64_t> tokens = special.prompt(special.default_language, special.translates);
+  tokens.push_back(special.no_timestamps);
+  const int64_t most_tokens = std::min(kMostTestedTokens, runner.metadata().integer("n_text_ctx", 16) / 2);
+  double sum = 0;
+  int64_t count = 0;
+  for (; count < most_tokens && tokens.back() != special.end; ++count) {
+    const std::vector<DecoderOutput> rows = runner.step(stream, {tokens, tokens});
+    const std::span<const float> expected = special.checked(rows[0].logits.values<float>());
+    sum += divergence(expected, rows[1].logits.values<float>());
+    tokens = {best_index(expected)};
+  }
+  return sum / static_cast<double>(count);
+}
+
+std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std::span<const float> sample,
+                                                 Monitor& monitor) {
+  Runner runner(graphs);
+  // Its end, so that the test does not hear the same sound at the same time.
+  constexpr size_t kSpeechSamples = (PackedAudio::kLeastPositions - PackedAudio::kMarginPositions) * kPositionSamples;
+  const Tensor store = runner.record_padding(sample.last(std::min(kSpeechSamples, sample.size())));
+  if (!store) return {};
+  runner.use_padding(store);
+  if (!runner.uses_store({sample})) return {};
+  const double found = padding_divergence(runner, sample, monitor);
+  monitor.note(fmt("DIVERGENCE {}", found));
+  if (found <= kMostDivergence) return {{std::string(kPaddingFile), store}};
+  return {};
+}
+
+}  // namespace voxport::whisper
