@@ -20,6 +20,7 @@ from bench import (
     export,
     growth,
     long_audio,
+    padding,
     pages,
     provenance,
     quantizing,
@@ -30,6 +31,7 @@ from bench import (
     speecht5,
     speed,
     voices,
+    whisper,
 )
 from bench.measure import BenchError, Contenders
 from bench.results import ROOT
@@ -48,13 +50,16 @@ class Benchmark:
 
 
 SHERPA = ("sherpa-onnx",)
+WHISPER_PEERS = "faster-whisper", "openvino-genai"
+WHISPER_SIZES = "base", "small", "turbo"
 BENCHMARKS = {
-    "whisper-base": Benchmark(
-        partial(speed.whisper, "base"), ("faster-whisper",), work=partial(speed.whisper_work, "base")
-    ),
-    "whisper-small": Benchmark(
-        partial(speed.whisper, "small"), ("faster-whisper",), work=partial(speed.whisper_work, "small")
-    ),
+    **{
+        f"whisper-{size}": Benchmark(
+            partial(whisper.chapter, size), WHISPER_PEERS, work=partial(whisper.chapter_work, size)
+        )
+        for size in WHISPER_SIZES
+    },
+    **{f"short-{size}": Benchmark(partial(whisper.short_clips, size), WHISPER_PEERS) for size in WHISPER_SIZES},
     "export-sensevoice": Benchmark(export.sensevoice, ("funasr",)),
     "sensevoice": Benchmark(speed.sensevoice, SHERPA, work=partial(speed.clips_work, "sensevoice")),
     "export-gigaam": Benchmark(export.gigaam, ("nemo-toolkit",)),
@@ -75,6 +80,7 @@ BENCHMARKS = {
     "serve-memory": Benchmark(serve.memory, has_rounds=False),
     "ray": Benchmark(ray_data.throughput, ("ray",)),
     "accuracy": Benchmark(accuracy.precisions, has_rounds=False),
+    **{f"padding-{size}": Benchmark(partial(padding.compare, size), has_rounds=False) for size in WHISPER_SIZES},
     "word-times": Benchmark(accuracy.word_times, has_rounds=False),
     "conversations": Benchmark(conversations.compare, ("faster-whisper",), has_rounds=False),
     "sound-bundles": Benchmark(quantizing.sound_bundles, has_rounds=False),

@@ -13,7 +13,8 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from bench.accuracy import word_error_percent
 from bench.results import Row
-from bench.workspace import RATE, Recording, Workspace, faster_whisper
+from bench.whisper_peers import faster_whisper, texts_of
+from bench.workspace import RATE, Recording, Workspace
 
 FILES = 40
 READERS = 5
@@ -70,5 +71,5 @@ def compare(space: Workspace) -> None:
             texts = [json.loads(line)["text"] for line in run.output.splitlines()]
             space.record("conversations", {"Model": model, "Program": name, **row_of(conversations, texts)})
         run = space.peer("run_faster_whisper.py", faster_whisper(size), *paths)
-        row = row_of(conversations, run.output.splitlines())
+        row = row_of(conversations, texts_of(run))
         space.record("conversations", {"Model": model, "Program": "faster-whisper int8", **row})

@@ -13,6 +13,9 @@ class Work:
     multiply_adds: float
     bytes_read: float = 0
 
+    def __add__(self, other: "Work") -> "Work":
+        return Work(self.multiply_adds + other.multiply_adds, self.bytes_read + other.bytes_read)
+
     def __mul__(self, count: float) -> "Work":
         return Work(self.multiply_adds * count, self.bytes_read * count)
 
@@ -33,12 +36,12 @@ def encoder(frames: int, layers: int, width: int, squares: int) -> float:
 
 
 def whisper(size: str, seconds: float, tokens: int) -> Work:
-    """Full windows, all decoded in one batch."""
-    layers, width = {"base": (6, 512), "small": (12, 768)}[size]
-    windows = math.ceil(seconds / 30)
-    window = encoder(1500, layers, width, 12) + 1500 * width**2 * (3 + 2 * layers)
-    step_weights = 14 * layers * width**2 + 51865 * width
-    return Work(windows * window, tokens / windows * step_weights + tokens * layers * 2 * 1500 * width)
+    """Only the frames of the sound, which attend to whole windows. All windows are decoded in one batch."""
+    layers, text_layers, width = {"base": (6, 6, 512), "small": (12, 12, 768), "turbo": (32, 4, 1280)}[size]
+    frame = width * (layers * (12 * width + 2 * 1500) + width * (3 + 2 * text_layers))
+    step_weights = 14 * text_layers * width**2 + 51865 * width
+    steps = tokens / math.ceil(seconds / 30)
+    return Work(50 * seconds * frame, steps * step_weights + tokens * text_layers * 2 * 1500 * width)
 
 
 SENSEVOICE_10_SECONDS = Work(encoder(171, 70, 512, 12) + 171 * 512 * 25055)

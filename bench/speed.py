@@ -9,15 +9,13 @@ from pathlib import Path
 import soundfile
 
 from bench import limits
-from bench.accuracy import word_error_percent
 from bench.headline import Headline
 from bench.measure import Contenders, Run, Word, in_turn, median_seconds, time_ratio, without_loading
 from bench.results import Row
-from bench.workspace import RATE, SAMPLE, Workspace, faster_whisper, full_size, recipe_files
+from bench.workspace import RATE, SAMPLE, Workspace, full_size, recipe_files
 
 CLIP_COUNT = 6
 CLIP_SECONDS = 10
-TOKENS_PER_WORD = 1.3
 TITLES = {"sensevoice": "SenseVoice", "gigaam-v1": "GigaAM v1", "parakeet-tdt": "Parakeet TDT"}
 
 
@@ -31,30 +29,6 @@ def starter(space: Workspace, model: Word) -> Callable[[], Run]:
 
 def start_seconds(space: Workspace, start: Callable[[], Run]) -> float:
     return median_seconds([start() for _ in range(space.rounds)])
-
-
-def whisper_work(size: str, space: Workspace) -> Contenders:
-    model = f"whisper-{size}"
-    space.voxport("transcribe", SAMPLE, "-m", model)  # Makes the tuned build.
-    return {f"{model}, a chapter": partial(space.voxport, "transcribe", space.chapter().path, "-m", model, "-l", "en")}
-
-
-def whisper(size: str, space: Workspace) -> None:
-    chapter, start = space.chapter(), starter(space, f"whisper-{size}")
-    peer = partial(space.peer, "run_faster_whisper.py", faster_whisper(size))
-    peer(SAMPLE, "--batched")  # Brings its files into the page cache.
-    contenders: Contenders = {
-        **whisper_work(size, space),
-        "faster-whisper int8, batched": partial(peer, chapter.path, "--batched"),
-    }
-    (name, ours), (peer_name, theirs) = in_turn(contenders, space.rounds).items()
-
-    def error_rate(runs: list[Run]) -> float:
-        return word_error_percent([chapter.text] * len(runs), [each.output for each in runs])
-
-    work = limits.whisper(size, chapter.seconds, round(TOKENS_PER_WORD * len(chapter.text.split())))
-    rates = error_rate(ours), error_rate(theirs)
-    Headline(name, peer_name, ours, theirs, chapter.seconds, work, start_seconds(space, start), rates).record(space)
 
 
 def in_sherpa(space: Workspace, kind: str, model: Path, clips: list[Path], *options: str) -> Callable[[], Run]:

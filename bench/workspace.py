@@ -63,11 +63,17 @@ class Workspace:
         return run(sys.executable, PEERS / script, *arguments, "--threads", self.threads)
 
     def english(self) -> list[Recording]:
-        manifest = self.speech / "en.jsonl"
+        return self.recordings("en.jsonl")
+
+    def recordings(self, name: str) -> list[Recording]:
+        """Those of a manifest that have a text."""
+        manifest = self.speech / name
         if not manifest.exists():
             raise BenchError(f"{manifest} does not exist; name a folder of recordings with --speech")
         rows = map(json.loads, manifest.read_text(encoding="utf-8").splitlines())
-        return [Recording(self.speech / row["audio_filepath"], row["duration"], row["text"]) for row in rows]
+        return [
+            Recording(self.speech / row["audio_filepath"], row["duration"], row["text"]) for row in rows if row["text"]
+        ]
 
     def chapter(self) -> Recording:
         """One LibriSpeech chapter of 4.6 minutes, joined into one file."""
@@ -121,17 +127,3 @@ def recipe_files(name: str) -> Path:
     if not (KEPT / name).exists():
         run_recipe(name)
     return KEPT / name
-
-
-def faster_whisper(size: str) -> Path:
-    folder = KEPT / f"faster-whisper-{size}"
-    if not folder.exists():
-        partial = emptied(folder.with_suffix(".partial"))
-        try:
-            run(Path(sys.executable).with_name("hf"), "download", f"Systran/{folder.name}", "--local-dir", partial)
-        except BenchError:
-            converter = python_of("ctranslate2-converter").with_name("ct2-transformers-converter")
-            options = ["--quantization", "float16", "--copy_files", "tokenizer.json", "preprocessor_config.json"]
-            run(converter, "--model", f"openai/whisper-{size}", "--output_dir", emptied(partial), *options)
-        partial.rename(folder)
-    return folder

@@ -1,6 +1,8 @@
-"""Prints a line of English for each recording, by faster-whisper: int8, greedy, and otherwise with its defaults."""
+"""Transcribes English with faster-whisper: int8, greedy, and otherwise with its defaults. Prints JSON."""
 
 import argparse
+import json
+import time
 
 from faster_whisper import BatchedInferencePipeline, WhisperModel
 
@@ -14,9 +16,13 @@ def main() -> None:
     args = parser.parse_args()
     model = WhisperModel(args.model, device="cpu", compute_type="int8", cpu_threads=args.threads)
     pipeline = BatchedInferencePipeline(model) if args.batched else model
+    results = []
     for recording in args.recordings:
+        start = time.perf_counter()
         segments, _ = pipeline.transcribe(recording, language="en", beam_size=1)
-        print("".join(segment.text for segment in segments))
+        text = "".join(segment.text for segment in segments)
+        results.append({"text": text, "seconds": time.perf_counter() - start})
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":

@@ -54,6 +54,8 @@ class RecognitionOptions(TypedDict, total=False):
     timestamps: bool
     vad: bool
     max_seconds: float | None
+    # The families' own.
+    whole_windows: bool
 
 
 class TranscribeOptions(RecognitionOptions, total=False):

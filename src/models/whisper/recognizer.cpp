@@ -10,6 +10,7 @@
 #include "models/common/clips.h"
 #include "models/whisper/fallback.h"
 #include "models/whisper/graphs/config.h"
+#include "models/whisper/options.h"
 #include "models/whisper/phrases.h"
 #include "models/whisper/search.h"
 #include "models/whisper/trained_prompt.h"
@@ -33,8 +34,7 @@ struct Window {
   std::vector<int64_t> context;
   const Beam* beam;
   WindowAudio audio;
-  // It failed with stored padding.
-  bool computes_padding = false;
+  bool failed_with_store = false;
   // From the first attempt on.
   std::optional<Fallback> fallback;
   std::optional<Hypothesis> best;
@@ -43,7 +43,10 @@ struct Window {
   const RecognitionOptions& options() const { return clip->recording->options; }
   float first_temperature() const { return static_cast<float>(options().temperature); }
   float temperature() const { return fallback ? fallback->temperature() : first_temperature(); }
-  WindowInput input() const { return {audio.samples(), computes_padding, options().word_times}; }
+  WindowInput input() const {
+    return {audio.samples(), failed_with_store || option_table().read(options().family).whole_windows,
+            options().word_times};
+  }
   int rows() const { return temperature() > 0 ? 1 : beam->size; }
 };
 
@@ -90,7 +93,7 @@ class Whisper : public Recognizer {
     const bool multilingual = special_.multilingual();
     RecognitionCapabilities can =
         beam_search_capabilities(multilingual ? "this Whisper" : "this English-only Whisper", {}, speller_);
-    can.options.insert(can.options.end(), {"prompt", "temperature", "timestamps"});
+    can.options.insert(can.options.end(), {"prompt", "temperature", "timestamps", "whole_windows"});
     if (!multilingual) can.languages = {"en"};
     for (const auto& [code, token] : special_.languages) can.languages.push_back(code);
     if (is_turbo(runner_.metadata()) && !special_.translates) {
@@ -189,7 +192,7 @@ class Whisper : public Recognizer {
       return detect_language(runner_.excerpt(stream, row, {first, count}, window.audio.steps()));
     };
     const auto alone = [&](TimeSpan part) {
-      const WindowInput input{samples_in(samples, part), window.computes_padding};
+      const WindowInput input{samples_in(samples, part), window.input().computes_padding};
       return detect_language(runner_.encode({&input, 1}, monitor).stream);
     };
     return find_language_changes(detected, window.clip->utterances, window.audio.seconds(window.audio.steps()),
@@ -279,7 +282,7 @@ class Whisper : public Recognizer {
     }
     if (fallback.failed() && runner_.uses_store(window.input())) {
       window = {window.clip, window.result, std::move(window.context),
-                window.beam, window.audio,  /*computes_padding=*/true};
+                window.beam, window.audio,  /*failed_with_store=*/true};
       return false;
     }
     if (fallback.silent()) return true;

@@ -9,6 +9,7 @@
 namespace voxport::whisper {
 namespace {
 
+// whisper-tiny, base and small have 0.001. turbo has 0.03, as it hesitates between a comma and a full stop.
 constexpr double kMostDivergence = 0.1;
 constexpr int64_t kMostTestedTokens = 16;
 
@@ -48,9 +49,8 @@ std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std:
   if (!store) return {};
   runner.use_padding(store);
   if (!runner.uses_store({sample})) return {};
-  const double found = padding_divergence(runner, sample, monitor);
-  monitor.note(fmt("DIVERGENCE {}", found));
-  if (found <= kMostDivergence) return {{std::string(kPaddingFile), store}};
+  if (padding_divergence(runner, sample, monitor) <= kMostDivergence) return {{std::string(kPaddingFile), store}};
+  monitor.note("This model's words change with the silence after a clip, so it will compute whole windows.");
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include "models/common/transformers_files.h"
 #include "models/whisper/graphs/layouts.h"
 #include "models/whisper/graphs/tuned_layout.h"
+#include "models/whisper/options.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/stored_padding.h"
 #include "models/whisper/tokens.h"
@@ -84,7 +85,8 @@ Family family() {
       .open = open_as<WhisperModel>,
       .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
       .unordered_metadata = {"all_language_tokens", "non_speech_tokens"},
-      .precompute = precompute_padding};
+      .precompute = precompute_padding,
+      .options = &option_table()};
 }
 
 }  // namespace voxport::whisper

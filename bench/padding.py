@@ -1,0 +1,83 @@
+"""What Whisper's stored padding changes: the same build with it and with whole windows, on clean and noisy speech."""
+
+import difflib
+import json
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import jiwer
+import numpy as np
+import soundfile
+from whisper_normalizer.basic import BasicTextNormalizer
+
+from bench.accuracy import word_error_percent
+from bench.results import Row
+from bench.workspace import Recording, Workspace
+
+NOISE_DECIBELS = 10  # Under the speech.
+
+Transcript = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Speech:
+    name: str
+    clips: list[Recording]
+    by_character: bool
+
+    def error_percent(self, transcripts: list[Transcript]) -> float:
+        references, texts = [clip.text for clip in self.clips], [each["text"] for each in transcripts]
+        if not self.by_character:
+            return word_error_percent(references, texts)
+        normalize = BasicTextNormalizer()
+        wanted, found = (["".join(normalize(text).split()) for text in side] for side in (references, texts))
+        return 100 * float(jiwer.cer(wanted, found))
+
+
+def with_noise(space: Workspace, speech: Speech) -> Speech:
+    chance = np.random.default_rng(0)
+    clips = []
+    for clip in speech.clips:
+        samples, rate = soundfile.read(clip.path)
+        noise = chance.standard_normal(samples.shape) * samples.std() * 10 ** (-NOISE_DECIBELS / 20)
+        clips.append(replace(clip, path=space.scratch / f"noisy-{clip.path.stem}.wav"))
+        soundfile.write(clips[-1].path, samples + noise, rate, subtype="FLOAT")
+    return Speech(f"{speech.name}, with noise", clips, speech.by_character)
+
+
+def transcripts_of(space: Workspace, speech: Speech, *options: str) -> list[Transcript]:
+    output = space.voxport("transcribe", *(clip.path for clip in speech.clips), "-f", "jsonl", *options).output
+    by_path = {Path(result["file"]): result for result in map(json.loads, output.splitlines())}
+    return [by_path[clip.path] for clip in speech.clips]
+
+
+def start_distances(first: Transcript, second: Transcript) -> list[float]:
+    """In milliseconds, of the words that both have."""
+    ones, others = ([word for part in each["segments"] for word in part["words"]] for each in (first, second))
+    spellings = ([re.sub(r"\W", "", word["word"].lower()) for word in words] for words in (ones, others))
+    return [
+        1000 * abs(ones[one + i]["start"] - others[other + i]["start"])
+        for one, other, count in difflib.SequenceMatcher(None, *spellings).get_matching_blocks()
+        for i in range(count)
+    ]
+
+
+def compare(size: str, space: Workspace) -> None:
+    model = f"whisper-{size}"
+    clean = Speech("English", space.english(), False), Speech("Other languages", space.recordings("multi.jsonl"), True)
+    for speech in (each for speech in clean for each in (speech, with_noise(space, speech))):
+        whole = transcripts_of(space, speech, "-m", model, "--whole-windows")
+        stored = transcripts_of(space, speech, "-m", model)
+        before, after = speech.error_percent(whole), speech.error_percent(stored)
+        pairs = list(zip(whole, stored, strict=True))
+        distances = [distance for pair in pairs for distance in start_distances(*pair)]
+        row: Row = {"Model": model, "Speech": speech.name, "Errors with whole windows, %": before}
+        row["Change with the store"] = round(after - before, 2)
+        row["Clips with another language"] = sum(one["language"] != other["language"] for one, other in pairs)
+        row["Word starts, median ms"] = round(median(distances))
+        space.record("padding", row | {"90th percentile, ms": round(np.percentile(distances, 90))})
+        print(space.tables["padding"][-1], file=sys.stderr, flush=True)
