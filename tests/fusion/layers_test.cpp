@@ -2,6 +2,7 @@
 #include "engine/engine.h"
 #include "formats/onnx/onnx.h"
 #include "fusion/fusion.h"
+#include "fusion/operators/packed_attention.h"
 #include "graph/compound.h"
 #include "graph/quantize.h"
 #include "support/support.h"
@@ -62,6 +63,37 @@ TEST_F(Tuned, AFeedForwardBlockIsTwoOperations) {
   graph.output("y", x + 0.5F * dense(silu(dense(norm(x), 100, 1)), kWidth, 2));
   EXPECT_THAT(operations(Precision::int8), ElementsAre("Linear", "Linear"));
   EXPECT_LT(difference(Precision::int8), kRoundingNoise);
+}
+
+TEST_F(Tuned, ARotatableBlockKeepsItsHiddenLayerInHalves) {
+  const auto layer = [](const Value& input, int64_t outputs, unsigned seed) {
+    return linear(input, weights({outputs, input.dim(-1).fixed()}, seed), {}, {.rotatable = true});
+  };
+  graph.output("y", x + layer(gelu(layer(norm(x), 100, 1)), kWidth, 2));
+  EXPECT_THAT(operations(Precision::int8), ElementsAre("HalfLinear", "Linear"));
+  graph.output("gated", swiglu(layer(x, 64, 3)));
+  EXPECT_LT(difference(Precision::int8), kRoundingNoise);
+}
+
+TEST_F(Tuned, PackedAttentionChecksItsRunsAndItsStore) {
+  const Value keys = graph.input("keys", DType::f32, {1, Dim::named("keys"), kWidth});
+  const Value stored = graph.input("stored", DType::u8, {1, Dim::named("blocks"), Dim::named("bytes")});
+  const Value runs = graph.input("runs", DType::i64, {1, 1, 3});
+  graph.output("y", fusion::packed_cross_attention(x, fusion::pack_keys(keys, keys, 2), runs, {stored, 100}, 2));
+  const auto session = build(Precision::int8);
+  const auto run = [&](const Sizes& own, int64_t blocks, int64_t rows = 1, int64_t heads = 2) {
+    return session->run({random_tensor({rows, 1, kWidth}, 1), random_tensor({1, 70, kWidth}, 2),
+                         Tensor::zeros(DType::u8, {1, blocks, fusion::block_bytes(heads)}),
+                         Tensor::of<int64_t>(own, {1, 1, 3})})[0];
+  };
+  EXPECT_LT(relative_difference(run({9, 10, 100}, 0).row(0), random_tensor({70, kWidth}, 2).rows(9, 1)),
+            kRoundingNoise);
+  EXPECT_THAT(error_of([&] { run({0, 129, 100}, 0); }), HasSubstr("no own keys from 0 to 129 in 2 blocks"));
+  EXPECT_THAT(error_of([&] { run({-1, 5, 100}, 0); }), HasSubstr("no own keys from -1"));
+  EXPECT_THAT(error_of([&] { run({0, 70, 70}, 1); }), HasSubstr("no stored keys from 70 to 100 in 1 blocks"));
+  EXPECT_THAT(error_of([&] { run({0, 70, 101}, 2); }), HasSubstr("more keys than 100 positions"));
+  EXPECT_THAT(error_of([&] { run({0, 70, 70}, 2, 2); }), HasSubstr("2 rows need runs"));
+  EXPECT_THAT(error_of([&] { run({0, 70, 70}, 2, 1, 1); }), HasSubstr("the stored keys must be"));
 }
 
 TEST_F(Tuned, ActivationsAndACastAreFused) {

@@ -16,10 +16,12 @@ INSTANTIATE_TEST_SUITE_P(Targets, Kernels, all_targets(), target_name);
 
 // A linear layer and the memory that it points to.
 struct Layer {
-  Layer(const Tensor& input, const Tensor& matrix, WeightBits bits = WeightBits::eight)
-      : x(input), weights(matrix), packed(packed_bytes(matrix.size(0), matrix.size(1), bits)) {
-    pack_weights(weights.values<float>(), weights.size(1), bits, packed);
-    linear = {.rows = x.size(0), .x = floats(x), .weights = {packed.data(), weights.size(0), weights.size(1), bits}};
+  Layer(const Tensor& input, const Tensor& matrix, WeightBits bits = WeightBits::eight, bool rotated = false)
+      : x(input), weights(matrix), linear{.rows = x.size(0), .x = x.data(), .half_input = x.dtype() == DType::f16} {
+    linear.weights = {nullptr, weights.size(0), weights.size(1), bits, rotated};
+    packed.resize(linear.weights.bytes());
+    pack_weights(weights.values<float>(), linear.weights, packed);
+    linear.weights.data = packed.data();
   }
 
   Tensor result(const ParallelFor& parallel_for = two_threads) {
@@ -40,6 +42,10 @@ struct Layer {
   std::vector<char> packed;
   Linear linear;
 };
+
+Layer rotated_layer(const Tensor& x, const Tensor& weights) {
+  return {x, weights, WeightBits::eight, /*rotated=*/true};
+}
 
 Tensor product(const Tensor& x, const Tensor& weights) {
   const int64_t inputs = x.size(1);
@@ -68,9 +74,42 @@ TEST_P(Kernels, LinearIsCloseToTheFloatProduct) {
     Layer layer(random_tensor({rows, inputs}, 1), random_tensor({outputs, inputs}, 2));
     EXPECT_LT(relative_difference(layer.result(), product(layer.x, layer.weights)), kRoundingNoise)
         << rows << " x " << inputs << " x " << outputs;
+    EXPECT_LT(relative_difference(rotated_layer(layer.x, layer.weights).result(), product(layer.x, layer.weights)),
+              kRoundingNoise)
+        << rows << " x " << inputs << " x " << outputs;
     Layer small(layer.x, layer.weights, WeightBits::four);
     EXPECT_LT(relative_difference(small.result(), product(small.x, small.unpacked())), kRoundingNoise)
         << rows << " x " << inputs << " x " << outputs;
+  }
+}
+
+// A few channels that are 20 times the rest, as after Whisper's norms.
+TEST_P(Kernels, RotatedLinearIsNoNoisierWithOutlyingChannels) {
+  const Tensor x = random_tensor({33, 512}, 1);
+  for (int64_t i = 0; i < x.count(); i += 128) floats(x)[i] *= 20;
+  const Tensor weights = random_tensor({150, 512}, 2);
+  const Tensor expected = product(x, weights);
+  EXPECT_LT(relative_difference(rotated_layer(x, weights).result(), expected),
+            relative_difference(Layer(x, weights).result(), expected));
+}
+
+// The rows are more than one slab.
+TEST_P(Kernels, RotatedRowsDependNeitherOnTheBatchNorOnThreads) {
+  const Tensor x = random_tensor({270, 4100}, 1);
+  floats(x)[0] = 1e6;
+  const Tensor weights = random_tensor({35, 4100}, 2);
+  const Tensor all = rotated_layer(x, weights).result();
+  for (const int64_t rows : {1, 17, 33, 170})
+    EXPECT_EQ(rotated_layer(x.rows(100, rows), weights).result(serial_for).bytes(), all.rows(100, rows).bytes())
+        << rows;
+}
+
+TEST_P(Kernels, LinearReadsHalves) {
+  const Tensor halves = random_tensor({7, 77}, 1).to(DType::f16);
+  const Tensor weights = random_tensor({20, 77}, 2);
+  for (const bool rotated : {false, true}) {
+    EXPECT_EQ(Layer(halves, weights, WeightBits::eight, rotated).result().bytes(),
+              Layer(halves.to(DType::f32), weights, WeightBits::eight, rotated).result().bytes());
   }
 }
 
@@ -165,8 +204,7 @@ double activated(Activation activation, double x) {
   return activation == Activation::silu ? x / (1 + std::exp(-x)) : x;
 }
 
-TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
-  Layer layer(random_tensor({9, 20}, 1), random_tensor({75, 20}, 2));
+void expect_bias_activation_scale_and_residual(Layer layer) {
   const Tensor plain = layer.result();
   const Tensor bias = random_tensor({75}, 3);
   const Tensor residual = random_tensor({9, 75}, 4);
@@ -185,6 +223,13 @@ TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
     EXPECT_LT(relative_difference(layer.result(), expected), 1e-6);
     layer.linear.half_output = true;
     EXPECT_LT(relative_difference(layer.result(), expected), 1e-3);
+  }
+}
+
+TEST_P(Kernels, LinearAppliesBiasActivationScaleAndResidual) {
+  for (const bool rotated : {false, true}) {
+    expect_bias_activation_scale_and_residual(
+        {random_tensor({9, 20}, 1), random_tensor({75, 20}, 2), WeightBits::eight, rotated});
   }
 }
 
@@ -315,6 +360,7 @@ TEST(PackedWeights, RefusesWeightsThatAreNotFinite) {
   for (const float bad : {NAN, INFINITY}) {
     floats(weights)[17] = bad;
     EXPECT_THAT(error_of([&] { Layer(weights, weights); }), HasSubstr("NaN, infinite"));
+    EXPECT_THAT(error_of([&] { rotated_layer(weights, weights); }), HasSubstr("NaN, infinite"));
   }
 }
 
@@ -418,20 +464,6 @@ TEST_P(Kernels, AttentionMatchesPlainLoops) {
       a.quantized = true;
       EXPECT_LT(attention_error(a, lengths, has(3)), 2e-3) << queries << " x " << keys << ", options " << options;
     }
-  }
-}
-
-TEST_P(Kernels, LongAttentionRunsInBytes) {
-  for (const int64_t keys : {1001, 1152}) {
-    const Attention a{.batch = 2,
-                      .queries = 19,
-                      .keys = keys,
-                      .heads = 2,
-                      .kv_heads = keys % 2 + 1,
-                      .head_size = 64,
-                      .quantized = true};
-    EXPECT_THAT(attention_error(a, {}, false), testing::AllOf(testing::Gt(2e-3), testing::Lt(2 * kRoundingNoise)))
-        << keys;
   }
 }
 

@@ -48,8 +48,9 @@ TEST_P(Whisper, DecoderMatchesTransformersInEveryLayout) {
     const SourceModel model({.path = oracle.path()}, oracle.checkpoint());
     const Manifest manifest = write_for_test_engine(model, name, Precision::fp32, folder.path());
     const Runner runner(Bundle(folder.path(), manifest, std::nullopt, test_engine()));
-    Stream stream = runner.start(1);
-    EXPECT_EQ(static_cast<bool>(runner.encode(stream, 0, sample_audio().values<float>())), name == kTunedLayout);
+    const whisper::WindowInput window{.sound = sample_audio().values<float>(), .is_aligned = true};
+    auto [stream, keys] = runner.encode({&window, 1}, Monitor());
+    EXPECT_EQ(static_cast<bool>(keys.at(0)), name == kTunedLayout);
 
     const std::vector<int64_t> tokens = oracle.ids("tokens");
     const Tensor expected = oracle["logits"].row(0).rows(2, std::ssize(tokens) - 2);

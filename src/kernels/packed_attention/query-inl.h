@@ -43,8 +43,9 @@ HWY_INLINE Bytes as_weights(Bytes keys) { return kSignedWeights ? hn::Sub(keys, 
 // Four levels from 0 to 255 as the bytes of each lane. `level(i)` has one in its lowest byte, and two of zeros above.
 template <class Level>
 HWY_INLINE Ints as_step(const Level& level) {
-  const Ints lower = hn::OrAnd(hn::ShiftLeft<8>(level(1)), level(0), hn::Set(kI32, 0xFF));
-  return hn::Or3(lower, hn::ShiftLeft<16>(level(2)), hn::ShiftLeft<24>(level(3)));
+  const Ints levels[] = {level(0), level(1), level(2), level(3)};
+  const Ints lower = hn::OrAnd(hn::ShiftLeft<8>(levels[1]), levels[0], hn::Set(kI32, 0xFF));
+  return hn::Or3(lower, hn::ShiftLeft<16>(levels[2]), hn::ShiftLeft<24>(levels[3]));
 }
 
 // Adding this to a number from 0 to 255 leaves it so.

@@ -38,7 +38,12 @@ class Query {
     const float top = soften(block, part, next, weights);
     const float scale = choose_scale(weights);
     HWY_ALIGN int8_t levels[kBlockKeys];
-    const auto mass = static_cast<float>(hn::ReduceSum(kI32, round_group(weights, 1 / scale, levels)));
+    round_group(weights, 1 / scale, levels);
+    // Not of the levels, so that a weight which became 0 still counts, with the block's mean value.
+    Floats masses = splat(0);
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kBlockKeys; i += kLanes) masses = hn::Add(masses, load(weights + i));
+    const float mass = hn::ReduceSum(kF32, masses) / scale;
 
     Sum sums[kVectors];
 #pragma GCC unroll 16

@@ -139,6 +139,8 @@ class Strip {
     const auto weight = [&](int64_t key)
                             HWY_ATTR { return rough_exp2(hn::MulSub(load(scores[key] + lane), scale, top)); };
 
+    // The mass is summed before rounding, so that a weight which becomes 0 still counts, with the block's mean value.
+    Floats masses[] = {splat(0), splat(0)};
     // The top weight is 1, so no level is larger than this.
     Floats factor = splat(kSignedWeights ? INT8_MAX - 1 : UINT8_MAX - 1);
     if constexpr (!kHasDotProduct) {
@@ -154,20 +156,19 @@ class Strip {
       static_assert(kWeightLength < 2 * kLargestWeight);
       factor = hn::Div(splat(kWeightLength), hn::Sqrt(hn::Max(squares[0], squares[1])));
     }
-    Sum mass = hn::Zero(hn::DFromV<Sum>());
     for (int64_t step = 0; step < kGroupSteps; ++step) {
       const Ints levels = as_step([&](int64_t i) HWY_ATTR {
         const int64_t key = (4 * step) + i;
-        return hn::BitCast(
-            kI32, hn::MulAdd(kHasDotProduct ? weight(key) : load(scores[key] + lane), factor, splat(kByteRounder)));
+        const Floats each = kHasDotProduct ? weight(key) : load(scores[key] + lane);
+        masses[i / 2] = hn::Add(masses[i / 2], each);
+        return hn::BitCast(kI32, hn::MulAdd(each, factor, splat(kByteRounder)));
       });
       hn::Store(levels, kI32, weights.levels[step] + lane);
-      mass = multiply_add(hn::BitCast(kU8, levels), hn::BitCast(kI32, hn::Set(kI8, 1)), mass);
     }
     const Floats share =
         join(hn::Add(top, hn::Add(hn::Add(of_mean[0], of_mean[1]), hn::Add(of_mean[2], of_mean[3]))), lane);
     store(hn::Div(share, factor), weights.scales + lane);
-    store(hn::Mul(to_floats(mass), load(weights.scales + lane)), weights.masses + lane);
+    store(hn::Mul(hn::Add(masses[0], masses[1]), share), weights.masses + lane);
     store(hn::Add(load(totals_ + lane), load(weights.masses + lane)), totals_ + lane);
   }
 
