@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -169,8 +170,15 @@ class MakerLock {
 }  // namespace
 
 std::optional<StoredBuild> StoredBuild::find(const BuildLabel& label, Monitor& monitor, Reread reread) {
-  for (const fs::path& folder : store_entries()) {
-    if (!folder.filename().native().starts_with(label.key + "-") || is_discarded(folder)) continue;
+  std::vector<fs::path> folders;
+  const auto add_those_named = [&](const std::string& start) {
+    std::ranges::copy_if(store_entries(), std::back_inserter(folders),
+                         [&](const fs::path& folder) { return folder.filename().native().starts_with(start); });
+  };
+  add_those_named(fmt("{}-{}-", label.key, label.cpu));
+  if (folders.empty() && access(store_folder().c_str(), W_OK) != 0) add_those_named(label.key + "-");
+  for (const fs::path& folder : folders) {
+    if (is_discarded(folder)) continue;
     std::optional<Descriptor> lock = lock_for_use(folder);
     if (!lock) continue;
     StoredBuild build(folder, std::move(*lock));
@@ -192,7 +200,7 @@ StoredBuild StoredBuild::make(const BuildLabel& label, const std::function<void(
   remove_spare_builds(label);
 
   // A damaged one may still be in use under its own name.
-  const fs::path folder = store_folder() / fmt("{}-{:08x}{}", label.key, std::random_device()(), kBuild);
+  const fs::path folder = store_folder() / fmt("{}-{}-{:08x}{}", label.key, label.cpu, std::random_device()(), kBuild);
   StagedFolder staged(folder);
   write(staged.path());
   const Record record{program_identity(), label.slot, label.checkpoint,

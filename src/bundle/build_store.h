@@ -17,6 +17,8 @@ struct BuildLabel {
   // The same for builds that succeed one another, as those of a checkpoint that is edited or of a later release.
   std::string slot;
   fs::path checkpoint;
+  // The kind of CPU that it is fastest on. It runs on any, so one for another serves where none can be made.
+  std::string cpu;
 };
 
 // A build whose files are as they were written. Nobody removes it while this lives.

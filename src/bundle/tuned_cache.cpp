@@ -22,13 +22,15 @@ std::string short_hash(std::string_view text) { return Hasher().add(text).finish
 std::string plain_path(const fs::path& path) { return (fs::absolute(path) / "").lexically_normal().string(); }
 
 BuildLabel label_for(const ModelSource& source, const std::string& fingerprint, const TunedRecipe& recipe) {
-  const std::string how = fmt("{} {} {} {} {}", recipe.format.name, name_of(recipe.options.precision),
-                              recipe.options.tuned, recipe.options.group_size.value_or(0), fusion::cpu_kind());
-  return {.key = fmt("{}-{}-{}", short_name(source), name_of(recipe.options.precision),
-                     short_hash(fmt("{} {} {}", fingerprint, program_identity(), how))),
-          .slot = short_hash(fmt("{}\n{}\n{}\n{}", plain_path(source.path), source.base ? plain_path(*source.base) : "",
-                                 source.vocoder ? plain_path(*source.vocoder) : "", how)),
-          .checkpoint = fs::absolute(source.path)};
+  const std::string how = fmt("{} {} {} {}", recipe.format.name, name_of(recipe.options.precision),
+                              recipe.options.tuned, recipe.options.group_size.value_or(0));
+  return {
+      .key = fmt("{}-{}-{}", short_name(source), name_of(recipe.options.precision),
+                 short_hash(fmt("{} {} {}", fingerprint, program_identity(), how))),
+      .slot = short_hash(fmt("{}\n{}\n{}\n{} {}", plain_path(source.path), source.base ? plain_path(*source.base) : "",
+                             source.vocoder ? plain_path(*source.vocoder) : "", how, fusion::cpu_kind())),
+      .checkpoint = fs::absolute(source.path),
+      .cpu = std::string(fusion::cpu_kind())};
 }
 
 void add_precomputed_files(const Family& family, const Engine& engine, const fs::path& folder, Manifest& manifest,

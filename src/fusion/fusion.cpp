@@ -40,7 +40,7 @@ const std::vector<Operator>& operators() {
   return *all;
 }
 
-std::string_view cpu_kind() { return kernels::gains_from_rotation() ? "dot-product" : "plain"; }
+std::string_view cpu_kind() { return kernels::gains_from_rotation() ? "dot" : "plain"; }
 
 Graph fuse(const Graph& graph, const FusionOptions& options) {
   Graph fused = graph;

@@ -93,11 +93,11 @@ TEST_F(WhisperPadding, RowsOfAnyLengthOweNothingToTheirBatch) {
     EXPECT_EQ(rows[row].logits.bytes(), logits(runner, encoded(runner, windows[row])).bytes()) << row;
 }
 
-// With random weights, every window fails its checks.
+// At this temperature, the text of random weights is too unlikely to pass.
 TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
   WhisperGraphs graphs(oracle, Precision::int8);
   const auto result = [&] {
-    const Recognition found = recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en"});
+    const Recognition found = recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en", .temperature = 2});
     return std::pair(text_of(found), found.phrases.at(0).decoding.value_or(Decoding()).mean_log_probability);
   };
   const auto whole = result();

@@ -160,6 +160,12 @@ def test_a_read_only_cache_that_holds_the_build_works(transcribe, cache, tmp_pat
 
     result = transcribe_there()
     assert (result.returncode, result.stdout) == (0, words), result.stderr
+    # The image was made on another kind of CPU.
+    (build,) = builds(image)
+    key, _, ending = build.name.rsplit("-", 2)
+    build.rename(build.with_name(f"{key}-other-{ending}"))
+    result = transcribe_there()
+    assert (result.returncode, result.stdout) == (0, words), result.stderr
     overwrite_middle(next(builds(image)[0].glob("*.data")))
     result = transcribe_there()
     assert (result.returncode, result.stdout) == (1, "")

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fusion/operators/packed_attention.h"
+
 namespace voxport {
 namespace {
 
@@ -20,12 +22,15 @@ bool fits(const Port& port, const Port& other) {
   return std::ranges::equal(port.sizes, other.sizes, [](int64_t a, int64_t b) { return a < 0 || b < 0 || a == b; });
 }
 
-void compare(const Session& session, const GraphCall& call, Precision precision, GraphComparison::Result& compared) {
+void compare(const Graph& graph, const Session& session, const GraphCall& call, Precision precision,
+             GraphComparison::Result& compared) {
   const std::vector<Tensor> outputs = session.run(call.inputs);
   bool failed = false;
   for (size_t i = 0; i < std::min(outputs.size(), call.outputs.size()); ++i) {
     if (i == compared.outputs.size()) compared.outputs.push_back({session.outputs()[i].name});
-    compared.outputs[i].add(outputs[i], call.outputs[i]);
+    const bool packed = i < graph.outputs().size() && fusion::holds_packed_keys(graph.outputs()[i].value);
+    const auto numbers = [&](const Tensor& output) { return packed ? fusion::unpack_keys(output) : output; };
+    compared.outputs[i].add(numbers(outputs[i]), numbers(call.outputs[i]));
     failed |= !compared.outputs[i].excess(precision).empty();
   }
   const bool is_early = !compared.call || (call.sample == 0 && call.index == kKeptCall);
@@ -60,10 +65,10 @@ Hook GraphComparison::hook_for(const Graph& graph, const Session& reference) {
     compared.input_mismatch = fmt("takes {}, not {}", describe(session->inputs()), describe(reference.inputs()));
     return nullptr;
   }
-  return [&compared, session, calls = calls_, precision = entry->precision](const GraphCall& call) {
+  return [&compared, &graph, session, calls = calls_, precision = entry->precision](const GraphCall& call) {
     if (call.index >= calls || !compared.error.empty()) return;
     try {
-      compare(*session, call, precision, compared);
+      compare(graph, *session, call, precision, compared);
     } catch (const Error& error) {
       compared.error = fmt("it fails to run: {}", error.what());
     }

@@ -60,13 +60,25 @@ Verification verify_published(const fs::path& folder, const Manifest& manifest, 
   return verification;
 }
 
+// Then its reference has fp32 weights, but is not the makers' computation.
+bool names_tuned_operators(const Layout& layout) {
+  return std::ranges::any_of(layout.graphs, [](const Graph& graph) {
+    return std::ranges::any_of(graph.values(), [](const Value& value) { return value.as<op::Foreign>() != nullptr; });
+  });
+}
+
 void check_against(Reference& reference, const SourceModel& model, std::span<const Sample> samples,
                    const VerifyOptions& options, VariantCheck& check, Monitor& monitor) {
   check.examine(&reference.layout());
   check.compare_weights(model, reference.layout(), reference.scratch());
   GraphComparison comparison(check.bundle(), kMostCalls);
   const std::vector<Outcome> outcomes = with_context("cannot run the source's fp32 graphs", [&] {
-    return reference.run(samples, comparison.hooks(), fmt("Comparing {}", name_of(check.result().precision)), monitor);
+    const std::string title = fmt("Comparing {}", name_of(check.result().precision));
+    std::vector<Outcome> hooked = reference.run(samples, comparison.hooks(), title, monitor);
+    if (!names_tuned_operators(reference.layout())) return hooked;
+    Reference exact(model.family(), model.layout({.layout = std::string(kTunedLayout)}), check.bundle().engine(),
+                    scratch_place(), options.engine.threads);
+    return exact.run(samples, {}, "Running fp32", monitor);
   });
   check.check_outputs(comparison, reference, options.layers);
   check.score(reference, samples, outcomes, /*built_in=*/options.audio.empty() && options.texts.empty());

@@ -150,6 +150,28 @@ Value pack_keys(const Value& keys, const Value& values, int64_t heads) {
   return pack_keys_node(cast(keys, DType::f16), cast(values, DType::f16), {0, 0}, keys.dim(2).fixed(), heads);
 }
 
+bool holds_packed_keys(const Value& value) {
+  const auto* op = value.as<op::Foreign>();
+  return op != nullptr && op->domain == kDomain && op->type == pack_keys_schema().name;
+}
+
+Tensor unpack_keys(const Tensor& packed) {
+  const std::span<const uint8_t> bytes = packed.values<uint8_t>();
+  require(bytes.size() % sizeof(KeyBlock) == 0, "{} bytes are no whole blocks of keys", bytes.size());
+  const std::span blocks(reinterpret_cast<const KeyBlock*>(bytes.data()), bytes.size() / sizeof(KeyBlock));
+  Tensor numbers = Tensor::uninitialized(DType::f32, {std::ssize(blocks), kBlockKeys, kernels::kPackedHeadSize, 2});
+  float* to = numbers.values<float>().data();
+  for (const KeyBlock& block : blocks) {
+    for (int64_t key = 0; key < kBlockKeys; ++key) {
+      for (int64_t channel = 0; channel < kernels::kPackedHeadSize; ++channel) {
+        *to++ = block.key(key, channel);
+        *to++ = block.value(key, channel);
+      }
+    }
+  }
+  return numbers;
+}
+
 SelfAttention packed_self_attention(const Value& query, const Value& key, const Value& value, const StoredKeys& stored,
                                     int64_t heads) {
   const Columns k(key);

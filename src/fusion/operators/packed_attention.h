@@ -14,6 +14,10 @@ bool can_pack_heads(int64_t head_size);
 // Each is f32 [1, positions, heads * head size].
 Value pack_keys(const Value& keys, const Value& values, int64_t heads);
 
+// For checking a graph: whether a value is packed, and the numbers that its bytes stand for, with the keys rotated.
+bool holds_packed_keys(const Value& value);
+Tensor unpack_keys(const Tensor& packed);
+
 // Every query attends to `positions` keys: first to its row's own, and from where those end to the stored ones.
 struct StoredKeys {
   Value packed;  // Of one row. It may have no blocks if no row needs any.

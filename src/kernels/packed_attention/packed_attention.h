@@ -18,6 +18,15 @@ constexpr int64_t kPackedHeadSize = kGroupInputs;
 // 64 keys and values of one head, the same on every CPU. Both are quantized about their means, within the linear
 // kernel's bounds: the keys as its weights are, and the values as its inputs. Keys are rotated, as queries then are.
 struct KeyBlock {
+  // At its length before the rotation.
+  float key(int64_t index, int64_t channel) const {
+    const auto level = static_cast<float>(keys[channel / 4][index][channel % 4] - kLargestWeight);
+    return ((level * key_scales[index]) + key_mean[channel]) / 8;
+  }
+  float value(int64_t index, int64_t channel) const {
+    return (static_cast<float>(values[index / 4][channel][index % 4]) * value_scales[channel]) + value_mean[channel];
+  }
+
   uint8_t keys[kGroupSteps][kBlockKeys][4];        // By four channels, then by key. Their zero is kLargestWeight.
   int8_t values[kGroupSteps][kPackedHeadSize][4];  // By four keys, then by channel.
   float key_scales[kBlockKeys];
