@@ -45,6 +45,7 @@ class Benchmark:
     run: Callable[[Workspace], None]
     peers: tuple[str, ...] = ()  # The packages that it compares with.
     has_rounds: bool = True
+    least_rounds: int = HEADLINE_ROUNDS  # Of a headline.
     # A headline benchmark's own side, for comparing two builds.
     work: Callable[[Workspace], Contenders] | None = None
 
@@ -55,7 +56,10 @@ WHISPER_SIZES = "base", "small", "turbo"
 BENCHMARKS = {
     **{
         f"whisper-{size}": Benchmark(
-            partial(whisper.chapter, size), WHISPER_PEERS, work=partial(whisper.chapter_work, size)
+            partial(whisper.chapter, size),
+            WHISPER_PEERS,
+            least_rounds=3 if size == "turbo" else HEADLINE_ROUNDS,  # Its peers take minutes.
+            work=partial(whisper.chapter_work, size),
         )
         for size in WHISPER_SIZES
     },
@@ -123,8 +127,8 @@ def parse_arguments() -> argparse.Namespace:
 def reason_not_to_store(benchmark: Benchmark, args: argparse.Namespace) -> str | None:
     if args.no_store or args.against:
         return "--no-store or --against is given"
-    if benchmark.work and args.rounds < HEADLINE_ROUNDS:
-        return f"a headline needs {HEADLINE_ROUNDS} rounds"
+    if benchmark.work and args.rounds < benchmark.least_rounds:
+        return f"this headline needs {benchmark.least_rounds} rounds"
     if any(name.startswith("VOXPORT_BENCH_") for name in os.environ):
         return "a VOXPORT_BENCH_ variable changes the work"
     if os.environ.get("VOXPORT") and not args.commit:
