@@ -36,9 +36,9 @@ def encoder(frames: int, layers: int, width: int, squares: int) -> float:
 
 
 def whisper(size: str, seconds: float, tokens: int) -> Work:
-    """Only the sound's frames, merged in pairs in half of the layers. All windows are decoded in one batch."""
+    """Only the frames of the sound, which attend to whole windows. All windows are decoded in one batch."""
     layers, text_layers, width = {"base": (6, 6, 512), "small": (12, 12, 768), "turbo": (32, 4, 1280)}[size]
-    frame = width * (layers * (0.75 * 12 * width + 0.625 * 2 * 1500) + width * (3 + 2 * text_layers))
+    frame = width * (layers * (12 * width + 2 * 1500) + width * (3 + 2 * text_layers))
     step_weights = 14 * text_layers * width**2 + 51865 * width
     steps = tokens / math.ceil(seconds / 30)
     return Work(50 * seconds * frame, steps * step_weights + tokens * text_layers * 2 * 1500 * width)

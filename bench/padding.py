@@ -1,4 +1,4 @@
-"""What stored padding and merged frames change in Whisper: a build against its whole windows, also in noise."""
+"""What Whisper's stored padding changes: a build against its whole windows, on clean and noisy speech."""
 
 import difflib
 import json
@@ -76,7 +76,7 @@ def compare(size: str, space: Workspace) -> None:
         pairs = list(zip(whole, stored, strict=True))
         distances = [distance for pair in pairs for distance in start_distances(*pair)]
         row: Row = {"Model": model, "Speech": speech.name, "Errors with whole windows, %": before}
-        row["Change when shortened"] = round(after - before, 2)
+        row["Change with the store"] = round(after - before, 2)
         row["Clips with another language"] = sum(one["language"] != other["language"] for one, other in pairs)
         row["Word starts, median ms"] = round(median(distances))
         space.record("padding", row | {"90th percentile, ms": round(np.percentile(distances, 90))})

@@ -42,7 +42,7 @@ class WhisperPadding : public testing::Test {
 
 TEST_F(WhisperPadding, AWholeWindowIsCloseToTransformers) {
   const whisper::Runner runner(WhisperGraphs(oracle, Precision::int8).bundle());
-  EXPECT_FALSE(runner.shortens({sample()}));
+  EXPECT_FALSE(runner.uses_store({sample()}));
   const Tensor expected = oracle["logits"].row(0);
   oracle.expect_close(logits(runner, encoded(runner, {sample()})), expected.row(expected.size(0) - 1), "int8 logits",
                       kInt8Noise);
@@ -53,7 +53,7 @@ TEST_F(WhisperPadding, TheStoreOfAWindowIsThatWindowsPadding) {
   const Tensor whole = logits(runner, encoded(runner, {sample()}));
   const Tensor store = runner.record_padding(sample());
   runner.use_padding(store);
-  ASSERT_TRUE(runner.shortens({sample()}));
+  ASSERT_TRUE(runner.uses_store({sample()}));
   const double own = relative_difference(logits(runner, encoded(runner, {sample()})), whole);
   const double own_divergence = whisper::padding_divergence(runner, sample(), Monitor());
   EXPECT_LT(own, kInt8Noise);
@@ -61,7 +61,7 @@ TEST_F(WhisperPadding, TheStoreOfAWindowIsThatWindowsPadding) {
   std::ranges::fill(store.values<uint8_t>(), 0);
   EXPECT_GT(relative_difference(logits(runner, encoded(runner, {sample()})), whole), 10 * own);
   EXPECT_GT(whisper::padding_divergence(runner, sample(), Monitor()), 10 * own_divergence);
-  EXPECT_EQ(logits(runner, encoded(runner, {sample(), /*whole=*/true})).bytes(), whole.bytes());
+  EXPECT_EQ(logits(runner, encoded(runner, {sample(), /*computes_padding=*/true})).bytes(), whole.bytes());
   EXPECT_THAT(error_of([&] { runner.use_padding(store.rows(1, store.count() - 1)); }), HasSubstr("of stored padding"));
 }
 
@@ -97,8 +97,7 @@ TEST_F(WhisperPadding, RowsOfAnyLengthOweNothingToTheirBatch) {
 TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
   WhisperGraphs graphs(oracle, Precision::int8);
   const auto result = [&] {
-    const Recognition found =
-        recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en", .temperature = 2});
+    const Recognition found = recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en", .temperature = 2});
     return std::pair(text_of(found), found.phrases.at(0).decoding.value_or(Decoding()).mean_log_probability);
   };
   const auto whole = result();

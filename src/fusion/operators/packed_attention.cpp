@@ -125,7 +125,7 @@ class PackedAttentionKernel {
     for (; !own.empty(); own = own.subspan(3)) {
       const int64_t stands_for = own[2];
       if (stands_for == 0) continue;
-      require(stands_for > 0 && stands_for <= INT32_MAX, "keys cannot stand for {} positions", stands_for);
+      require(stands_for > 0 && stands_for <= positions_ - filled, "a row has more keys than {} positions", positions_);
       KeyRun& run = runs.emplace_back(run_in(context.input("own"), batch, row, own[0], own[1]));
       run.weight = static_cast<float>(stands_for) / static_cast<float>(run.end - run.first);
       filled += stands_for;

@@ -18,7 +18,7 @@ Value pack_keys(const Value& keys, const Value& values, int64_t heads);
 bool holds_packed_keys(const Value& value);
 Tensor unpack_keys(const Tensor& packed);
 
-// A query attends to its row's own keys, and from where those end up to `positions` to the stored ones.
+// Every query attends to `positions` keys: first to its row's own, and from where those end to the stored ones.
 struct StoredKeys {
   Value packed;  // Of one row. It may have no blocks if no row needs any.
   int64_t positions;

@@ -5,7 +5,7 @@ namespace voxport::whisper {
 const OptionTable<Options>& option_table() {
   static const auto table =
       OptionTable<Options>{option("whole_windows", &Options::whole_windows,
-                                  "Compute every frame of each 30 s window, as the makers do; slower")}
+                                  "Compute the silence after a clip too, as the makers do; slower")}
           .heading("Whisper");
   return table;
 }

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "fusion/operators/packed_attention.h"
-#include "models/tasks/graph_source.h"
 #include "models/whisper/graphs/tuned_layout.h"
 
 namespace voxport::whisper {
@@ -32,7 +31,11 @@ std::vector<Tensor> empty_padding(const Session& session) {
   return layers;
 }
 
-int64_t merged_positions(int64_t positions, int64_t stride) { return (positions + stride - 1) / stride; }
+int64_t block_bytes_of(const std::vector<Tensor>& layers) {
+  int64_t bytes = 0;
+  for (const Tensor& layer : layers) bytes += layer.size(2);
+  return bytes;
+}
 
 }  // namespace
 
@@ -41,30 +44,13 @@ bool PackedAudio::is_layout_of(const Session& encoder) { return !empty_padding(e
 PackedAudio::PackedAudio(const Session& encoder, const Session& decoder, int64_t window_positions)
     : encoder_(&encoder),
       window_positions_(window_positions),
-      first_merged_layer_(Metadata(encoder.metadata()).integer(kFirstMergedLayer)),
       encoder_padding_(empty_padding(encoder)),
       decoder_padding_(empty_padding(decoder)) {}
 
-int64_t PackedAudio::row_bytes() const {
-  int64_t bytes = 0;
-  for (const Tensor& layer : decoder_padding_) bytes += blocks_for(window_positions_) * layer.size(2);
-  return bytes;
-}
-
-std::vector<Sizes> PackedAudio::packed_sizes(int64_t positions, int64_t stride) const {
-  std::vector<Sizes> sizes;
-  sizes.reserve(decoder_padding_.size() + encoder_padding_.size());
-  for (const Tensor& layer : decoder_padding_) sizes.push_back({1, blocks_for(positions), layer.size(2)});
-  for (int64_t index = 0; const Tensor& layer : encoder_padding_)
-    sizes.push_back(
-        {1, blocks_for(merged_positions(positions, index++ < first_merged_layer_ ? 1 : stride)), layer.size(2)});
-  return sizes;
-}
+int64_t PackedAudio::row_bytes() const { return blocks_for(window_positions_) * block_bytes_of(decoder_padding_); }
 
 int64_t PackedAudio::store_bytes() const {
-  int64_t bytes = 0;
-  for (const Sizes& sizes : packed_sizes(window_positions_, kMergingStride)) bytes += element_count(sizes);
-  return bytes;
+  return row_bytes() + (blocks_for(window_positions_) * block_bytes_of(encoder_padding_));
 }
 
 std::vector<Tensor> PackedAudio::layers_in(const Tensor& store) const {
@@ -72,24 +58,25 @@ std::vector<Tensor> PackedAudio::layers_in(const Tensor& store) const {
           store.count());
   std::vector<Tensor> layers;
   int64_t start = 0;
-  for (const Sizes& sizes : packed_sizes(window_positions_, kMergingStride)) {
-    layers.push_back(store.rows(start, element_count(sizes)).reshaped(sizes));
-    start += element_count(sizes);
+  for (const std::vector<Tensor>* side : {&decoder_padding_, &encoder_padding_}) {
+    for (const Tensor& layer : *side) {
+      const Sizes sizes = {1, blocks_for(window_positions_), layer.size(2)};
+      layers.push_back(store.rows(start, element_count(sizes)).reshaped(sizes));
+      start += element_count(sizes);
+    }
   }
   return layers;
 }
 
-std::vector<Tensor> PackedAudio::run(const Tensor& mel, int64_t stride, std::vector<Tensor> into) const {
-  std::vector<int64_t> starts;
-  for (int64_t start = 0; start < mel.size(2) / 2; start += stride) starts.push_back(start);
-  std::vector<Tensor> inputs = {mel, Tensor::of(std::vector{stride}), Tensor::of(starts)};
+std::vector<Tensor> PackedAudio::run(const Tensor& mel, std::vector<Tensor> into) const {
+  std::vector<Tensor> inputs = {mel};
   inputs.insert(inputs.end(), encoder_padding_.begin(), encoder_padding_.end());
   return encoder_->run(std::move(inputs), std::move(into));
 }
 
 Tensor PackedAudio::record(const Tensor& mel) const {
   Tensor store = Tensor::uninitialized(DType::u8, {store_bytes()});
-  run(mel, kMergingStride, layers_in(store));
+  run(mel, layers_in(store));
   return store;
 }
 
@@ -102,8 +89,8 @@ void PackedAudio::use_store(const Tensor& store) {
 }
 
 int64_t PackedAudio::positions_for(int64_t sound) const {
-  const int64_t wanted = std::max(sound + kMarginPositions, kLeastPositions);
-  return std::min(merged_positions(wanted, kMergingStride) * kMergingStride, window_positions_);
+  if (!has_store_) return window_positions_;
+  return std::min(std::max(sound + kMarginPositions, kLeastPositions), window_positions_);
 }
 
 void PackedAudio::reserve(Stream& stream, int64_t positions) const {
@@ -115,18 +102,17 @@ void PackedAudio::reserve(Stream& stream, int64_t positions) const {
   stream.adopt(states);
 }
 
-Tensor PackedAudio::encode(Stream& stream, int64_t row, const Tensor& mel, bool whole) const {
+Tensor PackedAudio::encode(Stream& stream, int64_t row, const Tensor& mel) const {
   const int64_t positions = mel.size(2) / 2;
-  const int64_t stride = whole ? 1 : kMergingStride;
+  const int64_t blocks = blocks_for(positions);
   std::vector<Tensor> states = stream.places(row);
-  // A layer of the encoder is done with its own keys before the next has any, so they share their memory.
-  const Tensor own = Tensor::uninitialized(DType::u8, {1, blocks_for(positions), encoder_padding_.at(0).size(2)});
   std::vector<Tensor> into;
-  for (const Sizes& sizes : packed_sizes(positions, stride)) {
-    const Tensor& place = into.size() < decoder_padding_.size() ? states.at(into.size()) : own;
-    into.push_back(place.row(0).rows(0, sizes[1]).reshaped(sizes));
-  }
-  Tensor last = run(mel, stride, std::move(into)).back();
+  for (size_t i = 0; i < decoder_padding_.size(); ++i)
+    into.push_back(states.at(i).row(0).rows(0, blocks).reshaped({1, blocks, states[i].size(2)}));
+  // A layer is done with its own keys before the next has any, so they share their memory.
+  into.insert(into.end(), encoder_padding_.size(),
+              Tensor::uninitialized(DType::u8, {1, blocks, encoder_padding_.at(0).size(2)}));
+  Tensor last = run(mel, std::move(into)).back();
   states.back() = as_tensor({{{0, positions, positions}}});
   stream.set(row, states);
   return last;

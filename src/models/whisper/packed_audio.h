@@ -1,6 +1,5 @@
-// The keys and values of windows, for a layout that packs them. A window is computed whole, or else shortened: only
-// its first positions are its own, and the later layers merge them in pairs. The rest are padding, whose keys and
-// values come from a store: those of one window that held a little speech.
+// The keys and values of windows, for a layout that packs them. Only a window's first positions are its own. The rest
+// are padding, whose keys and values come from a store: those of one window that held a little speech.
 #pragma once
 
 #include "engine/stream.h"
@@ -21,16 +20,15 @@ class PackedAudio {
   // Gives the store of a whole window's `mel`.
   Tensor record(const Tensor& mel) const;
   void use_store(const Tensor& store);
-  bool has_store() const { return has_store_; }
 
-  // How many positions a shortened window has for that many of sound.
+  // How many positions to compute for that many of sound.
   int64_t positions_for(int64_t sound) const;
   int64_t row_bytes() const;
 
   // Makes room in each row for that many positions.
   void reserve(Stream& stream, int64_t positions) const;
   // Returns the encoder's last output.
-  Tensor encode(Stream& stream, int64_t row, const Tensor& mel, bool whole) const;
+  Tensor encode(Stream& stream, int64_t row, const Tensor& mel) const;
   // These give `one` its only row, as Runner's functions of these names describe it.
   static void excerpt(Stream& one, Stream& stream, int64_t row, Stream::Positions part, int64_t filled);
   void without_audio(Stream& one) const;
@@ -39,16 +37,13 @@ class PackedAudio {
   const std::vector<Tensor>& decoder_padding() const { return decoder_padding_; }
 
  private:
-  // Of each output of the encoder but its last.
-  std::vector<Sizes> packed_sizes(int64_t positions, int64_t stride) const;
-  int64_t store_bytes() const;
-  // The same outputs, as views of a store.
+  // What the encoder gives for a whole window, but for its last output, as views of a store.
   std::vector<Tensor> layers_in(const Tensor& store) const;
-  std::vector<Tensor> run(const Tensor& mel, int64_t stride, std::vector<Tensor> into) const;
+  int64_t store_bytes() const;
+  std::vector<Tensor> run(const Tensor& mel, std::vector<Tensor> into) const;
 
   const Session* encoder_;
   int64_t window_positions_;
-  int64_t first_merged_layer_;
   std::vector<Tensor> encoder_padding_;
   std::vector<Tensor> decoder_padding_;
   bool has_store_ = false;

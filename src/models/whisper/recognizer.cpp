@@ -34,7 +34,7 @@ struct Window {
   std::vector<int64_t> context;
   const Beam* beam;
   WindowAudio audio;
-  bool failed_when_shortened = false;
+  bool failed_with_store = false;
   // From the first attempt on.
   std::optional<Fallback> fallback;
   std::optional<Hypothesis> best;
@@ -44,7 +44,7 @@ struct Window {
   float first_temperature() const { return static_cast<float>(options().temperature); }
   float temperature() const { return fallback ? fallback->temperature() : first_temperature(); }
   WindowInput input() const {
-    return {audio.samples(), failed_when_shortened || option_table().read(options().family).whole_windows,
+    return {audio.samples(), failed_with_store || option_table().read(options().family).whole_windows,
             options().word_times};
   }
   int rows() const { return temperature() > 0 ? 1 : beam->size; }
@@ -192,7 +192,7 @@ class Whisper : public Recognizer {
       return detect_language(runner_.excerpt(stream, row, {first, count}, window.audio.steps()));
     };
     const auto alone = [&](TimeSpan part) {
-      const WindowInput input{samples_in(samples, part), window.input().whole};
+      const WindowInput input{samples_in(samples, part), window.input().computes_padding};
       return detect_language(runner_.encode({&input, 1}, monitor).stream);
     };
     return find_language_changes(detected, window.clip->utterances, window.audio.seconds(window.audio.steps()),
@@ -280,9 +280,9 @@ class Whisper : public Recognizer {
       window.best = hypothesis;
       window.best_metrics = metrics;
     }
-    if (fallback.failed() && runner_.shortens(window.input())) {
+    if (fallback.failed() && runner_.uses_store(window.input())) {
       window = {window.clip, window.result, std::move(window.context),
-                window.beam, window.audio,  /*failed_when_shortened=*/true};
+                window.beam, window.audio,  /*failed_with_store=*/true};
       return false;
     }
     if (fallback.silent()) return true;

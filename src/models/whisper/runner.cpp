@@ -61,7 +61,7 @@ Stream Runner::start(int64_t rows) const {
 int64_t Runner::window_positions() const { return window_samples_ / kPositionSamples; }
 
 int64_t Runner::positions_for(const WindowInput& window) const {
-  if (!shortens(window)) return window_positions();
+  if (!packed_ || window.computes_padding) return window_positions();
   return packed_->positions_for((std::ssize(window.sound) + kPositionSamples - 1) / kPositionSamples);
 }
 
@@ -72,7 +72,7 @@ Tensor Runner::mel_of(const WindowInput& window) const {
 }
 
 Tensor Runner::record_padding(std::span<const float> sound) const {
-  return packed_ ? packed_->record(mel_of({sound, /*whole=*/true})) : Tensor();
+  return packed_ ? packed_->record(mel_of({sound, /*computes_padding=*/true})) : Tensor();
 }
 
 void Runner::use_padding(const Tensor& store) {
@@ -91,7 +91,7 @@ Runner::Encoded Runner::encode(std::span<const WindowInput> windows, const Monit
     const Tensor mel = mel_of(windows[row]);
     Tensor last;
     if (packed_) {
-      last = packed_->encode(stream, row, mel, !shortens(windows[row]));
+      last = packed_->encode(stream, row, mel);
     } else {
       const std::vector<Tensor> outputs = encoder_->run({mel}, stream.places(row));
       stream.set(row, outputs);

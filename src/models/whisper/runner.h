@@ -20,10 +20,10 @@ struct DecoderOutput {
 // The file in which a tuned build keeps the keys and values of a window's padding.
 constexpr std::string_view kPaddingFile = "padding.bin";
 
-// A window is its sound and then silence. Unless it is to be whole, a build that has a store shortens it.
+// A window is its sound and then silence, which may be taken from the store.
 struct WindowInput {
   std::span<const float> sound;
-  bool whole = false;
+  bool computes_padding = false;
   bool is_aligned = false;
 };
 
@@ -39,7 +39,8 @@ class Runner {
   // Null if the graphs give no queries and keys to align.
   const Aligner* aligner() const { return aligner_ ? &*aligner_ : nullptr; }
 
-  bool shortens(const WindowInput& window) const { return packed_ && packed_->has_store() && !window.whole; }
+  // Whether some of that window's padding would come from the store.
+  bool uses_store(const WindowInput& window) const { return positions_for(window) < window_positions(); }
   // For making a build: the store of a window, or none if this layout takes none; and running with it from now on.
   Tensor record_padding(std::span<const float> sound) const;
   void use_padding(const Tensor& store);

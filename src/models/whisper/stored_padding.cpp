@@ -9,9 +9,8 @@
 namespace voxport::whisper {
 namespace {
 
-// One token of the sample that was likely and becomes unlikely, at 3%, gives more. whisper-tiny, base and small have
-// under 0.005. turbo has 0.05, as it hesitates between a comma and a full stop.
-constexpr double kMostDivergence = 0.2;
+// whisper-tiny, base and small have 0.001. turbo has 0.03, as it hesitates between a comma and a full stop.
+constexpr double kMostDivergence = 0.1;
 constexpr int64_t kMostTestedTokens = 16;
 
 double divergence(std::span<const float> expected, std::span<const float> found) {
@@ -25,7 +24,7 @@ double divergence(std::span<const float> expected, std::span<const float> found)
 
 double padding_divergence(const Runner& runner, std::span<const float> sound, const Monitor& monitor) {
   const SpecialTokens special = SpecialTokens::from_metadata(runner.metadata());
-  const std::array<WindowInput, 2> windows = {{{sound, /*whole=*/true}, {sound}}};
+  const std::array<WindowInput, 2> windows = {{{sound, /*computes_padding=*/true}, {sound}}};
   Stream stream = runner.encode(windows, monitor).stream;
   std::vector<int64_t> tokens = special.prompt(special.default_language, special.translates);
   tokens.push_back(special.no_timestamps);
@@ -49,8 +48,9 @@ std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std:
   const Tensor store = runner.record_padding(sample.last(std::min(kSpeechSamples, sample.size())));
   if (!store) return {};
   runner.use_padding(store);
+  if (!runner.uses_store({sample})) return {};
   if (padding_divergence(runner, sample, monitor) <= kMostDivergence) return {{std::string(kPaddingFile), store}};
-  monitor.note("Shortening this model's windows changes its words, so it will compute whole windows.");
+  monitor.note("This model's words change with the silence after a clip, so it will compute whole windows.");
   return {};
 }
 

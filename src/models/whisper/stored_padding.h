@@ -7,7 +7,7 @@
 
 namespace voxport::whisper {
 
-// How far the decoder's probabilities with a shortened window are from those with a whole one: their Kullback-Leibler
+// How far the decoder's probabilities with the store are from those with a whole window: their Kullback-Leibler
 // divergence, in nats for each token of the text that the whole window gives.
 double padding_divergence(const Runner& runner, std::span<const float> sound, const Monitor& monitor);
 

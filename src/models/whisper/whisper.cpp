@@ -41,7 +41,7 @@ class WhisperModel : public Model {
     std::vector<Graph> graphs =
         tuned ? tuned_graphs(request.precision, weights, settings_) : sherpa_graphs(prefix, weights, settings_);
     weights.check_all_used();
-    graphs[0].metadata().merge(metadata(name));
+    graphs[0].metadata() = metadata(name);
     return {std::move(graphs),
             {{prefix + "tokens.txt", ByteBpe::from_checkpoint(checkpoint_, tokens_.end).token_list()}}};
   }

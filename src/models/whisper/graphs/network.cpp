@@ -79,30 +79,17 @@ Value encoder(const Value& mel, const Weights& w, const Settings& c) {
   const auto attend = [&](int64_t /*layer*/, const Value& query, const Value& key, const Value& value) {
     return attention(query, key, value, {.heads = c.encoder.heads});
   };
-  return encoder(mel, attend, std::nullopt, w, c);
+  return encoder(mel, attend, w, c);
 }
 
-Value encoder(const Value& mel, const SelfAttention& attend, const std::optional<FrameMerging>& merging,
-              const Weights& w, const Settings& c) {
+Value encoder(const Value& mel, const SelfAttention& attend, const Weights& w, const Settings& c) {
   const Weights scope = w["model.encoder"];
   Value x = gelu(conv1d(transpose(mel), scope["conv1"], c.width, 3,
                         {.window = {.pad_before = 1, .pad_after = 1}, .tolerance = {.lowest = Precision::fp16}}));
   x = gelu(conv1d(x, scope["conv2"], c.width, 3,
                   {.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kFrames}));
   x = x + slice(scope.tensor("embed_positions.weight", {c.encoder.positions, c.width}), 0, 0, x.dim(1));
-  const auto layers = [&](Value frames, int64_t first, int64_t end) {
-    for (int64_t i = first; i < end; ++i) frames = encoder_layer(frames, i, attend, scope["layers"][i], c);
-    return frames;
-  };
-  const int64_t middle = FrameMerging::first_layer(c);
-  x = layers(x, 0, middle);
-  if (merging) {
-    const Value ends = minimum(merging->starts + merging->stride, range(1, x.dim(1))) - 1;
-    const Value merged = (gather(x, 1, merging->starts) + gather(x, 1, ends)) * 0.5;
-    x = x + gather(layers(merged, middle, c.encoder.layers) - merged, 1, range(x.dim(1)) / merging->stride);
-  } else {
-    x = layers(x, middle, c.encoder.layers);
-  }
+  for (int64_t i = 0; i < c.encoder.layers; ++i) x = encoder_layer(x, i, attend, scope["layers"][i], c);
   return layer_norm(x, scope["layer_norm"]);
 }
 

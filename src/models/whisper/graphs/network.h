@@ -13,19 +13,9 @@ Value log_mel(const Value& audio, int64_t mels);
 using SelfAttention = std::function<Value(int64_t layer, const Value& query, const Value& key, const Value& value)>;
 using CrossAttention = std::function<Value(int64_t layer, const Value& query)>;
 
-// The later half of the encoder may work on the means of neighbouring frames. What it adds to a mean is then added to
-// each of those frames.
-struct FrameMerging {
-  static int64_t first_layer(const Settings& c) { return (c.encoder.layers + 1) / 2; }
-
-  Value stride;  // i64 [1]: 2, or 1 for the makers' computation.
-  Value starts;  // i64 [merged frames]: 0, stride, 2 stride...
-};
-
 // mel [batch, mels, frames] to [batch, ceil(frames / 2), width].
 Value encoder(const Value& mel, const Weights& w, const Settings& c);
-Value encoder(const Value& mel, const SelfAttention& attend, const std::optional<FrameMerging>& merging,
-              const Weights& w, const Settings& c);
+Value encoder(const Value& mel, const SelfAttention& attend, const Weights& w, const Settings& c);
 
 // For each layer of the decoder, from the encoder's output.
 std::vector<LayerMemory> cross_attention_memory(const Value& encoded, const Weights& w, const Settings& c);

@@ -49,32 +49,25 @@ std::vector<Graph> whole_window_graphs(DType memory_type, const Weights& w, cons
 }
 
 std::vector<Value> packed_inputs(Graph& graph, std::string_view name, const Dim& batch, const Stack& stack) {
+  const Shape shape = {batch, Dim::named(fmt("{}_blocks", name)), fusion::block_bytes(stack.heads)};
   std::vector<Value> layers;
-  for (int64_t i = 0; i < stack.layers; ++i) {
-    const std::string port = fmt("{}.{}", name, i);
-    layers.push_back(graph.input(port, DType::u8,
-                                 {batch, Dim::named(fmt("{}_{}_blocks", name, i)), fusion::block_bytes(stack.heads)}));
-  }
+  layers.reserve(stack.layers);
+  for (int64_t i = 0; i < stack.layers; ++i) layers.push_back(graph.input(fmt("{}.{}", name, i), DType::u8, shape));
   return layers;
 }
 
 Graph packed_encoder(const Weights& w, const Settings& c) {
   Graph graph("encoder");
   const Value mel = graph.input("mel", DType::f32, {1, c.mels, Dim::named("frames")});
-  const FrameMerging merging{graph.input("stride", DType::i64, {1}),
-                             graph.input("starts", DType::i64, {Dim::named("merged")})};
-  const int64_t first_merged = FrameMerging::first_layer(c);
-  graph.metadata()[kFirstMergedLayer] = fmt("{}", first_merged);
   const std::vector<Value> padding = packed_inputs(graph, kPaddingPort, 1, c.encoder);
   std::vector<Value> own;
   const auto attend = [&](int64_t layer, const Value& query, const Value& key, const Value& value) {
-    const int64_t stride = layer < first_merged ? 1 : kMergingStride;
-    const fusion::StoredKeys stored{padding.at(layer), (c.encoder.positions + stride - 1) / stride};
-    const auto [result, packed] = fusion::packed_self_attention(query, key, value, stored, c.encoder.heads);
+    const auto [result, packed] =
+        fusion::packed_self_attention(query, key, value, {padding.at(layer), c.encoder.positions}, c.encoder.heads);
     own.push_back(packed);
     return result;
   };
-  const std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, attend, merging, w, c), w, c);
+  const std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, attend, w, c), w, c);
   for (size_t i = 0; i < memory.size(); ++i)
     graph.output(fmt("audio.{}", i), fusion::pack_keys(memory[i].keys, memory[i].values, c.decoder.heads));
   for (size_t i = 0; i < own.size(); ++i) graph.output(fmt("own.{}", i), own[i]);

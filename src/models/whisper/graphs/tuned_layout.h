@@ -16,13 +16,9 @@ constexpr std::string_view kAlignmentQueries = "alignment.queries";
 
 // In int8 and int4, keys and values are packed, and the encoder takes any number of a window's first frames. Stored
 // keys and values stand in for the rest. "..." is one port for each layer:
-//   encoder   mel, stride, starts, padding...                      to  audio..., own..., alignment.keys
+//   encoder   mel, padding...                                    to  audio..., own..., alignment.keys
 //   decoder   tokens, offset, past..., audio..., runs, padding...  to  logits, present..., alignment.queries
 // `audio` is what the decoder attends to. `own` is what the encoder did, which only the making of a store needs.
-// `stride` and `starts` are a FrameMerging, and a store is made with this stride:
-constexpr int64_t kMergingStride = 2;
-// The key of the encoder's metadata that has the first layer whose frames may be merged.
-constexpr const char* kFirstMergedLayer = "first_merged_layer";
 constexpr std::string_view kPaddingPort = "padding";
 // A row has this many runs of `audio`; see fusion::packed_cross_attention.
 constexpr int64_t kAudioRuns = 2;
