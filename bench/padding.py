@@ -58,10 +58,10 @@ def transcripts_of(space: Workspace, speech: Speech, *options: str) -> list[Tran
 def start_distances(first: Transcript, second: Transcript) -> list[float]:
     """In milliseconds, of the words that both have."""
     ones, others = ([word for part in each["segments"] for word in part["words"]] for each in (first, second))
-    spellings = ([re.sub(r"\W", "", word["word"].lower()) for word in words] for words in (ones, others))
+    spelt, respelt = ([re.sub(r"\W", "", word["word"].lower()) for word in words] for words in (ones, others))
     return [
         1000 * abs(ones[one + i]["start"] - others[other + i]["start"])
-        for one, other, count in difflib.SequenceMatcher(None, *spellings).get_matching_blocks()
+        for one, other, count in difflib.SequenceMatcher(None, spelt, respelt).get_matching_blocks()
         for i in range(count)
     ]
 
@@ -69,7 +69,7 @@ def start_distances(first: Transcript, second: Transcript) -> list[float]:
 def compare(size: str, space: Workspace) -> None:
     model = f"whisper-{size}"
     clean = Speech("English", space.english(), False), Speech("Other languages", space.recordings("multi.jsonl"), True)
-    for speech in (each for speech in clean for each in (speech, with_noise(space, speech))):
+    for speech in (each for quiet in clean for each in (quiet, with_noise(space, quiet))):
         whole = transcripts_of(space, speech, "-m", model, "--whole-windows")
         stored = transcripts_of(space, speech, "-m", model)
         before, after = speech.error_percent(whole), speech.error_percent(stored)

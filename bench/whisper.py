@@ -99,7 +99,10 @@ def short_clips(size: str, space: Workspace) -> None:
     model = f"whisper-{size}"
     space.voxport("transcribe", SAMPLE, "-m", model)  # Makes the tuned build.
     script = sys.executable, "-P", ROOT / "bench" / "transcribe_each.py", "--threads", str(space.threads)
-    programs = {"voxport": partial(run, *script, PACKAGE, model), **peers(size, space, batched=False)}
+    programs: dict[str, Transcriber] = {
+        "voxport": partial(run, *script, PACKAGE, model),
+        **peers(size, space, batched=False),
+    }
     contenders = {name: partial(after_the_first, program) for name, program in programs.items()}
     works = [limits.whisper(size, clip.seconds, tokens_in(clip)) for clip in clips]
     record(space, f"{model}, short clips", in_turn(contenders, space.rounds), clips, sum(works[1:], works[0]), size)

@@ -97,7 +97,8 @@ TEST_F(WhisperPadding, RowsOfAnyLengthOweNothingToTheirBatch) {
 TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
   WhisperGraphs graphs(oracle, Precision::int8);
   const auto result = [&] {
-    const Recognition found = recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en", .temperature = 2});
+    const Recognition found =
+        recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en", .temperature = 2});
     return std::pair(text_of(found), found.phrases.at(0).decoding.value_or(Decoding()).mean_log_probability);
   };
   const auto whole = result();

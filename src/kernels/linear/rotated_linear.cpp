@@ -134,6 +134,7 @@ HWY_INLINE void multiply_block(const Tile* tiles, int64_t groups, const BlockPan
   constexpr int64_t kVectors = kBlockOutputs / kLanes;
   Ints sums[kBlockRows * kVectors];
 #pragma GCC unroll 32
+  // NOLINTNEXTLINE(modernize-loop-convert): GCC would keep the sums in memory.
   for (int64_t i = 0; i < kBlockRows * kVectors; ++i) sums[i] = hn::Zero(kI32);
   for (int64_t group = 0; group < groups; ++group) {
 #pragma GCC unroll 2

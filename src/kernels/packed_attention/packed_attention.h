@@ -20,11 +20,12 @@ constexpr int64_t kPackedHeadSize = kGroupInputs;
 struct KeyBlock {
   // At its length before the rotation.
   float key(int64_t index, int64_t channel) const {
-    const auto level = static_cast<float>(keys[channel / 4][index][channel % 4] - kLargestWeight);
-    return ((level * key_scales[index]) + key_mean[channel]) / 8;
+    const int level = keys[channel / 4][index][channel % 4] - kLargestWeight;
+    return ((static_cast<float>(level) * key_scales[index]) + key_mean[channel]) / 8;
   }
   float value(int64_t index, int64_t channel) const {
-    return (static_cast<float>(values[index / 4][channel][index % 4]) * value_scales[channel]) + value_mean[channel];
+    const int8_t level = values[index / 4][channel][index % 4];
+    return (static_cast<float>(level) * value_scales[channel]) + value_mean[channel];
   }
 
   uint8_t keys[kGroupSteps][kBlockKeys][4];        // By four channels, then by key. Their zero is kLargestWeight.

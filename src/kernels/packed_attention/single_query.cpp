@@ -47,6 +47,7 @@ class Query {
 
     Sum sums[kVectors];
 #pragma GCC unroll 16
+    // NOLINTNEXTLINE(modernize-loop-convert): GCC would keep the sums in memory.
     for (int64_t v = 0; v < kVectors; ++v) sums[v] = hn::Zero(hn::DFromV<Sum>());
     for (int64_t step = 0; step < kGroupSteps; ++step) {
       prefetch_share(next, kFirstValueShare + step);
@@ -80,6 +81,7 @@ class Query {
   HWY_INLINE float soften(const KeyBlock& block, const BlockPart& part, const KeyBlock* next, float* weights) const {
     Sum sums[kVectors];
 #pragma GCC unroll 16
+    // NOLINTNEXTLINE(modernize-loop-convert): GCC would keep the sums in memory.
     for (int64_t v = 0; v < kVectors; ++v)
       sums[v] = hn::BitCast(hn::DFromV<Sum>(), hn::Set(kI32, quantized_.starts[0]));
     for (int64_t step = 0; step < kGroupSteps; ++step) {

@@ -107,6 +107,7 @@ Tensor PackedAudio::encode(Stream& stream, int64_t row, const Tensor& mel) const
   const int64_t blocks = blocks_for(positions);
   std::vector<Tensor> states = stream.places(row);
   std::vector<Tensor> into;
+  into.reserve(decoder_padding_.size() + encoder_padding_.size());
   for (size_t i = 0; i < decoder_padding_.size(); ++i)
     into.push_back(states.at(i).row(0).rows(0, blocks).reshaped({1, blocks, states[i].size(2)}));
   // A layer is done with its own keys before the next has any, so they share their memory.
