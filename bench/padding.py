@@ -49,8 +49,14 @@ def with_noise(space: Workspace, speech: Speech) -> Speech:
     return Speech(f"{speech.name}, with noise", clips, speech.by_character)
 
 
-def transcripts_of(space: Workspace, speech: Speech, *options: str) -> list[Transcript]:
-    output = space.voxport("transcribe", *(clip.path for clip in speech.clips), "-f", "jsonl", *options).output
+def transcripts_of(space: Workspace, speech: Speech, *options: str, gives_language: bool) -> list[Transcript]:
+    rows = [
+        {"audio_filepath": str(clip.path)} | ({"language": clip.language} if gives_language else {})
+        for clip in speech.clips
+    ]
+    manifest = space.scratch / "clips.jsonl"
+    manifest.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    output = space.voxport("transcribe", manifest, "-f", "jsonl", *options).output
     by_path = {Path(result["file"]): result for result in map(json.loads, output.splitlines())}
     return [by_path[clip.path] for clip in speech.clips]
 
@@ -70,8 +76,8 @@ def compare(size: str, space: Workspace) -> None:
     model = f"whisper-{size}"
     clean = Speech("English", space.english(), False), Speech("Other languages", space.recordings("multi.jsonl"), True)
     for speech in (each for quiet in clean for each in (quiet, with_noise(space, quiet))):
-        whole = transcripts_of(space, speech, "-m", model, "--whole-windows")
-        stored = transcripts_of(space, speech, "-m", model)
+        whole = transcripts_of(space, speech, "-m", model, "--whole-windows", gives_language=size == "turbo")
+        stored = transcripts_of(space, speech, "-m", model, gives_language=size == "turbo")
         before, after = speech.error_percent(whole), speech.error_percent(stored)
         pairs = list(zip(whole, stored, strict=True))
         distances = [distance for pair in pairs for distance in start_distances(*pair)]

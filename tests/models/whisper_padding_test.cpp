@@ -107,5 +107,20 @@ TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
   EXPECT_EQ(result(), whole);
 }
 
+TEST_F(WhisperPadding, AStoreThatSaysEnglishServesOnlyWhenTheLanguageIsGiven) {
+  const Oracle taught("whisper-taught");
+  WhisperGraphs graphs(taught, Precision::int8);
+  const auto score = [&](const std::string& language) {
+    const Recognition found = recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = language});
+    return found.phrases.at(0).decoding.value_or(Decoding()).mean_log_probability;
+  };
+  const double detected = score("");
+  const double given = score("en");
+  const Tensor store = whisper::Runner(graphs.bundle()).record_padding(sample().last(8000));
+  graphs.folder.write(graphs.manifest.files.emplace_back(whisper::kEnglishPaddingFile), store.bytes());
+  EXPECT_EQ(score(""), detected);
+  EXPECT_NE(score("en"), given);
+}
+
 }  // namespace
 }  // namespace voxport

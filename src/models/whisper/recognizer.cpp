@@ -43,10 +43,6 @@ struct Window {
   const RecognitionOptions& options() const { return clip->recording->options; }
   float first_temperature() const { return static_cast<float>(options().temperature); }
   float temperature() const { return fallback ? fallback->temperature() : first_temperature(); }
-  WindowInput input() const {
-    return {audio.samples(), failed_with_store || option_table().read(options().family).whole_windows,
-            options().word_times};
-  }
   int rows() const { return temperature() > 0 ? 1 : beam->size; }
 };
 
@@ -177,6 +173,12 @@ class Whisper : public Recognizer {
     return !trained().has_language && given_language(window).empty() && !translates(window);
   }
 
+  WindowInput input_of(const Window& window) const {
+    const bool whole = window.failed_with_store || option_table().read(window.options().family).whole_windows ||
+                       (runner_.store_hides_language() && given_language(window).empty());
+    return {window.audio.samples(), whole, window.options().word_times};
+  }
+
   LanguageProbabilities detect_language(Stream stream) const {
     const DecoderOutput step = runner_.step(stream, {{special_.start}})[0];
     return LanguageProbabilities::from_logits(special_, logits_of(step));
@@ -192,7 +194,7 @@ class Whisper : public Recognizer {
       return detect_language(runner_.excerpt(stream, row, {first, count}, window.audio.steps()));
     };
     const auto alone = [&](TimeSpan part) {
-      const WindowInput input{samples_in(samples, part), window.input().computes_padding};
+      const WindowInput input{samples_in(samples, part), input_of(window).computes_padding};
       return detect_language(runner_.encode({&input, 1}, monitor).stream);
     };
     return find_language_changes(detected, window.clip->utterances, window.audio.seconds(window.audio.steps()),
@@ -233,7 +235,7 @@ class Whisper : public Recognizer {
   std::vector<Window> decode(std::vector<Window> batch, const Monitor& monitor) const {
     const bool timestamps = trained().has_timestamps;
     std::vector<WindowInput> inputs(batch.size());
-    std::ranges::transform(batch, inputs.begin(), &Window::input);
+    std::ranges::transform(batch, inputs.begin(), [&](const Window& window) { return input_of(window); });
     auto [stream, keys] = runner_.encode(inputs, monitor);
 
     const std::vector<DecoderOutput> first = runner_.step(stream, {batch.size(), {special_.start}});
@@ -280,7 +282,7 @@ class Whisper : public Recognizer {
       window.best = hypothesis;
       window.best_metrics = metrics;
     }
-    if (fallback.failed() && runner_.uses_store(window.input())) {
+    if (fallback.failed() && runner_.uses_store(input_of(window))) {
       window = {window.clip, window.result, std::move(window.context),
                 window.beam, window.audio,  /*failed_with_store=*/true};
       return false;

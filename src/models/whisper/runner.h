@@ -19,6 +19,8 @@ struct DecoderOutput {
 
 // The file in which a tuned build keeps the keys and values of a window's padding.
 constexpr std::string_view kPaddingFile = "padding.bin";
+// Its name if the model hears English in it, so that it must not be used to detect a language.
+constexpr std::string_view kEnglishPaddingFile = "english-padding.bin";
 
 // A window is its sound and then silence, which may be taken from the store.
 struct WindowInput {
@@ -41,6 +43,7 @@ class Runner {
 
   // Whether some of that window's padding would come from the store.
   bool uses_store(const WindowInput& window) const { return positions_for(window) < window_positions(); }
+  bool store_hides_language() const { return store_hides_language_; }
   // For making a build: the store of a window, or none if this layout takes none; and running with it from now on.
   Tensor record_padding(std::span<const float> sound) const;
   void use_padding(const Tensor& store);
@@ -71,6 +74,7 @@ class Runner {
   int64_t window_samples_;
   std::unique_ptr<Session> front_end_;
   std::optional<PackedAudio> packed_;
+  bool store_hides_language_ = false;
   std::vector<State> declared_states_;
   std::optional<Aligner> aligner_;
 };

@@ -11,6 +11,8 @@ namespace {
 
 // whisper-tiny, base and small have 0.001. turbo has 0.03, as it hesitates between a comma and a full stop.
 constexpr double kMostDivergence = 0.1;
+// Those three have up to 0.04, and turbo about 0.2.
+constexpr double kMostLanguageDivergence = 0.08;
 constexpr int64_t kMostTestedTokens = 16;
 
 double divergence(std::span<const float> expected, std::span<const float> found) {
@@ -18,6 +20,18 @@ double divergence(std::span<const float> expected, std::span<const float> found)
   double sum = log_sum_exp(found) - expected_total;
   for (size_t i = 0; i < expected.size(); ++i) sum += std::exp(expected[i] - expected_total) * (expected[i] - found[i]);
   return sum;
+}
+
+// turbo gathers the language in its padding, where the store would say English. No other language is built in, but
+// speech that is played backwards sounds like one.
+double language_divergence(const Runner& runner, std::span<const float> sample, const Monitor& monitor) {
+  const SpecialTokens special = SpecialTokens::from_metadata(runner.metadata());
+  if (!special.multilingual()) return 0;
+  const std::vector<float> foreign(sample.rbegin(), sample.rend());
+  const std::array<WindowInput, 2> windows = {{{foreign, /*computes_padding=*/true}, {foreign}}};
+  Stream stream = runner.encode(windows, monitor).stream;
+  const std::vector<DecoderOutput> rows = runner.step(stream, {{special.start}, {special.start}});
+  return divergence(rows[0].logits.values<float>(), rows[1].logits.values<float>());
 }
 
 }  // namespace
@@ -49,9 +63,15 @@ std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std:
   if (!store) return {};
   runner.use_padding(store);
   if (!runner.uses_store({sample})) return {};
-  if (padding_divergence(runner, sample, monitor) <= kMostDivergence) return {{std::string(kPaddingFile), store}};
-  monitor.note("This model's words change with the silence after a clip, so it will compute whole windows.");
-  return {};
+  const bool keeps_words = padding_divergence(runner, sample, monitor) <= kMostDivergence;  // False for a NaN.
+  if (!keeps_words) {
+    monitor.note("This model's words change with the silence after a clip, so it will compute whole windows.");
+    return {};
+  }
+  if (language_divergence(runner, sample, monitor) <= kMostLanguageDivergence)
+    return {{std::string(kPaddingFile), store}};
+  monitor.note("This model detects a language only in whole windows; short clips are faster if theirs is given.");
+  return {{std::string(kEnglishPaddingFile), store}};
 }
 
 }  // namespace voxport::whisper
