@@ -6,6 +6,7 @@
 #include "engine/onnxruntime/cuda.h"
 #include "engine/onnxruntime/custom_ops.h"
 #include "engine/onnxruntime/session.h"
+#include "engine/onnxruntime/without_amx.h"
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
 
@@ -22,6 +23,7 @@ using ort::Owned;
 // sessions in static objects may outlive any owner.
 struct Environment {
   explicit Environment(int threads) {
+    const ort::WithoutAmx without_amx;
     const auto threading = make(api().ReleaseThreadingOptions, api().CreateThreadingOptions);
     check(api().SetGlobalIntraOpNumThreads(threading.get(), threads > 0 ? threads : usable_cores()));
     check(api().SetGlobalInterOpNumThreads(threading.get(), 1));
