@@ -16,13 +16,12 @@ import pyarrow.parquet as pq
 import pytest
 import ray
 import soundfile
-from ray.cluster_utils import Cluster
 
 import paths
 import voxport.ray as vx_ray
+from clusters import cluster_with
 from recordings import RATE, save
 from voxport.ray.__main__ import main
-from voxport.ray._cluster import private_cluster
 from voxport.ray._job import identified
 from voxport.ray._output import Earlier, open_output
 from voxport.ray._part import Part, encode
@@ -51,15 +50,10 @@ def variables(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with private_cluster():
-        # A dead node refuses its checks at once, and a busy one has the usual 10 s to answer each.
-        head = {"num_cpus": 1, "include_dashboard": False, "_system_config": {"health_check_period_ms": 300}}
-        cluster = Cluster(initialize_head=True, head_node_args=head)
-        try:
-            cluster.add_node(num_cpus=1)
-            yield cluster
-        finally:
-            cluster.shutdown()
+    # A dead node refuses its checks at once, and a busy one has the usual 10 s to answer each.
+    with cluster_with(num_cpus=1, _system_config={"health_check_period_ms": 300}) as cluster:
+        cluster.add_node(num_cpus=1)
+        yield cluster
 
 
 @pytest.fixture(scope="module")

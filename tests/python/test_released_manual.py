@@ -359,23 +359,15 @@ def test_the_systemd_service(blocks):
 @contextlib.contextmanager
 def ray_cluster(patch):
     """One on loopback, which RAY_ADDRESS makes the only one that the examples can find."""
-    from ray.cluster_utils import Cluster
-
-    from voxport.ray._cluster import private_cluster
+    from clusters import cluster_with
 
     # Not under pytest's folder, where the paths of Ray's sockets would be too long.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, private_cluster():
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         patch.setenv("RAY_TMPDIR", scratch)
         patch.setenv("RAY_worker_niceness", "0")
-        # Without bytecode, each of Ray's processes takes seconds longer to start.
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv("PYTHONPYCACHEPREFIX", str(paths.ROOT / ".cache" / "bytecode"))
-        cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_dashboard": False})
-        try:
+        with cluster_with(num_cpus=2) as cluster:
             patch.setenv("RAY_ADDRESS", cluster.address)
             yield
-        finally:
-            cluster.shutdown()
 
 
 @example("ray-1", "ray-2")
