@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/stream.h"
 #include "fusion/operators/packed_attention.h"
 
 namespace voxport {
@@ -20,6 +21,16 @@ std::string describe(const std::vector<Port>& ports) {
 
 bool fits(const Port& port, const Port& other) {
   return std::ranges::equal(port.sizes, other.sizes, [](int64_t a, int64_t b) { return a < 0 || b < 0 || a == b; });
+}
+
+// An engine that keeps the caches itself keeps them equally long, so no loop makes such a call on it.
+bool has_uneven_caches(const Session& session, const GraphCall& call) {
+  return std::ranges::any_of(Stream::declared_states(session), [&](const State& state) {
+    if (state.kind != State::Kind::lengths) return false;
+    const Tensor lengths = call.inputs.at(state.input).to(DType::i64);
+    const auto [least, most] = std::ranges::minmax(lengths.values<int64_t>());
+    return least != most;
+  });
 }
 
 void compare(const Graph& graph, const Session& session, const GraphCall& call, Precision precision,
@@ -68,6 +79,7 @@ Hook GraphComparison::hook_for(const Graph& graph, const Session& reference) {
   return [&compared, &graph, session, calls = calls_, precision = entry->precision](const GraphCall& call) {
     if (call.index >= calls || !compared.error.empty()) return;
     try {
+      if (session->variables(1) && has_uneven_caches(*session, call)) return;
       compare(graph, *session, call, precision, compared);
     } catch (const Error& error) {
       compared.error = fmt("it fails to run: {}", error.what());

@@ -133,7 +133,7 @@ std::map<std::string, std::string> SpecialTokens::metadata() const {
     codes.push_back(code);
     ids.push_back(id);
   }
-  return {{"n_vocab", fmt("{}", count)},
+  std::map<std::string, std::string> entries = {{"n_vocab", fmt("{}", count)},
           {"sot", fmt("{}", start)},
           {"sot_index", "0"},
           {"sot_sequence", join(prompt("", /*translating=*/false), ",")},
@@ -149,9 +149,10 @@ std::map<std::string, std::string> SpecialTokens::metadata() const {
           {"all_language_tokens", join(ids, ",")},
           {"all_language_codes", join(codes, ",")},
           {"default_language", default_language},
-          {"default_task", translates ? "translate" : "transcribe"},
           {"non_speech_tokens", join(suppressed, ",")},
           {"max_initial_timestamp_index", fmt("{}", latest_first_timestamp)}};
+  if (translates) entries["default_task"] = "translate";
+  return entries;
 }
 
 }  // namespace voxport::whisper
