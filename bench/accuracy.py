@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 import jiwer
 import numpy as np
@@ -12,6 +13,8 @@ from whisper_normalizer.english import EnglishTextNormalizer
 from bench.measure import Word
 from bench.results import Row
 from bench.workspace import Recording, Workspace
+
+Transcript = dict[str, Any]
 
 
 def word_error_percent(references: list[str], transcripts: list[str]) -> float:
@@ -37,29 +40,30 @@ def precisions(space: Workspace) -> None:
         space.record("accuracy", {"Model": model, **rates})
 
 
-def word_starts(space: Workspace, clips: list[Recording], model: str) -> list[list[tuple[str, float]]]:
+def start_distances(first: Transcript, second: Transcript) -> list[float]:
+    """In milliseconds, of the words that both have."""
+    ones, others = ([word for part in each["segments"] for word in part["words"]] for each in (first, second))
+    spelt, respelt = ([re.sub(r"\W", "", word["word"].lower()) for word in words] for words in (ones, others))
+    return [
+        1000 * abs(ones[one + i]["start"] - others[other + i]["start"])
+        for one, other, count in difflib.SequenceMatcher(None, spelt, respelt).get_matching_blocks()
+        for i in range(count)
+    ]
+
+
+def timed_transcripts(space: Workspace, clips: list[Recording], model: str) -> list[Transcript]:
     paths = (clip.path for clip in clips)
     output = space.voxport("transcribe", *paths, "-m", model, "-l", "en", "--no-vad", "-f", "jsonl").output
-    return [
-        [
-            (re.sub(r"\W", "", word["word"].lower()), word["start"])
-            for part in result["segments"]
-            for word in part["words"]
-        ]
-        for result in map(json.loads, output.splitlines())
-    ]
+    return list(map(json.loads, output.splitlines()))
 
 
 def word_times(space: Workspace) -> None:
     """No recording here has reference times, so Whisper's are compared with those of a CTC model."""
     clips = list({clip.speaker: clip for clip in space.english() if clip.seconds <= 10}.values())[:10]
-    reference = word_starts(space, clips, "wav2vec2-base")
+    reference = timed_transcripts(space, clips, "wav2vec2-base")
     for model in "whisper-tiny", "whisper-base", "whisper-small":
-        distances = []
-        for wanted, found in zip(reference, word_starts(space, clips, model), strict=True):
-            matcher = difflib.SequenceMatcher(None, [word for word, _ in wanted], [word for word, _ in found])
-            for first, second, count in matcher.get_matching_blocks():
-                distances += [1000 * abs(wanted[first + i][1] - found[second + i][1]) for i in range(count)]
+        pairs = zip(reference, timed_transcripts(space, clips, model), strict=True)
+        distances = [distance for pair in pairs for distance in start_distances(*pair)]
         middle, high = (round(np.percentile(distances, share)) for share in (50, 90))
         row: Row = {"Model": model, "Words": len(distances)}
         space.record("word-times", row | {"Median distance, ms": middle, "90th percentile, ms": high})

@@ -1,26 +1,20 @@
 """What Whisper's stored padding changes: a build against its whole windows, on clean and noisy speech."""
 
-import difflib
 import json
-import re
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import jiwer
 import numpy as np
 import soundfile
 from whisper_normalizer.basic import BasicTextNormalizer
 
-from bench.accuracy import word_error_percent
+from bench.accuracy import Transcript, start_distances, word_error_percent
 from bench.results import Row
 from bench.workspace import Recording, Workspace
 
 NOISE_DECIBELS = 10  # Under the speech.
-
-Transcript = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -61,23 +55,13 @@ def transcripts_of(space: Workspace, speech: Speech, *options: str, gives_langua
     return [by_path[clip.path] for clip in speech.clips]
 
 
-def start_distances(first: Transcript, second: Transcript) -> list[float]:
-    """In milliseconds, of the words that both have."""
-    ones, others = ([word for part in each["segments"] for word in part["words"]] for each in (first, second))
-    spelt, respelt = ([re.sub(r"\W", "", word["word"].lower()) for word in words] for words in (ones, others))
-    return [
-        1000 * abs(ones[one + i]["start"] - others[other + i]["start"])
-        for one, other, count in difflib.SequenceMatcher(None, spelt, respelt).get_matching_blocks()
-        for i in range(count)
-    ]
-
-
-def compare(size: str, space: Workspace) -> None:
+def compare(size: str, space: Workspace, *, gives_language: bool = False) -> None:
+    """A model that detects languages in whole windows uses its store only if they are given."""
     model = f"whisper-{size}"
     clean = Speech("English", space.english(), False), Speech("Other languages", space.recordings("multi.jsonl"), True)
     for speech in (each for quiet in clean for each in (quiet, with_noise(space, quiet))):
-        whole = transcripts_of(space, speech, "-m", model, "--whole-windows", gives_language=size == "turbo")
-        stored = transcripts_of(space, speech, "-m", model, gives_language=size == "turbo")
+        whole = transcripts_of(space, speech, "-m", model, "--whole-windows", gives_language=gives_language)
+        stored = transcripts_of(space, speech, "-m", model, gives_language=gives_language)
         before, after = speech.error_percent(whole), speech.error_percent(stored)
         pairs = list(zip(whole, stored, strict=True))
         distances = [distance for pair in pairs for distance in start_distances(*pair)]
@@ -86,4 +70,3 @@ def compare(size: str, space: Workspace) -> None:
         row["Clips with another language"] = sum(one["language"] != other["language"] for one, other in pairs)
         row["Word starts, median ms"] = round(median(distances))
         space.record("padding", row | {"90th percentile, ms": round(np.percentile(distances, 90))})
-        print(space.tables["padding"][-1], file=sys.stderr, flush=True)

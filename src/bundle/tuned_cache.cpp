@@ -41,7 +41,7 @@ void add_precomputed_files(const Family& family, const Engine& engine, const fs:
   fs::remove(recording);
   for (const auto& [name, content] :
        family.precompute(Bundle(folder, manifest, std::nullopt, engine), sample, monitor)) {
-    write_file(folder / name, content.bytes());
+    write_file(folder / name, content);
     manifest.files.push_back(name);
   }
 }

@@ -74,8 +74,9 @@ CommandGrammar program_grammar() { return describe_command_line(all_named_comman
 int run_program(std::span<const char* const> words) {
   Console console;
   try {
-    const Invocation invocation = parse_command_line(words, all_named_commands());
+    Invocation invocation = parse_command_line(words, all_named_commands());
     invocation.command ? invocation.command->run(console) : console.print(invocation.text);
+    invocation.command.reset();  // A graph's operations are counted when it is unloaded.
     if (is_profiling()) console.note(trim(profile_report(profile_so_far())));
     return static_cast<int>(console.had_errors() ? Status::failed : Status::done);
   } catch (const ReaderGone&) {

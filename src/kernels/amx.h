@@ -47,6 +47,22 @@ class Amx {
     asm volatile("tilezero %%tmm%c0" : : "i"(kRegister));
   }
 
+  // A product of two tiles by two has its results in the first four registers.
+  static void clear_four() {
+    clear<0>();
+    clear<1>();
+    clear<2>();
+    clear<3>();
+  }
+
+  template <class Rows>
+  static void store_four(Rows (&tiles)[2][2]) {
+    store<0>(tiles[0][0]);
+    store<1>(tiles[0][1]);
+    store<2>(tiles[1][0]);
+    store<3>(tiles[1][1]);
+  }
+
   // i32 [16, 16] += i8 [16, 64] times u8 [16 steps, 16, 4].
   template <int kResult, int kSigned, int kUnsigned>
   static void add_product() {

@@ -125,8 +125,8 @@ struct Family {
   void (*exercise)(const GraphSource& graphs, const fs::path& recording, Monitor& monitor) = nullptr;
   // For a family whose int8 and int4 tuned builds also keep what their graphs compute from the built-in sample.
   // Gives those files, by name.
-  std::map<std::string, Tensor> (*precompute)(const GraphSource& graphs, std::span<const float> sample,
-                                              Monitor& monitor) = nullptr;
+  std::map<std::string, std::string> (*precompute)(const GraphSource& graphs, std::span<const float> sample,
+                                                   Monitor& monitor) = nullptr;
   // The options that only this family has. Its loop reads their values from its task's options, under `family`.
   const OptionRows* options = nullptr;
 };

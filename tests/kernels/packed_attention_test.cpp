@@ -1,6 +1,7 @@
 // Packed attention against plain loops in double precision, on every SIMD target that this CPU has.
 #include "kernels/packed_attention/packed_attention.h"
 
+#include <bit>
 #include <cmath>
 
 #include "kernels/each_target.h"
@@ -83,13 +84,17 @@ Tensor attended(decltype(attend_all_queries) attend, const HalfRows& queries, st
   return y;
 }
 
+Tensor exact_attention(const HalfRows& queries, std::span<const TestRun> runs) {
+  const int64_t size = queries.exact.size(1) / kTestHeads;
+  Tensor y = Tensor::zeros(DType::f32, queries.exact.sizes());
+  for (int64_t i = 0; i < y.size(0) * kTestHeads; ++i)
+    attend_in_doubles(floats(queries.exact) + (i * size), runs, i % kTestHeads, size, floats(y) + (i * size));
+  return y;
+}
+
 double packed_error(decltype(attend_all_queries) attend, const Tensor& query_rows, std::span<const TestRun> runs) {
   const HalfRows queries(query_rows);
-  const int64_t size = query_rows.size(1) / kTestHeads;
-  const Tensor expected = Tensor::zeros(DType::f32, query_rows.sizes());
-  for (int64_t i = 0; i < query_rows.size(0) * kTestHeads; ++i)
-    attend_in_doubles(floats(queries.exact) + (i * size), runs, i % kTestHeads, size, floats(expected) + (i * size));
-  return relative_difference(attended(attend, queries, runs), expected);
+  return relative_difference(attended(attend, queries, runs), exact_attention(queries, runs));
 }
 
 TEST_P(PackedKernels, OwnKeysAndStoredOnesAreOneSequence) {
@@ -109,6 +114,29 @@ TEST_P(PackedKernels, ARunCountsAsOftenAsItsWeightSays) {
   const PackedRows rows(about_a_mean(300, 64, 1, 0), about_a_mean(300, 64, 2, 0));
   const std::vector<TestRun> runs = {{&rows, 70, 75, 30}, {&rows, 100, 299}};
   EXPECT_LT(packed_error(attend_query_by_query, random_tensor({2, kTestHeads * 64}, 3), runs), kPackingNoise);
+}
+
+// Each span repeats a few keys, unevenly, and has one sink. The last span is too short to use all of its keys.
+TEST_P(PackedKernels, MergedKeysCountAsOftenAsThoseThatTheyStandFor) {
+  constexpr int64_t kPositions = (13 * kSpanPositions) + 3;
+  const Tensor kinds = random_tensor({merged_keys(kPositions), kTestHeads * 64}, 1);
+  const Tensor keys = random_tensor({kPositions, kTestHeads * 64}, 2, 2);
+  for (int64_t i = 0; i < kPositions; ++i) {
+    if (i % kSpanPositions == 7) continue;
+    const int64_t kind = std::bit_width(static_cast<uint64_t>(i % kSpanPositions) / 4);
+    std::ranges::copy(kinds.row((i / kSpanPositions * kSpanKeys) + kind).bytes(), keys.row(i).data());
+  }
+  const PackedRows rows(keys, about_a_mean(kPositions, 64, 3, 0.3F));
+  PackedRows merged(kinds, kinds);
+  run(KeyMerging{kPositions, kTestHeads, rows.blocks.data(), merged.blocks.data()});
+
+  const HalfRows queries(random_tensor({40, kTestHeads * 64}, 4));
+  for (const int64_t span : {0, 11, 13}) {
+    const std::vector<TestRun> all = {{&rows, span * kSpanPositions, kPositions}};
+    const std::vector<TestRun> few = {{&merged, span * kSpanKeys, merged_keys(kPositions)}};
+    for (const auto attend : {attend_all_queries, attend_query_by_query})
+      EXPECT_LT(relative_difference(attended(attend, queries, few), exact_attention(queries, all)), kPackingNoise);
+  }
 }
 
 TEST_P(PackedKernels, AMeanFarFromZeroCostsNoLevels) {

@@ -62,24 +62,23 @@ TEST(FusedNodes, Whisper) {
   std::set<int64_t> layers;
   for (const Config& head : oracle.checkpoint().config("generation_config.json")["alignment_heads"].items())
     layers.insert(head.integers()[0]);
-  // Their keys and queries have a second reader, and so are cast to f16 by a node of their own.
+  // Their queries have a second reader, and so are cast to f16 by a node of their own.
   const int64_t aligned = std::ssize(layers);
   const TunedNodes nodes(oracle);
   nodes.expect("encoder", {{"Convolution", 1},
-                           {"Linear", 1 + (2 * encoder) + aligned},
-                           {"HalfLinear", (2 * encoder) + (2 * decoder) - aligned},
+                           {"Linear", 1 + (2 * encoder)},
+                           {"HalfLinear", (2 * encoder) + (2 * decoder)},
                            {"PackKeys", encoder + decoder},
                            {"PackedAttention", encoder},
                            {"Rowwise", 1},
-                           {"HalfRowwise", aligned},
                            {"with residual", 2 * encoder}});
   nodes.expect("decoder", {{"Embedding", 1},
                            {"Linear", (5 * decoder) + aligned + 1},
                            {"HalfLinear", decoder - aligned},
                            {"Attention", decoder},
                            {"PackedAttention", decoder},
-                           {"Rowwise", (2 * decoder) + 1},
-                           {"HalfRowwise", aligned},
+                           {"Rowwise", 1},
+                           {"HalfRowwise", (2 * decoder) + aligned},
                            {"with residual", 3 * decoder}});
 }
 

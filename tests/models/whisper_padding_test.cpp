@@ -12,8 +12,8 @@ constexpr double kInt8Noise = 0.05;
 
 // A fixture's tuned graphs for ONNX Runtime, with no store.
 struct WhisperGraphs {
-  WhisperGraphs(const Oracle& oracle, Precision precision)
-      : manifest(write_for_test_engine(SourceModel({.path = oracle.path()}, oracle.checkpoint()), kTunedLayout,
+  WhisperGraphs(const fs::path& checkpoint, Precision precision)
+      : manifest(write_for_test_engine(SourceModel({.path = checkpoint}, open_quietly(checkpoint)), kTunedLayout,
                                        precision, folder.path())) {}
 
   Bundle bundle() const { return {folder.path(), manifest, std::nullopt, test_engine()}; }
@@ -37,11 +37,21 @@ class WhisperPadding : public testing::Test {
     return runner.step(stream, {oracle.ids("tokens")})[0].logits;
   }
 
+  // Random position vectors leave no two keys alike. Without any, merging the padding's keys loses nothing.
+  fs::path without_positions() const {
+    const fs::path copy = scratch.path() / "checkpoint";
+    fs::copy(oracle.path(), copy);
+    const std::string name = "model.encoder.embed_positions.weight";
+    add_zero_tensors(copy / "model.safetensors", {{name, oracle.checkpoint().tensors().at(name).sizes}});
+    return copy;
+  }
+
   Oracle oracle{"whisper"};
+  TemporaryFolder scratch;
 };
 
 TEST_F(WhisperPadding, AWholeWindowIsCloseToTransformers) {
-  const whisper::Runner runner(WhisperGraphs(oracle, Precision::int8).bundle());
+  const whisper::Runner runner(WhisperGraphs(oracle.path(), Precision::int8).bundle());
   EXPECT_FALSE(runner.uses_store({sample()}));
   const Tensor expected = oracle["logits"].row(0);
   oracle.expect_close(logits(runner, encoded(runner, {sample()})), expected.row(expected.size(0) - 1), "int8 logits",
@@ -49,7 +59,7 @@ TEST_F(WhisperPadding, AWholeWindowIsCloseToTransformers) {
 }
 
 TEST_F(WhisperPadding, TheStoreOfAWindowIsThatWindowsPadding) {
-  whisper::Runner runner(WhisperGraphs(oracle, Precision::int8).bundle());
+  whisper::Runner runner(WhisperGraphs(without_positions(), Precision::int8).bundle());
   const Tensor whole = logits(runner, encoded(runner, {sample()}));
   const Tensor store = runner.record_padding(sample());
   runner.use_padding(store);
@@ -66,9 +76,10 @@ TEST_F(WhisperPadding, TheStoreOfAWindowIsThatWindowsPadding) {
 }
 
 TEST_F(WhisperPadding, ExcerptsAndNoAudioAreThoseOfFloats) {
-  const whisper::Runner exact(WhisperGraphs(oracle, Precision::fp32).bundle());
-  whisper::Runner packed(WhisperGraphs(oracle, Precision::int8).bundle());
   for (const bool stored : {false, true}) {
+    const fs::path checkpoint = stored ? without_positions() : oracle.path();
+    const whisper::Runner exact(WhisperGraphs(checkpoint, Precision::fp32).bundle());
+    whisper::Runner packed(WhisperGraphs(checkpoint, Precision::int8).bundle());
     if (stored) packed.use_padding(packed.record_padding(sample()));
     const auto of_excerpt = [&](const whisper::Runner& runner) {
       Stream stream = encoded(runner, {sample()});
@@ -82,7 +93,7 @@ TEST_F(WhisperPadding, ExcerptsAndNoAudioAreThoseOfFloats) {
 }
 
 TEST_F(WhisperPadding, RowsOfAnyLengthOweNothingToTheirBatch) {
-  whisper::Runner runner(WhisperGraphs(oracle, Precision::int8).bundle());
+  whisper::Runner runner(WhisperGraphs(oracle.path(), Precision::int8).bundle());
   runner.use_padding(runner.record_padding(sample().first(16000)));
   const std::vector<float> longest(runner.window_samples() + 1, 0.1F);
   const std::vector<whisper::WindowInput> windows = {
@@ -95,7 +106,7 @@ TEST_F(WhisperPadding, RowsOfAnyLengthOweNothingToTheirBatch) {
 
 // At this temperature, the text of random weights is too unlikely to pass.
 TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
-  WhisperGraphs graphs(oracle, Precision::int8);
+  WhisperGraphs graphs(oracle.path(), Precision::int8);
   const auto result = [&] {
     const Recognition found =
         recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = "en", .temperature = 2});
@@ -109,7 +120,7 @@ TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
 
 TEST_F(WhisperPadding, AStoreThatSaysEnglishServesOnlyWhenTheLanguageIsGiven) {
   const Oracle taught("whisper-taught");
-  WhisperGraphs graphs(taught, Precision::int8);
+  WhisperGraphs graphs(taught.path(), Precision::int8);
   const auto score = [&](const std::string& language) {
     const Recognition found = recognize(*whisper::load_recognizer(graphs.bundle()), sample(), {.language = language});
     return found.phrases.at(0).decoding.value_or(Decoding()).mean_log_probability;
@@ -117,7 +128,8 @@ TEST_F(WhisperPadding, AStoreThatSaysEnglishServesOnlyWhenTheLanguageIsGiven) {
   const double detected = score("");
   const double given = score("en");
   const Tensor store = whisper::Runner(graphs.bundle()).record_padding(sample().last(8000));
-  graphs.folder.write(graphs.manifest.files.emplace_back(whisper::kEnglishPaddingFile), store.bytes());
+  graphs.folder.write(graphs.manifest.files.emplace_back(whisper::kPaddingFile), store.bytes());
+  graphs.folder.write(graphs.manifest.files.emplace_back(whisper::kPaddingFactsFile), R"({"hides_language": true})");
   EXPECT_EQ(score(""), detected);
   EXPECT_NE(score("en"), given);
 }

@@ -30,6 +30,12 @@ def test_a_profile_names_stages_and_operations_and_changes_no_result(voxport, tm
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_voice_is_profiled_by_operation_too(voxport, tmp_path):
+    model = paths.FIXTURES / "qwen3-custom" / "checkpoint"
+    rows = rows_of(voxport("speak", "Good day.", "-m", model, "-o", tmp_path / "a.wav", "--profile").stderr)
+    assert any(name.startswith("  ") for name in rows)
+
+
 def test_openvino_is_profiled_by_stage(voxport):
     rows = rows_of(voxport(*TRANSCRIBE, "--profile", "--engine", "openvino").stderr)
     assert [calls for name, (_, calls) in rows.items() if "model" in name] == ["1"]

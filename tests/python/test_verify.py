@@ -108,6 +108,19 @@ def test_every_graph_of_a_generating_models_tuned_build_is_compared(verify, argu
     assert all(graph["outputs"] for graph in tuned["graphs"])
 
 
+def test_a_whisper_bundle_of_the_first_release_passes_and_runs(voxport):
+    # Release 0.1.0 exported it with `--to onnx --precision int8`. It is never made again.
+    bundle, checkpoint = FIXTURES / "bundles" / "format-1-whisper", FIXTURES / "whisper-taught" / "checkpoint"
+    assert "Passed" in voxport("verify", bundle, "--against", checkpoint, "--audio", SAMPLE).stdout
+    assert voxport("transcribe", SAMPLE, "-m", bundle).stdout == SAMPLE.with_suffix(".txt").read_text()
+
+
+def test_sentences_that_fp32_speaks_together_pass_where_caches_are_equally_long(verify, made):
+    bundle = made("openvino", model=FIXTURES / "qwen3-custom" / "checkpoint")
+    result = verify(bundle, "--text", "This is the first sentence, and the longer one of the two. Here comes another.")
+    assert all(graph["outputs"] for graph in result["precisions"][0]["graphs"])
+
+
 @for_each_format
 @pytest.mark.parametrize(
     ("change", "words"),

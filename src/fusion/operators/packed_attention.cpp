@@ -130,7 +130,10 @@ class PackedAttentionKernel {
       run.weight = static_cast<float>(stands_for) / static_cast<float>(run.end - run.first);
       filled += stands_for;
     }
-    if (filled < positions_) runs.push_back(run_in(context.input("stored"), 1, 0, filled, positions_));
+    if (filled == positions_) return runs;
+    // The span in which they end is taken whole: a few positions twice do less harm than a lost attention sink.
+    const int64_t first = filled / kernels::kSpanPositions * kernels::kSpanKeys;
+    runs.push_back(run_in(context.input("stored"), 1, 0, first, kernels::merged_keys(positions_)));
     return runs;
   }
 
@@ -144,10 +147,20 @@ class PackedAttentionKernel {
 
 int64_t block_bytes(int64_t heads) { return heads * static_cast<int64_t>(sizeof(KeyBlock)); }
 Dim key_blocks(const Dim& positions) { return (positions + (kBlockKeys - 1)) / kBlockKeys; }
+int64_t merged_blocks(int64_t positions) { return kernels::parts(kernels::merged_keys(positions), kBlockKeys); }
 bool can_pack_heads(int64_t head_size) { return head_size <= kernels::kPackedHeadSize; }
 
 Value pack_keys(const Value& keys, const Value& values, int64_t heads) {
   return pack_keys_node(cast(keys, DType::f16), cast(values, DType::f16), {0, 0}, keys.dim(2).fixed(), heads);
+}
+
+void merge_keys(const Tensor& packed, int64_t positions, const Tensor& merged) {
+  const int64_t heads = packed.size(2) / block_bytes(1);
+  require(packed.sizes() == Sizes{1, kernels::parts(positions, kBlockKeys), block_bytes(heads)} &&
+              merged.sizes() == Sizes{1, merged_blocks(positions), block_bytes(heads)},
+          "cannot merge {} keys in {} into {}", positions, to_string(packed.sizes()), to_string(merged.sizes()));
+  kernels::run(kernels::KeyMerging{positions, heads, reinterpret_cast<const KeyBlock*>(packed.data()),
+                                   reinterpret_cast<KeyBlock*>(merged.data())});
 }
 
 bool holds_packed_keys(const Value& value) {

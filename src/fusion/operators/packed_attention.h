@@ -14,13 +14,17 @@ bool can_pack_heads(int64_t head_size);
 // Each is f32 [1, positions, heads * head size].
 Value pack_keys(const Value& keys, const Value& values, int64_t heads);
 
+// Stored keys are merged, so that few stand for many positions. Both tensors are packed, and have one row.
+int64_t merged_blocks(int64_t positions);
+void merge_keys(const Tensor& packed, int64_t positions, const Tensor& merged);
+
 // For checking a graph: whether a value is packed, and the numbers that its bytes stand for, with the keys rotated.
 bool holds_packed_keys(const Value& value);
 Tensor unpack_keys(const Tensor& packed);
 
-// Every query attends to `positions` keys: first to its row's own, and from where those end to the stored ones.
+// Every query attends to `positions` in all: to its row's own keys, and from where those end to the stored ones.
 struct StoredKeys {
-  Value packed;  // Of one row. It may have no blocks if no row needs any.
+  Value packed;  // Merged. It may have no blocks if no row needs any.
   int64_t positions;
 };
 

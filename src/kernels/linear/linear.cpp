@@ -123,8 +123,7 @@ void multiply_with_amx(const Linear& linear, const Slab& slab, const Chunk& chun
   for (int64_t row = 0; row < slab.rows; row += kBlockRows) {
     const int64_t rows = std::min(kBlockRows, slab.rows - row);
     for (int64_t i = 0; i < rows; ++i) hwy::CopyBytes<sizeof(Totals)>(bias, totals[i]);
-    multiply_tiles<kChunkOutputs, true>({slab.tile_of(row), slab.groups, slab.groups, rows}, weights_at, ahead,
-                                        totals[0]);
+    multiply_tiles({slab.tile_of(row), slab.groups, slab.groups, rows}, weights_at, ahead, totals[0]);
     finish(linear, chunk, slab.first_row + row, rows, totals);
   }
 }
@@ -155,12 +154,12 @@ void multiply_chunk(const Linear& linear, const Slab& slab, int64_t index) {
   const Chunk chunk(linear, index);
   HWY_ALIGN Totals bias;
   read_bias(linear, chunk, bias);
-  if (slab.rows == 1) {
-    multiply_row<kBits>(std::span(slab.tiles, slab.groups), chunk.panels, bias);
-    return finish(linear, chunk, slab.first_row, 1, &bias);
-  }
   // A prefetch past the end of the weights is harmless.
   const Panels next = Chunk(linear, index + 1).panels;
+  if (slab.rows == 1) {
+    multiply_row<kBits>(std::span(slab.tiles, slab.groups), chunk.panels, next, bias);
+    return finish(linear, chunk, slab.first_row, 1, &bias);
+  }
   if constexpr (kHasAmx) {
     // A single tile waits for memory either way.
     if (slab.rows > kTileRows) return multiply_with_amx<kBits>(linear, slab, chunk, next, bias);

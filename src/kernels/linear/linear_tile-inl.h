@@ -106,10 +106,9 @@ HWY_INLINE Floats to_floats(Shorts sum) { return to_floats(hn::WidenMulPairwiseA
 template <WeightBits kBits, size_t kPanels>
 using Groups = std::array<const WeightGroup<kBits>*, kPanels>;
 
-// Takes a tile's rows from `first` on. Adds to the panels' columns of `totals`, whose rows are kStride apart, or
-// overwrites them.
+// Takes a tile's rows from `first` on. Adds to the panels' columns of `totals`.
 // `fetch(step, panel)` is called before those weights are read.
-template <int64_t kRows, int64_t kStride, bool kAdd, WeightBits kBits, size_t kPanels, class Fetch>
+template <int64_t kRows, WeightBits kBits, size_t kPanels, class Fetch>
 HWY_INLINE void multiply_group(const TileGroup& tile, int64_t first, const Groups<kBits, kPanels>& groups,
                                Fetch&& fetch, float* totals) {
   constexpr int64_t kVectors = kPanels * kPanelVectors;
@@ -138,10 +137,10 @@ HWY_INLINE void multiply_group(const TileGroup& tile, int64_t first, const Group
     const Floats scales = load_scales(*groups[v / kPanelVectors], v % kPanelVectors);
 #pragma GCC unroll 8
     for (int64_t row = 0; row < kRows; ++row) {
-      float* total = totals + (row * kStride) + (v * kLanes);
+      float* total = totals + (row * kChunkOutputs) + (v * kLanes);
       const Floats product = hn::Mul(to_floats(sums[row][v]), scales);
       const Floats row_scale = splat(tile.scales[first + row]);
-      store(kAdd ? hn::MulAdd(product, row_scale, load(total)) : hn::Mul(product, row_scale), total);
+      store(hn::MulAdd(product, row_scale, load(total)), total);
     }
   }
 }
@@ -162,22 +161,26 @@ HWY_NOINLINE void multiply_tile(std::span<const TileGroup> tile, int64_t first, 
   }
   Lookahead in_registers = ahead;
   for (int64_t index = 0; const TileGroup& group : tile)
-    multiply_group<kRows, kChunkOutputs, true>(group, kHasAmx ? first : 0,
-                                               groups_at<kBits, kTilePanels>(panels, index++), in_registers, totals);
+    multiply_group<kRows>(group, kHasAmx ? first : 0, groups_at<kBits, kTilePanels>(panels, index++), in_registers,
+                          totals);
   ahead.done = in_registers.done;
 }
 
 // A single row waits only for memory, so it reads all the panels of a chunk side by side.
 template <WeightBits kBits>
-HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& panels, float* totals) {
-  constexpr int64_t kBytesAhead = 512;
+HWY_NOINLINE void multiply_row(std::span<const TileGroup> tile, const Panels& panels, const Panels& next,
+                               float* totals) {
   for (int64_t index = 0; const TileGroup& row : tile) {
     const auto groups = groups_at<kBits, kChunkPanels>(panels.data(), index++);
+    const auto ahead = &row == &tile.back() ? groups_at<kBits, kChunkPanels>(next.data(), 0)
+                                            : groups_at<kBits, kChunkPanels>(panels.data(), index);
+    // Into the second-level cache, which can wait for more lines at once than the first.
     const auto fetch = [&](int64_t step, int64_t panel) HWY_ATTR {
-      const auto& levels = groups[panel]->levels;
-      if (step < std::ssize(levels)) hwy::Prefetch(reinterpret_cast<const char*>(levels[step]) + kBytesAhead);
+      const auto& levels = ahead[panel]->levels;
+      if (step == 0) __builtin_prefetch(ahead[panel], /*rw=*/0, /*locality=*/2);
+      if (step < std::ssize(levels)) __builtin_prefetch(levels[step], /*rw=*/0, /*locality=*/2);
     };
-    multiply_group<1, kChunkOutputs, true>(row, 0, groups, fetch, totals);
+    multiply_group<1>(row, 0, groups, fetch, totals);
   }
 }
 

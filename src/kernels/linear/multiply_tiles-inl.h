@@ -1,4 +1,4 @@
-// Many tiles times the same weights: with AMX where the CPU has it, with the same bits as multiply_group.
+// Many tiles times the same weights with AMX, with the same bits as multiply_group.
 #if defined(VOXPORT_KERNELS_MULTIPLY_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
 #undef VOXPORT_KERNELS_MULTIPLY_TILES_INL_H
@@ -35,7 +35,7 @@ HWY_INLINE void for_each_panel(const Visit& visit) {
 }
 
 // AMX applies no scales. Its sums are stored, and scaled in vectors while it works on the next tile.
-template <int64_t kStride, bool kAdd, int kPanels>
+template <int kPanels>
 struct UnscaledProduct {
   // A sum added to the bits of kRounder is a float with no conversion, and the offset takes kRounder out exactly.
   HWY_INLINE void scale_rows(int64_t first, int64_t end) const {
@@ -48,8 +48,8 @@ struct UnscaledProduct {
       for (int panel = 0; panel < kPanels; ++panel) {
         const Floats raised = hn::BitCast(kF32, hn::Add(hn::Load(kI32, sums[panel][row]), start));
         const Floats product = hn::MulAdd(raised, scales[panel], offsets[panel]);
-        float* total = totals + (row * kStride) + (panel * kLanes);
-        store(kAdd ? hn::MulAdd(product, row_scale, load(total)) : hn::Mul(product, row_scale), total);
+        float* total = totals + (row * kChunkOutputs) + (panel * kLanes);
+        store(hn::MulAdd(product, row_scale, load(total)), total);
       }
     }
   }
@@ -62,9 +62,9 @@ struct UnscaledProduct {
   float* totals = nullptr;
 };
 
-// Adds to `totals`, whose rows are kStride apart, or with one group overwrites them. `weights_at(group)` gives Groups.
+// Adds to the rows of `totals`. `weights_at(group)` gives Groups.
 // `fetch(panel)` is called once for each tile, group and panel.
-template <int64_t kStride, bool kAdd, class WeightsAt, class Fetch>
+template <class WeightsAt, class Fetch>
 HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, Fetch&& fetch, float* totals) {
   // Of the tile registers, 0 and 1 take sums in turn. The others are loaded as soon as they are free.
   constexpr int kTile = 3;
@@ -73,7 +73,7 @@ HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, F
   constexpr int64_t kShare = kTileRows / kPanels;
   alignas(64) int32_t memory[2][kPanels][kTileRows][kPanelOutputs];
   auto* sums = memory[0];
-  UnscaledProduct<kStride, kAdd, kPanels> last{.sums = memory[1]};
+  UnscaledProduct<kPanels> last{.sums = memory[1]};
   Amx::load<kTile>(tiles.data->levels);
   for_each_panel<kPanels>([&](auto panel) HWY_ATTR { Amx::load<kWeights + panel>(weights_at(0)[panel]->levels); });
   for (int64_t group = 0; group < tiles.groups; ++group) {
@@ -93,7 +93,7 @@ HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, F
       std::swap(sums, last.sums);
       last.tile = &tiles.at(row, group);
       last.rows = tiles.rows - row;
-      last.totals = totals + (row * kStride);
+      last.totals = totals + (row * kChunkOutputs);
       for_each_panel<kPanels>([&](auto panel) HWY_ATTR {
         last.scales[panel] = load_scales(*weights_at(group)[panel], 0);
         last.offsets[panel] = hn::Mul(last.scales[panel], splat(-kRounder));
@@ -107,19 +107,9 @@ HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, F
 
 struct Multiplier {};
 
-template <int64_t kStride, bool kAdd, class Weights>
-HWY_NOINLINE void multiply_whole_tile(const TileGroup& tile, const Weights weights, float* totals) {
-  multiply_group<kTileRows, kStride, kAdd>(tile, 0, weights, [](int64_t /*step*/, int64_t /*panel*/) {}, totals);
-}
-
-// The same in vector registers, where `totals` must have room for whole tiles and nothing is fetched.
-template <int64_t kStride, bool kAdd, class WeightsAt, class Fetch>
-HWY_INLINE void multiply_tiles(const Tiles tiles, const WeightsAt& weights_at, Fetch&& /*fetch*/, float* totals) {
-  for (int64_t group = 0; group < tiles.groups; ++group) {
-    for (int64_t row = 0; row < tiles.rows; row += kTileRows)
-      multiply_whole_tile<kStride, kAdd>(tiles.at(row, group), weights_at(group), totals + (row * kStride));
-  }
-}
+// Only for code that `kHasAmx` leaves out.
+template <class WeightsAt, class Fetch>
+void multiply_tiles(Tiles tiles, const WeightsAt& weights_at, Fetch&& fetch, float* totals);
 
 #endif
 

@@ -104,10 +104,7 @@ struct Finisher {
 template <class Between>
 HWY_INLINE void multiply_block(const Tile* tiles, int64_t groups, const BlockPanels& panels, const Between& between,
                                BlockSums& to) {
-  Amx::clear<0>();
-  Amx::clear<1>();
-  Amx::clear<2>();
-  Amx::clear<3>();
+  Amx::clear_four();
   for (int64_t group = 0; group < groups; ++group) {
     Amx::stream<4>(tiles[group]);
     Amx::stream<6>(panels[0]->group(group));
@@ -119,11 +116,7 @@ HWY_INLINE void multiply_block(const Tile* tiles, int64_t groups, const BlockPan
     Amx::add_product<3, 5, 7>();
     between();
   }
-  auto* sums = reinterpret_cast<std::array<int32_t, kTileRows * kPanelOutputs>*>(&to);
-  Amx::store<0>(sums[0]);
-  Amx::store<2>(sums[2]);
-  Amx::store<1>(sums[1]);
-  Amx::store<3>(sums[3]);
+  Amx::store_four(reinterpret_cast<std::array<int32_t, kTileRows * kPanelOutputs>(&)[2][2]>(to));
 }
 #else
 template <class Between>

@@ -28,10 +28,16 @@ struct alignas(64) Tile {
 using Pairs = Tile<int32_t>;  // A lane is two bf16 that are neighbours along the depth of a product.
 using Square = Tile<float>[2][2];
 
+// For 16 keys: the coefficients of a polynomial for 2^x, from 0 to 1 and within 0.2%, times how often each key counts.
+struct Powers {
+  HWY_ALIGN float terms[3][kLanes];
+};
+
 struct Span {
   Pairs keys[2][2];  // By half of the channels, then by half of the keys.
   Pairs values[kPackedHeadSize / kLanes];
-  uint32_t seen;  // A bit for each key.
+  Powers powers[2];
+  uint32_t seen;  // A bit for each key that counts.
 };
 
 // Rounded to the nearest bf16.
@@ -80,6 +86,18 @@ void widen_span(const KeyBlock& block, int64_t first, const Head& centre, Span& 
   }
 }
 
+void count_keys(const KeyBlock& block, int64_t first, uint32_t seen, Span& to) {
+  constexpr std::array kTerms = {1.0017248F, 0.65763628F, 0.33718944F};
+  to.seen = 0;
+  for (int64_t half = 0; half < 2; ++half) {
+    const Floats logs = load(block.log_counts + first + (half * kLanes));
+    const __mmask16 counts = (seen >> (half * kLanes)) & hn::Ge(logs, splat(0)).raw;
+    to.seen |= static_cast<uint32_t>(counts) << (half * kLanes);
+    const Floats factors{_mm512_maskz_mov_ps(counts, hn::Div(splat(1), exp2_of_negative(hn::Neg(logs))).raw)};
+    for (size_t i = 0; i < kTerms.size(); ++i) store(hn::Mul(factors, splat(kTerms[i])), to.powers[half].terms[i]);
+  }
+}
+
 std::span<const Span> widen_head(std::span<const BlockPart> keys, int64_t head) {
   thread_local hwy::AlignedVector<Span> memory;
   Span* spans = at_least(memory, 2 * std::ssize(keys));
@@ -97,26 +115,17 @@ std::span<const Span> widen_head(std::span<const BlockPart> keys, int64_t head) 
         __builtin_prefetch(next + line, /*rw=*/0, /*locality=*/2);
     }
     for (int64_t first = part.first / kSide * kSide; first < part.end; first += kSide) {
-      spans[count].seen = static_cast<uint32_t>(seen >> first);
+      count_keys(part.block[head], first, static_cast<uint32_t>(seen >> first), spans[count]);
       widen_span(part.block[head], first, centre, spans[count++]);
     }
   }
   return {spans, count};
 }
 
-// 2^x, within 0.2% of it.
-HWY_INLINE Floats power_of_two(Floats x, uint16_t seen) {
+HWY_INLINE Floats power_of_two(Floats x, const Powers& powers) {
   const Floats fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
-  const Floats power =
-      hn::MulAdd(hn::MulAdd(fraction, splat(0.33718944F), splat(0.65763628F)), fraction, splat(1.0017248F));
-  return Floats{_mm512_maskz_scalef_ps(seen, power.raw, x.raw)};
-}
-
-HWY_INLINE void clear_square() {
-  Amx::clear<0>();
-  Amx::clear<1>();
-  Amx::clear<2>();
-  Amx::clear<3>();
+  const Floats linear = hn::MulAdd(fraction, load(powers.terms[2]), load(powers.terms[1]));
+  return Floats{_mm512_scalef_ps(hn::MulAdd(linear, fraction, load(powers.terms[0])).raw, x.raw)};
 }
 
 // `between(i)` is called after product i of the four, to do other work in its shadow.
@@ -134,13 +143,6 @@ HWY_INLINE void add_square(const Pairs* left, const Pairs* right, const Between&
   between(2);
   Amx::add_bf16_product<3, 5, 7>();
   between(3);
-}
-
-HWY_INLINE void store_square(Square& to) {
-  Amx::store<0>(to[0][0]);
-  Amx::store<1>(to[0][1]);
-  Amx::store<2>(to[1][0]);
-  Amx::store<3>(to[1][1]);
 }
 
 // 32 queries.
@@ -166,10 +168,10 @@ class Queries {
       soften<true>();
     }
     for (int64_t channel = 0; channel < a.head_size; channel += kSide) {
-      clear_square();
+      Amx::clear_four();
       for (size_t i = 0; i < spans_.size(); ++i)
         add_square(weights_[i].data(), spans_[i].values + (channel / kLanes), [](int) {});
-      store_square(squares_[channel / kSide]);
+      Amx::store_four(squares_[channel / kSide]);
     }
     for (int64_t row = 0; row < count; ++row) {
       const Floats factor = hn::Div(splat(1), hn::SumOfLanes(kF32, load(totals_[row])));
@@ -194,14 +196,14 @@ class Queries {
   template <class Visit>
   HWY_INLINE void for_each_score(const Visit& visit) {
     const auto multiply = [&](size_t span, const auto& between) HWY_ATTR {
-      clear_square();
+      Amx::clear_four();
       add_square(queries_[0], spans_[span].keys[0], between);
       add_square(queries_[1], spans_[span].keys[1], [&](int i) HWY_ATTR { between(4 + i); });
     };
     multiply(0, [](int) {});
     for (size_t span = 0; span < spans_.size(); ++span) {
       Square& scores = squares_[span % 2];
-      store_square(scores);
+      Amx::store_four(scores);
       multiply(std::min(span + 1, spans_.size() - 1), [&](int eighth) HWY_ATTR {
 #pragma GCC unroll 4
         for (int64_t row = 4 * eighth; row < 4 * (eighth + 1); ++row)
@@ -217,8 +219,8 @@ class Queries {
     std::array<Pairs, 2>* weights = weights_;
     for_each_score([&](size_t span, int64_t row, Floats lower, Floats upper) HWY_ATTR {
       const Floats shift = splat(shifts_[row]);
-      lower = power_of_two(kShifted ? hn::Sub(lower, shift) : lower, spans[span].seen);
-      upper = power_of_two(kShifted ? hn::Sub(upper, shift) : upper, spans[span].seen >> 16U);
+      lower = power_of_two(kShifted ? hn::Sub(lower, shift) : lower, spans[span].powers[0]);
+      upper = power_of_two(kShifted ? hn::Sub(upper, shift) : upper, spans[span].powers[1]);
       store(hn::Add(load(totals_[row]), hn::Add(lower, upper)), totals_[row]);
       store_pairs(lower, upper, weights[span].data(), row);
     });

@@ -34,6 +34,7 @@ struct KeyBlock {
   float value_scales[kPackedHeadSize];
   float key_mean[kPackedHeadSize];
   float value_mean[kPackedHeadSize];
+  float log_counts[kBlockKeys];  // Base 2, of how many keys were merged into each.
 };
 
 struct KeyPacking {
@@ -46,6 +47,21 @@ struct KeyPacking {
 };
 
 void run(const KeyPacking& packing, const ParallelFor& parallel_for);
+
+// Alike keys, and their values, are replaced by their means. Each span of positions keeps a few keys of its own, so
+// that a row can take the merged keys from any span on.
+constexpr int64_t kSpanPositions = 50;
+constexpr int64_t kSpanKeys = 6;
+constexpr int64_t merged_keys(int64_t positions) { return parts(positions, kSpanPositions) * kSpanKeys; }
+
+struct KeyMerging {
+  int64_t keys = 0;
+  int64_t heads = 0;
+  const KeyBlock* blocks = nullptr;  // [parts(keys, kBlockKeys), heads]
+  KeyBlock* merged = nullptr;        // [parts(merged_keys(keys), kBlockKeys), heads]
+};
+
+void run(const KeyMerging& merging);
 
 // The keys from `first` up to `end`, which is later. Each counts `weight` times.
 struct KeyRun {

@@ -100,6 +100,7 @@ void pack_block(const KeyPacking& p, int64_t block, int64_t head) {
   read(p.v);
   centre(rows, count, to.value_mean);
   pack_values(rows, to);
+  std::ranges::fill(to.log_counts, 0);
 }
 
 void run_packing(const KeyPacking& p, const ParallelFor& parallel_for) {

@@ -99,8 +99,8 @@ class Query {
       const int64_t i = v * kLanes;
       const Ints key = hn::Iota(kI32, i);
       const auto seen = hn::And(hn::Ge(key, hn::Set(kI32, part.first)), hn::Lt(key, hn::Set(kI32, part.end)));
-      const Floats score =
-          hn::Mul(to_floats(sums[v]), hn::Mul(load(block.key_scales + i), splat(quantized_.scales[0])));
+      const Floats scales = hn::Mul(load(block.key_scales + i), splat(quantized_.scales[0]));
+      const Floats score = hn::MulAdd(to_floats(sums[v]), scales, load(block.log_counts + i));
       store(hn::IfThenElse(hn::RebindMask(kF32, seen), score, splat(kNoScore)), weights + i);
       tops = hn::Max(tops, load(weights + i));
       of_mean = hn::MulAdd(load(rotated_ + i), load(block.key_mean + i), of_mean);

@@ -92,12 +92,11 @@ class Strip {
   HWY_NOINLINE void attend(const KeyBlock& block, const BlockPart& part) {
     HWY_ALIGN Column scores[kBlockKeys];
     multiply<true>(block.keys, levels_, starts_, [&](int64_t key, int64_t lane, Floats product) HWY_ATTR {
-      store(hn::Mul(product, splat(block.key_scales[key])), scores[key] + lane);
+      const Floats scaled = hn::Mul(product, splat(block.key_scales[key]));
+      store(hn::MulAdd(scaled, load(scales_ + lane), splat(block.log_counts[key])), scores[key] + lane);
     });
-    // Any that is far below the rest, and stays finite when it is scaled.
-    constexpr float kHiddenScore = -1e30F;
-    for (int64_t key = 0; key < part.first; ++key) std::ranges::fill(scores[key], kHiddenScore);
-    for (int64_t key = part.end; key < kBlockKeys; ++key) std::ranges::fill(scores[key], kHiddenScore);
+    for (int64_t key = 0; key < part.first; ++key) std::ranges::fill(scores[key], kNoScore);
+    for (int64_t key = part.end; key < kBlockKeys; ++key) std::ranges::fill(scores[key], kNoScore);
 
     Weights weights;
     for (int64_t lane = 0; lane < kStrip; lane += kLanes) soften(block, scores, lane, weights);
@@ -134,10 +133,8 @@ class Strip {
         of_mean[i] = hn::MulAdd(load(rotated_[step + i] + lane), splat(block.key_mean[step + i]), of_mean[i]);
       }
     }
-    const Floats scale = load(scales_ + lane);
-    const Floats top = hn::Mul(hn::Max(hn::Max(tops[0], tops[1]), hn::Max(tops[2], tops[3])), scale);
-    const auto weight = [&](int64_t key)
-                            HWY_ATTR { return rough_exp2(hn::MulSub(load(scores[key] + lane), scale, top)); };
+    const Floats top = hn::Max(hn::Max(tops[0], tops[1]), hn::Max(tops[2], tops[3]));
+    const auto weight = [&](int64_t key) HWY_ATTR { return rough_exp2(hn::Sub(load(scores[key] + lane), top)); };
 
     // The mass is summed before rounding, so that a weight which becomes 0 still counts, with the block's mean value.
     Floats masses[] = {splat(0), splat(0)};

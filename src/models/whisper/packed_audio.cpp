@@ -50,7 +50,8 @@ PackedAudio::PackedAudio(const Session& encoder, const Session& decoder, int64_t
 int64_t PackedAudio::row_bytes() const { return blocks_for(window_positions_) * block_bytes_of(decoder_padding_); }
 
 int64_t PackedAudio::store_bytes() const {
-  return row_bytes() + (blocks_for(window_positions_) * block_bytes_of(encoder_padding_));
+  return fusion::merged_blocks(window_positions_) *
+         (block_bytes_of(decoder_padding_) + block_bytes_of(encoder_padding_));
 }
 
 std::vector<Tensor> PackedAudio::layers_in(const Tensor& store) const {
@@ -60,7 +61,7 @@ std::vector<Tensor> PackedAudio::layers_in(const Tensor& store) const {
   int64_t start = 0;
   for (const std::vector<Tensor>* side : {&decoder_padding_, &encoder_padding_}) {
     for (const Tensor& layer : *side) {
-      const Sizes sizes = {1, blocks_for(window_positions_), layer.size(2)};
+      const Sizes sizes = {1, fusion::merged_blocks(window_positions_), layer.size(2)};
       layers.push_back(store.rows(start, element_count(sizes)).reshaped(sizes));
       start += element_count(sizes);
     }
@@ -76,7 +77,9 @@ std::vector<Tensor> PackedAudio::run(const Tensor& mel, std::vector<Tensor> into
 
 Tensor PackedAudio::record(const Tensor& mel) const {
   Tensor store = Tensor::uninitialized(DType::u8, {store_bytes()});
-  run(mel, layers_in(store));
+  const std::vector<Tensor> whole = run(mel, {});
+  for (size_t i = 0; const Tensor& layer : layers_in(store))
+    fusion::merge_keys(whole.at(i++), window_positions_, layer);
   return store;
 }
 
@@ -85,11 +88,10 @@ void PackedAudio::use_store(const Tensor& store) {
   const auto middle = layers.begin() + std::ssize(decoder_padding_);
   decoder_padding_.assign(layers.begin(), middle);
   encoder_padding_.assign(middle, layers.end());
-  has_store_ = true;
 }
 
 int64_t PackedAudio::positions_for(int64_t sound) const {
-  if (!has_store_) return window_positions_;
+  if (encoder_padding_[0].count() == 0) return window_positions_;
   return std::min(std::max(sound + kMarginPositions, kLeastPositions), window_positions_);
 }
 

@@ -1,5 +1,5 @@
 // The keys and values of windows, for a layout that packs them. Only a window's first positions are its own. The rest
-// are padding, whose keys and values come from a store: those of one window that held a little speech.
+// are padding, whose keys and values come from a store: those of one window that held a little speech, merged.
 #pragma once
 
 #include "engine/stream.h"
@@ -37,7 +37,7 @@ class PackedAudio {
   const std::vector<Tensor>& decoder_padding() const { return decoder_padding_; }
 
  private:
-  // What the encoder gives for a whole window, but for its last output, as views of a store.
+  // Views of a store, in the order of the encoder's outputs.
   std::vector<Tensor> layers_in(const Tensor& store) const;
   int64_t store_bytes() const;
   std::vector<Tensor> run(const Tensor& mel, std::vector<Tensor> into) const;
@@ -46,7 +46,6 @@ class PackedAudio {
   int64_t window_positions_;
   std::vector<Tensor> encoder_padding_;
   std::vector<Tensor> decoder_padding_;
-  bool has_store_ = false;
 };
 
 }  // namespace voxport::whisper

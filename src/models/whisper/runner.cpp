@@ -27,9 +27,9 @@ Runner::Runner(const GraphSource& graphs)
                       (metadata_.has("n_audio_ctx") ? metadata_.integer("n_audio_ctx", 1, kMaxPositions) : 1500)),
       declared_states_(Stream::declared_states(*decoder_)) {
   if (PackedAudio::is_layout_of(*encoder_)) packed_.emplace(*encoder_, *decoder_, window_positions());
-  store_hides_language_ = graphs.has_file(kEnglishPaddingFile);
-  if (store_hides_language_ || graphs.has_file(kPaddingFile)) {
-    const Bytes store = graphs.file(store_hides_language_ ? kEnglishPaddingFile : kPaddingFile);
+  if (packed_ && graphs.has_file(kPaddingFile)) {
+    store_hides_language_ = graphs.config(kPaddingFactsFile)["hides_language"].boolean_or(false);
+    const Bytes store = graphs.file(kPaddingFile);
     use_padding(Tensor::view(DType::u8, {std::ssize(store.view())}, store));
   }
   front_end_ = graphs.engine().compile(

@@ -19,8 +19,8 @@ struct DecoderOutput {
 
 // The file in which a tuned build keeps the keys and values of a window's padding.
 constexpr std::string_view kPaddingFile = "padding.bin";
-// Its name if the model hears English in it, so that it must not be used to detect a language.
-constexpr std::string_view kEnglishPaddingFile = "english-padding.bin";
+// Has "hides_language" if the model hears English in that padding, so that it must not be used to detect a language.
+constexpr std::string_view kPaddingFactsFile = "padding.json";
 
 // A window is its sound and then silence, which may be taken from the store.
 struct WindowInput {

@@ -54,8 +54,8 @@ double padding_divergence(const Runner& runner, std::span<const float> sound, co
   return sum / static_cast<double>(count);
 }
 
-std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std::span<const float> sample,
-                                                 Monitor& monitor) {
+std::map<std::string, std::string> precompute_padding(const GraphSource& graphs, std::span<const float> sample,
+                                                      Monitor& monitor) {
   Runner runner(graphs);
   // Its end, so that the test does not hear the same sound at the same time.
   constexpr size_t kSpeechSamples = (PackedAudio::kLeastPositions - PackedAudio::kMarginPositions) * kPositionSamples;
@@ -68,10 +68,11 @@ std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std:
     monitor.note("This model's words change with the silence after a clip, so it will compute whole windows.");
     return {};
   }
-  if (language_divergence(runner, sample, monitor) <= kMostLanguageDivergence)
-    return {{std::string(kPaddingFile), store}};
-  monitor.note("This model detects a language only in whole windows; short clips are faster if theirs is given.");
-  return {{std::string(kEnglishPaddingFile), store}};
+  const bool keeps_language = language_divergence(runner, sample, monitor) <= kMostLanguageDivergence;
+  if (!keeps_language)
+    monitor.note("This model detects a language only in whole windows; short clips are faster if theirs is given.");
+  return {{std::string(kPaddingFile), std::string(store.bytes())},
+          {std::string(kPaddingFactsFile), fmt(R"({{"hides_language": {}}})", !keeps_language)}};
 }
 
 }  // namespace voxport::whisper

@@ -11,8 +11,8 @@ namespace voxport::whisper {
 // divergence, in nats for each token of the text that the whole window gives.
 double padding_divergence(const Runner& runner, std::span<const float> sound, const Monitor& monitor);
 
-// As Family::precompute. The file's name says what the store is good for; there is none if it does not suit the model.
-std::map<std::string, Tensor> precompute_padding(const GraphSource& graphs, std::span<const float> sample,
-                                                 Monitor& monitor);
+// As Family::precompute. There are no files if the store does not suit the model.
+std::map<std::string, std::string> precompute_padding(const GraphSource& graphs, std::span<const float> sample,
+                                                      Monitor& monitor);
 
 }  // namespace voxport::whisper

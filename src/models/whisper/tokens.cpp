@@ -134,23 +134,23 @@ std::map<std::string, std::string> SpecialTokens::metadata() const {
     ids.push_back(id);
   }
   std::map<std::string, std::string> entries = {{"n_vocab", fmt("{}", count)},
-          {"sot", fmt("{}", start)},
-          {"sot_index", "0"},
-          {"sot_sequence", join(prompt("", /*translating=*/false), ",")},
-          {"sot_prev", fmt("{}", previous())},
-          {"sot_lm", fmt("{}", start_of_lm())},
-          {"eot", fmt("{}", end)},
-          {"blank_id", fmt("{}", space)},
-          {"translate", fmt("{}", translate())},
-          {"transcribe", fmt("{}", transcribe())},
-          {"no_speech", fmt("{}", no_speech())},
-          {"no_timestamps", fmt("{}", no_timestamps)},
-          {"is_multilingual", multilingual() ? "1" : "0"},
-          {"all_language_tokens", join(ids, ",")},
-          {"all_language_codes", join(codes, ",")},
-          {"default_language", default_language},
-          {"non_speech_tokens", join(suppressed, ",")},
-          {"max_initial_timestamp_index", fmt("{}", latest_first_timestamp)}};
+                                                {"sot", fmt("{}", start)},
+                                                {"sot_index", "0"},
+                                                {"sot_sequence", join(prompt("", /*translating=*/false), ",")},
+                                                {"sot_prev", fmt("{}", previous())},
+                                                {"sot_lm", fmt("{}", start_of_lm())},
+                                                {"eot", fmt("{}", end)},
+                                                {"blank_id", fmt("{}", space)},
+                                                {"translate", fmt("{}", translate())},
+                                                {"transcribe", fmt("{}", transcribe())},
+                                                {"no_speech", fmt("{}", no_speech())},
+                                                {"no_timestamps", fmt("{}", no_timestamps)},
+                                                {"is_multilingual", multilingual() ? "1" : "0"},
+                                                {"all_language_tokens", join(ids, ",")},
+                                                {"all_language_codes", join(codes, ",")},
+                                                {"default_language", default_language},
+                                                {"non_speech_tokens", join(suppressed, ",")},
+                                                {"max_initial_timestamp_index", fmt("{}", latest_first_timestamp)}};
   if (translates) entries["default_task"] = "translate";
   return entries;
 }

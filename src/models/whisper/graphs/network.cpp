@@ -47,7 +47,10 @@ Value decoder_layer(Value x, int64_t layer, const Places& places, LayerMemory& c
                     Value& query, const Weights& w, const Settings& c) {
   const int64_t heads = c.decoder.heads;
   const std::vector<Value> qkv = query_key_value(x, w, kOutliers);
-  cache = {scatter(cache.keys, places.positions, qkv[1]), scatter(cache.values, places.positions, qkv[2])};
+  const auto added = [&](const Value& all, const Value& rows) {
+    return scatter(all, places.positions, cast(rows, all.dtype()));
+  };
+  cache = {added(cache.keys, qkv[1]), added(cache.values, qkv[2])};
   const Value past =
       attention(qkv[0], cache.keys, cache.values, {.heads = heads, .key_lengths = places.lengths, .causal = true});
   x = x + dense(past, w["self_attn.out_proj"], c.width);

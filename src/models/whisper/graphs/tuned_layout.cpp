@@ -15,14 +15,14 @@ void add_alignment_keys(Graph& graph, const std::vector<LayerMemory>& memory, co
 }
 
 // `add_audio(graph, batch)` declares the inputs that the cross-attention reads.
-Graph tuned_decoder(const std::function<CrossAttention(Graph&, const Dim&)>& add_audio, const Weights& w,
-                    const Settings& c) {
+Graph tuned_decoder(const std::function<CrossAttention(Graph&, const Dim&)>& add_audio, DType cache_type,
+                    const Weights& w, const Settings& c) {
   Graph graph("decoder");
   const Dim batch = Dim::named("N");
   const Value tokens = graph.input("tokens", DType::i64, {batch, Dim::named("count")});
   const Value offset = graph.input("offset", DType::i64, {batch});
   const std::vector<LayerMemory> cache =
-      memory_inputs(graph, "past", c.decoder.layers, DType::f32, {batch, Dim::named("capacity"), c.width});
+      memory_inputs(graph, "past", c.decoder.layers, cache_type, {batch, Dim::named("capacity"), c.width});
   const Decoded decoded = decoder(tokens, offset, cache, add_audio(graph, batch), w, c);
   graph.output("logits", logits(slice(decoded.hidden, 1, tokens.dim(1) - 1, 1), w, c));
   graph.state(State::Kind::lengths, offset);
@@ -45,7 +45,7 @@ std::vector<Graph> whole_window_graphs(DType memory_type, const Weights& w, cons
     for (const LayerMemory& layer : audio) declare_set_once(graph, layer);
     return attention_to(audio, c);
   };
-  return {first, tuned_decoder(add_audio, w, c)};
+  return {first, tuned_decoder(add_audio, DType::f32, w, c)};
 }
 
 std::vector<Value> packed_inputs(Graph& graph, std::string_view name, const Dim& batch, const Stack& stack) {
@@ -67,7 +67,8 @@ Graph packed_encoder(const Weights& w, const Settings& c) {
     own.push_back(packed);
     return result;
   };
-  const std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, attend, w, c), w, c);
+  std::vector<LayerMemory> memory = cross_attention_memory(encoder(mel, attend, w, c), w, c);
+  for (LayerMemory& layer : memory) layer.keys = cast(layer.keys, DType::f16);
   for (size_t i = 0; i < memory.size(); ++i)
     graph.output(fmt("audio.{}", i), fusion::pack_keys(memory[i].keys, memory[i].values, c.decoder.heads));
   for (size_t i = 0; i < own.size(); ++i) graph.output(fmt("own.{}", i), own[i]);
@@ -87,7 +88,7 @@ Graph packed_decoder(const Weights& w, const Settings& c) {
                                             c.decoder.heads);
     };
   };
-  return tuned_decoder(add_audio, w, c);
+  return tuned_decoder(add_audio, DType::f16, w, c);
 }
 
 }  // namespace
