@@ -11,6 +11,7 @@ import soundfile
 from whisper_normalizer.basic import BasicTextNormalizer
 
 from bench.accuracy import Transcript, start_distances, word_error_percent
+from bench.measure import BenchError
 from bench.results import Row
 from bench.workspace import Recording, Workspace
 
@@ -43,9 +44,9 @@ def with_noise(space: Workspace, speech: Speech) -> Speech:
     return Speech(f"{speech.name}, with noise", clips, speech.by_character)
 
 
-def transcripts_of(space: Workspace, speech: Speech, *options: str, gives_language: bool) -> list[Transcript]:
+def transcripts_of(space: Workspace, speech: Speech, *options: str, gives_language: bool = False) -> list[Transcript]:
     rows = [
-        {"audio_filepath": str(clip.path)} | ({"language": clip.language} if gives_language else {})
+        {"audio_filepath": str(clip.path)} | ({"lang": clip.language} if gives_language else {})
         for clip in speech.clips
     ]
     manifest = space.scratch / "clips.jsonl"
@@ -60,8 +61,10 @@ def compare(size: str, space: Workspace, *, gives_language: bool = False) -> Non
     model = f"whisper-{size}"
     clean = Speech("English", space.english(), False), Speech("Other languages", space.recordings("multi.jsonl"), True)
     for speech in (each for quiet in clean for each in (quiet, with_noise(space, quiet))):
-        whole = transcripts_of(space, speech, "-m", model, "--whole-windows", gives_language=gives_language)
+        whole = transcripts_of(space, speech, "-m", model, "--whole-windows")
         stored = transcripts_of(space, speech, "-m", model, gives_language=gives_language)
+        if stored == whole:
+            raise BenchError(f"{model} did not use its store")
         before, after = speech.error_percent(whole), speech.error_percent(stored)
         pairs = list(zip(whole, stored, strict=True))
         distances = [distance for pair in pairs for distance in start_distances(*pair)]

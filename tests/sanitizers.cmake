@@ -33,6 +33,8 @@ foreach(layer IN LISTS layers)
   add_test(NAME ${layer}_asan COMMAND ${layer}_asan_tests)
   set_tests_properties(${layer}_asan PROPERTIES LABELS sanitized ENVIRONMENT "${variables}")
 endforeach()
+# It is the longest, and should not be left to run alone at the end.
+set_tests_properties(kernels_asan PROPERTIES COST 50)
 
 # ThreadSanitizer, on the code whose state threads share. It must see the tests' own synchronization too. It cannot
 # see the guard of a function's static in other code, so a report about one means that its folder belongs here.

@@ -410,8 +410,8 @@ void attend_plainly(const Attention& a, int64_t batch, int64_t query, int64_t he
   for (const double sum : sums) *y++ = total > 0 ? static_cast<float>(sum / total) : 0;
 }
 
-// Keys and values are slices of one tensor, which is NaN past each length.
-double attention_error(Attention a, const std::vector<int64_t>& lengths, bool biased) {
+// Keys and values are slices of one tensor, which is NaN past each length. `expected` is computed if it is empty.
+double attention_error(Attention a, const std::vector<int64_t>& lengths, bool biased, Tensor& expected) {
   const int64_t width = a.heads * a.head_size;
   const int64_t kv_width = a.kv_heads * a.head_size;
   const Tensor q = random_tensor({a.batch, a.queries, width + 3}, 1, 2);
@@ -428,10 +428,12 @@ double attention_error(Attention a, const std::vector<int64_t>& lengths, bool bi
   a.k = a.v = {floats(kv), a.keys * 2 * kv_width, 2 * kv_width};
   a.v.data = floats(kv) + kv_width;
 
-  const Tensor expected = Tensor::zeros(DType::f32, {a.batch, a.queries, width});
-  for (int64_t i = 0; i < a.batch * a.queries * a.heads; ++i) {
-    attend_plainly(a, i / a.heads / a.queries, i / a.heads % a.queries, i % a.heads,
-                   floats(expected) + (i * a.head_size));
+  if (!expected) {
+    expected = Tensor::zeros(DType::f32, {a.batch, a.queries, width});
+    for (int64_t i = 0; i < a.batch * a.queries * a.heads; ++i) {
+      attend_plainly(a, i / a.heads / a.queries, i / a.heads % a.queries, i % a.heads,
+                     floats(expected) + (i * a.head_size));
+    }
   }
   const Tensor halves = kv.to(DType::f16);
   if (a.half_kv) {
@@ -459,10 +461,14 @@ TEST_P(Kernels, AttentionMatchesPlainLoops) {
                   .half_kv = has(0),
                   .causal = has(1),
                   .window = has(4) ? (keys / (has(0) ? 9 : 2)) + 2 : 0};
+      static std::map<std::array<int64_t, 3>, Tensor> for_all_targets;
+      Tensor& expected = for_all_targets[{queries, keys, options}];
       const auto lengths = has(2) ? std::vector{keys - 1, keys / 3} : std::vector<int64_t>{};
-      EXPECT_LT(attention_error(a, lengths, has(3)), 1e-5) << queries << " x " << keys << ", options " << options;
+      EXPECT_LT(attention_error(a, lengths, has(3), expected), 1e-5)
+          << queries << " x " << keys << ", options " << options;
       a.quantized = true;
-      EXPECT_LT(attention_error(a, lengths, has(3)), 2e-3) << queries << " x " << keys << ", options " << options;
+      EXPECT_LT(attention_error(a, lengths, has(3), expected), 2e-3)
+          << queries << " x " << keys << ", options " << options;
     }
   }
 }

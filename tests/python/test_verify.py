@@ -116,8 +116,7 @@ def test_a_whisper_bundle_of_the_first_release_passes_and_runs(voxport):
 
 
 def test_sentences_that_fp32_speaks_together_pass_where_caches_are_equally_long(verify, made):
-    bundle = made("openvino", model=FIXTURES / "qwen3-custom" / "checkpoint")
-    result = verify(bundle, "--text", "This is the first sentence, and the longer one of the two. Here comes another.")
+    result = verify(made("openvino", model=FIXTURES / "qwen3-custom" / "checkpoint"))
     assert all(graph["outputs"] for graph in result["precisions"][0]["graphs"])
 
 

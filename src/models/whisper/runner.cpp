@@ -10,6 +10,7 @@ namespace voxport::whisper {
 namespace {
 
 constexpr int64_t kMaxPositions = 15000;
+constexpr int64_t kMostSensitivePositions = 350;  // 7 s
 
 Graph front_end_graph(const Dim& samples, int64_t mels) {
   Graph graph("front_end");
@@ -28,7 +29,7 @@ Runner::Runner(const GraphSource& graphs)
       declared_states_(Stream::declared_states(*decoder_)) {
   if (PackedAudio::is_layout_of(*encoder_)) packed_.emplace(*encoder_, *decoder_, window_positions());
   if (packed_ && graphs.has_file(kPaddingFile)) {
-    store_hides_language_ = graphs.config(kPaddingFactsFile)["hides_language"].boolean_or(false);
+    is_sensitive_ = graphs.config(kPaddingFactsFile)["sensitive"].boolean_or(false);
     const Bytes store = graphs.file(kPaddingFile);
     use_padding(Tensor::view(DType::u8, {std::ssize(store.view())}, store));
   }
@@ -62,8 +63,9 @@ Stream Runner::start(int64_t rows) const {
 int64_t Runner::window_positions() const { return window_samples_ / kPositionSamples; }
 
 int64_t Runner::positions_for(const WindowInput& window) const {
-  if (!packed_ || window.computes_padding) return window_positions();
-  return packed_->positions_for((std::ssize(window.sound) + kPositionSamples - 1) / kPositionSamples);
+  const int64_t sound = (std::ssize(window.sound) + kPositionSamples - 1) / kPositionSamples;
+  const bool whole = !packed_ || window.computes_padding || (is_sensitive_ && sound > kMostSensitivePositions);
+  return whole ? window_positions() : packed_->positions_for(sound);
 }
 
 Tensor Runner::mel_of(const WindowInput& window) const {

@@ -19,7 +19,8 @@ struct DecoderOutput {
 
 // The file in which a tuned build keeps the keys and values of a window's padding.
 constexpr std::string_view kPaddingFile = "padding.bin";
-// Has "hides_language" if the model hears English in that padding, so that it must not be used to detect a language.
+// Has "sensitive" if the model gathers facts about the clip in its padding, where the store would say English. Such a
+// store must not be used to detect a language, and costs a few words, so it is kept for the clips that gain most.
 constexpr std::string_view kPaddingFactsFile = "padding.json";
 
 // A window is its sound and then silence, which may be taken from the store.
@@ -43,7 +44,7 @@ class Runner {
 
   // Whether some of that window's padding would come from the store.
   bool uses_store(const WindowInput& window) const { return positions_for(window) < window_positions(); }
-  bool store_hides_language() const { return store_hides_language_; }
+  bool is_sensitive() const { return is_sensitive_; }
   // For making a build: the store of a window, or none if this layout takes none; and running with it from now on.
   Tensor record_padding(std::span<const float> sound) const;
   void use_padding(const Tensor& store);
@@ -74,7 +75,7 @@ class Runner {
   int64_t window_samples_;
   std::unique_ptr<Session> front_end_;
   std::optional<PackedAudio> packed_;
-  bool store_hides_language_ = false;
+  bool is_sensitive_ = false;
   std::vector<State> declared_states_;
   std::optional<Aligner> aligner_;
 };

@@ -72,7 +72,7 @@ std::map<std::string, std::string> precompute_padding(const GraphSource& graphs,
   if (!keeps_language)
     monitor.note("This model detects a language only in whole windows; short clips are faster if theirs is given.");
   return {{std::string(kPaddingFile), std::string(store.bytes())},
-          {std::string(kPaddingFactsFile), fmt(R"({{"hides_language": {}}})", !keeps_language)}};
+          {std::string(kPaddingFactsFile), fmt(R"({{"sensitive": {}}})", !keeps_language)}};
 }
 
 }  // namespace voxport::whisper
