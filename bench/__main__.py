@@ -86,7 +86,7 @@ BENCHMARKS = {
     "accuracy": Benchmark(accuracy.precisions, has_rounds=False),
     "padding-base": Benchmark(partial(padding.compare, "base"), has_rounds=False),
     "padding-small": Benchmark(partial(padding.compare, "small"), has_rounds=False),
-    "padding-turbo": Benchmark(partial(padding.compare, "turbo", gives_language=True), has_rounds=False),
+    "padding-turbo": Benchmark(partial(padding.compare, "turbo", is_sensitive=True), has_rounds=False),
     "word-times": Benchmark(accuracy.word_times, has_rounds=False),
     "conversations": Benchmark(conversations.compare, ("faster-whisper",), has_rounds=False),
     "sound-bundles": Benchmark(quantizing.sound_bundles, has_rounds=False),

@@ -44,25 +44,21 @@ def with_noise(space: Workspace, speech: Speech) -> Speech:
     return Speech(f"{speech.name}, with noise", clips, speech.by_character)
 
 
-def transcripts_of(space: Workspace, speech: Speech, *options: str, gives_language: bool = False) -> list[Transcript]:
-    rows = [
-        {"audio_filepath": str(clip.path)} | ({"lang": clip.language} if gives_language else {})
-        for clip in speech.clips
-    ]
-    manifest = space.scratch / "clips.jsonl"
-    manifest.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    output = space.voxport("transcribe", manifest, "-f", "jsonl", *options).output
+def transcripts_of(space: Workspace, speech: Speech, *options: str) -> list[Transcript]:
+    output = space.voxport("transcribe", *(clip.path for clip in speech.clips), "-f", "jsonl", *options).output
     by_path = {Path(result["file"]): result for result in map(json.loads, output.splitlines())}
     return [by_path[clip.path] for clip in speech.clips]
 
 
-def compare(size: str, space: Workspace, *, gives_language: bool = False) -> None:
-    """A model that detects languages in whole windows uses its store only if they are given."""
+def compare(size: str, space: Workspace, *, is_sensitive: bool = False) -> None:
+    """A sensitive model uses its store only if it is told that the speech is English."""
     model = f"whisper-{size}"
-    clean = Speech("English", space.english(), False), Speech("Other languages", space.recordings("multi.jsonl"), True)
+    clean = [Speech("English", space.english(), False)]
+    if not is_sensitive:
+        clean.append(Speech("Other languages", space.recordings("multi.jsonl"), True))
     for speech in (each for quiet in clean for each in (quiet, with_noise(space, quiet))):
         whole = transcripts_of(space, speech, "-m", model, "--whole-windows")
-        stored = transcripts_of(space, speech, "-m", model, gives_language=gives_language)
+        stored = transcripts_of(space, speech, "-m", model, *(["-l", "en"] if is_sensitive else []))
         if stored == whole:
             raise BenchError(f"{model} did not use its store")
         before, after = speech.error_percent(whole), speech.error_percent(stored)

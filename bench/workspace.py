@@ -26,7 +26,6 @@ class Recording:
     path: Path
     seconds: float
     text: str
-    language: str = "en"
 
     @property
     def speaker(self) -> str:
@@ -73,9 +72,7 @@ class Workspace:
             raise BenchError(f"{manifest} does not exist; name a folder of recordings with --speech")
         rows = map(json.loads, manifest.read_text(encoding="utf-8").splitlines())
         return [
-            Recording(self.speech / row["audio_filepath"], row["duration"], row["text"], row.get("lang", "en"))
-            for row in rows
-            if row["text"]
+            Recording(self.speech / row["audio_filepath"], row["duration"], row["text"]) for row in rows if row["text"]
         ]
 
     def chapter(self) -> Recording:

@@ -118,7 +118,7 @@ TEST_F(WhisperPadding, AWindowThatFailsIsRunAgainWhole) {
   EXPECT_EQ(result(), whole);
 }
 
-TEST_F(WhisperPadding, AStoreThatSaysEnglishServesOnlyShortClipsOfAGivenLanguage) {
+TEST_F(WhisperPadding, AStoreThatSaysEnglishServesOnlyShortClipsThatAreSaidToBeEnglish) {
   const Oracle taught("whisper-taught");
   WhisperGraphs graphs(taught.path(), Precision::int8);
   const auto score = [&](const std::string& language) {
@@ -127,10 +127,12 @@ TEST_F(WhisperPadding, AStoreThatSaysEnglishServesOnlyShortClipsOfAGivenLanguage
   };
   const double detected = score("");
   const double given = score("en");
+  const double german = score("de");
   const Tensor store = whisper::Runner(graphs.bundle()).record_padding(sample().last(8000));
   graphs.folder.write(graphs.manifest.files.emplace_back(whisper::kPaddingFile), store.bytes());
   graphs.folder.write(graphs.manifest.files.emplace_back(whisper::kPaddingFactsFile), R"({"sensitive": true})");
   EXPECT_EQ(score(""), detected);
+  EXPECT_EQ(score("de"), german);
   EXPECT_NE(score("en"), given);
   const std::vector<float> eight_seconds(size_t{8} * kRecognizerSampleRate);
   EXPECT_FALSE(whisper::Runner(graphs.bundle()).uses_store({eight_seconds}));

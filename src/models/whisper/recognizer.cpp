@@ -175,7 +175,7 @@ class Whisper : public Recognizer {
 
   WindowInput input_of(const Window& window) const {
     const bool whole = window.failed_with_store || option_table().read(window.options().family).whole_windows ||
-                       (runner_.is_sensitive() && given_language(window).empty());
+                       (runner_.is_sensitive() && given_language(window) != "en");
     return {window.audio.samples(), whole, window.options().word_times};
   }
 

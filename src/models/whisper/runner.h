@@ -20,7 +20,8 @@ struct DecoderOutput {
 // The file in which a tuned build keeps the keys and values of a window's padding.
 constexpr std::string_view kPaddingFile = "padding.bin";
 // Has "sensitive" if the model gathers facts about the clip in its padding, where the store would say English. Such a
-// store must not be used to detect a language, and costs a few words, so it is kept for the clips that gain most.
+// store suits only speech that is known to be English, and costs a few words, so it is kept for the clips that gain
+// most.
 constexpr std::string_view kPaddingFactsFile = "padding.json";
 
 // A window is its sound and then silence, which may be taken from the store.

@@ -70,7 +70,7 @@ std::map<std::string, std::string> precompute_padding(const GraphSource& graphs,
   }
   const bool keeps_language = language_divergence(runner, sample, monitor) <= kMostLanguageDivergence;
   if (!keeps_language)
-    monitor.note("This model detects a language only in whole windows; short clips are faster if theirs is given.");
+    monitor.note("This model needs whole windows for all but short clips whose language is given as English.");
   return {{std::string(kPaddingFile), std::string(store.bytes())},
           {std::string(kPaddingFactsFile), fmt(R"({{"sensitive": {}}})", !keeps_language)}};
 }
