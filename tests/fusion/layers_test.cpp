@@ -90,7 +90,7 @@ TEST_F(Tuned, PackedAttentionChecksItsRunsAndItsStore) {
             kRoundingNoise);
   EXPECT_THAT(error_of([&] { run({0, 129, 100}, 0); }), HasSubstr("no own keys from 0 to 129 in 2 blocks"));
   EXPECT_THAT(error_of([&] { run({-1, 5, 100}, 0); }), HasSubstr("no own keys from -1"));
-  EXPECT_THAT(error_of([&] { run({0, 70, 70}, 1); }), HasSubstr("no stored keys from 70 to 100 in 1 blocks"));
+  EXPECT_THAT(error_of([&] { run({0, 70, 70}, 0); }), HasSubstr("no stored keys from 6 to 12 in 0 blocks"));
   EXPECT_THAT(error_of([&] { run({0, 70, 101}, 2); }), HasSubstr("more keys than 100 positions"));
   EXPECT_THAT(error_of([&] { run({0, 70, 70}, 2, 2); }), HasSubstr("2 rows need runs"));
   EXPECT_THAT(error_of([&] { run({0, 70, 70}, 2, 1, 1); }), HasSubstr("the stored keys must be"));

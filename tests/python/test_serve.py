@@ -235,7 +235,7 @@ def test_concurrent_clients_get_what_they_get_alone(server):
 @needs_espeak
 @pytest.mark.parametrize("name", ["mp3", "opus", "aac", "flac", "wav", "pcm"])
 def test_speech_in_each_format_is_understood(server, name):
-    text = "The sky is blue. This is a short test."
+    text = "Thank you very much. This is a short test."
     options = {} if name == "mp3" else {"response_format": name}
     create = server.openai.audio.speech.with_streaming_response.create
     with create(model="tts-1", voice="nova", input=text, instructions="Cheerful.", **options) as response:

@@ -166,7 +166,7 @@ def test_typed_text_is_spoken_and_saved(browser, server, device):
         if device == "phone":
             page.evaluate("() => { delete window.MediaSource }")  # As on an iPhone.
         page.get_by_role("tab", name="Speak").click()
-        page.get_by_label("Text to speak").fill("The sky is blue. This is a short test.")
+        page.get_by_label("Text to speak").fill("Thank you very much. This is a short test.")
         page.get_by_role("button", name="Speak").click()
         eventually(lambda: page.locator("#speech audio").evaluate("a => a.currentTime") > 0.5)
         with page.expect_download() as download:
@@ -174,7 +174,7 @@ def test_typed_text_is_spoken_and_saved(browser, server, device):
         eventually(lambda: len(set(bar_heights(page.locator("#speech canvas")))) > 8)
         photograph(page, f"{device}-speech")
         heard = server.openai.audio.transcriptions.create(model="whisper-1", file=download.value.path().read_bytes())
-        assert words_of(heard.text) == words_of("The sky is blue. This is a short test.")
+        assert words_of(heard.text) == words_of("Thank you very much. This is a short test.")
 
 
 def test_speech_that_was_cut_off_after_it_began_is_reported(browser, tmp_path):

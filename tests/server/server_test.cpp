@@ -217,7 +217,10 @@ TEST_F(Serving, IdleConnectionsMakeWayForANewClient) {
   std::vector<TestClient> idle;
   while (idle.size() < 300) idle.push_back(send(""));
   EXPECT_THAT(send("GET /health HTTP/1.0\r\n\r\n").whole(), StartsWith("HTTP/1.1 200"));
-  EXPECT_EQ(idle.front().whole(), "");
+  // Which of them are sent away depends on when their threads start.
+  const auto sent_away = std::ranges::find_if(idle, &TestClient::has_answer);
+  ASSERT_NE(sent_away, idle.end());
+  EXPECT_EQ(sent_away->whole(), "");
 }
 
 TEST_F(Serving, AConnectionCarriesRequestsUntilOneLeavesItsBodyUnread) {
