@@ -126,6 +126,12 @@ struct TranscribeOptions {
   bool stream_only = false;
   bool timestamps = true;
   std::vector<std::string> by_name{};
+  bool diarize = false;
+  int num_speakers = 0;
+  int min_speakers = 0;
+  int max_speakers = 0;
+  std::vector<std::string> known_speakers{};
+  std::string diarization_model{};
 };
 
 struct SubtitleOptions {
@@ -153,6 +159,15 @@ struct Segment {
   std::string event{};
   int channel = 0;
   int track = 0;
+  std::string speaker{};
+};
+
+struct Turn {
+  std::string speaker{};
+  double start = 0;
+  double end = 0;
+  int channel = 0;
+  int track = 0;
 };
 
 struct TranscriptWarning {
@@ -162,7 +177,7 @@ struct TranscriptWarning {
 };
 
 struct Transcript {
-  // As txt, json, jsonl, srt, vtt or tsv.
+  // As txt, json, jsonl, srt, vtt, tsv, md or rttm.
   inline std::string format(const std::string& format_name, const SubtitleOptions& options = {}) const;
 
   std::string name{};
@@ -171,6 +186,7 @@ struct Transcript {
   double duration = 0;
   std::vector<Segment> segments{};
   std::vector<TranscriptWarning> warnings{};
+  std::vector<Turn> turns{};
 };
 
 struct SpeakOptions {

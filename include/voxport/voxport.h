@@ -93,9 +93,20 @@ typedef struct voxport_segment {
   const char* language;  // Its own, which may differ from its neighbours'.
   const char* emotion;
   const char* event;
-  int64_t channel;  // From 1 with VOXPORT_EACH_CHANNEL, else 0.
-  int64_t track;    // From 1 if several audio tracks share the timeline, else 0.
+  int64_t channel;      // From 1 with VOXPORT_EACH_CHANNEL, else 0.
+  int64_t track;        // From 1 if several audio tracks share the timeline, else 0.
+  const char* speaker;  // With `diarize`.
 } voxport_segment;
+
+// While one person speaks. The turns of several may overlap.
+typedef struct voxport_turn {
+  size_t size;
+  const char* speaker;
+  double start;
+  double end;
+  int64_t channel;  // As in a segment.
+  int64_t track;
+} voxport_turn;
 
 // A part of a recording that the transcript may not do justice to, such as speech that gave no words.
 typedef struct voxport_warning {
@@ -115,6 +126,8 @@ typedef struct voxport_transcript {
   size_t segment_count;
   const voxport_warning* const* warnings;  // By their starts. They are notes too.
   size_t warning_count;
+  const voxport_turn* const* turns;  // By their starts, with `diarize`.
+  size_t turn_count;
 } voxport_transcript;
 
 typedef struct voxport_speech {
@@ -191,8 +204,8 @@ typedef struct voxport_run_options {
 } voxport_run_options;
 
 // Downloads the model if need be, and converts nothing. JSON: `path`, `hub_id`, `revision` (the commit), `task`
-// ("transcribe", "speak", or "encode" for a codec), `identity`, which differs wherever results may, and `identity_v1`,
-// which is what release 0.1.0 gave as `identity`.
+// ("transcribe", "speak", or "encode", "segment" or "embed"), `identity`, which differs wherever results may, and
+// `identity_v1`, which is what release 0.1.0 gave as `identity`.
 VOXPORT_API voxport_status voxport_locate(const voxport_model* model, const voxport_run_options* run,
                                           const voxport_callbacks* callbacks, char** json);
 // JSON as from `voxport inspect --json`.
@@ -294,6 +307,14 @@ typedef struct voxport_transcribe_options {
   int stream_only;              // Keep no text and no segments in the transcript, for a stream without end.
   int64_t no_timestamps;        // For a Whisper that was fine-tuned without timestamp tokens.
   const char* const* by_name;
+
+  // Each of the first five asks for speakers. The segments then come at the recording's end.
+  int64_t diarize;
+  int64_t num_speakers;
+  int64_t min_speakers;
+  int64_t max_speakers;
+  const char* const* known_speakers;  // Each NAME=FILE, with a recording of that voice.
+  const char* diarization_model;      // Loaded on first use, and kept [community-1].
 } voxport_transcribe_options;
 
 // `transcript` may be null, if the `segment` callback is all that you need.
@@ -318,6 +339,18 @@ VOXPORT_API voxport_status voxport_evaluate(voxport_transcriber* transcriber, co
                                             const voxport_transcribe_options* options,
                                             const voxport_callbacks* callbacks, char** json);
 
+// As voxport_transcribe, but the transcript has `text`, timed, in place of the model's own words. `text` is what
+// `voxport align` takes: prose, a script, subtitles or a transcript. One that does not match is VOXPORT_BAD_INPUT.
+VOXPORT_API voxport_status voxport_align(voxport_transcriber* transcriber, const voxport_recording* recording,
+                                         const char* text, const voxport_transcribe_options* options,
+                                         const voxport_callbacks* callbacks, voxport_transcript** transcript);
+// Only the turns, with no transcriber. `model` is the diarization model, or null for the default one, and is loaded for
+// this call. Of the options, only `max_seconds` and those about speakers count.
+VOXPORT_API voxport_status voxport_diarize(const voxport_model* model, const voxport_run_options* run,
+                                           const voxport_recording* recording,
+                                           const voxport_transcribe_options* options,
+                                           const voxport_callbacks* callbacks, voxport_transcript** transcript);
+
 // The recordings that `voxport transcribe` finds in a folder, a list or a manifest. JSON: an array of `path`, `offset`,
 // `duration` and `language`, as in voxport_recording. A byte of a path that is not UTF-8 is the escape \udc80 to
 // \udcff.
@@ -334,7 +367,7 @@ typedef struct voxport_subtitle_options {
   const char* const* by_name;
 } voxport_subtitle_options;
 
-// As txt, json, jsonl, srt, vtt or tsv. The transcript may be one that you made or edited.
+// As txt, json, jsonl, srt, vtt, tsv, md or rttm. The transcript may be one that you made or edited.
 VOXPORT_API voxport_status voxport_format_transcript(const voxport_transcript* transcript, const char* format,
                                                      const voxport_subtitle_options* options, char** text);
 

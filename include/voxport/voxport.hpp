@@ -88,6 +88,15 @@ inline void write_output(const std::string& path, std::string_view bytes) {
   c.check(voxport_write_output(c(path), bytes.data(), bytes.size()));
 }
 
+// Only the turns. `model` is the diarization model.
+inline Transcript diarize(const Recording& recording, const TranscribeOptions& options = {}, const Model& model = {},
+                          const RunOptions& run = {}, const Callbacks& callbacks = {}) {
+  detail::Call c(callbacks);
+  detail::Result<voxport_transcript> transcript;
+  c.check(voxport_diarize(c(model), c(run), c.keep(c.view(recording)), c(options), c.callbacks(), &transcript.value));
+  return detail::value_of(*transcript.value);
+}
+
 inline std::string Transcript::format(const std::string& format_name, const SubtitleOptions& options) const {
   detail::Call c;
   return c.text(voxport_format_transcript, c(*this), c(format_name), c(options));
@@ -120,6 +129,14 @@ class Transcriber {
     for (const Recording& recording : recordings) views.push_back(c.view(recording));
     c.check(voxport_transcribe_batch(get(), views.data(), views.size(), c(options), c.callbacks()));
     return c.take_outcomes();
+  }
+
+  Transcript align(const Recording& recording, const std::string& text, const TranscribeOptions& options = {},
+                   const Callbacks& callbacks = {}) const {
+    detail::Call c(callbacks);
+    detail::Result<voxport_transcript> transcript;
+    c.check(voxport_align(get(), c.keep(c.view(recording)), c(text), c(options), c.callbacks(), &transcript.value));
+    return detail::value_of(*transcript.value);
   }
 
   // Throws for options that this model cannot honour.

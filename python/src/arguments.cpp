@@ -53,7 +53,8 @@ Segment segment_of(nb::handle given) {
                   .emotion = attribute<std::string>(given, "emotion"),
                   .event = attribute<std::string>(given, "event"),
                   .channel = attribute<int>(given, "channel"),
-                  .track = attribute<int>(given, "track")};
+                  .track = attribute<int>(given, "track"),
+                  .speaker = attribute<std::string>(given, "speaker")};
   for (const nb::handle word : given.attr("words")) {
     segment.words.push_back({attribute<std::string>(word, "text"), attribute<double>(word, "start"),
                              attribute<double>(word, "end"), attribute<double>(word, "confidence"),
@@ -129,6 +130,11 @@ Transcript transcript_of(nb::handle given) {
   for (const nb::handle warning : given.attr("warnings")) {
     transcript.warnings.push_back({attribute<std::string>(warning, "message"), attribute<double>(warning, "start"),
                                    attribute<double>(warning, "end")});
+  }
+  for (const nb::handle turn : given.attr("turns")) {
+    transcript.turns.push_back({attribute<std::string>(turn, "speaker"), attribute<double>(turn, "start"),
+                                attribute<double>(turn, "end"), attribute<int>(turn, "channel"),
+                                attribute<int>(turn, "track")});
   }
   return transcript;
 }

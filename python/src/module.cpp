@@ -85,6 +85,18 @@ void transcribe(const Transcriber& self, const nb::list& described, const nb::li
               callbacks_of(listener));
 }
 
+nb::object align(const Transcriber& self, const nb::dict& described, nb::handle text, const nb::list& given,
+                 nb::handle listener) {
+  return to_python(without_gil(&Transcriber::align, self, recording_of(described), text_of(text, "text"),
+                               by_name<TranscribeOptions>(given), callbacks_of(listener)));
+}
+
+nb::object find_turns(const nb::dict& described, const nb::list& given, const nb::list& source, const nb::list& run,
+                      nb::handle listener) {
+  return to_python(without_gil(diarize, recording_of(described), by_name<TranscribeOptions>(given),
+                               by_name<Model>(source), by_name<RunOptions>(run), callbacks_of(listener)));
+}
+
 nb::object evaluate(const Transcriber& self, nb::handle manifest, const nb::list& given, nb::handle listener) {
   return to_python(without_gil(&Transcriber::evaluate, self, path_of(manifest, "manifest"),
                                by_name<TranscribeOptions>(given), callbacks_of(listener)));
@@ -100,8 +112,10 @@ nb::object to_folder(const Loaded& self, const nb::list& inputs, nb::handle fold
 void bind_transcribing(nb::module_& module) {
   bind_loaded<Transcriber>(module, "Transcriber")
       .def("transcribe", transcribe)
+      .def("align", align)
       .def("evaluate", evaluate)
       .def("transcribe_to_folder", to_folder<Transcriber, TranscribeOptions, &Transcriber::transcribe_to_folder>);
+  module.def("diarize", find_turns);
   module.def("list_recordings",
              [](nb::handle path) { return to_python(without_gil(list_recordings, path_of(path, "path"))); });
   module.def("read_hotwords",

@@ -33,7 +33,8 @@ nb::object segment_to_python(const Segment& segment) {
                                  "words"_a = nb::tuple(words), "language"_a = text_or_none(segment.language),
                                  "emotion"_a = text_or_none(segment.emotion), "event"_a = text_or_none(segment.event),
                                  "channel"_a = number_or_none(segment.channel),
-                                 "track"_a = number_or_none(segment.track));
+                                 "track"_a = number_or_none(segment.track),
+                                 "speaker"_a = text_or_none(segment.speaker));
 }
 
 }  // namespace
@@ -56,10 +57,16 @@ nb::object to_python(const Transcript& transcript) {
     warnings.append(
         result_class("TranscriptWarning")("message"_a = to_python(message), "start"_a = start, "end"_a = end));
   }
+  nb::list turns;
+  for (const Turn& turn : transcript.turns) {
+    turns.append(result_class("Turn")("speaker"_a = to_python(turn.speaker), "start"_a = turn.start, "end"_a = turn.end,
+                                      "channel"_a = number_or_none(turn.channel),
+                                      "track"_a = number_or_none(turn.track)));
+  }
   return result_class("Transcript")("name"_a = path_to_python(transcript.name), "text"_a = to_python(transcript.text),
                                     "language"_a = text_or_none(transcript.language),
                                     "duration"_a = transcript.duration, "segments"_a = nb::tuple(segments),
-                                    "warnings"_a = nb::tuple(warnings));
+                                    "warnings"_a = nb::tuple(warnings), "turns"_a = nb::tuple(turns));
 }
 
 nb::object to_python(const Speech& speech) {

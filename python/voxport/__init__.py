@@ -13,6 +13,7 @@ from voxport._conversion import export, inspect, verify
 from voxport._errors import Error, InputError, MismatchError, OutOfMemoryError, UsageError
 from voxport._models import CachedModel, Location, cached_models, locate, pull_model, remove_model
 from voxport._options import (
+    DiarizeOptions,
     ExportOptions,
     HubOptions,
     LoadOptions,
@@ -39,15 +40,16 @@ from voxport._reports import (
     VerifiedPrecision,
     VerifiedSample,
 )
-from voxport._speech_to_text import SpeechToText, read_hotwords
+from voxport._speech_to_text import SpeechToText, diarize, read_hotwords
 from voxport._text_to_speech import Speech, SpeechFile, TextToSpeech
-from voxport._transcript import EvaluatedItem, Evaluation, Segment, Transcript, TranscriptWarning, Word
+from voxport._transcript import EvaluatedItem, Evaluation, Segment, Transcript, TranscriptWarning, Turn, Word
 
 __version__: str = _native.version
 __all__ = [
     "Bundle",
     "CachedModel",
     "Comparison",
+    "DiarizeOptions",
     "Difference",
     "Error",
     "EvaluatedItem",
@@ -79,6 +81,7 @@ __all__ = [
     "TranscribeOptions",
     "Transcript",
     "TranscriptWarning",
+    "Turn",
     "UsageError",
     "Verification",
     "VerifiedGraph",
@@ -87,6 +90,7 @@ __all__ = [
     "VerifyOptions",
     "Word",
     "cached_models",
+    "diarize",
     "export",
     "inspect",
     "list_recordings",

@@ -40,7 +40,23 @@ class LoadOptions(SourceOptions, total=False):
     compilation: Literal["from_files", "now", "later"]
 
 
-class RecognitionOptions(TypedDict, total=False):
+class SpeakerOptions(TypedDict, total=False):
+    """What is known of the speakers. `known_speaker` has a recording for each name."""
+
+    num_speakers: int | None
+    min_speakers: int | None
+    max_speakers: int | None
+    known_speaker: Mapping[str, AnyPath] | Sequence[str] | None
+    diarization_model: AnyPath | None
+
+
+class DiarizeOptions(SpeakerOptions, LoadOptions, total=False):
+    """How turns are found, and how the model for that is run."""
+
+    max_seconds: float | None
+
+
+class RecognitionOptions(SpeakerOptions, total=False):
     """How recordings are transcribed, wherever the results go."""
 
     language: str | None
@@ -54,6 +70,7 @@ class RecognitionOptions(TypedDict, total=False):
     timestamps: bool
     vad: bool
     max_seconds: float | None
+    diarize: bool
     # The families' own.
     whole_windows: bool
 

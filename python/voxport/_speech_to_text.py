@@ -9,7 +9,7 @@ from voxport import _native
 from voxport._calls import OnProgress, calling, from_json
 from voxport._errors import Error
 from voxport._loaded import LoadedModel
-from voxport._options import AnyPath, LoadOptions, TranscribeFolderOptions, TranscribeOptions
+from voxport._options import AnyPath, DiarizeOptions, LoadOptions, TranscribeFolderOptions, TranscribeOptions
 from voxport._outputs import FolderReport, listed
 from voxport._recording import Audio, Recording, describe
 from voxport._tables import by_name, split_options
@@ -22,6 +22,19 @@ def read_hotwords(file_or_words: AnyPath) -> list[str]:
     given = file_or_words if isinstance(file_or_words, str) else Path(file_or_words).absolute()
     with calling():
         return list(_native.read_hotwords(given))
+
+
+def diarize(
+    audio: Audio | Recording,
+    *,
+    sample_rate: int | None = None,
+    on_progress: OnProgress = None,
+    **options: Unpack[DiarizeOptions],
+) -> Transcript:
+    """Returns a transcript that has the speakers' turns and no words, as `voxport diarize` finds them."""
+    given, source, run = split_options(options, "transcribe", "source", "run")
+    with calling(on_progress) as listener:
+        return _native.diarize(describe(audio, sample_rate), given, source, run, listener)
 
 
 class SpeechToText(LoadedModel[_native.Transcriber]):
@@ -111,6 +124,19 @@ class SpeechToText(LoadedModel[_native.Transcriber]):
             listener.segment, listener.finished = on_segment, finished
             self._handle.transcribe(described, by_name(options, "transcribe"), listener)
         return results
+
+    def align(
+        self,
+        audio: Audio | Recording,
+        text: str,
+        *,
+        sample_rate: int | None = None,
+        on_progress: OnProgress = None,
+        **options: Unpack[TranscribeOptions],
+    ) -> Transcript:
+        """Times `text`, which is prose, a script, subtitles or a transcript, as `voxport align` does."""
+        with calling(on_progress) as listener:
+            return self._handle.align(describe(audio, sample_rate), text, by_name(options, "transcribe"), listener)
 
     def transcribe_to_folder(
         self,

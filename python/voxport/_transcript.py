@@ -33,6 +33,18 @@ class Segment:
     event: str | None = None
     channel: int | None = None  # From 1, if the channels were kept apart.
     track: int | None = None  # From 1, if several audio tracks share the timeline.
+    speaker: str | None = None  # With `diarize`.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """While one person speaks. The turns of several may overlap."""
+
+    speaker: str
+    start: float
+    end: float
+    channel: int | None = None
+    track: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,9 +66,10 @@ class Transcript:
     duration: float
     segments: tuple[Segment, ...]
     warnings: tuple[TranscriptWarning, ...] = ()
+    turns: tuple[Turn, ...] = ()  # With `diarize`.
 
     def format(self, format: str, **options: Unpack[SubtitleOptions]) -> str:
-        """Returns it as txt, json, jsonl, srt, vtt or tsv, as the command line writes them."""
+        """Returns it as txt, json, jsonl, srt, vtt, tsv, md or rttm, as the command line writes them."""
         with calling():
             return _native.format_transcript(self, format, by_name(options, "subtitles"))
 

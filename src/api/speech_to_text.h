@@ -1,8 +1,12 @@
 // Transcribing, by a model's name.
 #pragma once
 
+#include <mutex>
+
 #include "api/identity.h"
+#include "api/speaker_labels.h"
 #include "bundle/open.h"
+#include "pipeline/align/given_text.h"
 #include "pipeline/transcribe/evaluation.h"
 #include "pipeline/transcribe/job.h"
 #include "pipeline/transcribe/transcriber.h"
@@ -22,7 +26,14 @@ class SpeechToText {
   void transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
                   const TranscribeListener& listener) const;
   Evaluation evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options, Monitor& monitor) const;
-  void run(TranscribeJob& job) const;
+  void run(TranscribeJob& job, Monitor& monitor) const;
+  // As those, but with `text` timed in place of the recording's own words. See pipeline/align.
+  void align(const Recording& recording, std::span<const Passage> text, const TranscribeOptions& options,
+             Monitor& monitor, const TranscribeListener& listener) const;
+  void align(TranscribeJob& job, std::span<const Passage> text, Monitor& monitor) const;
+
+  // The model that the options name. It is loaded when it is first asked for, and kept.
+  const SpeakerLabels& speaker_labels(const SpeakerOptions& options, Monitor& monitor) const;
 
   void wait_for_unwanted() const { transcriber_.wait_for_unwanted(); }
   SchedulerLoad load() const { return transcriber_.load(); }
@@ -32,10 +43,15 @@ class SpeechToText {
   void release() const { engine_->release_sessions(); }
 
  private:
-  SpeechToText(Monitor& monitor, const ModelSource& source, const RunOptions& options);
+  SpeechToText(Monitor& monitor, const ModelSource& source, const RunOptions& options, HubOptions hub);
+
+  ModelIdentity identity_for(const TranscribeOptions& options, Monitor& monitor) const;
 
   ModelSource source_;
   RunOptions options_;
+  HubOptions hub_;
+  mutable std::mutex labels_mutex_;
+  mutable std::map<std::string, SpeakerLabels> labels_;
   std::shared_ptr<Engine> engine_;
   OpenModel<Recognizer> recognizer_;
   Transcriber transcriber_;

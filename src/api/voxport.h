@@ -8,5 +8,6 @@
 
 #include "api/conversion.h"
 #include "api/models.h"
+#include "api/speaker_labels.h"
 #include "api/speech_to_text.h"
 #include "api/text_to_speech.h"

@@ -126,15 +126,35 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
          printable(fmt("\n{} The files are in {}. To load them:\n", verdict, folder)) + table(ways);
 }
 
+namespace {
+
+// With the rows that every evaluation has.
+std::string evaluation_table(Rows rows, const auto& evaluation) {
+  rows.push_back(
+      {"Recordings", fmt("{} of {}", evaluation.items.size() - evaluation.failures, evaluation.items.size())});
+  rows.push_back({"Audio", fmt("{:.1f} s", evaluation.audio_seconds)});
+  rows.push_back({"Compute", fmt("{:.1f} s, {:.1f} times real time", evaluation.compute_seconds,
+                                 evaluation.audio_seconds / evaluation.compute_seconds)});
+  return table(rows);
+}
+
+}  // namespace
+
 std::string evaluation_report(const Evaluation& evaluation) {
-  return table({
-      {"WER", fmt("{:.2f}%", 100 * evaluation.wer)},
-      {"CER", fmt("{:.2f}%", 100 * evaluation.cer)},
-      {"Recordings", fmt("{} of {}", evaluation.items.size() - evaluation.failures, evaluation.items.size())},
-      {"Audio", fmt("{:.1f} s", evaluation.audio_seconds)},
-      {"Compute", fmt("{:.1f} s, {:.1f} times real time", evaluation.compute_seconds,
-                      evaluation.audio_seconds / evaluation.compute_seconds)},
-  });
+  return evaluation_table(
+      {{"WER", fmt("{:.2f}%", 100 * evaluation.wer)}, {"CER", fmt("{:.2f}%", 100 * evaluation.cer)}}, evaluation);
+}
+
+std::string evaluation_report(const SpeakerEvaluation& evaluation) {
+  const SpeakerErrors& errors = evaluation.errors;
+  const auto percent = [&](double seconds) { return fmt("{:.2f}%", 100 * errors.share(seconds)); };
+  return evaluation_table(
+      {{"DER", fmt("{:.2f}%", 100 * errors.rate())},
+       {"  Missed", percent(errors.missed)},
+       {"  False alarm", percent(errors.false_alarm)},
+       {"  Confusion", percent(errors.confusion)},
+       {"Right count", fmt("{} of {}", evaluation.right_counts, evaluation.items.size() - evaluation.failures)}},
+      evaluation);
 }
 
 std::string inspection_report(const Inspection& inspection, bool list_tensors) {

@@ -17,6 +17,7 @@ std::string text_table(const Table& rows);
 // load the files.
 std::string export_report(const Manifest& manifest, const fs::path& folder);
 std::string evaluation_report(const Evaluation& evaluation);
+std::string evaluation_report(const SpeakerEvaluation& evaluation);
 
 std::string inspection_report(const Inspection& inspection, bool list_tensors);
 

@@ -13,14 +13,6 @@ void set_compilation(Compilation& when, std::string_view name) {
 
 }  // namespace
 
-std::vector<std::string_view> precision_names() {
-  std::vector<std::string_view> names;
-  for (auto each = static_cast<int>(Precision::fp32); each <= static_cast<int>(Precision::int4); ++each) {
-    names.push_back(name_of(static_cast<Precision>(each)));
-  }
-  return names;
-}
-
 const OptionTable<EngineOptions>& engine_options() {
   using Options = EngineOptions;
   static const OptionTable<Options> table{

@@ -14,9 +14,6 @@ constexpr int kMostThreads = 1024;
 constexpr std::array<std::string_view, 3> kCompilationNames = {"from_files", "now", "later"};
 inline std::string_view name_of(Compilation when) { return kCompilationNames.at(static_cast<size_t>(when)); }
 
-// From the most exact to the least.
-std::vector<std::string_view> precision_names();
-
 const OptionTable<EngineOptions>& engine_options();
 
 }  // namespace voxport

@@ -7,12 +7,15 @@ namespace voxport::fusion {
 
 Operator attention_operator();
 Operator convolution_operator();
+Operator convolution_2d_operator();
 Operator depthwise_2d_operator();
 Operator depthwise_operator();
 Operator embedding_operator();
 Operator gathered_linear_operator();
 Operator latest_frames_operator();
 Operator linear_operator();
+Operator lstm_operator();
+Operator max_pool_operator();
 Operator pack_keys_operator();
 Operator packed_attention_operator();
 Operator rowwise_operator();
@@ -28,6 +31,9 @@ const std::vector<Operator>& operators() {
       standardize_operator(),           //
       depthwise_operator(),             //
       depthwise_2d_operator(),          //
+      convolution_2d_operator(),        //
+      max_pool_operator(),              //
+      lstm_operator(),                  //
       gathered_linear_operator(),       //
       linear_operator(),                //
       spectral_convolution_operator(),  //

@@ -88,11 +88,18 @@ Value define(const op::RmsNorm& op, const Value& node) {
 }
 
 Value define(const op::InstanceNorm& op, const Value& node) {
-  const auto average = [&](const Value& frames) { return matmul(transpose(node.input(1)), frames) / node.input(2); };
+  const auto average = [&](const Value& frames) {
+    return node.input(1) ? matmul(transpose(node.input(1)), frames) / node.input(2) : mean(frames, 1);
+  };
   const Value centred = node.input(0) - average(node.input(0));
   const Operand gain = node.input(3) ? Operand(node.input(3)) : Operand(1);
   const Value scaled = centred * (gain / sqrt(average(centred * centred) + op.epsilon));
   return node.input(4) ? scaled + node.input(4) : scaled;
+}
+
+Value define(const op::MaxPool& op, const Value& node) {
+  const Value whole = slice(node.input(0), 1, 0, node.dim(1) * op.size);
+  return squeeze(max(reshape(whole, {node.dim(0), node.dim(1), op.size, node.dim(2)}), 2), 2);
 }
 
 // Each query's keys start one place earlier than the last one's, so rows that are read one element shorter line them
@@ -210,12 +217,17 @@ Value rms_norm(const Value& x, const Value& gain, float epsilon) {
 
 Value instance_norm(const Value& x, const Value& mask, const Value& counts, const Value& gain, const Value& bias,
                     float epsilon) {
-  check(x.rank() == 3 && mask.shape() == x.shape_with(2, 1) && counts.shape() == Shape{x.dim(0), 1, 1},
+  check(x.rank() == 3 && (!mask || (mask.shape() == x.shape_with(2, 1) && counts.shape() == Shape{x.dim(0), 1, 1})),
         "the norm's mask and counts do not fit its input", {x, mask, counts});
   const Shape channels = {x.dim(2)};
   check((!gain || gain.shape() == channels) && (!bias || bias.shape() == channels),
         "the norm's weights do not fit its input", {x, gain, bias});
   return {op::InstanceNorm{epsilon}, {x, mask, counts, gain, bias}, x.dtype(), x.shape()};
+}
+
+Value max_pool(const Value& x, int64_t size) {
+  check(x.rank() == 3 && size > 0, "pooling takes [batch, frames, channels]", {x});
+  return {op::MaxPool{size}, {x}, x.dtype(), x.shape_with(1, x.dim(1) / size)};
 }
 
 Rotation rotation(const Value& positions, int64_t head_size, double theta) {

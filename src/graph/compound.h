@@ -30,9 +30,13 @@ Value layer_norm(const Value& x, const Value& gain, const Value& bias, float eps
 // many numbers is normalised by itself.
 Value rms_norm(const Value& x, const Value& gain, float epsilon);
 // Gives each channel of x [batch, frames, channels] zero mean and unit variance over the frames that mask [batch,
-// frames, 1] keeps, of which there are counts [batch, 1, 1]. The gain and the bias [channels] are optional.
+// frames, 1] keeps, of which there are counts [batch, 1, 1]; without those two, over all. The gain and the bias
+// [channels] are optional.
 Value instance_norm(const Value& x, const Value& mask, const Value& counts, const Value& gain, const Value& bias,
                     float epsilon);
+
+// The largest of each `size` frames of x [batch, frames, channels]. Frames that are left over are dropped.
+Value max_pool(const Value& x, int64_t size);
 
 // The exact form, with erf.
 Value gelu(const Value& x);

@@ -75,6 +75,9 @@ struct Conv {
   int64_t groups;
   Tolerance tolerance;
 };
+struct Lstm {
+  Tolerance tolerance;
+};
 
 // Compound operations: each has one definition in others, which a writer with no fused form uses.
 
@@ -102,6 +105,9 @@ struct RmsNorm {
 };
 struct InstanceNorm {
   float epsilon;
+};
+struct MaxPool {
+  int64_t size;
 };
 struct Gelu {};
 struct Silu {};
@@ -138,8 +144,8 @@ struct Foreign {
 
 using Any =
     std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast, Transpose,
-                 Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Linear, Conv1d, Embedding,
-                 Dequantize, LayerNorm, RmsNorm, InstanceNorm, Gelu, Silu, LeakyRelu, Snake, Gated, MaskFrames,
+                 Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Lstm, Linear, Conv1d, Embedding,
+                 Dequantize, LayerNorm, RmsNorm, InstanceNorm, MaxPool, Gelu, Silu, LeakyRelu, Snake, Gated, MaskFrames,
                  PrependPast, NextPast, RangeFrom, GatherRows, Rotary, RelativeShift, Once, Attention, Foreign>;
 
 }  // namespace voxport::op

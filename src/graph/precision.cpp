@@ -14,6 +14,8 @@ constexpr std::array<std::string_view, 5> kNames = {"fp32", "fp16", "uint8", "in
 
 std::string_view name_of(Precision precision) { return kNames.at(static_cast<size_t>(precision)); }
 
+std::vector<std::string_view> precision_names() { return {kNames.begin(), kNames.end()}; }
+
 std::optional<Precision> find_precision(std::string_view name) {
   const auto* found = std::ranges::find(kNames, ascii_lower(name));
   if (found == kNames.end()) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace voxport {
 
@@ -17,6 +18,8 @@ enum class Precision : uint8_t {
 };
 
 std::string_view name_of(Precision precision);
+// From the most exact to the least.
+std::vector<std::string_view> precision_names();
 std::optional<Precision> find_precision(std::string_view name);
 // Throws a usage error that lists the known names.
 Precision parse_precision(std::string_view name);
@@ -27,6 +30,7 @@ struct Tolerance {
   // Some input frames are far larger than the rest, so the frames cannot share one scale.
   bool outliers = false;
   // Its inputs must not be quantized, so int8 weights have all 8 bits and are widened to floats before they multiply.
+  // Only so does a file hold a convolution's or an LSTM's weights as integers.
   bool widened = false;
   // Its inputs fit f16, and once they are rotated a frame's can share one scale. A tuned build is faster for it.
   bool rotatable = false;

@@ -162,19 +162,20 @@ void round_within(std::span<const float> values, Grid grid, int levels, char* by
     byte = static_cast<char>(std::clamp<int>(static_cast<signed char>(byte), 0, levels));
 }
 
-bool is_widened(const Value& value) {
-  if (const auto* op = value.as<op::Embedding>()) return op->tolerance.widened;
-  return value.as<op::Linear>() != nullptr && value.as<op::Linear>()->tolerance.widened;
+// Null for an operation that has no weights.
+const Tolerance* tolerance_of(const Value& value) {
+  return std::visit(
+      [](const auto& op) -> const Tolerance* {
+        if constexpr (requires { op.tolerance; }) return &op.tolerance;
+        return nullptr;
+      },
+      value.op());
 }
 
-// The precision of the operation's second input; fp32 if that is no weight.
-Precision precision_for(const Value& value, Precision wanted) {
-  const Precision for_convolution = wanted == Precision::fp16 ? wanted : Precision::fp32;
-  if (const auto* op = value.as<op::Linear>()) return std::min(wanted, op->tolerance.lowest);
-  if (const auto* op = value.as<op::Embedding>()) return std::min(wanted, op->tolerance.lowest);
-  if (const auto* op = value.as<op::Conv1d>()) return std::min(for_convolution, op->tolerance.lowest);
-  if (const auto* op = value.as<op::Conv>()) return std::min(for_convolution, op->tolerance.lowest);
-  return Precision::fp32;
+Precision precision_for(const Value& value, const Tolerance& tolerance, Precision wanted) {
+  const bool takes_integers =
+      value.as<op::Linear>() != nullptr || value.as<op::Embedding>() != nullptr || tolerance.widened;
+  return takes_integers || wanted == Precision::fp16 ? std::min(wanted, tolerance.lowest) : Precision::fp32;
 }
 
 }  // namespace
@@ -269,14 +270,17 @@ Graph quantize(const Graph& graph, Precision precision) {
   // Tied weights stay tied.
   std::map<std::tuple<Value, Precision, bool>, Value> stored;
   return graph.rewritten([&](const Value& value, const Value&) {
-    const Precision chosen = precision_for(value, precision);
+    const Tolerance* tolerance = tolerance_of(value);
+    const Precision chosen = tolerance == nullptr ? Precision::fp32 : precision_for(value, *tolerance, precision);
     if (chosen == Precision::fp32 || value.input(1).as<op::Constant>() == nullptr) return value;
     std::vector<Value> inputs = value.inputs();
-    const bool all_bits = chosen == Precision::int8 && is_widened(value);
-    Value& weight = stored[{inputs[1], chosen, all_bits}];
-    if (!weight)
-      weight = all_bits ? quantize_to_int8(inputs[1], INT8_MAX, DType::f32) : quantize_weight(inputs[1], chosen);
-    inputs[1] = weight;
+    const bool all_bits = chosen == Precision::int8 && tolerance->widened;
+    for (Value& input : std::span(inputs).subspan(1)) {
+      if (!input || input.rank() < 2) continue;  // A bias.
+      Value& weight = stored[{input, chosen, all_bits}];
+      if (!weight) weight = all_bits ? quantize_to_int8(input, INT8_MAX, DType::f32) : quantize_weight(input, chosen);
+      input = weight;
+    }
     return value.with_inputs(std::move(inputs));
   });
 }

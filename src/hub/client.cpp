@@ -131,13 +131,17 @@ TreePage HubClient::tree(const std::string& commit, const fs::path& folder, bool
   return whole;
 }
 
-Listing HubClient::list(const RevisionInfo& revision, const fs::path& folder, std::string_view subfolder) {
-  const fs::path inner = folder / subfolder;
+Listing HubClient::list(const RevisionInfo& revision, const fs::path& folder,
+                        std::span<const std::string_view> subfolders) {
+  const auto is_inner = [&](const fs::path& path) {
+    return std::ranges::any_of(subfolders, [&](std::string_view name) { return path == folder / name; });
+  };
   const bool is_only_way = revision.paths.empty();
   try {
     TreePage outer = tree(revision.commit, folder, is_only_way);
-    if (std::ranges::count(outer.folders, inner.string()) > 0) {
-      std::ranges::move(tree(revision.commit, inner, is_only_way).files, std::back_inserter(outer.files));
+    for (const std::string& inner : outer.folders) {
+      if (is_inner(inner))
+        std::ranges::move(tree(revision.commit, inner, is_only_way).files, std::back_inserter(outer.files));
     }
     return std::move(outer.files);
   } catch (const Error& error) {
@@ -146,7 +150,7 @@ Listing HubClient::list(const RevisionInfo& revision, const fs::path& folder, st
   Listing files = revision.paths;
   std::erase_if(files, [&](const HubFile& file) {
     const fs::path parent = fs::path(file.path).parent_path();
-    return parent != folder && parent != inner;
+    return parent != folder && !is_inner(parent);
   });
   return files;
 }

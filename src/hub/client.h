@@ -24,9 +24,9 @@ class HubClient {
   RevisionInfo revision(const std::string& name);
   // None if the repository's history has lost it.
   std::optional<RevisionInfo> find_commit(const std::string& commit);
-  // The files in `folder` and in its `subfolder`. Where the hub cannot list a folder, as some mirrors cannot, only
+  // The files in `folder` and in its `subfolders`. Where the hub cannot list a folder, as some mirrors cannot, only
   // their paths are known.
-  Listing list(const RevisionInfo& revision, const fs::path& folder, std::string_view subfolder);
+  Listing list(const RevisionInfo& revision, const fs::path& folder, std::span<const std::string_view> subfolders);
   // For a file of which only the path is known.
   HubFile describe(const std::string& commit, const std::string& path);
 

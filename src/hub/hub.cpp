@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/files/output.h"
@@ -14,8 +15,10 @@
 namespace voxport {
 namespace {
 
-// The one subfolder that is part of a model. Others hold examples, other formats, or earlier steps of its training.
-constexpr std::string_view kCodecFolder = "speech_tokenizer";
+// The subfolders that are part of a model: a codec, and those of a pipeline, which has no weights at its top. Others
+// hold examples, other formats, or earlier steps of its training.
+constexpr auto kPartFolders =
+    std::to_array<std::string_view>({"speech_tokenizer", "segmentation", "embedding", "plda"});
 
 // If weights are cached, they are used when the hub asks for a longer wait than this.
 constexpr double kBriefPauseSeconds = 5;
@@ -142,15 +145,26 @@ class Fetch {
       return found == listing.end() ? Listing() : Listing{*found};
     }
     const std::vector<Listing> choices = weights_choices(listing, model_.folder);
-    if (choices.empty()) return {};
-    Listing files = needed_codec(commit, listing);
+    if (choices.empty()) return needed_pipeline(commit, listing);
+    // A fine-tune may lack its codec, so that too is wanted with the small files.
+    Listing files = needed_part(commit, listing, kPartFolders[0]);
     if (wanted_ == Wanted::model || choices[0][0].path.ends_with(".nemo")) add_one_of(choices, commit, files);
     return files;
   }
 
-  // A fine-tune may lack this part, so it too is wanted with the small files.
-  Listing needed_codec(const std::string& commit, const Listing& listing) const {
-    const std::string folder = (fs::path(model_.folder) / kCodecFolder).string();
+  // None unless it has all its parts.
+  Listing needed_pipeline(const std::string& commit, const Listing& listing) const {
+    Listing files;
+    for (const std::string_view name : std::span(kPartFolders).subspan(1)) {
+      const Listing part = needed_part(commit, listing, name);
+      if (part.empty()) return {};
+      files.insert(files.end(), part.begin(), part.end());
+    }
+    return files;
+  }
+
+  Listing needed_part(const std::string& commit, const Listing& listing, std::string_view name) const {
+    const std::string folder = (fs::path(model_.folder) / name).string();
     Listing files = small_files(listing, folder);
     add_one_of(weights_choices(listing, folder), commit, files);
     return files;
@@ -185,7 +199,7 @@ class Fetch {
 
   // With the sizes and hashes of the files that are needed.
   Listing list(HubClient& client, const RevisionInfo& info) const {
-    Listing listing = client.list(info, model_.folder, kCodecFolder);
+    Listing listing = client.list(info, model_.folder, kPartFolders);
     for (const Listing& needed : {small_files(listing, model_.folder), needed_weights(info.commit, listing)}) {
       for (const HubFile& file : needed) {
         if (file.etag().empty())

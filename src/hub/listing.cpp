@@ -83,7 +83,8 @@ void add_file(Listing& listing, HubFile file) {
 
 Listing small_files(const Listing& listing, std::string_view folder) {
   Listing files = select(listing, folder,
-                         "*.json *.yaml *.yml *.txt *.model *.mvn *.vocab *.tiktoken readme* licen* notice* model_card",
+                         "*.json *.yaml *.yml *.txt *.model *.mvn *.vocab *.tiktoken readme* licen* notice* model_card "
+                         "plda.npz xvec_transform.npz",
                          "*.index.json *.index.fp32.json trainer_state.json");
   std::erase_if(files, [](const HubFile& file) { return file.size > kLargestSmallFile; });
   return files;

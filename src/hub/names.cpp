@@ -35,6 +35,8 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"parakeet-tdt-v2", "nvidia/parakeet-tdt-0.6b-v2"},
     {"parakeet-tdt-v3", "nvidia/parakeet-tdt-0.6b-v3"},
     {"haas-ja", "third-intelligence/Haas-ja-v1.0"},
+    // An open copy of the makers' gated repository. Its owner is not verified, hence the commit.
+    {"community-1", "pyannote-community/speaker-diarization-community-1", "8a527374977391da736e0daaef26855d949d9685"},
     {"speecht5", "microsoft/speecht5_tts"},
     {"qwen3-tts-0.6b", "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
     {"qwen3-tts-0.6b-base", "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},
@@ -108,7 +110,7 @@ std::optional<HubModel> parse_name(std::string_view name) {
   }
 
   const size_t colon = name.find(':');
-  HubModel model{.id = std::string(name.substr(0, colon))};
+  HubModel model = parse_short_name(name.substr(0, colon)).value_or(HubModel{.id = std::string(name.substr(0, colon))});
   const std::vector<std::string_view> parts = split(model.id, '/');
   if (parts.size() != 2 || !std::ranges::all_of(parts, is_name)) return std::nullopt;
   if (colon == name.npos) return model;

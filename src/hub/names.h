@@ -10,6 +10,7 @@ namespace voxport {
 
 constexpr std::string_view kDefaultRecognitionModel = "whisper-small";
 constexpr std::string_view kDefaultSynthesisModel = "piper/en_US-ljspeech-medium";
+constexpr std::string_view kDefaultDiarizationModel = "community-1";
 
 constexpr std::string_view kDataSetPrefix = "datasets/";
 

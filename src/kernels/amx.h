@@ -29,6 +29,12 @@ class Amx {
     asm volatile("tileloadd (%1,%2), %%tmm%c0" : : "i"(kRegister), "r"(&rows), "r"(kRowBytes), "m"(rows));
   }
 
+  // Rows that lie `stride` bytes apart, and may overlap.
+  template <int kRegister>
+  static void load(const uint8_t* first, int64_t stride) {
+    asm volatile("tileloadd (%1,%2), %%tmm%c0" : : "i"(kRegister), "r"(first), "r"(stride) : "memory");
+  }
+
   // For rows that are not read again soon. From the second-level cache, it is a fifth faster.
   template <int kRegister, class Rows>
   static void stream(const Rows& rows) {
@@ -67,6 +73,12 @@ class Amx {
   template <int kResult, int kSigned, int kUnsigned>
   static void add_product() {
     asm volatile("tdpbsud %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(kResult), "i"(kSigned), "i"(kUnsigned));
+  }
+
+  // The same with both signed.
+  template <int kResult, int kLeft, int kRight>
+  static void add_signed_product() {
+    asm volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(kResult), "i"(kLeft), "i"(kRight));
   }
 
   // f32 [16, 16] += bf16 [16, 32] times bf16 [16 pairs, 16, 2].

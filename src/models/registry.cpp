@@ -7,10 +7,12 @@
 #include "models/gigaam/gigaam.h"
 #include "models/parakeet/parakeet.h"
 #include "models/piper/piper.h"
+#include "models/pyannet/pyannet.h"
 #include "models/qwen3/qwen3.h"
 #include "models/sensevoice/sensevoice.h"
 #include "models/speecht5/speecht5.h"
 #include "models/wav2vec2/wav2vec2.h"
+#include "models/wespeaker/wespeaker.h"
 #include "models/whisper/whisper.h"
 
 namespace voxport {
@@ -51,8 +53,9 @@ std::string stated_architecture(const Checkpoint& checkpoint) {
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
       gigaam::family(),  // Before Parakeet, since its first release is a NeMo model too.
-      parakeet::family(),   parakeet::haas_family(), piper::family(),    qwen3::family(),   qwen3::codec_family(),
-      sensevoice::family(), speecht5::family(),      wav2vec2::family(), whisper::family(),
+      parakeet::family(), parakeet::haas_family(), piper::family(),      pyannet::family(),
+      qwen3::family(),    qwen3::codec_family(),   sensevoice::family(), speecht5::family(),
+      wav2vec2::family(), wespeaker::family(),     whisper::family(),
   };
   return all;
 }

@@ -1,6 +1,9 @@
 #include "nn/recurrent.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "graph/lstm.h"
 
 namespace voxport {
 namespace {
@@ -68,7 +71,33 @@ RecurrentStep kda_layer(const Value& x, const RecurrentStates& states, const Wei
           {packed(memory, c.state_width()), packed(taps, c.state_width())}};
 }
 
+Value sum_of_biases(const Value& first, const Value& second) {
+  const auto make = [=] {
+    const Tensor left = make_tensor(first);
+    const Tensor right = make_tensor(second);
+    std::vector<float> sums(left.count());
+    std::ranges::transform(left.values<float>(), right.values<float>(), sums.begin(), std::plus());
+    return Tensor::of(sums);
+  };
+  return constant(DType::f32, fixed_sizes(first.shape()), make, first.name());
+}
+
 }  // namespace
+
+Value bidirectional_lstm(Value x, const Weights& w, int64_t width, int64_t layers, Tolerance tolerance) {
+  for (int64_t layer = 0; layer < layers; ++layer) {
+    const auto direction = [&](std::string_view suffix) {
+      const auto tensor = [&](std::string_view name, const Sizes& sizes) {
+        return w.tensor(fmt("{}_l{}{}", name, layer, suffix), sizes);
+      };
+      return with_gates({tensor("weight_ih", {4 * width, x.dim(2).fixed()}), tensor("weight_hh", {4 * width, width}),
+                         sum_of_biases(tensor("bias_ih", {4 * width}), tensor("bias_hh", {4 * width}))},
+                        "ifco", kLstmGates);
+    };
+    x = lstm(x, {direction(""), direction("_reverse")}, tolerance);
+  }
+  return x;
+}
 
 RecurrentStep lstm_step(Value x, const RecurrentStates& states, const Weights& w, Tolerance tolerance) {
   const int64_t width = states[0].dim(2).fixed();

@@ -1,5 +1,5 @@
-// One step of the recurrent networks that transducers predict with. Each has two states [layers, batch, width], which
-// are zero at first.
+// Recurrent networks: over a whole sequence, and a step at a time, as transducers predict. A step has two states
+// [layers, batch, width], which are zero at first.
 #pragma once
 
 #include <array>
@@ -7,6 +7,9 @@
 #include "nn/layers.h"
 
 namespace voxport {
+
+// PyTorch's bidirectional LSTM: x [batch, frames, channels] to [batch, frames, 2 width].
+Value bidirectional_lstm(Value x, const Weights& w, int64_t width, int64_t layers, Tolerance tolerance);
 
 using RecurrentStates = std::array<Value, 2>;
 

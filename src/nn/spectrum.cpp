@@ -1,5 +1,6 @@
 #include "nn/spectrum.h"
 
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -100,6 +101,18 @@ Value mel_filters(const MelOptions& options) {
     return options.equal_areas ? height * 2 / (right - left) : height;
   };
   return table(options.bands, (options.fft_size / 2) + 1, triangle, "mel.filters");
+}
+
+Value kaldi_filter_bank(const Value& audio, int64_t bands) {
+  constexpr int64_t kFftSize = 512;
+  const Value power = power_spectrum(audio * 32768, {.window = hamming_window(kKaldiFrameSamples, /*periodic=*/false),
+                                                     .fft_size = kFftSize,
+                                                     .hop = kKaldiHopSamples,
+                                                     .remove_mean = true,
+                                                     .preemphasis = 0.97});
+  const Value filters =
+      mel_filters({.bands = bands, .fft_size = kFftSize, .low = 20, .scale = MelOptions::Scale::kaldi});
+  return log(maximum(linear(power, filters, {}, kExact), FLT_EPSILON));
 }
 
 }  // namespace voxport

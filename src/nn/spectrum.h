@@ -46,4 +46,9 @@ struct MelOptions {
 // A constant [bands, fft_size / 2 + 1], the weight of a linear layer on the power spectrum.
 Value mel_filters(const MelOptions& options);
 
+constexpr int64_t kKaldiFrameSamples = 400;
+constexpr int64_t kKaldiHopSamples = 160;
+// Kaldi's log mel energies, with a Hamming window and no dither: audio [batch, samples] to [batch, frames, bands].
+Value kaldi_filter_bank(const Value& audio, int64_t bands);
+
 }  // namespace voxport

@@ -8,5 +8,5 @@ if(NOT EXISTS "${VOXPORT_SILERO_VAD}")
     "silero_vad_16k_sequence.onnx from the silero-vad package on PyPI.")
 endif()
 
-voxport_layer(pipeline USES base audio text kernels formats engine models LINKS nlohmann_json::nlohmann_json)
+voxport_layer(pipeline USES base checkpoint audio text kernels formats engine models LINKS nlohmann_json::nlohmann_json)
 voxport_embed(voxport_pipeline silero_vad_model ${VOXPORT_SILERO_VAD})

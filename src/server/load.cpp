@@ -23,13 +23,6 @@ std::string new_id(const std::string& name, std::set<std::string>& taken) {
   return id;
 }
 
-RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>& model) {
-  return {.id = std::move(id),
-          .capabilities = model->capabilities(),
-          .transcribe = std::bind_front(&SpeechToText::transcribe, model),
-          .load = std::bind_front(&SpeechToText::load, model)};
-}
-
 using SpeechModels = std::span<const std::shared_ptr<const TextToSpeech>>;
 
 // A speaker vector or a saved voice is for the models that it fits. Any other file is a recording to clone.
@@ -65,6 +58,20 @@ class WithoutNotes final : public Monitor {
   const Monitor* client_;
 };
 
+RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>& model, const std::string& diarizer) {
+  const auto transcribe = [model, diarizer](std::span<const Recording> recordings, TranscribeOptions options,
+                                            Monitor& monitor, const TranscribeListener& listener) {
+    options.speakers.model = diarizer;
+    WithoutNotes loading(monitor);
+    if (options.speakers.wanted()) model->speaker_labels(options.speakers, loading);
+    model->transcribe(recordings, options, monitor, listener);
+  };
+  return {.id = std::move(id),
+          .capabilities = model->capabilities(),
+          .transcribe = transcribe,
+          .load = std::bind_front(&SpeechToText::load, model)};
+}
+
 void complete(SpeechModel& served, const std::shared_ptr<const TextToSpeech>& model, std::span<const NamedVoice> voices,
               SpeechModels all) {
   served.sample_rate = model->sample_rate();
@@ -97,7 +104,7 @@ void complete(SpeechModel& served, const std::shared_ptr<const TextToSpeech>& mo
 }  // namespace
 
 ServedModels load_models(std::span<const ModelRequest> requests, std::span<const NamedVoice> voices,
-                         const RunOptions& options, Monitor& monitor) {
+                         const std::string& diarization_model, const RunOptions& options, Monitor& monitor) {
   for (const NamedVoice& voice : voices) require(fs::is_regular_file(voice.file), "there is no file {}", voice.file);
   ServedModels models;
   std::set<std::string> ids;
@@ -114,7 +121,9 @@ ServedModels load_models(std::span<const ModelRequest> requests, std::span<const
       speaking.push_back(std::make_shared<TextToSpeech>(request, options, monitor));
       models.speech.push_back({.id = std::move(id), .on_hub = on_hub});
     } else {
-      models.recognition.push_back(serve(std::move(id), std::make_shared<SpeechToText>(request, options, monitor)));
+      const auto model = std::make_shared<SpeechToText>(request, options, monitor);
+      if (!diarization_model.empty()) model->speaker_labels({.model = diarization_model}, monitor);
+      models.recognition.push_back(serve(std::move(id), model, diarization_model));
       models.recognition.back().on_hub = on_hub;
     }
   }

@@ -1,6 +1,6 @@
 // A speech server with OpenAI's audio routes and a web page.
 //
-//   Server server(load_models(requests, voices, run_options, monitor), options, monitor);
+//   Server server(load_models(requests, voices, "", run_options, monitor), options, monitor);
 //   server.run();
 #pragma once
 

@@ -79,7 +79,7 @@ def randomise(model: nn.Module, rng: Random) -> None:
                 parameter.copy_(0.1 * noise)
             else:
                 parameter.copy_(noise.mul_(parameter[0].numel() ** -0.5))
-        if isinstance(module, nn.BatchNorm1d):
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
             module.running_mean = 0.2 * normal(rng, module.num_features)
             module.running_var = torch.exp(0.4 * normal(rng, module.num_features))
             module.num_batches_tracked = torch.tensor(1234)

@@ -36,6 +36,7 @@ inline std::vector<std::string> value_of(const char* const* list) {
 inline Segment value_of(const voxport_segment& s) {
   Segment segment{s.text, s.start, s.end, {}, s.language, s.emotion, s.event, static_cast<int>(s.channel)};
   if (s.size > offsetof(voxport_segment, track)) segment.track = static_cast<int>(s.track);
+  if (s.size > offsetof(voxport_segment, speaker)) segment.speaker = s.speaker;
   for (size_t i = 0; i < s.word_count; ++i) {
     const voxport_word& word = *s.words[i];
     const bool estimated = word.size > offsetof(voxport_word, estimated) && word.estimated != 0;
@@ -50,6 +51,11 @@ inline Transcript value_of(const voxport_transcript& t) {
   for (size_t i = 0; t.size > offsetof(voxport_transcript, warning_count) && i < t.warning_count; ++i) {
     const voxport_warning& warning = *t.warnings[i];
     transcript.warnings.push_back({warning.message, warning.start, warning.end});
+  }
+  for (size_t i = 0; t.size > offsetof(voxport_transcript, turn_count) && i < t.turn_count; ++i) {
+    const voxport_turn& turn = *t.turns[i];
+    transcript.turns.push_back(
+        {turn.speaker, turn.start, turn.end, static_cast<int>(turn.channel), static_cast<int>(turn.track)});
   }
   return transcript;
 }
@@ -126,7 +132,8 @@ class Arguments {
     Arguments& c = *this;
     return make<voxport_transcribe_options>(c(o.language), c(o.prompt), c(o.hotwords), c(o.temperature), o.max_seconds,
                                             o.beam_size, o.word_times, o.translate, o.itn, !o.vad, o.stream_only,
-                                            !o.timestamps, named(o.by_name));
+                                            !o.timestamps, named(o.by_name), o.diarize, o.num_speakers, o.min_speakers,
+                                            o.max_speakers, named(o.known_speakers), c(o.diarization_model));
   }
 
   const voxport_subtitle_options* operator()(const SubtitleOptions& o) {
@@ -149,7 +156,11 @@ class Arguments {
   const voxport_segment* operator()(const Segment& s) {
     Arguments& c = *this;
     return make<voxport_segment>(c(s.text), s.start, s.end, c(s.words), s.words.size(), c(s.language), c(s.emotion),
-                                 c(s.event), s.channel, s.track);
+                                 c(s.event), s.channel, s.track, c(s.speaker));
+  }
+
+  const voxport_turn* operator()(const Turn& t) {
+    return make<voxport_turn>((*this)(t.speaker), t.start, t.end, t.channel, t.track);
   }
 
   const voxport_warning* operator()(const TranscriptWarning& w) {
@@ -159,7 +170,7 @@ class Arguments {
   const voxport_transcript* operator()(const Transcript& t) {
     Arguments& c = *this;
     return make<voxport_transcript>(c(t.name), c(t.text), c(t.language), t.duration, c(t.segments), t.segments.size(),
-                                    c(t.warnings), t.warnings.size());
+                                    c(t.warnings), t.warnings.size(), c(t.turns), t.turns.size());
   }
 
   voxport_recording view(const Recording& r) const {

@@ -49,7 +49,8 @@ def run(job: Job) -> int:
     if len(rows) < len(listed):
         note(f"{len(listed) - len(rows)} of {len(listed)} lines repeat an earlier one, and get no row of their own.")
     options, identity, identity_v1 = _pin_model(job.options)
-    settings = affecting_result(options | {"model": identity})
+    speaker_files = _pin_speaker_files(options)
+    settings = affecting_result(options | {"model": identity} | speaker_files)
 
     with open_output(job.output, job.format) as output:
         output.claim(settings, job.overwrite, identity_v1)
@@ -94,6 +95,21 @@ def _pin_model(given: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
     # A commit is the same on any machine that may resume the job.
     identity = f"{voxport.__version__} {location.hub_id} {location.revision}"
     return options, identity, identity
+
+
+def _pin_speaker_files(options: dict[str, Any]) -> dict[str, str]:
+    """Makes their paths absolute, for other nodes, and returns the setting that changes when one of the files does."""
+    paths = []
+    if known := [given.partition("=") for given in options.get("known_speaker", [])]:
+        options["known_speaker"] = [name + sign + (file and str(Path(file).absolute())) for name, sign, file in known]
+        paths += [Path(file) for _, _, file in known]
+    model = options.get("diarization_model", "")
+    if model and Path(model).exists():
+        options["diarization_model"] = str(Path(model).absolute())
+        paths += sorted(Path(model).rglob("*"))
+        model = ""
+    digests = [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.is_file()]
+    return {"speaker_files": hashlib.sha256(repr([model, digests]).encode()).hexdigest()} if model or paths else {}
 
 
 def _transcribe(rows: list[Row], options: dict[str, Any], job: Job) -> Iterator[list[Row]]:

@@ -32,6 +32,7 @@ _SEGMENT = pa.struct(
         "language": pa.string(),
         "emotion": pa.string(),
         "event": pa.string(),
+        "speaker": pa.string(),
     }
 )
 _WARNING = pa.struct({"start": pa.float64(), "end": pa.float64(), "message": pa.string()})

@@ -42,7 +42,7 @@ voxport_status voxport_transcribe_to_folder(voxport_transcriber* transcriber, co
     FolderMonitor monitor(call);
     TranscribeJob job({.inputs = list_of(required(inputs, "inputs")), .output = output_folder(folder)},
                       transcribe_job_options().read(named_options_of(options)), monitor);
-    model->run(job);
+    model->run(job, monitor);
     return to_json(job.report(), monitor.errors);
   });
 }

@@ -32,6 +32,7 @@ Segment segment_of(const voxport_segment& given) {
                   words(given.event),
                   within(given.channel, 0, 1024, "a segment's channel")};
   segment.track = within(given.track, 0, kMostTracks, "a segment's track");
+  segment.speaker = words(given.speaker);
   for (size_t index = 0; index < given.word_count; ++index) {
     const voxport_word word = element(given.words, index, "voxport_word");
     if (!(word.confidence >= 0 && word.confidence <= 1.001)) {
@@ -52,6 +53,16 @@ Transcript transcript_of(const voxport_transcript& given) {
     const voxport_warning warning = element(given.warnings, index, "voxport_warning");
     transcript.warnings.push_back({seconds(warning.start), seconds(warning.end), words(warning.message)});
   }
+  std::vector<Turn> turns;
+  for (size_t index = 0; index < given.turn_count; ++index) {
+    const voxport_turn turn = element(given.turns, index, "voxport_turn");
+    turns.push_back({seconds(turn.start),
+                     seconds(turn.end),
+                     words(turn.speaker),
+                     {within(turn.track, 0, kMostTracks, "a turn's track"),
+                      within(turn.channel, 0, kMostChannels, "a turn's channel")}});
+  }
+  if (!turns.empty()) transcript.turns = std::move(turns);
   return transcript;
 }
 

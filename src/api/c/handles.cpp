@@ -43,11 +43,13 @@ void require_models_usable() {
   if (handles().ending) fail_usage("models cannot run once the process is ending");
 }
 
+void note_model_loaded() { handles().process = getpid(); }
+
 void* add_handle(LoadedModel model) {
   // After each load, so that it comes before the destructors of whatever that load brought into the process.
   require(std::atexit(free_models_at_exit) == 0, "out of memory");
   const std::scoped_lock lock(handles().mutex);
-  handles().process = getpid();
+  note_model_loaded();
   handles().models.emplace(++handles().last, std::move(model));
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed.
   return reinterpret_cast<void*>(handles().last);

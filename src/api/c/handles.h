@@ -15,6 +15,8 @@ using LoadedModel = std::variant<std::shared_ptr<const SpeechToText>, std::share
 // Throws in the child of a fork that came after a load, and once the process is ending.
 void require_models_usable();
 
+// For a model that gets no handle.
+void note_model_loaded();
 void* add_handle(LoadedModel model);
 LoadedModel find_handle(const void* handle);
 // Does nothing for a handle that find_handle refuses.

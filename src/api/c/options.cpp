@@ -115,7 +115,13 @@ NamedOptions named_options_of(const voxport_transcribe_options* given) {
                 {"itn", on_if(c.itn)},
                 {"vad", off_if(c.no_vad)},
                 {"stream_only", on_if(c.stream_only)},
-                {"timestamps", off_if(c.no_timestamps)}},
+                {"timestamps", off_if(c.no_timestamps)},
+                {"diarize", on_if(c.diarize)},
+                {"num_speakers", c.num_speakers},
+                {"min_speakers", c.min_speakers},
+                {"max_speakers", c.max_speakers},
+                {"known_speaker", c.known_speakers},
+                {"diarization_model", c.diarization_model}},
                c.by_name);
 }
 

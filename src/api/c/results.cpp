@@ -52,7 +52,8 @@ voxport_segment* Results::segment(const Segment& value) {
                               .emotion = text(value.emotion),
                               .event = text(value.event),
                               .channel = value.channel,
-                              .track = value.track});
+                              .track = value.track,
+                              .speaker = text(c_text(value.speaker))});
 }
 
 voxport_transcript* Results::transcript(const Transcript& value) {
@@ -66,6 +67,12 @@ voxport_transcript* Results::transcript(const Transcript& value) {
     warnings.push_back(keep(voxport_warning{sizeof(voxport_warning), text(c_text(message)), start, end}));
   }
   warnings.push_back(nullptr);
+  std::vector<const voxport_turn*> turns;
+  for (const auto& [start, end, speaker, label] : value.turns.value_or(std::vector<Turn>()))
+    turns.push_back(
+        keep(voxport_turn{sizeof(voxport_turn), text(c_text(speaker)), start, end, label.channel, label.track}));
+  const size_t turn_count = turns.size();
+  turns.push_back(nullptr);
   return keep(voxport_transcript{.size = sizeof(voxport_transcript),
                                  .name = text(value.file),
                                  .text = text(c_text(value.text)),
@@ -74,7 +81,9 @@ voxport_transcript* Results::transcript(const Transcript& value) {
                                  .segments = keep(std::move(segments))->data(),
                                  .segment_count = value.segments.size(),
                                  .warnings = keep(std::move(warnings))->data(),
-                                 .warning_count = value.warnings.size()});
+                                 .warning_count = value.warnings.size(),
+                                 .turns = keep(std::move(turns))->data(),
+                                 .turn_count = turn_count});
 }
 
 voxport_speech* Results::speech(std::string bytes, const SpeakReport& report) {

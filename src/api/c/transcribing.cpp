@@ -7,6 +7,7 @@
 #include "api/c/options.h"
 #include "api/c/results.h"
 #include "api/json.h"
+#include "base/files/text_file.h"
 #include "base/os/pipe.h"
 #include "pipeline/jobs/input_files.h"
 #include "text/lists/hotword_list.h"
@@ -75,18 +76,24 @@ class Recordings {
   std::vector<Recording> all_;
 };
 
-void transcribe(voxport_transcriber* transcriber, const voxport_recording* recordings, size_t count,
-                const voxport_transcribe_options* options, ApiCall& call,
-                std::function<void(TranscribeResult)> finished) {
-  const ModelInUse model(transcriber);
-  const TranscribeCallOptions given = transcribe_call_options().read(named_options_of(options));
+using Finished = std::function<void(TranscribeResult)>;
+
+TranscribeListener listener_for(ApiCall& call, const TranscribeCallOptions& given, Finished finished) {
   TranscribeListener listener{.finished = std::move(finished), .keeps_segments = !given.stream_only};
   if (call.wants_segments()) {
-    listener.segments_ready = [&](size_t index, const Transcript& part) {
+    listener.segments_ready = [&call](size_t index, const Transcript& part) {
       for (const Segment& segment : part.segments) call.send(index, *Results().segment(segment));
     };
   }
-  model->transcribe(Recordings(recordings, count).all(), given.transcribe, call, listener);
+  return listener;
+}
+
+void transcribe(voxport_transcriber* transcriber, const voxport_recording* recordings, size_t count,
+                const voxport_transcribe_options* options, ApiCall& call, Finished finished) {
+  const ModelInUse model(transcriber);
+  const TranscribeCallOptions given = transcribe_call_options().read(named_options_of(options));
+  model->transcribe(Recordings(recordings, count).all(), given.transcribe, call,
+                    listener_for(call, given, std::move(finished)));
 }
 
 voxport_status status_of(Fault fault) {
@@ -94,20 +101,62 @@ voxport_status status_of(Fault fault) {
   return fault == Fault::model ? VOXPORT_FAILED : VOXPORT_BAD_INPUT;
 }
 
-}  // namespace
-
-voxport_status voxport_transcribe(voxport_transcriber* transcriber, const voxport_recording* recording,
-                                  const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
-                                  voxport_transcript** transcript) {
+// A call that has one recording.
+voxport_status run_for_transcript(const voxport_callbacks* callbacks, voxport_transcript** transcript,
+                                  const std::function<void(ApiCall&, const Finished&)>& work) {
   clear(transcript);
   return run_call(callbacks, [&](ApiCall& call) {
     TranscribeResult result;
-    transcribe(transcriber, recording, 1, options, call, [&](TranscribeResult only) { result = std::move(only); });
+    work(call, [&](TranscribeResult only) { result = std::move(only); });
     if (status_of(result.fault) == VOXPORT_BAD_INPUT) throw BadInput(result.error);
     require(result.fault == Fault::none, "{}", result.error);
     call.settle();
     Results results;
     if (transcript != nullptr) *transcript = results.hand_over(results.transcript(result.transcript));
+  });
+}
+
+std::vector<Passage> passages_of(const char* text) {
+  const std::string_view given = required(text, "text");
+  try {
+    return parse_given_text(decode_text(given));
+  } catch (const Error& error) {
+    throw BadInput(error.what());
+  }
+}
+
+}  // namespace
+
+voxport_status voxport_transcribe(voxport_transcriber* transcriber, const voxport_recording* recording,
+                                  const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
+                                  voxport_transcript** transcript) {
+  return run_for_transcript(callbacks, transcript, [&](ApiCall& call, const Finished& finished) {
+    transcribe(transcriber, recording, 1, options, call, finished);
+  });
+}
+
+voxport_status voxport_align(voxport_transcriber* transcriber, const voxport_recording* recording, const char* text,
+                             const voxport_transcribe_options* options, const voxport_callbacks* callbacks,
+                             voxport_transcript** transcript) {
+  return run_for_transcript(callbacks, transcript, [&](ApiCall& call, const Finished& finished) {
+    const ModelInUse model(transcriber);
+    const TranscribeCallOptions given = transcribe_call_options().read(named_options_of(options));
+    model->align(Recordings(recording, 1).all()[0], passages_of(text), given.transcribe, call,
+                 listener_for(call, given, finished));
+  });
+}
+
+voxport_status voxport_diarize(const voxport_model* model, const voxport_run_options* run,
+                               const voxport_recording* recording, const voxport_transcribe_options* options,
+                               const voxport_callbacks* callbacks, voxport_transcript** transcript) {
+  return run_for_transcript(callbacks, transcript, [&](ApiCall& call, const Finished& finished) {
+    require_models_usable();
+    const TranscribeOptions how = transcribe_call_options().read(named_options_of(options)).transcribe;
+    const Recordings recordings(recording, 1);
+    const std::string_view usual = how.speakers.model.empty() ? kDefaultDiarizationModel : how.speakers.model;
+    const SpeakerLabels labels(model_request(model, usual), options_of(run), call);
+    note_model_loaded();
+    labels.find_turns(recordings.all(), how, call, {.finished = finished});
   });
 }
 

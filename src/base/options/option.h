@@ -40,6 +40,7 @@ struct Option {
   // See OptionRow for these.
   bool changes_result = true;
   bool names_file = false;
+  bool has_name = false;
   bool is_restricted = false;
   bool is_ability = false;
   std::string offered_by;
@@ -69,6 +70,8 @@ struct OptionRow {
   OptionRow& restricted() { return with(option.is_restricted, true); }
   // It names a local file, or may do so. A resume key has the file's content.
   OptionRow& file() { return with(option.names_file, true).restricted(); }
+  // The same, for values of the form NAME=FILE.
+  OptionRow& named_file() { return with(option.has_name, true).file().placeholder("NAME=FILE"); }
   // Only a model whose capabilities list it honours it. `models` says which do, if that is not most of them.
   OptionRow& ability(std::string models = {}) {
     return with(option.is_ability, true).with(option.offered_by, std::move(models));

@@ -118,7 +118,11 @@ std::string OptionRows::key_of(const NamedOptions& changed) const {
   for (const auto& [name, values] : changed) {
     key += name;
     for (const std::string& value : values) {
-      key += " " + (find(name)->names_file ? Hasher().add(Bytes::map(value).view()).finish() : json_string(value));
+      const Option& option = *find(name);
+      const size_t path = option.has_name ? value.find('=') + 1 : 0;
+      key += " " + (option.names_file
+                        ? value.substr(0, path) + Hasher().add(Bytes::map(value.substr(path)).view()).finish()
+                        : json_string(value));
     }
     key += '\n';
   }

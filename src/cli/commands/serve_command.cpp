@@ -74,6 +74,7 @@ class Serve final : public Command {
     flags.list("-m,--model", "MODEL", names_,
                fmt("{}; may be repeated [{} and {}]", kModelHelp, kDefaultRecognitionModel, kDefaultSynthesisModel));
     flags.list("--voice", "NAME=FILE", voices_, "A voice file that requests can ask for by name; may be repeated");
+    flags.option(*speaker_options().find("diarization_model"), speakers_);
     declare_access(flags);
     flags.options(number_options(), numbers_);
     flags.options(limit_options(), limits_);
@@ -127,12 +128,15 @@ class Serve final : public Command {
       fail_usage("--base and --revision are for a server of one model; export the model to serve it among others");
     }
     const std::vector<NamedVoice> voices = named_voices();
-    if (!names_.empty()) return load_models(requests_for(names_), voices, options, console);
+    const std::string diarizer = speaker_options().read(speakers_).model;
+    if (!names_.empty()) return load_models(requests_for(names_), voices, diarizer, options, console);
 
-    ServedModels models = load_models(requests_for({std::string(kDefaultRecognitionModel)}), {}, options, console);
+    ServedModels models =
+        load_models(requests_for({std::string(kDefaultRecognitionModel)}), {}, diarizer, options, console);
     // Nobody asked for this voice, and it needs a program that many machines lack.
     try {
-      models.speech = load_models(requests_for({std::string(kDefaultSynthesisModel)}), voices, options, console).speech;
+      models.speech =
+          load_models(requests_for({std::string(kDefaultSynthesisModel)}), voices, {}, options, console).speech;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::cancelled || !voices.empty()) throw;
       console.note(fmt("Serving no speech: {}", error.what()));
@@ -161,6 +165,7 @@ class Serve final : public Command {
   ModelFlags model_;
   ServerOptions options_;
   std::optional<std::string> key_;
+  NamedOptions speakers_;
   NamedOptions numbers_;
   NamedOptions limits_;
 };

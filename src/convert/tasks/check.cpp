@@ -5,7 +5,8 @@
 namespace voxport {
 
 const TaskCheck& check_of(const Task& task) {
-  static const std::vector<TaskCheck> all = {recognition_check(), synthesis_check(), audio_codec_check()};
+  static const std::vector<TaskCheck> all = {recognition_check(), synthesis_check(), audio_codec_check(),
+                                             segmentation_check(), embedding_check()};
   for (const TaskCheck& check : all) {
     if (check.task == task) return check;
   }

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "base/tensor.h"
 #include "convert/tasks/samples.h"
 #include "convert/tasks/scores.h"
 #include "graph/precision.h"
@@ -16,6 +17,8 @@ struct Outcome {
   std::string text;
   std::vector<float> audio;
   int sample_rate = 0;
+  // Of a task that gives scores or vectors: each is [rows, width].
+  std::vector<Tensor> matrices;
   double compute_seconds = 0;
 };
 
@@ -59,6 +62,8 @@ struct TaskCheck {
 TaskCheck recognition_check();
 TaskCheck synthesis_check();
 TaskCheck audio_codec_check();
+TaskCheck segmentation_check();
+TaskCheck embedding_check();
 
 const TaskCheck& check_of(const Task& task);
 

@@ -93,6 +93,7 @@ double Bounds::work_out(const Value& value) {
     const double terms = is_any<op::Softmax>(left) ? 1 : static_cast<double>(left.dim(-1).fixed());
     return terms * of(left) * of(value.input(1));
   }
+  if (is_any<op::Lstm>(value)) return 1;
   if (const auto* op = value.as<op::Softmax>()) return op->log ? kUnknown : 1;
   if (const auto* kind = value.as<op::Unary>()) return of_unary(*kind, of(value.input(0)));
   if (const auto* kind = value.as<op::Binary>()) return of_binary(*kind, value);

@@ -54,11 +54,15 @@ std::string Builder::add(Operation operation, const std::string& likeness) {
   return program_.operations.emplace_back(std::move(operation)).result.name;
 }
 
-std::string Builder::operation(std::string type, Parameters parameters, const Value& like) {
+std::string Builder::operation(std::string type, Parameters parameters, const Value& like,
+                               const std::vector<Value>& unread) {
   std::string likeness = type;
   for (const auto& [key, names] : parameters) likeness += fmt(" {}={}", key, join(names));
-  Variable result = variable_like(fmt("{}_{}", scope_, type), like);
-  return add({.type = std::move(type), .parameters = std::move(parameters), .result = std::move(result)}, likeness);
+  const std::string name = fmt("{}_{}", scope_, type);
+  Operation operation{
+      .type = std::move(type), .parameters = std::move(parameters), .result = variable_like(name, like)};
+  for (const Value& each : unread) operation.unread_results.push_back(variable_like(unique(name + "_state"), each));
+  return add(std::move(operation), likeness);
 }
 
 std::string Builder::weight(std::string type, std::map<std::string, Literal> attributes, const Value& like) {

@@ -20,7 +20,8 @@ class Builder {
   void set_scope(std::string scope) { scope_ = std::move(scope); }
 
   // Each returns the name of the result, which has the type of `like`.
-  std::string operation(std::string type, Parameters parameters, const Value& like);
+  std::string operation(std::string type, Parameters parameters, const Value& like,
+                        const std::vector<Value>& unread = {});
   std::string weight(std::string type, std::map<std::string, Literal> attributes, const Value& like);
 
   // These return the name of a "const".

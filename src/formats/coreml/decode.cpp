@@ -73,8 +73,12 @@ Literal read_literal(const mlmodel::Literal& proto, const std::string& name, con
 
 Operation read_operation(const mlmodel::Operation& proto, const WeightReader& weights) {
   require_known(proto, "it", "a nested block");
-  require(proto.outputs_size() == 1, "expected one output, found {}", proto.outputs_size());
+  const bool has_states = proto.type() == "lstm";
+  require(proto.outputs_size() == (has_states ? 3 : 1), "expected {}, found {}",
+          has_states ? "three outputs" : "one output", proto.outputs_size());
   Operation operation{.type = proto.type(), .result = read_type(proto.outputs(0).name(), proto.outputs(0).type())};
+  for (int i = 1; i < proto.outputs_size(); ++i)
+    operation.unread_results.push_back(read_type(proto.outputs(i).name(), proto.outputs(i).type()));
   for (const mlmodel::Operation::Parameter& parameter : proto.inputs()) {
     const auto [entry, added] = operation.parameters.try_emplace(parameter.key());
     require(added, "the parameter {} is given twice", parameter.key());

@@ -63,6 +63,7 @@ void fill(mlmodel::Operation& proto, const Operation& operation, WeightWriter& w
     for (const std::string& name : names) parameter.mutable_value()->add_bindings()->set_name(name);
   }
   fill(*proto.add_outputs(), operation.result);
+  for (const Variable& unread : operation.unread_results) fill(*proto.add_outputs(), unread);
   fill(*proto.add_attributes(), "name", operation.result.name, weights);
   for (const auto& [key, literal] : operation.attributes) fill(*proto.add_attributes(), key, literal, weights);
 }

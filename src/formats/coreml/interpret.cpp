@@ -12,6 +12,10 @@ Literal read_operation(const Operation& operation, const Scope& scope) {
   arguments.require_all_used();
   const Variable found = variable_for(operation.result.name, result);
   if (found != operation.result) fail("it declares {}, but makes {}", operation.result.type_text(), found.type_text());
+  for (const Variable& state : operation.unread_results) {
+    const Variable made{state.name, found.dtype, {found.sizes.begin() + 1, found.sizes.end()}};
+    if (made != state) fail("it declares {}, but makes {}", state.type_text(), made.type_text());
+  }
   return result;
 }
 

@@ -12,6 +12,8 @@ namespace voxport::coreml {
 constexpr int kSpecificationVersion = 8;
 constexpr std::string_view kOpset = "CoreML7";
 constexpr int kMaxRank = 5;
+// The order of an LSTM's gates.
+constexpr std::string_view kGates = "ifoc";
 
 // Text, or a lazy constant.
 using Literal = std::variant<std::string, Value>;
@@ -34,6 +36,8 @@ struct Operation {
   // What "const" and the "constexpr_" operations take in place of parameters.
   std::map<std::string, Literal> attributes;
   Variable result;
+  // An LSTM also gives its last states, which nothing may read.
+  std::vector<Variable> unread_results;
 };
 
 struct Program {

@@ -4,6 +4,7 @@
 
 #include "graph/check.h"
 #include "graph/compound.h"
+#include "graph/lstm.h"
 
 namespace voxport::coreml {
 namespace {
@@ -197,6 +198,26 @@ Value read_linear(Arguments& a) {
   return linear(x, weight, a.weight("bias"));
 }
 
+Value read_lstm(Arguments& a) {
+  a.expect("direction", "bidirectional");
+  a.expect_flags("output_sequence", true);
+  a.expect("recurrent_activation", "sigmoid");
+  for (const char* key : {"cell_activation", "activation"}) a.expect(key, "tanh");
+  const Value x = transpose(a.floats("x"), {1, 0, 2});
+  const auto direction = [&](const std::string& suffix) {
+    return with_gates({a.weight("weight_ih" + suffix), a.weight("weight_hh" + suffix), a.weight("bias" + suffix)},
+                      kGates, kLstmGates);
+  };
+  const Value states = lstm(x, {direction(""), direction("_back")});
+  for (const char* key : {"initial_h", "initial_c"}) {
+    const Value first = a.weight(key);
+    check(first.shape() == Shape{x.dim(0), states.dim(2)}, "a state does not fit the weights", {first, states});
+    const Tensor values = make_tensor(first);
+    require(std::ranges::count(values.values<float>(), 0.0F) == values.count(), "only zeros are supported for {}", key);
+  }
+  return transpose(states, {1, 0, 2});
+}
+
 Value read_layer_norm(Arguments& a) {
   require(a.integers("axes") == Sizes{-1}, "only [-1] is supported for axes");
   const Value x = a.floats("x");
@@ -228,6 +249,7 @@ Reader reader_of(const std::string& type) {
       {"linear", read_linear},
       {"log", read_log},
       {"logical_and", read_binary<op::Binary::logical_and>},
+      {"lstm", read_lstm},
       {"matmul", read_matmul},
       {"maximum", read_binary<op::Binary::maximum>},
       {"minimum", read_binary<op::Binary::minimum>},

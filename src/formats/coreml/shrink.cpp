@@ -55,6 +55,7 @@ class Shrinker {
   Value rewrite(const Value& value, const Value& original) {
     if (value.dtype() != DType::f32 || value.inputs().empty()) return value;
     if (const Tolerance* tolerance = tolerance_of(original)) return layer(value, original, *tolerance);
+    if (const auto* op = value.as<op::Lstm>()) return recurrent_layer(value, op->tolerance);
     const bool result_fits = fits(original);
     if (!result_fits || !wants_half(value, original)) return value;
     std::vector<Value> inputs = value.inputs();
@@ -92,14 +93,29 @@ class Shrinker {
     return cast(Value(value.op(), std::move(inputs), DType::f16, value.shape(), value.name()), DType::f32);
   }
 
+  // Convolutions are a small part of most models, and the least tolerant.
+  bool takes_bytes(const Value& layer, const Tolerance& tolerance) const {
+    return std::min(precision_, tolerance.lowest) == Precision::int8 &&
+           (tolerance.widened || layer.as<op::Conv>() == nullptr);
+  }
+
+  // Only its weights shrink: rounding would add up in its states.
+  Value recurrent_layer(const Value& value, const Tolerance& tolerance) {
+    std::vector<Value> inputs = value.inputs();
+    for (Value& weight : inputs) {
+      if (weight.rank() == 2 && tolerance.lowest != Precision::fp32 && fits(weight))
+        weight = stored(weight, takes_bytes(value, tolerance), DType::f32, 1);
+    }
+    return value.with_inputs(std::move(inputs));
+  }
+
   Value layer(const Value& value, const Value& original, const Tolerance& tolerance) {
     const double bound = bounds_.of(original);
     if (tolerance.lowest == Precision::fp32) return value;
     const Value& weight = value.input(1);
     const double peak = bounds_.of(weight);
     require(std::isfinite(peak), "{} holds a NaN or an infinity; the checkpoint is damaged", weight.name());
-    // Convolutions are a small part of a model, and the least tolerant.
-    const bool bytes = std::min(precision_, tolerance.lowest) == Precision::int8 && value.as<op::Conv>() == nullptr;
+    const bool bytes = takes_bytes(value, tolerance);
     const double divisor = std::exp2(std::max(0.0, std::ceil(std::log2(std::max(bound, peak) / kLargestHalf))));
 
     std::vector<Value> inputs = value.inputs();

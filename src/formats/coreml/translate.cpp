@@ -9,6 +9,7 @@
 #include "formats/coreml/shrink.h"
 #include "graph/check.h"
 #include "graph/compound.h"
+#include "graph/lstm.h"
 
 namespace voxport::coreml {
 namespace {
@@ -19,6 +20,15 @@ bool is_native(const Value& value) {
     return is_constant(value.input(1)) && (!value.input(2) || is_constant(value.input(2)));
   }
   return value.as<op::Gelu>() != nullptr || value.as<op::Silu>() != nullptr || value.as<op::Embedding>() != nullptr;
+}
+
+// Before the weights are quantized, which they are by rows.
+Value with_coreml_gates(const Value& value, const Value& /*original*/) {
+  const auto* op = value.as<op::Lstm>();
+  if (op == nullptr) return value;
+  const auto [forwards, backwards] = lstm_weights(value);
+  return lstm(value.input(0), {with_gates(forwards, kLstmGates, kGates), with_gates(backwards, kLstmGates, kGates)},
+              op->tolerance);
 }
 
 class Translator {
@@ -216,6 +226,25 @@ class Translator {
                 {"groups", mil_.integer(op.groups)}});
   }
 
+  // Core ML has the frames first.
+  std::string emit(const op::Lstm& /*op*/, const Value& value) {
+    const Value zeros = constant(Tensor::zeros(value.dtype(), {value.dim(0).fixed(), value.dim(2).fixed()}));
+    Builder::Parameters parameters = {{"x", {name(transpose(value.input(0), {1, 0, 2}))}},
+                                      {"initial_h", {name(zeros)}},
+                                      {"initial_c", {name(zeros)}},
+                                      {"direction", {mil_.text("bidirectional")}},
+                                      {"output_sequence", {mil_.flags(true)}},
+                                      {"recurrent_activation", {mil_.text("sigmoid")}},
+                                      {"cell_activation", {mil_.text("tanh")}},
+                                      {"activation", {mil_.text("tanh")}}};
+    size_t input = 1;
+    for (const char* key : {"weight_ih", "weight_hh", "bias", "weight_ih_back", "weight_hh_back", "bias_back"})
+      parameters[key] = {name(value.input(input++))};
+    const Value states = voxport::input("states", value.dtype(), transpose(value, {1, 0, 2}).shape());
+    names_[states] = mil_.operation("lstm", std::move(parameters), states, {zeros, zeros});
+    return name(transpose(states, {1, 0, 2}));
+  }
+
   std::string emit(const op::Linear& op, const Value& value) {
     if (value.rank() <= 3) return add("linear", value, {"x", "weight"}, {{"bias", bias_of(value)}});
     const Value& x = value.input(0);
@@ -246,7 +275,7 @@ Program translate(const Graph& graph, Precision precision, const Monitor& monito
   for (const Value& input : graph.inputs()) {
     check(std::ranges::all_of(input.shape(), &Dim::is_fixed), "Core ML needs fixed shapes", {input});
   }
-  const Graph simple = fold_constants(lower(graph, is_native));
+  const Graph simple = fold_constants(lower(graph, is_native)).rewritten(with_coreml_gates);
   const Graph shrunk = precision == Precision::fp32 ? simple : shrink(simple, precision, monitor);
   return Translator(shrunk).run();
 }

@@ -7,6 +7,7 @@
 #include "formats/onnx/builder.h"
 #include "fusion/fusion.h"
 #include "graph/compound.h"
+#include "graph/lstm.h"
 
 namespace voxport {
 namespace {
@@ -171,6 +172,21 @@ class Translator {
                        {"kernel_shape", Sizes(weight.begin() + 2, weight.end())},
                        {"pads", pads},
                        {"strides", along_axes(op, &op::Window::stride)}});
+  }
+
+  // ONNX Runtime has only the layout with the frames first.
+  std::string emit(const op::Lstm& /*op*/, const Value& value) {
+    const auto [forwards, backwards] = lstm_weights(value);
+    const Dim width = forwards.hidden.dim(1);
+    const auto both = [&](Value LstmWeights::* part) { return stack({forwards.*part, backwards.*part}, 0); };
+    // It adds a second bias to each.
+    const Value zeros = constant(Tensor::zeros(DType::f32, fixed_sizes(forwards.bias.shape())));
+    const Value bias = reshape(concat({forwards.bias, zeros, backwards.bias, zeros}, 0), {2, width * 8});
+    const Value states(
+        op::Foreign{"", "LSTM", {{"direction", "bidirectional"}, {"hidden_size", width.fixed()}}},
+        {transpose(value.input(0), {1, 0, 2}), both(&LstmWeights::input), both(&LstmWeights::hidden), bias}, DType::f32,
+        {value.dim(1), 2, value.dim(0), width});
+    return name(reshape(transpose(states, {2, 0, 1, 3}), value.shape()));
   }
 
   std::string emit(const op::LayerNorm& op, const Value& value) {

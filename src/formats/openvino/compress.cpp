@@ -20,6 +20,7 @@ Precision precision_for(Ir::Layer reader, size_t input, Precision wanted) {
     return std::min(wanted, find_precision(reader.attribute(kLowestAttribute).value()).value_or(usual));
   };
   if (type == "Gather" && input == 0) return tolerated(Precision::fp16);
+  if (type == "Reshape" && input == 0) return tolerated(Precision::fp32);
   if (input != 1) return Precision::fp32;
   // Scales belong to output channels, which only this form has as rows.
   if (type == "MatMul" && Ir::attribute(reader, "transpose_b") == "true") return tolerated(Precision::int4);

@@ -10,6 +10,7 @@
 #include "formats/openvino/shape_arithmetic.h"
 #include "formats/openvino/variables.h"
 #include "graph/compound.h"
+#include "graph/lstm.h"
 
 namespace voxport {
 namespace {
@@ -219,14 +220,50 @@ class Translator {
     return elementwise(value, "Add", {x, port(reshape(value.input(2), shape))});
   }
 
+  // A weight that may be integers is stored as rows, as `compress` wants it, and gets its shape when it is loaded.
+  Port weight_port(const Value& weight, const Shape& shape, const Tolerance& tolerance) {
+    const Value shaped = reshape(weight, shape);
+    if (!tolerance.widened) return port(shaped);
+    const Value rows = reshape(weight, {weight.dim(0), element_count(fixed_sizes(weight.shape_with(0, 1)))});
+    return tolerating(tolerance.lowest,
+                      add(shaped, {"Reshape", 1, {port(rows), sizes(shape)}, {{"special_zero", "false"}}}));
+  }
+
   Port emit(const op::Conv& op, const Value& value) {
     Shape shape = value.input(1).shape_with(0, value.dim(1) / op.groups);
     if (op.groups > 1) shape.insert(shape.begin(), op.groups);
     const Port result = add(value, {op.groups > 1 ? "GroupConvolution" : "Convolution",
                                     1,
-                                    {port(value.input(0)), port(reshape(value.input(1), shape))},
+                                    {port(value.input(0)), weight_port(value.input(1), shape, op.tolerance)},
                                     window_attributes(op)});
     return with_channel_bias(tolerating(op.tolerance.lowest, result), value);
+  }
+
+  Port emit(const op::Lstm& op, const Value& value) {
+    std::array<LstmWeights, 2> directions = lstm_weights(value);
+    for (LstmWeights& weights : directions) weights = with_gates(weights, kLstmGates, "fico");
+    const Value& x = value.input(0);
+    const Dim width = directions[0].hidden.dim(1);
+    const auto both = [&](Value LstmWeights::* part) {
+      const Value rows = concat({directions[0].*part, directions[1].*part}, 0);
+      return weight_port(rows, {2, width * 4, rows.dim(1)}, op.tolerance);
+    };
+    const Value zeros = broadcast(scalar(0, DType::f32), {x.dim(0), 2, width});
+    const Value states = broadcast(scalar(0, DType::f32), {x.dim(0), 2, x.dim(1), width});
+    const Ir::Operation operation = {
+        "LSTMSequence",
+        5,
+        {port(x), port(zeros), port(zeros), port(broadcast(arithmetic_.size(x.dim(1)), {x.dim(0)})),
+         both(&LstmWeights::input), both(&LstmWeights::hidden),
+         port(stack({directions[0].bias, directions[1].bias}, 0))},
+        {{"direction", "bidirectional"},
+         {"hidden_size", width.text()},
+         {"activations", "sigmoid,tanh,tanh"},
+         {"activations_alpha", ""},
+         {"activations_beta", ""},
+         {"clip", "0"}}};
+    ports_[states] = ir_.add(operation, {ir_type(states), ir_type(zeros), ir_type(zeros)}, scope_);
+    return port(merge_heads(states));
   }
 
   Port emit(const op::Linear& op, const Value& value) {

@@ -1,24 +1,9 @@
 #include "models/sensevoice/network.h"
 
-#include <cfloat>
 #include <cmath>
-
-#include "nn/spectrum.h"
 
 namespace voxport::sensevoice {
 namespace {
-
-Value filter_bank(const Value& audio, int64_t mels) {
-  constexpr int64_t kFftSize = 512;
-  const Value power = power_spectrum(audio * 32768, {.window = hamming_window(kFrameSamples, /*periodic=*/false),
-                                                     .fft_size = kFftSize,
-                                                     .hop = kHopSamples,
-                                                     .remove_mean = true,
-                                                     .preemphasis = 0.97});
-  const Value filters =
-      mel_filters({.bands = mels, .fft_size = kFftSize, .low = 20, .scale = MelOptions::Scale::kaldi});
-  return log(maximum(linear(power, filters, {}, kExact), FLT_EPSILON));
-}
 
 // Joins the frames around every `skipped`-th one. Each row repeats its own first and last frame where it runs out.
 Value stack_frames(const Value& x, const Value& lengths, const FrontEnd& front_end) {
@@ -77,9 +62,9 @@ Value encoder(Value x, const Mask& mask, const Weights& w, const Settings& c) {
 }  // namespace
 
 Frames features(const Value& audio, const Value& lengths, const FrontEnd& front_end) {
-  const Mask frames = Mask(lengths, audio.dim(1)).after({.stride = kHopSamples}, kFrameSamples);
+  const Mask frames = Mask(lengths, audio.dim(1)).after({.stride = kKaldiHopSamples}, kKaldiFrameSamples);
   const Mask stacks = frames.after({.stride = front_end.skipped}, 1);
-  const Value stacked = stack_frames(filter_bank(audio, front_end.mels()), frames.lengths, front_end);
+  const Value stacked = stack_frames(kaldi_filter_bank(audio, front_end.mels()), frames.lengths, front_end);
   const Value shift = constant(Tensor::of(front_end.shift), "cmvn.shift");
   const Value scale = constant(Tensor::of(front_end.scale), "cmvn.scale");
   return {stacks.apply((stacked + shift) * scale), stacks.lengths};

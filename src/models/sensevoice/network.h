@@ -3,12 +3,11 @@
 
 #include "models/sensevoice/config.h"
 #include "nn/layers.h"
+#include "nn/spectrum.h"
 
 namespace voxport::sensevoice {
 
 // The shortest audio that gives a frame, and the time from one frame of the filter bank to the next.
-constexpr int64_t kFrameSamples = 400;
-constexpr int64_t kHopSamples = 160;
 
 // audio [batch, samples] in [-1, 1], with lengths [batch], to [batch, frames, width], zero past each length.
 Frames features(const Value& audio, const Value& lengths, const FrontEnd& front_end);

@@ -60,7 +60,7 @@ class SenseVoice : public Recognizer {
       languages.push_back(metadata_.integer("lang_" + (options.language.empty() ? "auto" : options.language)));
       text_norms.push_back(metadata_.integer(options.itn ? "with_itn" : "without_itn"));
     }
-    const std::vector<Tensor> features = preprocessor_->run(audio_inputs(clips, kFrameSamples, *preprocessor_));
+    const std::vector<Tensor> features = preprocessor_->run(audio_inputs(clips, kKaldiFrameSamples, *preprocessor_));
     const Tensor frames = features.at(1).to(DType::i64);
     const Tensor logits =
         network_->run({features[0], features[1], Tensor::of(languages), Tensor::of(text_norms)}).at(0);
@@ -79,7 +79,7 @@ class SenseVoice : public Recognizer {
       const std::string& piece = vocabulary_.piece(best_index(logits.row(frame).values<float>()));
       return piece.starts_with("<|") && piece.ends_with("|>") ? piece.substr(2, piece.size() - 4) : "";
     };
-    const auto frame_samples = static_cast<double>(kHopSamples * metadata_.integer("lfr_window_shift"));
+    const auto frame_samples = static_cast<double>(kKaldiHopSamples * metadata_.integer("lfr_window_shift"));
     const Beam beam = beam_of(as_written(clip.recording->options), speller_);
     const std::vector<Emission> emissions =
         search_ctc(logits.rows(kQueryFrames, frames), metadata_.integer_or("blank_id", 0), beam);

@@ -90,7 +90,7 @@ void ClipReader::silence_bleed(size_t samples) {
   }
 }
 
-std::vector<SpeechClip> ClipReader::cut(Lane& lane, size_t samples, double waited) const {
+std::vector<SpeechClip> ClipReader::cut(Lane& lane, size_t samples, double waited) {
   const std::span<const float> step(lane.buffer.data(), samples);
   const size_t frames = lane.detector ? (samples + kSpeechFrameSamples - 1) / kSpeechFrameSamples : 0;
   std::vector<SpeechClip> clips = lane.segmenter.push(step, std::span(lane.probabilities).first(frames));
@@ -101,12 +101,13 @@ std::vector<SpeechClip> ClipReader::cut(Lane& lane, size_t samples, double waite
   const bool spoke = pause * kRecognizerSampleRate < static_cast<double>(samples);
   lane.waited = spoke ? 0 : lane.waited + waited;
   if (ended_ || lane.waited >= (pause >= kEndingPause ? kWaitInPause : kStall)) {
+    has_waited_ |= !ended_;
     std::ranges::move(lane.segmenter.finish(), std::back_inserter(clips));
   }
   return clips;
 }
 
-std::vector<SpeechClip> ClipReader::advance() {
+std::vector<SpeechClip> ClipReader::advance(const Tap& tap) {
   const double waited = fill();
   const size_t held = lanes_[0].buffer.size();
   const ProfiledStage stage("finding speech");
@@ -119,6 +120,7 @@ std::vector<SpeechClip> ClipReader::advance() {
   samples_read_ += static_cast<int64_t>(samples);
   std::vector<SpeechClip> clips;
   for (size_t track = 0; track < lanes_.size(); ++track) {
+    if (tap) tap(track, std::span(lanes_[track].buffer).first(samples));
     for (SpeechClip& clip : cut(lanes_[track], samples, waited)) {
       fit_full_scale(clip.samples);
       clip.track = track;

@@ -1,6 +1,7 @@
 // One recording, from its source through the speech detector and the segmenter, a few seconds at a time.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -18,9 +19,14 @@ class ClipReader {
   // Without `vad`, silence is kept. `language` chooses among the source's tracks.
   ClipReader(std::unique_ptr<AudioSource> source, std::string_view language, bool vad, const RecognizerLimits& limits);
 
+  // Is given each lane's samples, silence too, as they are read.
+  using Tap = std::function<void(size_t lane, std::span<const float> samples)>;
+
   // Reads on, and returns the clips that this completed: often none. Waits only a moment for a live source.
-  std::vector<SpeechClip> advance();
+  std::vector<SpeechClip> advance(const Tap& tap = {});
   bool live() const { return source_->live(); }
+  // Whether a clip has been ended early because the source had to be waited for.
+  bool has_waited() const { return has_waited_; }
   bool ended() const { return ended_; }
 
   // A clip's `track` is an index into these.
@@ -44,7 +50,7 @@ class ClipReader {
   double fill();
   void examine(size_t samples);
   void silence_bleed(size_t samples);
-  std::vector<SpeechClip> cut(Lane& lane, size_t samples, double waited) const;
+  std::vector<SpeechClip> cut(Lane& lane, size_t samples, double waited);
 
   std::unique_ptr<AudioSource> source_;
   std::vector<AudioLabel> labels_;
@@ -52,6 +58,7 @@ class ClipReader {
   std::optional<BleedFinder> bleed_;
   size_t examined_ = 0;  // Samples of each buffer.
   int64_t samples_read_ = 0;
+  bool has_waited_ = false;
   bool ended_ = false;
 };
 

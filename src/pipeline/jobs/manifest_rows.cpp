@@ -54,7 +54,8 @@ double seconds_field(const Json& object, const char* key, bool decimal_comma) {
 ManifestRow row_of(const Json& object, bool with_text, bool decimal_comma = false) {
   ManifestRow row{.file = string_field(object, "audio_filepath").value_or(""),
                   .range = {.offset = seconds_field(object, "offset", decimal_comma)},
-                  .language = std::string(trim_spaces(string_field(object, "lang").value_or("")))};
+                  .language = std::string(trim_spaces(string_field(object, "lang").value_or(""))),
+                  .rttm = string_field(object, "rttm_filepath").value_or("")};
   require(!row.file.empty(), "\"audio_filepath\" is missing");
   // To NeMo a duration of 0 means all of it.
   if (const double duration = seconds_field(object, "duration", decimal_comma); duration > 0)
@@ -146,6 +147,7 @@ struct Column {
 constexpr auto kColumns = std::to_array<Column>({
     {"audio_filepath", "audiofilepath audiopath audiofile filepath path filename file wavfilename wav audio recording"},
     {"text", "text sentence transcription transcript reference"},
+    {"rttm_filepath", "rttmfilepath rttmpath rttmfile rttm"},
     {"lang", "lang language locale"},
     {"offset", "offset offsets offsetsec offsetseconds start starts startsec startseconds starttime"},
     {"duration", "duration durations durationsec durationseconds"},

@@ -15,6 +15,7 @@ struct ManifestRow {
   AudioRange range;
   std::string language;
   std::optional<std::string> text;  // None for a null or an empty cell.
+  std::string rttm;
 };
 
 bool is_manifest(std::string_view content);

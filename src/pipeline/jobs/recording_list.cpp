@@ -32,7 +32,8 @@ ManifestItem item_of(const ManifestRow& row, const fs::path& folder) {
   return {.file = find_file(folder, row.file).value_or(folder / row.file),
           .range = row.range,
           .text = row.text.value_or(""),
-          .language = language_tag(row.language).value_or(row.language)};
+          .language = language_tag(row.language).value_or(row.language),
+          .rttm = row.rttm.empty() ? fs::path() : find_file(folder, row.rttm).value_or(folder / row.rttm)};
 }
 
 // A name may have quotes around it or a "#" in it, but unless there is such a file those were added, as Windows' "Copy

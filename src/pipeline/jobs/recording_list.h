@@ -1,5 +1,5 @@
 // Files that name recordings. A list has one path a line, and comments. A manifest has NeMo's fields, in JSON or in a
-// table: `audio_filepath`, and optionally `text`, `offset`, `duration` and `lang`.
+// table: `audio_filepath`, and optionally `text`, `offset`, `duration`, `lang` and `rttm_filepath`.
 #pragma once
 
 #include <string>
@@ -16,6 +16,7 @@ struct ManifestItem {
   AudioRange range;
   std::string text;
   std::string language;
+  fs::path rttm;  // Its true turns.
 };
 
 // For scoring: each line must have a text, and those where it is null are left out, with a note. Errors name the line.

@@ -50,10 +50,14 @@ FilePlan find_inputs(const TranscribeJobPaths& paths, const AudioOptions& audio,
                                       : plan.add(input, audio.raw_rate ? kRawRecordings : kRecordings);
   }
   for (const std::string& list : paths.lists) plan.add_list(list);
+  if (paths.aligned_text.empty()) return plan;
+  if (plan.files.size() > 1) fail_usage("{} stands for several recordings, and a text is of one", paths.inputs[0]);
+  if (paths.aligned_text != kStandardStream) plan.side_inputs.emplace_back(paths.aligned_text);
   return plan;
 }
 
 bool may_be_many(const TranscribeJobPaths& paths, const FilePlan& plan) {
+  if (!paths.aligned_text.empty()) return false;
   std::error_code unreadable;
   return paths.inputs.size() != 1 || !plan.side_inputs.empty() || fs::is_directory(paths.inputs[0], unreadable);
 }
@@ -64,7 +68,8 @@ OutputRequest output_request(const std::string& output, const TranscribeJobOptio
           .formats = options.formats,
           .subtitles = options.subtitles,
           .shard = shard.count == 1 ? "" : fmt("{}-of-{}", shard.index, shard.count),
-          .overwrite = options.overwrite};
+          .overwrite = options.overwrite,
+          .is_only_turns = options.is_only_turns};
 }
 
 // The files that this run has to do, from opening them to the list of those that failed.
@@ -84,7 +89,7 @@ class JobFiles {
     return survey.needs_work || survey.blocked;
   }
 
-  void transcribe(const Transcriber& model, const TranscribeOptions& options, const AudioOptions& audio) {
+  void transcribe(const TranscribeFunction& model, const TranscribeOptions& options, const AudioOptions& audio) {
     std::vector<Recording> recordings;
     recordings.reserve(files_.size());
     for (const PlannedFile& file : files_) {
@@ -94,10 +99,10 @@ class JobFiles {
       recordings.back().language_hint = file.language;
     }
     try {
-      model.transcribe(recordings, options, *monitor_,
-                       {.segments_ready = std::bind_front(&JobFiles::add_part, this),
-                        .finished = std::bind_front(&JobFiles::finish, this),
-                        .keeps_segments = false});
+      model(recordings, options, *monitor_,
+            {.segments_ready = std::bind_front(&JobFiles::add_part, this),
+             .finished = std::bind_front(&JobFiles::finish, this),
+             .keeps_segments = false});
     } catch (const Error&) {
       save_unrepeatable();
       throw;
@@ -114,6 +119,7 @@ class JobFiles {
     so_far_.file = part.file;
     so_far_.language = part.language;
     so_far_.duration = part.duration;
+    so_far_.turns = std::move(part.turns);
   }
 
   void finish(const TranscribeResult& result) {
@@ -122,11 +128,11 @@ class JobFiles {
       monitor_->error(result.error);
       save_unrepeatable();
     }
-    Transcript transcript = std::exchange(so_far_, {});
+    Transcript transcript = result.transcript;
     transcript.file = file.input.string();
-    transcript.language = result.transcript.language;
-    transcript.duration = result.transcript.duration;
-    transcript.warnings = result.transcript.warnings;
+    transcript.text = std::move(so_far_.text);
+    transcript.segments = std::move(so_far_.segments);
+    so_far_ = {};
     const bool written = result.error.empty() && outputs_->write(file, transcript);
     if (!written || blocked_[result.index]) failed_.push_back(file.input.string());
     ++current_;
@@ -155,14 +161,15 @@ class JobFiles {
 const OptionTable<TranscribeJobOptions>& transcribe_job_options() {
   using Options = TranscribeJobOptions;
   static const auto table =
-      OptionTable<Options>{option<Options>("format", "Any of txt,json,jsonl,srt,vtt,tsv", add_formats, format_names)
-                               .list()
-                               .letter('f')
-                               .placeholder("NAMES")
-                               .choices(transcript_format_names())
-                               .by_default("as the output's name ends, else txt")
-                               // Each format has a file of its own.
-                               .same_result()}
+      OptionTable<Options>{
+          option<Options>("format", "Any of " + join(transcript_format_names(), ","), add_formats, format_names)
+              .list()
+              .letter('f')
+              .placeholder("NAMES")
+              .choices(transcript_format_names())
+              .by_default("as the output's name ends, else txt")
+              // Each format has a file of its own.
+              .same_result()}
           .include(&Options::transcribe, transcribe_options())
           .include(&Options::audio, audio_options())
           .include(&Options::subtitles, subtitle_options())
@@ -184,14 +191,19 @@ TranscribeJob::TranscribeJob(const TranscribeJobPaths& paths, TranscribeJobOptio
       plan_(find_inputs(paths, options_.audio, monitor)),
       outputs_(output_request(paths.output, options_), plan_, may_be_many(paths, plan_), monitor),
       report_{.inputs = plan_.unreadable.size()} {
+  options_.transcribe.speakers.diarize |= outputs_.need_speakers();
+  options_.transcribe.speakers.check();
+  for (const KnownSpeaker& known : options_.transcribe.speakers.known) {
+    if (std::error_code unreadable; !fs::is_regular_file(known.file, unreadable))
+      fail_option("known_speaker", "there is no file {} for the voice of {}", known.file, known.name);
+  }
   for (const auto& [name, error] : plan_.unreadable) {
     monitor.error(error);
     report_.failed.push_back(name);
   }
 }
 
-void TranscribeJob::run(const Transcriber& transcriber, const ModelIdentity& identity) {
-  transcriber.check(options_.transcribe);
+void TranscribeJob::run(const TranscribeFunction& transcribe, const ModelIdentity& identity) {
   outputs_.set_settings(
       [&] {
         return fmt("{}\n{}{}", identity.current(), transcribe_options().resume_key(options_.transcribe),
@@ -216,7 +228,7 @@ void TranscribeJob::run(const Transcriber& transcriber, const ModelIdentity& ide
     monitor_->note(
         fmt("Skipping {} of {} recordings, finished earlier; `overwrite` does them again.", report_.skipped, count));
   }
-  files.transcribe(transcriber, options_.transcribe, options_.audio);
+  files.transcribe(transcribe, options_.transcribe, options_.audio);
   report_.failed.insert(report_.failed.end(), files.failed().begin(), files.failed().end());
 }
 

@@ -20,6 +20,7 @@ struct TranscribeJobOptions {
   SubtitleOptions subtitles;
   Shard shard;
   bool overwrite = false;
+  bool is_only_turns = false;  // As for `voxport diarize`.
 };
 
 const OptionTable<TranscribeJobOptions>& transcribe_job_options();
@@ -28,6 +29,7 @@ struct TranscribeJobPaths {
   std::vector<std::string> inputs;  // Recordings, folders, lists or manifests, or "-" for standard input.
   std::vector<std::string> lists;   // Taken for lists or manifests, whatever they are called.
   std::string output;               // A file or a folder; empty or "-" to print.
+  std::string aligned_text;         // A file that is read too, and so is no output.
 };
 
 // What records of outputs know a model by. It takes a look at the model's files, so it is asked only when needed.
@@ -43,8 +45,9 @@ class TranscribeJob {
 
   // If not, there is no need for a model, and the report is final.
   bool has_recordings() const { return !plan_.files.empty(); }
+  const TranscribeOptions& options() const { return options_.transcribe; }
   // Once.
-  void run(const Transcriber& transcriber, const ModelIdentity& identity);
+  void run(const TranscribeFunction& transcribe, const ModelIdentity& identity);
   const JobReport& report() const { return report_; }
 
  private:

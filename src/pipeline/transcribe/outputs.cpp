@@ -21,10 +21,11 @@ bool is_folder(const OutputRequest& request, bool many) {
   return writes_to_folder(request.path, many || (request.formats.size() > 1 && !names_a_format), names_a_format);
 }
 
-std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many) {
+std::vector<TranscriptFormat> asked_formats(const OutputRequest& request, bool many) {
+  const TranscriptFormat usual = request.is_only_turns ? TranscriptFormat::rttm : TranscriptFormat::txt;
   if (!is_printed(request)) refuse_to_replace_recording(request.path, "output");
   if (!request.formats.empty()) return request.formats;
-  if (is_folder(request, many)) return {TranscriptFormat::txt};
+  if (is_folder(request, many)) return {usual};
   const fs::path file = request.path;
   const std::optional<TranscriptFormat> format = format_of_name(file);
   std::error_code absent;
@@ -32,7 +33,18 @@ std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many
     fail_usage("cannot write a {} file; let `output` end in, or `format` name, one of: {}", file.extension(),
                join(transcript_format_names()));
   }
-  return {format.value_or(TranscriptFormat::txt)};
+  return {format.value_or(usual)};
+}
+
+std::vector<TranscriptFormat> formats_of(const OutputRequest& request, bool many) {
+  using enum TranscriptFormat;
+  std::vector<TranscriptFormat> formats = asked_formats(request, many);
+  for (const TranscriptFormat format : formats) {
+    if (request.is_only_turns && format != rttm && format != json && format != jsonl)
+      fail_usage("turns are written as rttm, json or jsonl; for {}, use transcribe with `diarize`",
+                 extension_of(format));
+  }
+  return formats;
 }
 
 bool is_subtitles(TranscriptFormat format) {
@@ -57,7 +69,8 @@ TranscriptOutputs::TranscriptOutputs(const OutputRequest& request, FilePlan& pla
       formats_(formats_of(request, many)),
       subtitles_(request.subtitles),
       live_(formats_[0], subtitles_),
-      overwrite_(request.overwrite) {
+      overwrite_(request.overwrite),
+      is_only_turns_(request.is_only_turns) {
   if (is_printed(request) && formats_.size() > 1) {
     fail_usage("several formats cannot share standard output; give a folder as `output`");
   }
@@ -84,8 +97,11 @@ TranscriptOutputs::TranscriptOutputs(const OutputRequest& request, FilePlan& pla
 
 bool TranscriptOutputs::need_words() const { return std::ranges::any_of(formats_, needs_words); }
 
+bool TranscriptOutputs::need_speakers() const { return std::ranges::count(formats_, TranscriptFormat::rttm) > 0; }
+
 bool TranscriptOutputs::is_live(const PlannedFile& file) const {
-  return file.input == kStandardStream && file.output.empty() && formats_[0] != TranscriptFormat::json;
+  return file.input == kStandardStream && file.output.empty() && formats_[0] != TranscriptFormat::json &&
+         !need_speakers() && !is_only_turns_;
 }
 
 fs::path TranscriptOutputs::path_of(const PlannedFile& file, TranscriptFormat format) const {

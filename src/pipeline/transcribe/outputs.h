@@ -16,6 +16,7 @@ struct OutputRequest {
   SubtitleOptions subtitles;
   std::string shard;
   bool overwrite = false;
+  bool is_only_turns = false;
 };
 
 // A usage error if text for this option would replace a recording, as when a shell expands *.flac after it.
@@ -28,6 +29,7 @@ class TranscriptOutputs {
   TranscriptOutputs(const OutputRequest& request, FilePlan& plan, bool many, JobMonitor& monitor);
 
   bool need_words() const;
+  bool need_speakers() const;
   // Whether the file is printed while it is being transcribed.
   bool is_live(const PlannedFile& file) const;
 
@@ -66,6 +68,7 @@ class TranscriptOutputs {
   SubtitleOptions subtitles_;
   LiveRenderer live_;
   bool overwrite_;
+  bool is_only_turns_;
   fs::path named_;
   std::optional<OutputRecord> record_;
   std::optional<Version1Transcripts> version1_;

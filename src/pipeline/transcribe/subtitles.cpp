@@ -146,7 +146,13 @@ std::vector<size_t> cheapest_cuts(size_t count, const std::function<double(size_
   return ends;
 }
 
-// The cues of one track or channel.
+// A cue stays a little after its last word, to be read.
+int64_t lingering_end(int64_t start, int64_t spoken, int64_t next_start) {
+  const int64_t wished = std::clamp(start + kShortestCue, spoken + kLeastLinger, spoken + kMostLinger);
+  return std::max({spoken, std::min(wished, next_start), start + 1});
+}
+
+// The cues of one turn.
 class CueMaker {
  public:
   CueMaker(const SubtitleOptions& options, std::string label)
@@ -154,21 +160,22 @@ class CueMaker {
 
   void add(const Segment& segment) { add_segment(segment, options_.line_width - label_width(), units_); }
 
-  std::vector<Cue> finish(int64_t duration) {
+  std::vector<Cue> finish(int64_t next_turn) {
     set_break_costs(units_);
     const Units all = units_;
     const auto cost = [&](size_t first, size_t end) { return cost_of_cue(all.subspan(first, end - first)); };
     std::vector<Cue> cues;
     size_t first = 0;
     for (const size_t end : cheapest_cuts(all.size(), cost)) {
-      cues.push_back(cue_of(all.subspan(first, end - first), end < all.size() ? all[end].start : duration));
+      cues.push_back(cue_of(all.subspan(first, end - first), end < all.size() ? all[end].start : next_turn));
       first = end;
     }
     return cues;
   }
 
  private:
-  int label_width() const { return static_cast<int>(label_.size()); }
+  // A very long name makes its line too wide, instead of leaving no room for words.
+  int label_width() const { return std::min(columns(label_), options_.line_width / 2); }
 
   int width_of(Units line, bool first_line) const {
     int width = (first_line ? label_width() : 0) - (line[0].spaced ? 1 : 0);
@@ -219,13 +226,9 @@ class CueMaker {
     return lines;
   }
 
-  // It stays a little after its last word, to be read.
   Cue cue_of(Units units, int64_t next_start) const {
     const int64_t start = units[0].start;
-    const int64_t spoken = units.back().end;
-    const int64_t wished = std::clamp(start + kShortestCue, spoken + kLeastLinger, spoken + kMostLinger);
-    const int64_t end = std::clamp(std::max(spoken, std::min(wished, next_start)), start + 1, start + longest_);
-    return {start, end, lines_of(units)};
+    return {start, std::min(lingering_end(start, units.back().end, next_start), start + longest_), lines_of(units)};
   }
 
   SubtitleOptions options_;
@@ -233,6 +236,20 @@ class CueMaker {
   std::string label_;
   std::vector<Unit> units_;
 };
+
+// Of one speaker's segments, or of one segment that was given as a cue.
+std::vector<Cue> cues_of_turn(std::span<const Segment* const> turn, const SubtitleOptions& options,
+                              const std::string& label, int64_t next_turn) {
+  if (const Segment& given = *turn[0]; !given.cue_lines.empty()) {
+    const int64_t start = milliseconds(given.start);
+    Cue cue{start, lingering_end(start, milliseconds(given.end), next_turn), given.cue_lines};
+    cue.lines[0].insert(0, label);
+    return {cue};
+  }
+  CueMaker maker(options, label);
+  for (const Segment* segment : turn) maker.add(*segment);
+  return maker.finish(next_turn);
+}
 
 }  // namespace
 
@@ -250,16 +267,23 @@ const OptionTable<SubtitleOptions>& subtitle_options() {
 
 std::vector<Cue> make_cues(const Transcript& transcript, const SubtitleOptions& options, bool labelled) {
   subtitle_options().check(options);
-  std::map<AudioLabel, CueMaker> makers;
-  for (const Segment& segment : transcript.segments) {
-    const std::string label = labelled ? label_prefix(segment.label()) : "";
-    makers.try_emplace(segment.label(), options, label).first->second.add(segment);
-  }
+  std::map<AudioLabel, std::vector<const Segment*>> lanes;
+  for (const Segment& segment : transcript.segments) lanes[segment.label()].push_back(&segment);
+  const auto ends_turn = [](const Segment* a, const Segment* b) {
+    return a->speaker != b->speaker || !a->cue_lines.empty() || !b->cue_lines.empty();
+  };
   std::vector<Cue> cues;
-  for (auto& [label, maker] : makers) {
-    for (Cue& cue : maker.finish(milliseconds(transcript.duration))) {
-      cue.label = label;
-      cues.push_back(std::move(cue));
+  for (const auto& [label, lane] : lanes) {
+    for (std::span<const Segment* const> rest = lane; !rest.empty();) {
+      const size_t count =
+          std::min<size_t>(std::ranges::adjacent_find(rest, ends_turn) - rest.begin() + 1, rest.size());
+      const int64_t next_turn = milliseconds(count < rest.size() ? rest[count]->start : transcript.duration);
+      for (Cue& cue : cues_of_turn(rest.first(count), options, labelled ? label_prefix(*rest[0]) : "", next_turn)) {
+        cue.label = label;
+        cue.speaker = rest[0]->speaker;
+        cues.push_back(std::move(cue));
+      }
+      rest = rest.subspan(count);
     }
   }
   std::ranges::stable_sort(cues, {}, &Cue::start);

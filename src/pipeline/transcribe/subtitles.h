@@ -23,10 +23,12 @@ struct Cue {
   int64_t end = 0;
   std::vector<std::string> lines;
   AudioLabel label;
+  std::string speaker;
 };
 
-// In order of time. A cue holds its words' times, and spans no long pause; those of one label do not overlap. A
-// segment without words has its text spread evenly. With `labelled`, a cue's text starts with its label, if any.
+// In order of time. A cue holds its words' times, and spans no long pause and no change of speaker; those of one label
+// do not overlap. A segment without words has its text spread evenly. With `labelled`, a cue's text starts with its
+// label, if any.
 std::vector<Cue> make_cues(const Transcript& transcript, const SubtitleOptions& options, bool labelled);
 
 }  // namespace voxport

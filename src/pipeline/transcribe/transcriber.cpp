@@ -7,6 +7,7 @@
 #include "models/options.h"
 #include "pipeline/audio/clip_reader.h"
 #include "pipeline/schedule/mailbox.h"
+#include "pipeline/transcribe/held_segments.h"
 #include "pipeline/transcribe/timeline.h"
 #include "text/unicode/language.h"
 
@@ -29,6 +30,7 @@ struct ReadProgress {
   double next_start;
   double expected_duration;
   bool ended;
+  bool has_waited;
   std::vector<Warning> warnings;
 };
 
@@ -47,24 +49,18 @@ struct OpenRecording {
     warnings.insert(place, std::move(warning));
   }
 
-  // Tracks are labelled only if several hold speech, so the first to speak is held until another does or all end.
-  std::vector<Segment> take_settled() {
-    const size_t checked = held.empty() ? 0 : held.size() - 1;
-    std::ranges::move(timeline.take_settled(), std::back_inserter(held));
-    const std::span<const Segment> fresh = std::span(held).subspan(checked);
-    if (std::ranges::adjacent_find(fresh, std::not_equal_to(), &Segment::track) != fresh.end()) labels_settled = true;
-    if (labels_settled) return std::exchange(held, {});
-    if (!complete()) return {};
-    for (Segment& segment : held) segment.track = 0;
-    return std::exchange(held, {});
+  void set_speakers(Diarization found, const SpeakerRequest& request) {
+    held.set_speakers(std::move(found.exclusive), request.unknown_name(0));
+    result.transcript.turns = std::move(found.turns);
   }
 
   TranscribeResult result;
   Timeline timeline;
   std::map<std::string, double> seconds_by_language;
   std::optional<ChineseScript> script;
-  std::vector<Segment> held;
-  bool labels_settled = true;
+  HeldSegments held;
+  // Of a pipe, whose sound cannot be had again: what hears its speakers, until it has finished.
+  std::shared_ptr<SpeakerStream> live_speakers;
   bool read_to_end = false;
   // Its parts of the call's progress, in seconds.
   double done = 0;
@@ -87,24 +83,38 @@ struct RemoteMonitor final : Monitor {
 class TranscribeCall {
  public:
   TranscribeCall(const Recognizer& recognizer, Scheduler& scheduler, std::span<const Recording> recordings,
-                 const TranscribeOptions& options, Monitor& monitor)
+                 const TranscribeOptions& options, const SpeakerRequest* speakers, Monitor& monitor)
       : recognizer_(&recognizer),
         scheduler_(&scheduler),
         recordings_(recordings),
         options_(&options),
+        speakers_(speakers),
         monitor_(&monitor) {
     for (const Recording& recording : recordings) all_bytes_ += weight_of(recording);
   }
   TranscribeCall(const TranscribeCall&) = delete;
   TranscribeCall& operator=(const TranscribeCall&) = delete;
 
-  ~TranscribeCall() {
-    mailbox_->close();
-    scheduler_->drop_unwanted();
-    for (std::thread& reader : readers_) reader.join();
-  }
+  ~TranscribeCall() { stop_readers(); }
 
   void run(const TranscribeListener& listener) {
+    try {
+      deliver_all(listener);
+    } catch (const Error&) {
+      stop_readers();
+      if (monitor_->cancelled()) salvage_current(listener);
+      throw;
+    }
+  }
+
+ private:
+  void stop_readers() {
+    mailbox_->close();
+    scheduler_->drop_unwanted();
+    for (std::thread& reader : std::exchange(readers_, {})) reader.join();
+  }
+
+  void deliver_all(const TranscribeListener& listener) {
     while (readers_.size() < std::min<size_t>(scheduler_->workers(), recordings_.size())) {
       readers_.emplace_back([this] { read_recordings(); });
     }
@@ -119,7 +129,6 @@ class TranscribeCall {
     monitor_->progress(kTask, seconds_done_, seconds_done_, Monitor::Unit::seconds);
   }
 
- private:
   static double weight_of(const Recording& recording) {
     return static_cast<double>(std::max<uint64_t>(recording.bytes, 1));
   }
@@ -146,9 +155,16 @@ class TranscribeCall {
     mailbox_->post([this, index, language = options.language] { open_job(index, language); });
     ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits());
     // Word times are needed to find where one speaker's turn ends and the other's starts.
-    if (reader.labels()[0] != AudioLabel()) options.word_times = true;
+    if (reader.labels()[0] != AudioLabel() || speakers_ != nullptr) options.word_times = true;
     if (reader.labels()[0].track > 0 && !reader.live()) {
-      mailbox_->post([this, index] { jobs_[index].labels_settled = false; });
+      mailbox_->post([this, index] { jobs_[index].held.wait_for_second_track(); });
+    }
+    std::shared_ptr<SpeakerStream> speakers;
+    ClipReader::Tap tap;
+    if (speakers_ != nullptr) {
+      speakers = std::make_shared<SpeakerStream>(*speakers_, reader.labels());
+      tap = [&](size_t lane, std::span<const float> samples) { speakers->add(lane, samples, *remote); };
+      if (reader.live()) mailbox_->post([=, this] { jobs_[index].live_speakers = speakers; });
     }
     std::vector<std::shared_ptr<Track>> tracks;
     for (const AudioLabel label : reader.labels())
@@ -157,14 +173,20 @@ class TranscribeCall {
     while (!reader.ended()) {
       mailbox_->wait_for_room();
       remote->throw_if_cancelled();
-      std::vector<SpeechClip> clips = reader.advance();
+      std::vector<SpeechClip> clips = reader.advance(tap);
       const double limit = options_->max_seconds;
       if (limit > 0 && std::max(reader.seconds_read(), reader.expected_duration()) > limit) {
         abandon(*remote, index, Fault::too_long, fmt("it is longer than the limit of {} s", limit));
         return scheduler_->drop_unwanted();
       }
-      ReadProgress read{{}, reader.seconds_read(), reader.next_start(), reader.expected_duration(), reader.ended()};
+      ReadProgress read{{},
+                        reader.seconds_read(),
+                        reader.next_start(),
+                        reader.expected_duration(),
+                        reader.ended(),
+                        reader.has_waited()};
       if (read.ended) read.warnings = reader.warnings();
+      if (read.ended && speakers) post_speakers(index, speakers->finish(*remote));
       for (const SpeechClip& clip : clips) read.clips.emplace_back(clip.start(), clip.track);
       mailbox_->post([this, index, read = std::move(read)] { add_progress(index, read); });
       for (SpeechClip& clip : clips) {
@@ -172,6 +194,15 @@ class TranscribeCall {
         scheduler_->submit(track, std::move(clip));
       }
     }
+  }
+
+  void post_speakers(size_t index, Diarization found) {
+    mailbox_->post([this, index, found = std::move(found)] {
+      update(index, [&](OpenRecording& job) {
+        for (const Warning& warning : found.warnings) warn(job, warning);
+        job.set_speakers(found, *speakers_);
+      });
+    });
   }
 
   // These functions outlive the call, so only the tasks that they post may touch it.
@@ -209,6 +240,7 @@ class TranscribeCall {
   void open_job(size_t index, const std::string& language) {
     jobs_[index].result = {.index = index, .transcript = {.file = recordings_[index].name}};
     jobs_[index].script = script_of_tag(language);
+    if (speakers_ != nullptr) jobs_[index].held.wait_for_speakers();
   }
 
   void warn(OpenRecording& job, Warning warning) {
@@ -231,6 +263,7 @@ class TranscribeCall {
       job.timeline.close_until(read.ended ? INFINITY : read.next_start);
       job.result.transcript.duration = read.seconds_read;
       job.read_to_end = read.ended;
+      if (read.has_waited) job.held.hurry();
       for (const Warning& warning : read.warnings) job.add(warning);
       if (!read.ended && read.expected_duration == 0) return;
       const double expected = read.ended ? read.seconds_read : std::max(read.seconds_read, read.expected_duration);
@@ -240,17 +273,24 @@ class TranscribeCall {
   }
 
   void fail_job(size_t index, Fault fault, const std::string& message) {
-    const std::string& name = recordings_[index].name;
-    const bool named = message.find(fmt(" {}:", name)) != std::string::npos;
-    update(index, [&](OpenRecording& job) {
-      job.result = {index, {.file = name}, named ? message : fmt("cannot transcribe {}: {}", name, message), fault};
-    });
+    update(index,
+           [&](OpenRecording& job) { job.result = failed_result(index, recordings_[index].name, fault, message); });
+  }
+
+  // An interrupt is how a live recording ends, so what was held for its speakers goes out with them.
+  void salvage_current(const TranscribeListener& listener) {
+    const auto current = jobs_.find(delivered_);
+    if (current == jobs_.end() || !current->second.live_speakers) return;
+    OpenRecording& job = current->second;
+    if (!job.result.transcript.turns) job.set_speakers(job.live_speakers->finish(Monitor()), *speakers_);
+    hand_over_segments(job, listener, INFINITY);
   }
 
   void deliver(const TranscribeListener& listener) {
     while (jobs_.contains(delivered_)) {
       OpenRecording& job = jobs_[delivered_];
-      if (job.result.fault == Fault::none) hand_over_segments(job, listener);
+      if (job.result.fault == Fault::none || job.live_speakers)
+        hand_over_segments(job, listener, job.complete() ? INFINITY : job.done);
       if (!job.complete()) return;
       TranscribeResult result = std::move(job.result);
       jobs_.erase(delivered_++);
@@ -258,10 +298,11 @@ class TranscribeCall {
     }
   }
 
-  void hand_over_segments(OpenRecording& job, const TranscribeListener& listener) const {
+  void hand_over_segments(OpenRecording& job, const TranscribeListener& listener, double settled) const {
     Transcript& whole = job.result.transcript;
-    Transcript part{.file = whole.file, .duration = job.done};
-    for (Segment& segment : job.take_settled()) {
+    Transcript part{
+        .file = whole.file, .duration = job.done, .turns = std::isinf(settled) ? whole.turns : std::nullopt};
+    for (Segment& segment : job.held.pass(job.timeline.take_settled(), settled)) {
       keep_to_script(segment, job.script);
       if (!segment.language.empty()) job.seconds_by_language[segment.language] += segment.end - segment.start;
       part.add(std::move(segment));
@@ -269,7 +310,7 @@ class TranscribeCall {
     job.update_language();
     part.language = whole.language;
     if (listener.segments_ready && !part.segments.empty()) listener.segments_ready(delivered_, part);
-    if (!listener.keeps_segments) return;
+    if (!listener.keeps_segments || job.result.fault != Fault::none) return;
     for (Segment& segment : part.segments) whole.add(std::move(segment));
   }
 
@@ -286,6 +327,7 @@ class TranscribeCall {
   Scheduler* scheduler_;
   std::span<const Recording> recordings_;
   const TranscribeOptions* options_;
+  const SpeakerRequest* speakers_;  // Null unless they are wanted.
   Monitor* monitor_;
 
   std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
@@ -313,19 +355,29 @@ const OptionTable<TranscribeOptions>& transcribe_options() {
                   .range(0)
                   .by_default("no limit")
                   .same_result(),
-          });
+          })
+          .include(&Options::speakers, speaker_options());
   return table;
+}
+
+TranscribeResult failed_result(size_t index, const std::string& name, Fault fault, const std::string& message) {
+  const bool named = message.find(fmt(" {}:", name)) != std::string::npos;
+  return {index, {.file = name}, named ? message : fmt("cannot transcribe {}: {}", name, message), fault};
 }
 
 void Transcriber::check(const TranscribeOptions& options) const {
   transcribe_options().check(options);
   check_options(capabilities_, options.recognition);
+  options.speakers.check();
+  if (options.speakers.wanted() && !find_diarizer_) fail_option("diarize", "there is no model for `diarize`");
 }
 
 void Transcriber::transcribe(std::span<const Recording> recordings, const TranscribeOptions& options, Monitor& monitor,
                              const TranscribeListener& listener) const {
   check(options);
-  TranscribeCall(*recognizer_, scheduler_, recordings, options, monitor).run(listener);
+  std::optional<SpeakerRequest> speakers;
+  if (options.speakers.wanted()) speakers.emplace(find_diarizer_(options.speakers, monitor), options.speakers, monitor);
+  TranscribeCall(*recognizer_, scheduler_, recordings, options, speakers ? &*speakers : nullptr, monitor).run(listener);
 }
 
 }  // namespace voxport

@@ -7,6 +7,7 @@
 
 #include "pipeline/audio/recording.h"
 #include "pipeline/schedule/scheduler.h"
+#include "pipeline/speakers/diarizer.h"
 #include "pipeline/transcribe/transcript.h"
 
 namespace voxport {
@@ -15,6 +16,7 @@ struct TranscribeOptions {
   RecognitionOptions recognition;  // Here the language is a tag from language_tag, which may name a Chinese script.
   bool vad = true;                 // False lets silence reach the model too.
   double max_seconds = 0;          // A recording that claims or decodes to more than this fails; 0 for no limit.
+  SpeakerOptions speakers;
 };
 
 const OptionTable<TranscribeOptions>& transcribe_options();
@@ -38,13 +40,26 @@ struct TranscribeListener {
   bool keeps_segments = true;
 };
 
+// The signature of Transcriber::transcribe, for what takes transcripts from any source.
+using TranscribeFunction =
+    std::function<void(std::span<const Recording>, const TranscribeOptions&, Monitor&, const TranscribeListener&)>;
+
+// Gives the model that the options name, which must outlive the call that asked for it.
+using FindDiarizer = std::function<const Diarizer&(const SpeakerOptions&, Monitor&)>;
+
+// The result for a recording that failed. Its error is `message`, with the recording's name if that lacks it.
+TranscribeResult failed_result(size_t index, const std::string& name, Fault fault, const std::string& message);
+
 // Several threads may use one at once. Their calls share batches and take turns, and a recording's text does not
 // depend on the others.
 class Transcriber {
  public:
   // `recognizer` must outlive it. `workers` batches run side by side.
-  explicit Transcriber(const Recognizer& recognizer, int workers = 1)
-      : recognizer_(&recognizer), capabilities_(recognizer.capabilities()), scheduler_(recognizer, workers) {}
+  explicit Transcriber(const Recognizer& recognizer, int workers = 1, FindDiarizer find_diarizer = {})
+      : recognizer_(&recognizer),
+        find_diarizer_(std::move(find_diarizer)),
+        capabilities_(recognizer.capabilities()),
+        scheduler_(recognizer, workers) {}
 
   const RecognitionCapabilities& capabilities() const { return capabilities_; }
   // Throws a usage error for options that the model cannot honour.
@@ -60,6 +75,7 @@ class Transcriber {
 
  private:
   const Recognizer* recognizer_;
+  FindDiarizer find_diarizer_;
   RecognitionCapabilities capabilities_;
   mutable Scheduler scheduler_;
 };

@@ -2,36 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/utf8.h"
 #include "text/unicode/characters.h"
+#include "text/unicode/sentences.h"
 
 namespace voxport {
-namespace {
 
-// In seconds. In a conversation a shorter pause is already room for the other speaker.
-constexpr double kSegmentEndingPause = 2;
-constexpr double kTurnEndingPause = 0.7;
+// In a conversation on two channels, a shorter pause is already room for the other speaker.
+double ending_pause(AudioLabel label) { return label == AudioLabel() ? 2 : 0.7; }
 
-void add_split(const Segment& whole, double pause, std::vector<Segment>& segments) {
+std::vector<Segment> split_segment(const Segment& whole, const std::function<bool(size_t word)>& starts_part) {
   const std::vector<size_t> offsets = word_offsets(whole);
-  if (offsets.empty()) return segments.push_back(whole);
+  if (offsets.empty()) return {whole};
   const std::vector<Word>& words = whole.words;
+  Segment blank = whole;
+  blank.words = std::vector<Word>();
+  blank.text = std::string();
+  std::vector<Segment> parts;
   size_t first = 0;
   for (size_t end = 1; end <= words.size(); ++end) {
-    if (end < words.size() && words[end].start - words[end - 1].end < pause) continue;
+    if (end < words.size() && !starts_part(end)) continue;
+    if (end < words.size()) blank.cue_lines.clear();
     const size_t from = first == 0 ? 0 : offsets[first];
     const size_t to = end < words.size() ? offsets[end] : whole.text.size();
-    Segment& part = segments.emplace_back(whole);
+    Segment& part = parts.emplace_back(blank);
     part.text = trim(std::string_view(whole.text).substr(from, to - from));
     part.words.assign(words.begin() + static_cast<ptrdiff_t>(first), words.begin() + static_cast<ptrdiff_t>(end));
     part.start = part.words.front().start;
     part.end = part.words.back().end;
+    // The first part has the tokens of all.
+    if (blank.decoding) blank.decoding->tokens.clear();
     first = end;
   }
+  return parts;
 }
-
-}  // namespace
 
 void Transcript::add(Segment segment) {
   append_text(text, segment.text);
@@ -41,9 +47,21 @@ void Transcript::add(Segment segment) {
 std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition, AudioLabel label) {
   std::vector<Segment> segments;
   for (Phrase& phrase : recognition.phrases) {
-    add_split({clip.place(std::move(phrase)), recognition.language, recognition.emotion, recognition.event,
-               label.channel, label.track},
-              label == AudioLabel() ? kSegmentEndingPause : kTurnEndingPause, segments);
+    const Segment whole{clip.place(std::move(phrase)),
+                        recognition.language,
+                        recognition.emotion,
+                        recognition.event,
+                        label.channel,
+                        label.track};
+    const std::vector<size_t> offsets = word_offsets(whole);
+    std::set<size_t> sentence_starts;
+    for (const std::string_view sentence : split_sentences(whole.text))
+      sentence_starts.insert(sentence.data() - whole.text.data());
+    const auto starts_part = [&](size_t word) {
+      return sentence_starts.contains(offsets[word]) ||
+             whole.words[word].start - whole.words[word - 1].end >= ending_pause(label);
+    };
+    std::ranges::move(split_segment(whole, starts_part), std::back_inserter(segments));
   }
   return segments;
 }
@@ -74,6 +92,10 @@ void keep_to_script(Segment& segment, std::optional<ChineseScript>& script) {
 std::string label_prefix(AudioLabel label) {
   if (label.track > 0 && label.channel > 0) return fmt("[{}.{}] ", label.track, label.channel);
   return label == AudioLabel() ? "" : fmt("[{}] ", std::max(label.track, label.channel));
+}
+
+std::string label_prefix(const Segment& segment) {
+  return label_prefix(segment.label()) + (segment.speaker.empty() ? "" : one_line(segment.speaker) + ": ");
 }
 
 std::vector<size_t> word_offsets(const Phrase& phrase) {

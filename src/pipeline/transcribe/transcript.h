@@ -1,12 +1,14 @@
 // What was said in one recording.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "audio/source.h"
 #include "pipeline/audio/speech_clip.h"
+#include "pipeline/speakers/turns.h"
 #include "text/unicode/chinese.h"
 
 namespace voxport {
@@ -21,6 +23,8 @@ struct Segment : Phrase {
   std::string event;
   int channel = 0;  // From 1, if the channels were kept apart.
   int track = 0;    // From 1, if several tracks are on the timeline.
+  std::string speaker;
+  std::vector<std::string> cue_lines;  // If it was a cue of the subtitles that were aligned, which it then stays.
 };
 
 struct Transcript {
@@ -30,11 +34,19 @@ struct Transcript {
   std::string text;
   std::string language;  // The one spoken longest; empty where the model does not say.
   double duration = 0;
-  std::vector<Segment> segments;  // By their starts.
-  std::vector<Warning> warnings;  // The same.
+  std::vector<Segment> segments;           // By their starts.
+  std::vector<Warning> warnings;           // The same.
+  std::optional<std::vector<Turn>> turns;  // The same, if the speakers were asked for.
+  bool is_only_turns = false;              // No words were asked for.
 };
 
-// A clip's result on the recording's clock. A phrase whose words are known is split at its long pauses.
+// In seconds: a pause that ends a segment with this label.
+double ending_pause(AudioLabel label);
+// Cut before each word for whose index `starts_part` is true. Whole, if its words are not known.
+std::vector<Segment> split_segment(const Segment& whole, const std::function<bool(size_t word)>& starts_part);
+
+// A clip's result on the recording's clock. A phrase whose words are known is split at its long pauses, and
+// between its sentences.
 std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition, AudioLabel label);
 // For speech in that part of the clip which gave no words.
 Warning missed_speech(const SpeechClip& clip, TimeSpan span);
@@ -43,6 +55,8 @@ void keep_to_script(Segment& segment, std::optional<ChineseScript>& script);
 
 // As in "[2] " for a track or a channel, and "[2.1] " for both; empty for neither.
 std::string label_prefix(AudioLabel label);
+// The same, and then as in "Ann: " if it has a speaker.
+std::string label_prefix(const Segment& segment);
 
 // Where each word starts in the phrase's text; empty unless all are there, in order.
 std::vector<size_t> word_offsets(const Phrase& phrase);

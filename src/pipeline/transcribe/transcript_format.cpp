@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "pipeline/speakers/error_rate.h"
+#include "pipeline/transcribe/paragraphs.h"
+
 namespace voxport {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-// Its segments are all labelled in the same way.
-AudioLabel first_label(const Transcript& transcript) {
-  return transcript.segments.empty() ? AudioLabel() : transcript.segments[0].label();
-}
 
 Json segment_json(const Segment& segment) {
   Json object{{"start", rounded(segment.start)},
@@ -25,12 +23,24 @@ Json segment_json(const Segment& segment) {
                                {"confidence", rounded(word.confidence)}});
     if (word.estimated) object["words"].back()["estimated"] = true;
   }
+  if (!segment.speaker.empty()) object["speaker"] = segment.speaker;
   if (segment.channel > 0) object["channel"] = segment.channel;
   if (segment.track > 0) object["track"] = segment.track;
   if (!segment.language.empty()) object["language"] = segment.language;
   if (!segment.emotion.empty()) object["emotion"] = segment.emotion;
   if (!segment.event.empty()) object["event"] = segment.event;
   return object;
+}
+
+void add_turns(std::span<const Turn> turns, Json& object) {
+  object["speakers"] = speakers_of(turns);
+  object["turns"] = Json::array();
+  for (const auto& [start, end, speaker, label] : turns) {
+    Json& entry =
+        object["turns"].emplace_back(Json{{"start", rounded(start)}, {"end", rounded(end)}, {"speaker", speaker}});
+    if (label.channel > 0) entry["channel"] = label.channel;
+    if (label.track > 0) entry["track"] = label.track;
+  }
 }
 
 std::string to_json(const Transcript& transcript, int indent) {
@@ -45,22 +55,36 @@ std::string to_json(const Transcript& transcript, int indent) {
     object["warnings"].push_back(
         {{"start", rounded(warning.start)}, {"end", rounded(warning.end)}, {"message", warning.message}});
   }
+  if (transcript.turns) add_turns(*transcript.turns, object);
+  for (const char* key : {"text", "language", "segments"}) {
+    if (transcript.is_only_turns) object.erase(key);
+  }
   return object.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }
 
-// With tracks or channels, a line for each turn.
+// With speakers, tracks or channels, a line for each turn.
 std::string to_txt(const Transcript& transcript) {
-  if (first_label(transcript) == AudioLabel()) return one_line(transcript.text) + '\n';
+  const auto is_labelled = [](const Segment& segment) { return !label_prefix(segment).empty(); };
+  if (std::ranges::none_of(transcript.segments, is_labelled)) return one_line(transcript.text) + '\n';
   std::string text;
-  AudioLabel label;
+  std::optional<std::string> label;
   for (const Segment& segment : transcript.segments) {
-    if (std::exchange(label, segment.label()) == segment.label()) {
+    if (std::exchange(label, label_prefix(segment)) == label_prefix(segment)) {
       append_text(text, one_line(segment.text));
     } else {
-      text += fmt("{}{}{}", text.empty() ? "" : "\n", label_prefix(label), one_line(segment.text));
+      text += fmt("{}{}{}", text.empty() ? "" : "\n", label_prefix(segment), one_line(segment.text));
     }
   }
   return text + '\n';
+}
+
+// A transcript that has no turns of its own has its segments'.
+std::string rttm_lines(const Transcript& transcript) {
+  std::vector<Turn> turns = transcript.turns.value_or(std::vector<Turn>());
+  for (const Segment& segment : transcript.segments) {
+    if (!transcript.turns) turns.push_back({segment.start, segment.end, segment.speaker, segment.label()});
+  }
+  return to_rttm(turns, fs::path(transcript.file).stem().string());
 }
 
 std::string clock_time(int64_t time, char decimal_mark) {
@@ -85,41 +109,55 @@ std::string srt_cues(const Transcript& transcript, const SubtitleOptions& option
   return text;
 }
 
-std::string vtt_voice(AudioLabel label) {
-  if (label == AudioLabel()) return "";
-  return fmt("<v{}{}>", label.track > 0 ? fmt(" Track {}", label.track) : "",
-             label.channel > 0 ? fmt(" Channel {}", label.channel) : "");
+std::string vtt_text(std::string_view text) {
+  return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+}
+
+std::string vtt_voice(const Cue& cue) {
+  if (!cue.speaker.empty()) return fmt("<v {}>", vtt_text(one_line(cue.speaker)));
+  if (cue.label == AudioLabel()) return "";
+  return fmt("<v{}{}>", cue.label.track > 0 ? fmt(" Track {}", cue.label.track) : "",
+             cue.label.channel > 0 ? fmt(" Channel {}", cue.label.channel) : "");
 }
 
 std::string vtt_cues(const Transcript& transcript, const SubtitleOptions& options) {
   std::string text;
-  for (const Cue& cue : make_cues(transcript, options, /*labelled=*/false)) {
-    const std::string lines = replace_all(join(cue.lines, "\n"), "&", "&amp;");
-    text += fmt("{}\n{}{}\n\n", cue_times(cue, '.'), vtt_voice(cue.label),
-                replace_all(replace_all(lines, "<", "&lt;"), ">", "&gt;"));
-  }
+  for (const Cue& cue : make_cues(transcript, options, /*labelled=*/false))
+    text += fmt("{}\n{}{}\n\n", cue_times(cue, '.'), vtt_voice(cue), vtt_text(join(cue.lines, "\n")));
   return text;
+}
+
+// Spreadsheets and CSV readers would take an opening quote for the start of a quoted field.
+std::string tsv_field(std::string_view text) {
+  return text.starts_with('"') ? fmt("\"{}\"", replace_all(one_line(text), "\"", "\"\"")) : one_line(text);
+}
+
+bool has_speakers(const Transcript& transcript) {
+  return transcript.turns || std::ranges::any_of(transcript.segments, [](auto& each) { return !each.speaker.empty(); });
 }
 
 // Times in milliseconds, as in Whisper's own TSV files.
 std::string tsv_rows(const Transcript& transcript) {
+  const bool with_speakers = has_speakers(transcript);
   std::string text;
   for (const Segment& segment : transcript.segments) {
-    std::string field = one_line(segment.text);
-    // Spreadsheets and CSV readers would take an opening quote for the start of a quoted field.
-    if (field.starts_with('"')) field = fmt("\"{}\"", replace_all(field, "\"", "\"\""));
-    if (segment.channel > 0) field += fmt("\t{}", segment.channel);
-    if (segment.track > 0) field += fmt("\t{}", segment.track);
-    text += fmt("{}\t{}\t{}\n", milliseconds(segment.start), milliseconds(segment.end), field);
+    std::string fields = tsv_field(segment.text);
+    if (segment.channel > 0) fields += fmt("\t{}", segment.channel);
+    if (segment.track > 0) fields += fmt("\t{}", segment.track);
+    if (with_speakers) fields += "\t" + tsv_field(segment.speaker);
+    text += fmt("{}\t{}\t{}\n", milliseconds(segment.start), milliseconds(segment.end), fields);
   }
   return text;
 }
 
 std::string header_of(const Transcript& transcript, TranscriptFormat format) {
   if (format == TranscriptFormat::tsv) {
-    const AudioLabel label = first_label(transcript);
-    return fmt("start\tend\ttext{}{}\n", label.channel > 0 ? "\tchannel" : "", label.track > 0 ? "\ttrack" : "");
+    // Its segments all have a track and a channel, or none does.
+    const AudioLabel label = transcript.segments.empty() ? AudioLabel() : transcript.segments[0].label();
+    return fmt("start\tend\ttext{}{}{}\n", label.channel > 0 ? "\tchannel" : "", label.track > 0 ? "\ttrack" : "",
+               has_speakers(transcript) ? "\tspeaker" : "");
   }
+  if (format == TranscriptFormat::md) return markdown_title(transcript);
   return format == TranscriptFormat::vtt ? "WEBVTT\n\n" : "";
 }
 
@@ -136,6 +174,10 @@ std::string body_of(const Transcript& transcript, TranscriptFormat format, const
       return vtt_cues(transcript, subtitles);
     case TranscriptFormat::tsv:
       return tsv_rows(transcript);
+    case TranscriptFormat::md:
+      return markdown_paragraphs(transcript);
+    case TranscriptFormat::rttm:
+      return rttm_lines(transcript);
     case TranscriptFormat::txt:
       break;
   }
@@ -145,7 +187,7 @@ std::string body_of(const Transcript& transcript, TranscriptFormat format, const
 }  // namespace
 
 const std::vector<std::string>& transcript_format_names() {
-  static const std::vector<std::string> names{"txt", "json", "jsonl", "srt", "vtt", "tsv"};
+  static const std::vector<std::string> names{"txt", "json", "jsonl", "srt", "vtt", "tsv", "md", "rttm"};
   return names;
 }
 
@@ -162,7 +204,7 @@ TranscriptFormat parse_transcript_format(std::string_view name) {
   return *format;
 }
 
-bool needs_words(TranscriptFormat format) { return format != TranscriptFormat::txt && format != TranscriptFormat::tsv; }
+bool needs_words(TranscriptFormat format) { return format != TranscriptFormat::txt; }
 
 std::string render(const Transcript& transcript, TranscriptFormat format, const SubtitleOptions& subtitles) {
   int64_t cues = 0;

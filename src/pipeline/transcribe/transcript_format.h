@@ -11,7 +11,7 @@
 
 namespace voxport {
 
-enum class TranscriptFormat : uint8_t { txt, json, jsonl, srt, vtt, tsv };
+enum class TranscriptFormat : uint8_t { txt, json, jsonl, srt, vtt, tsv, md, rttm };
 
 // The names, which are also the file extensions, in the order of the enumeration.
 const std::vector<std::string>& transcript_format_names();
@@ -22,11 +22,11 @@ TranscriptFormat parse_transcript_format(std::string_view name);
 // Whether it makes use of word times, which cost some models more work.
 bool needs_words(TranscriptFormat format);
 
-// Valid UTF-8 that ends in a newline, unless it is an SRT file with no cue.
+// Valid UTF-8 that ends in a newline, unless it is SRT with no cue or RTTM with no turn.
 std::string render(const Transcript& transcript, TranscriptFormat format, const SubtitleOptions& subtitles = {});
 
-// Writes a transcript while it is being made. In txt and jsonl each segment has a line to itself; json cannot be
-// written so.
+// Writes a transcript while it is being made. In txt and jsonl each segment has a line to itself; json and rttm
+// cannot be written so.
 class LiveRenderer {
  public:
   LiveRenderer(TranscriptFormat format, const SubtitleOptions& subtitles) : format_(format), subtitles_(subtitles) {}

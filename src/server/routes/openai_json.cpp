@@ -23,8 +23,6 @@ std::string dump(const Json& json) {
   return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
-double rounded(double seconds) { return std::round(seconds * 1000) / 1000; }
-
 Json describe_models(const ServedModels& models, int64_t created) {
   Json list = Json::array();
   const auto add = [&](const std::string& id, Json abilities) {
@@ -76,12 +74,18 @@ Json segment_json(const Segment& segment, size_t id) {
               {"compression_ratio", decoding.compression_ratio},
               {"no_speech_prob", decoding.no_speech_probability}};
   if (!segment.language.empty()) object["language"] = segment.language;
+  if (!segment.speaker.empty()) object["speaker"] = segment.speaker;
   if (segment.channel > 0) object["channel"] = segment.channel;
   if (segment.track > 0) object["track"] = segment.track;
   if (segment.decoding) return object;
   object["unmeasured"] = Json::array({"compression_ratio", "no_speech_prob"});
   if (!mean_log_confidence(segment.words)) object["unmeasured"].push_back("avg_logprob");
   return object;
+}
+
+Json diarized_segment(const Segment& segment, size_t id) {
+  return {{"type", "transcript.text.segment"}, {"id", fmt("seg_{}", id)},    {"start", rounded(segment.start)},
+          {"end", rounded(segment.end)},       {"speaker", segment.speaker}, {"text", segment.text}};
 }
 
 // In the order in which they first occur.
@@ -170,6 +174,11 @@ std::string model_list_json(const ServedModels& models, int64_t created) {
 std::string transcript_json(const Transcript& transcript, const TranscriptDetail& detail) {
   Json object = summary_json(transcript, detail);
   add_times(object, transcript, 0, detail);
+  if (detail.diarized) {
+    object.update({{"task", "transcribe"}, {"duration", rounded(transcript.duration)}, {"segments", Json::array()}});
+    for (const Segment& each : transcript.segments)
+      object["segments"].push_back(diarized_segment(each, object["segments"].size()));
+  }
   object["usage"] = {{"type", "duration"}, {"seconds", std::llround(std::ceil(transcript.duration))}};
   return dump(object);
 }
@@ -180,6 +189,8 @@ std::string transcript_delta_json(std::string_view delta, const Transcript& part
   add_times(object, part, first_id, detail);
   return dump(object);
 }
+
+std::string transcript_segment_json(const Segment& segment, size_t id) { return dump(diarized_segment(segment, id)); }
 
 std::string transcript_done_json(const Transcript& transcript, const TranscriptDetail& detail) {
   Json object = summary_json(transcript, detail);

@@ -20,6 +20,7 @@ std::string model_list_json(const ServedModels& models, int64_t created);
 
 struct TranscriptDetail {
   bool verbose = false;
+  bool diarized = false;
   bool translated = false;
   bool words = false;
   bool subtitles = false;  // As the further fields "srt" and "vtt".
@@ -30,6 +31,8 @@ std::string transcript_json(const Transcript& transcript, const TranscriptDetail
 // `part` holds the new segments, of which the first has the id `first_id`.
 std::string transcript_delta_json(std::string_view delta, const Transcript& part, size_t first_id,
                                   const TranscriptDetail& detail);
+// For diarized_json, in place of the deltas.
+std::string transcript_segment_json(const Segment& segment, size_t id);
 std::string transcript_done_json(const Transcript& transcript, const TranscriptDetail& detail);
 
 // Absent and null fields are left as they are here.

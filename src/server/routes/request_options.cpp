@@ -17,6 +17,7 @@ std::optional<std::string> as_field(std::string_view name, std::string_view valu
 }  // namespace
 
 std::string field_for(std::string_view option) {
+  if (option == "known_speaker") return "known_speaker_references";
   if (option == "instruct") return "instructions";
   return std::string(option == "format" ? "response_format" : option);
 }

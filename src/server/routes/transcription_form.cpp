@@ -6,6 +6,8 @@
 #include "models/options.h"
 #include "server/routes/request_options.h"
 #include "text/lists/hotword_list.h"
+#include "text/lists/typed_lines.h"
+#include "text/tokenizers/base64.h"
 #include "text/unicode/language.h"
 
 namespace voxport {
@@ -36,14 +38,16 @@ bool wants_words(Upload& upload) {
 Reply parse_reply(Upload& upload) {
   const std::string format = upload.field("response_format");
   Reply reply{.detail = {.verbose = format == "verbose_json",
+                         .diarized = format == "diarized_json",
                          .words = wants_words(upload),
                          .subtitles = std::ranges::count(upload.list("include"), "subtitles") > 0,
                          .cues = subtitle_options().read(options_in(upload, subtitle_options()))},
               .streamed = parse_flag(upload, "stream")};
   if (format == "text" || format == "srt" || format == "vtt") {
     reply.file_format = transcript_format(format == "text" ? "txt" : format);
-  } else if (!format.empty() && format != "json" && !reply.detail.verbose) {
-    throw HttpError::invalid("response_format", "response_format must be json, text, srt, vtt or verbose_json");
+  } else if (!format.empty() && format != "json" && !reply.detail.verbose && !reply.detail.diarized) {
+    throw HttpError::invalid("response_format",
+                             "response_format must be json, text, srt, vtt, verbose_json or diarized_json");
   }
   if (reply.detail.words && !reply.detail.verbose) {
     throw HttpError::invalid("timestamp_granularities", "the times of words need response_format verbose_json");
@@ -96,6 +100,30 @@ TranscribeOptions parse_transcribe_options(Upload& upload, std::span<const std::
   return options;
 }
 
+// As data URLs. Nothing is ever fetched for a client.
+std::vector<KnownSpeaker> parse_known_speakers(Upload& upload) {
+  constexpr size_t kMostKnownSpeakers = 16;
+  constexpr std::string_view kMarker = ";base64,";
+  const std::vector<std::string> names = upload.list("known_speaker_names");
+  const std::vector<std::string> references = upload.list(kReferencesField);
+  if (names.size() != references.size() || names.size() > kMostKnownSpeakers) {
+    throw HttpError::invalid(kReferencesField, fmt("give one of {} for each of known_speaker_names, and at most {}",
+                                                   kReferencesField, kMostKnownSpeakers));
+  }
+  std::vector<KnownSpeaker> known;
+  for (const std::string& url : references) {
+    const size_t marker = url.starts_with("data:") ? url.find(kMarker) : url.npos;
+    std::optional<std::string> content =
+        marker == url.npos ? std::nullopt : from_base64(url.substr(marker + kMarker.size()));
+    if (!content) {
+      throw HttpError::invalid(
+          kReferencesField, fmt("each of {} is a data URL, such as data:audio/wav;base64,UklGR...", kReferencesField));
+    }
+    known.push_back({as_seen(names[known.size()]), "reference", std::make_shared<std::string>(std::move(*content))});
+  }
+  return known;
+}
+
 bool reply_needs_words(const Reply& reply, const Capabilities& model) {
   // Models other than Whisper, which is the one that takes a temperature, score a segment only by its words.
   const bool scored_by_words = reply.detail.verbose && !model.honours("temperature");
@@ -138,6 +166,10 @@ TranscriptionForm parse_transcription_form(Upload& upload, const RecognitionMode
     form.reply.detail.translated = recognition.translate |= translate;
     recognition.word_times |= reply_needs_words(form.reply, model.capabilities);
     check_options(model.capabilities, recognition);
+    SpeakerOptions& speakers = form.options.speakers;
+    speakers.diarize |= speakers.lettered = form.reply.detail.diarized;
+    speakers.known = parse_known_speakers(upload);
+    speakers.check();
     form.audio = audio_options().read(options_in(upload, audio_options()));
     check_options(form.audio);
   });

@@ -13,7 +13,11 @@ class DeltaSender {
   DeltaSender(HttpExchange& exchange, const TranscriptDetail& detail) : exchange_(&exchange), detail_(detail) {}
 
   void operator()(size_t /*recording*/, const Transcript& part) {
-    if (part.segments.empty()) return;
+    if (detail_.diarized) {
+      for (const Segment& segment : part.segments)
+        send_event(*exchange_, transcript_segment_json(segment, segments_++));
+      return;
+    }
     const size_t sent = text_.size();
     append_text(text_, part.text);
     send_event(*exchange_, transcript_delta_json(std::string_view(text_).substr(sent), part, segments_, detail_));
@@ -72,7 +76,12 @@ void recognize(Service& service, HttpExchange& exchange, bool translate) {
   if (reply.streamed) listener.segments_ready = DeltaSender(exchange, reply.detail);
   const Recording recording = upload.recording(form.audio, options.max_seconds);
   KeepAliveResponse answer(exchange, content_type_of(reply), service.limits.keep_alive_seconds);
-  model.transcribe({&recording, 1}, options, answer, listener);
+  try {
+    model.transcribe({&recording, 1}, options, answer, listener);
+  } catch (const Error& error) {
+    if (error.option() != "known_speaker" || std::string_view(error.what()).find(" /") != std::string_view::npos) throw;
+    throw HttpError::invalid(kReferencesField, error.what());
+  }
 
   // An upload has no path, so an error that names one is about this machine, as when its ffmpeg cannot be run.
   if (result.fault == Fault::model || result.error.find(" /") != std::string::npos) fail("{}", result.error);

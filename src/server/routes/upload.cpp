@@ -14,6 +14,8 @@ namespace {
 
 constexpr int kMaxParts = 1000;
 constexpr size_t kMaxFieldBytes = 64'000;  // Of all fields together, with their names.
+// Of the known speakers' recordings, which are fields too. Four of 10 s fit, in stereo WAV at 48 kHz.
+constexpr size_t kMaxReferenceBytes = 12'000'000;
 // Each costs as much as a recording of its own, and a small file can have a thousand.
 constexpr size_t kMaxSeparateRuns = 32;
 
@@ -101,6 +103,8 @@ class MeasuredSource final : public AudioSource {
 Upload::Upload(HttpExchange& exchange, uint64_t max_bytes, DiskBudget& disk) : room_(disk) {
   int parts = 0;
   size_t field_bytes = 0;
+  size_t reference_bytes = 0;
+  bool is_reference = false;
   std::string* value = nullptr;  // Null in the file's part.
   const auto count = [&](size_t bytes) {
     if ((field_bytes += bytes) <= kMaxFieldBytes && parts <= kMaxParts) return;
@@ -111,14 +115,19 @@ Upload::Upload(HttpExchange& exchange, uint64_t max_bytes, DiskBudget& disk) : r
   const auto begin_part = [&](std::string_view name) {
     ++parts;
     count(name.size());
+    is_reference = field_name(name) == kReferencesField;
     value = name == "file" ? nullptr : &fields_[field_name(name)].emplace_back();
     if (value != nullptr) return;
     if (file_.get() >= 0) throw HttpError::invalid("file", "the form has more than one file");
     file_ = nameless_file();
   };
   exchange.read_form(max_bytes, begin_part, [&](std::string_view piece) {
+    if (is_reference && (reference_bytes += piece.size()) > kMaxReferenceBytes) {
+      throw HttpError(413, "request_too_large",
+                      fmt("{} may be {} in all", kReferencesField, format_bytes(kMaxReferenceBytes)), kReferencesField);
+    }
     if (value != nullptr) {
-      count(piece.size());
+      if (!is_reference) count(piece.size());
       *value += piece;
     } else if (room_.grow(piece.size())) {
       append_to_file(piece);

@@ -13,6 +13,8 @@
 
 namespace voxport {
 
+constexpr const char* kReferencesField = "known_speaker_references";
+
 class Upload {
  public:
   // The part named "file" goes to a temporary file that has no name, so nothing can be left of it.

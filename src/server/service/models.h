@@ -17,8 +17,7 @@ namespace voxport {
 struct RecognitionModel {
   std::string id;
   RecognitionCapabilities capabilities;
-  std::function<void(std::span<const Recording>, const TranscribeOptions&, Monitor&, const TranscribeListener&)>
-      transcribe;
+  TranscribeFunction transcribe;
   std::function<SchedulerLoad()> load;
   std::optional<HubModel> on_hub;
 };

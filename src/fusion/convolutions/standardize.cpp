@@ -28,7 +28,7 @@ Value standardize_rule(const Value& value, Fuser& fuser) {
   if (value.as<op::Gelu>() == nullptr) return {};
   const Value& norm = value.input(0);
   const auto* norm_op = norm.as<op::InstanceNorm>();
-  if (norm_op == nullptr || !norm.input(3) || !norm.input(4)) return {};
+  if (norm_op == nullptr || !norm.input(1) || !norm.input(3) || !norm.input(4)) return {};
   const Value& layer = fuser.unfused(norm.input(0));
   const auto* layer_op = layer.as<op::Conv1d>();
   if (layer_op == nullptr || layer.input(0).dim(2) != 1) return {};

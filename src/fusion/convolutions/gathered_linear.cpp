@@ -4,7 +4,7 @@
 
 #include "fusion/common/neighbours.h"
 #include "fusion/common/weights.h"
-#include "fusion/operators/convolution.h"
+#include "fusion/convolutions/convolution.h"
 #include "graph/ops.h"
 #include "kernels/convolution/subsampling.h"
 

@@ -6,7 +6,7 @@
 
 #include "fusion/common/sliding_window.h"
 #include "fusion/common/weights.h"
-#include "fusion/operators/convolution.h"
+#include "fusion/convolutions/convolution.h"
 
 namespace voxport::fusion {
 namespace {

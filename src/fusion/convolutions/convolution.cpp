@@ -1,6 +1,6 @@
 // A convolution or a linear layer in 16-bit integers. Before it: zero padding or a stream's past, then a leaky ReLU or
 // Snake. After it, in this order: ReLU or GELU, up to two residuals, a constant factor.
-#include "fusion/operators/convolution.h"
+#include "fusion/convolutions/convolution.h"
 
 #include "fusion/common/neighbours.h"
 #include "fusion/common/sliding_window.h"

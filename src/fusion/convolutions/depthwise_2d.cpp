@@ -8,7 +8,7 @@
 #include "fusion/common/neighbours.h"
 #include "fusion/common/sliding_window.h"
 #include "fusion/common/weights.h"
-#include "fusion/operators/convolution.h"
+#include "fusion/convolutions/convolution.h"
 #include "graph/ops.h"
 #include "kernels/convolution/subsampling.h"
 
