@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import (
     accuracy,
+    alignment,
     builds,
     busy_exports,
     conversations,
@@ -28,6 +29,7 @@ from bench import (
     ray_data,
     results,
     serve,
+    speakers,
     speecht5,
     speed,
     voices,
@@ -89,6 +91,11 @@ BENCHMARKS = {
     "padding-turbo": Benchmark(partial(padding.compare, "turbo", is_sensitive=True), has_rounds=False),
     "word-times": Benchmark(accuracy.word_times, has_rounds=False),
     "conversations": Benchmark(conversations.compare, ("faster-whisper",), has_rounds=False),
+    "speakers": Benchmark(speakers.speed, ("pyannote.audio", *SHERPA)),
+    "speakers-meetings": Benchmark(speakers.meetings, ("pyannote.audio",), has_rounds=False),
+    "speakers-readers": Benchmark(speakers.readers, has_rounds=False),
+    "speakers-long": Benchmark(speakers.hours, has_rounds=False),
+    "alignment": Benchmark(alignment.changed_text, has_rounds=False),
     "sound-bundles": Benchmark(quantizing.sound_bundles, has_rounds=False),
     "check-cost": Benchmark(quantizing.check_cost),
     "busy-exports": Benchmark(busy_exports.beside_hogs, has_rounds=False),

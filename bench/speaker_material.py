@@ -29,6 +29,13 @@ class Turn:
     speaker: str
 
 
+@dataclass(frozen=True)
+class Conversation:
+    path: Path
+    kind: str
+    clips: list[Recording]
+
+
 def read_turns(rttm: str) -> list[Turn]:
     rows = (line.split() for line in rttm.splitlines())
     return [Turn(float(row[3]), float(row[3]) + float(row[4]), row[7]) for row in rows]
@@ -63,19 +70,20 @@ def taking_turns(readers: list[list[Recording]], most: int, chance: random.Rando
     return order
 
 
-def conversations(clips: Sequence[Recording], half: int, folder: Path, seed: int = 0) -> list[Path]:
+def conversations(clips: Sequence[Recording], half: int, folder: Path, seed: int = 0) -> list[Conversation]:
     """Of every other reader. The thresholds were chosen on half 0, so figures are reported on half 1."""
     names = sorted({clip.speaker for clip in clips}, key=int)[half::2]
     by_reader = [[clip for clip in clips if clip.speaker == name] for name in names]
     chance = random.Random(seed)
-    paths = []
+    made = []
     for (kind, gap), count, most in itertools.product(GAPS.items(), READERS, LENGTHS):
         parts = []
-        for clip in taking_turns(chance.sample(by_reader, count), most, chance):
+        order = taking_turns(chance.sample(by_reader, count), most, chance)
+        for clip in order:
             speech = trimmed(soundfile.read(clip.path)[0])
             parts.append((np.pad(speech, (0, round(gap * RATE))), [Turn(0, len(speech) / RATE, clip.speaker)]))
-        paths.append(save(folder / f"{kind}-{count}-{most}-{seed}.wav", parts))
-    return paths
+        made.append(Conversation(save(folder / f"{kind}-{count}-{most}-{seed}.wav", parts), kind, order))
+    return made
 
 
 def joined_meetings(meetings: Path, folder: Path) -> list[Path]:

@@ -75,12 +75,15 @@ class Workspace:
             Recording(self.speech / row["audio_filepath"], row["duration"], row["text"]) for row in rows if row["text"]
         ]
 
-    def chapter(self) -> Recording:
-        """One LibriSpeech chapter of 4.6 minutes, joined into one file."""
+    def chapter_clips(self) -> list[Recording]:
         parts = [clip for clip in self.english() if clip.path.name.startswith("1089-134686-")]
         if not parts:
             raise BenchError(f"{self.speech / 'en.jsonl'} has no clip of LibriSpeech chapter 1089-134686")
-        parts.sort(key=lambda clip: clip.path.name)
+        return sorted(parts, key=lambda clip: clip.path.name)
+
+    def chapter(self) -> Recording:
+        """One LibriSpeech chapter of 4.6 minutes, joined into one file."""
+        parts = self.chapter_clips()
         path = self.scratch / "chapter.wav"
         with soundfile.SoundFile(path, "w", RATE, 1) as file:
             for part in parts:

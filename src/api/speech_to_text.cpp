@@ -65,15 +65,15 @@ void SpeechToText::run(TranscribeJob& job, Monitor& monitor) const {
   job.run(std::bind_front(&SpeechToText::transcribe, this), identity_for(job.options(), monitor));
 }
 
-void SpeechToText::align(const Recording& recording, std::span<const Passage> text, const TranscribeOptions& options,
-                         Monitor& monitor, const TranscribeListener& listener) const {
+void SpeechToText::align(const Recording& recording, std::span<const GivenPassage> text,
+                         const TranscribeOptions& options, Monitor& monitor, const TranscribeListener& listener) const {
   aligning(std::bind_front(&SpeechToText::transcribe, this), text)({&recording, 1}, options, monitor, listener);
 }
 
-void SpeechToText::align(TranscribeJob& job, std::span<const Passage> text, Monitor& monitor) const {
+void SpeechToText::align(TranscribeJob& job, std::span<const GivenPassage> text, Monitor& monitor) const {
   const auto with_text = [text, model = identity_for(job.options(), monitor).current] {
     Hasher hasher;
-    for (const Passage& passage : text)
+    for (const GivenPassage& passage : text)
       hasher.add(passage.text).add(passage.speaker).add(join(passage.cue_lines, "\n"));
     return model() + hasher.finish();
   };

@@ -28,9 +28,9 @@ class SpeechToText {
   Evaluation evaluate(std::span<const ManifestItem> items, const TranscribeOptions& options, Monitor& monitor) const;
   void run(TranscribeJob& job, Monitor& monitor) const;
   // As those, but with `text` timed in place of the recording's own words. See pipeline/align.
-  void align(const Recording& recording, std::span<const Passage> text, const TranscribeOptions& options,
+  void align(const Recording& recording, std::span<const GivenPassage> text, const TranscribeOptions& options,
              Monitor& monitor, const TranscribeListener& listener) const;
-  void align(TranscribeJob& job, std::span<const Passage> text, Monitor& monitor) const;
+  void align(TranscribeJob& job, std::span<const GivenPassage> text, Monitor& monitor) const;
 
   // The model that the options name. It is loaded when it is first asked for, and kept.
   const SpeakerLabels& speaker_labels(const SpeakerOptions& options, Monitor& monitor) const;

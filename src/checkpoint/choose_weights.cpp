@@ -131,8 +131,13 @@ std::string choose_by_content(const FileSet& files, const Names& names, Monitor&
   }
   if (!survey.problems.empty()) fail("{}", survey.problems.front());
   if (!survey.adapters.empty()) return survey.adapters.front();
-  fail("{} has no weights: expected safetensors, a PyTorch checkpoint or a .nemo archive, and found {}",
-       files.location(), names.empty() ? "no files" : listed(names));
+  Names parts = files.is_archive() ? Names() : files.subfolders();
+  std::erase_if(parts, [&](const std::string& part) {
+    return !files.has(part + "/pytorch_model.bin") && !files.has(part + "/model.safetensors");
+  });
+  fail("{} has no weights: expected safetensors, a PyTorch checkpoint or a .nemo archive, and found {}{}",
+       files.location(), names.empty() ? "no files" : listed(names),
+       parts.empty() ? "" : "; name one of the models in its folders: " + listed(parts));
 }
 
 void note_choice(const FileSet& files, Names others, const std::string& chosen, Monitor& monitor) {

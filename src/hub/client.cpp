@@ -167,8 +167,14 @@ HubFile HubClient::describe(const std::string& commit, const std::string& path) 
   };
   const std::string etag = replace_all(replace_all(either("x-linked-etag", "etag"), "W/", ""), "\"", "");
   const int64_t size = parse_integer(either("x-linked-size", "content-length")).value_or(-1);
-  require(size >= 0 && (is_commit(etag) || is_hexadecimal(etag, 64)), "the hub gave no size and hash for {}", path);
+  require(size >= 0 && !etag.empty(), "the hub gave no size and hash for {}", path);
   HubFile file{.path = path, .size = static_cast<uint64_t>(size)};
+  // Some mirrors have tags of their own.
+  if (!is_commit(etag) && !is_hexadecimal(etag, 64)) {
+    file.git_id = Hasher(Hasher::Algorithm::sha1).add(file_url(commit, path)).add(etag).finish();
+    file.has_hash = false;
+    return file;
+  }
   (is_commit(etag) ? file.git_id : file.sha256) = etag;
   return file;
 }
@@ -206,6 +212,10 @@ void HubClient::fetch_rest(const std::string& url, uint64_t size, const fs::path
 void HubClient::download(const std::string& commit, const HubFile& file, const fs::path& partial,
                          const std::function<void(uint64_t)>& progress) {
   if (size_or_zero(partial) > file.size) fs::remove(partial);
+  if (!file.has_hash) {
+    monitor_->note(fmt("The hub gives no hash for {}, so only its size is checked.", file.path));
+    fs::remove(partial);
+  }
   // What an earlier run left may be damaged, so after a wrong hash the download starts again from zero.
   for (int tries = size_or_zero(partial) > 0 ? 2 : 1; tries > 0; --tries) {
     while (size_or_zero(partial) < file.size) {
@@ -214,7 +224,7 @@ void HubClient::download(const std::string& commit, const HubFile& file, const f
       });
     }
     OutputFile(partial, OutputFile::Mode::append).finish();
-    if (has_listed_hash(partial, file, *monitor_)) return;
+    if (!file.has_hash || has_listed_hash(partial, file, *monitor_)) return;
     fs::remove(partial);
   }
   fail("what arrived does not have the hash that the hub lists, and was thrown away; run again, or try another mirror");

@@ -13,7 +13,8 @@ struct HubFile {
   uint64_t size = 0;
   // Both are empty, and the size is 0, where only the path is known.
   std::string git_id;
-  std::string sha256;  // Of a large file, which Git holds only a pointer to.
+  std::string sha256;    // Of a large file, which Git holds only a pointer to.
+  bool has_hash = true;  // If not, `git_id` only names this version of it, and is no hash of its content.
 
   // The name of its blob in the cache.
   const std::string& etag() const { return sha256.empty() ? git_id : sha256; }

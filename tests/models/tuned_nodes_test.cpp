@@ -55,6 +55,19 @@ class TunedNodes {
   Layout layout_;
 };
 
+TEST(FusedNodes, SpeakerNetworks) {
+  const Oracle segmenter("pyannet");
+  const int64_t layers = segmenter.checkpoint().pickled_settings()["hyper_parameters"]["lstm"]["num_layers"].size();
+  TunedNodes(segmenter).expect(
+      "model", {{"PoolAndNorm", 3}, {"Lstm", layers}, {"Linear", 4}, {"stock LeakyRelu", 2}, {"stock MatMul", 1}});
+
+  const Oracle embedder("wespeaker");
+  const int64_t blocks = std::ranges::count_if(embedder.checkpoint().tensors(),
+                                               [](const auto& entry) { return entry.first.ends_with("conv2.weight"); });
+  TunedNodes(embedder).expect("model",
+                              {{"Depthwise2d", 1}, {"Convolution2d", (2 * blocks) + 3}, {"with residual", blocks}});
+}
+
 TEST(FusedNodes, Whisper) {
   const Oracle oracle("whisper");
   const int64_t encoder = oracle.checkpoint().config("config.json")["encoder_layers"].size();

@@ -1,7 +1,7 @@
 """Loads and runs a Core ML package with Apple's own code, on any system, and with nothing of voxport's reader.
 
 coremltools works out an operation's value when its inputs are constants. So each operation of the loaded program is
-built again on the values so far. NumPy stands in for the two that lack such value inference.
+built again on the values so far. NumPy stands in for the three that lack such value inference.
 """
 
 import shutil
@@ -37,6 +37,25 @@ def conv(x, weight, bias, strides, pad_type, pad, dilations, groups):
     return (sums + bias[:, None]).reshape(len(x), len(weight), *places).astype(x.dtype)
 
 
+def lstm(x, initial_h, initial_c, direction, output_sequence, **settings):
+    """By the equations of Apple's documentation, whose gates are in the order input, forget, output, cell."""
+    activations = [settings[name] for name in ("recurrent_activation", "cell_activation", "activation")]
+    assert (direction, output_sequence, activations) == ("bidirectional", True, ["sigmoid", "tanh", "tanh"])
+    halves = []
+    for side, (suffix, step) in enumerate([("", 1), ("_back", -1)]):
+        h, c = (np.split(state, 2, axis=1)[side] for state in (initial_h, initial_c))
+        weights, recurrent, bias = (settings[name + suffix] for name in ("weight_ih", "weight_hh", "bias"))
+        states = []
+        for frame in x[::step]:
+            *gates, cell = np.split(frame @ weights.T + h @ recurrent.T + bias, 4, axis=1)
+            enter, forget, leave = (0.5 + 0.5 * np.tanh(gate / 2) for gate in gates)
+            c = forget * c + enter * np.tanh(cell)
+            h = leave * np.tanh(c)
+            states.append(h)
+        halves.append(np.stack(states[::step]))
+    return np.concatenate(halves, axis=2)
+
+
 def evaluate(operation, values):
     if operation.op_type == "const":
         value = operation.outputs[0].val
@@ -47,7 +66,7 @@ def evaluate(operation, values):
         key: [values[each] for each in bound] if isinstance(bound, tuple | list) else values[bound]
         for key, bound in operation.inputs.items()
     }
-    if operation.op_type in ("conv", "silu"):
+    if operation.op_type in ("conv", "lstm", "silu"):
         return globals()[operation.op_type](**arguments)
     with Function({}, opset_version=IOS17):
         return getattr(Builder, operation.op_type)(**arguments).val
@@ -85,7 +104,7 @@ class Package:
         for variable, value in values.items():
             assert value.shape == variable.shape
         for operation in self.function.operations:
-            (variable,) = operation.outputs
+            variable = operation.outputs[0]  # Nothing reads an LSTM's others.
             values[variable] = value = evaluate(operation, values)
             assert value is not None and np.shape(value) == variable.shape, operation
             yield operation, value

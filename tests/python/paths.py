@@ -10,6 +10,7 @@ OLD_PYTHON = ROOT / ".venvs" / "old-onnxruntime" / "bin" / "python"
 FIXTURES = ROOT / "tests" / "fixtures"
 SAMPLE = ROOT / "samples" / "hello.flac"
 SPEECH = ROOT.parent / "shared" / "speech"
+SPEAKERS = ROOT.parent / "shared" / "speakers"
 
 
 def fixture(name):
@@ -20,3 +21,5 @@ def fixture(name):
 
 # A recognizer whose words mean nothing but never change.
 TINY_MODEL = fixture("wav2vec2-layer") / "checkpoint"
+# A diarization pipeline whose turns mean nothing but never change.
+TINY_SPEAKERS = FIXTURES / "speakers" / "checkpoint"

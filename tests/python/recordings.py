@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+import paths
+
 RATE = 16000
 MODELS = ["whisper-base", "wav2vec2-base"]
 
@@ -122,3 +124,10 @@ def assert_readable(cues, result):
             assert word["word"] == text and start <= word["start"] <= word["end"] <= end
     assert next(words, None) is None
     assert all(earlier[1] <= later[0] for earlier, later in itertools.pairwise(cues))
+
+
+def long_reference(folder):
+    """A known speaker's recording for the tiny pipeline, which hears most of the sample as two people at once."""
+    path = folder / "ann.wav"
+    save(path, np.tile(soundfile.read(paths.SAMPLE)[0], 5))
+    return path

@@ -310,6 +310,22 @@ def test_a_mirror_that_cannot_list_a_folder(run, pull, hub, page, failure):
     assert hub.front.requests == []
 
 
+def test_a_mirror_whose_tags_are_no_hashes(pull, hub):
+    def tamper(request, answer):
+        for name in answer.headers:
+            if name.lower().endswith("etag"):
+                answer.headers[name] = '"version-7"'
+        return Answer(404) if "/tree/" in request.path else answer
+
+    hub.front.tamper = tamper
+    result = pull()
+    assert files_in(result.stdout) == NEEDED
+    assert "no hash for model.safetensors, so only its size is checked" in result.stderr
+    hub.forget_requests()
+    assert files_in(pull().stdout) == NEEDED
+    assert hub.downloads() == []
+
+
 def test_names_from_the_server_cannot_leave_the_snapshot(pull, hub, tmp_path):
     names = ["../../../../escaped.json", f"{tmp_path}/escaped.json", "./escaped.json", "\x1b[2Jescaped.json"]
     hub.publish(MODEL, NEEDED | dict.fromkeys(names, b"bad"))
@@ -673,6 +689,7 @@ def test_an_unknown_architecture_is_refused_before_its_weights(run, hub, tmp_pat
 def test_no_familys_checkpoint_or_vocoder_is_refused(pull, hub):
     folders = [*paths.FIXTURES.glob("*/checkpoint"), *paths.FIXTURES.glob("*/vocoder")]
     folders += paths.FIXTURES.glob("*/checkpoint/speech_tokenizer")
+    folders.remove(paths.TINY_SPEAKERS)  # A pipeline, whose two networks are among the others.
     for index, folder in enumerate(folders):
         hub.publish(f"maker/m{index}", files_in(folder))
     assert len(pull(*(f"maker/m{index}" for index in range(len(folders)))).stdout.splitlines()) == len(folders) + 1

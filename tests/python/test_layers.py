@@ -24,6 +24,18 @@ def test_no_folder_has_too_many_modules():
     assert {folder: count for folder, count in counts.items() if count > MAX_MODULES} == {}
 
 
+def test_no_two_headers_define_a_type_of_one_name():
+    """The linker would take the destructor of one for the other's, and say nothing."""
+    names = Counter()
+    for header in (ROOT / "src").rglob("*.h"):
+        code = header.read_text()
+        space = re.search(r"(?m)^namespace (\S+) {", code)
+        types = re.findall(r"(?m)^(?:struct|class|enum class) (\w+)[^;\n]*{", code)
+        names.update({(space and space[1], name) for name in types})
+    assert names["voxport", "Tensor"] == 1
+    assert [name for name, count in names.items() if count > 1] == []
+
+
 def flags_in_strings(code):
     """Each flag in a string literal, with the line on which the literal starts."""
     return [

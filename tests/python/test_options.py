@@ -15,6 +15,7 @@ import soundfile
 
 import paths
 import voxport as vx
+from recordings import long_reference
 from serving import letters_voice, serve, tiny_model
 from voxport._tables import tables
 from voxport.ray import __main__ as ray_program
@@ -28,7 +29,8 @@ SHARE = paths.PROGRAM.parents[1] / "share"
 # The tables of each command, and the options that mean nothing to it.
 COMMANDS = {
     "transcribe": (["transcribe_folder", "run", "source"], {"word_times", "compilation", "vocoder"}),
-    "eval": (["transcribe", "run", "source"], {"word_times", "stream_only", "compilation", "vocoder"}),
+    "align": (["transcribe_folder", "run", "source"], {"word_times", "translate", "shard", "compilation", "vocoder"}),
+    "eval": (["transcribe", "run", "source"], {"word_times", "diarize", "stream_only", "compilation", "vocoder"}),
     "speak": (["speak_folder", "run", "source"], {"workers", "compilation"}),
     "serve": (["run", "source"], {"compilation"}),
     "export": (["export", "source"], set()),
@@ -37,6 +39,7 @@ COMMANDS = {
 }
 ARGUMENTS = {
     "transcribe": ["a.wav"],
+    "align": ["a.wav", paths.SAMPLE.with_suffix(".txt")],
     "eval": ["a.jsonl"],
     "speak": ["Hi", "-o", "a.wav"],
     "export": ["a", "--to", "onnx", "-o", "b"],
@@ -96,6 +99,8 @@ def sample(folder):
         "raw_rate": 16000,
         "max_seconds": 100.0,
         "shard": "1/2",
+        "known_speaker": [f"Ann={long_reference(folder)}"],
+        "diarization_model": str(paths.TINY_SPEAKERS),
         "voice": "Bo",
         "voice_file": folder / "voice.wav",
         "lexicon": folder / "lexicon.txt",
@@ -115,6 +120,8 @@ def sample(folder):
         "device": {"engine": "openvino"},
         "engine_options": {"engine": "openvino"},
     }
+    speakers = ["diarize", "num_speakers", "min_speakers", "max_speakers", "known_speaker"]
+    needs |= {name: {"diarization_model": paths.TINY_SPEAKERS} for name in speakers}
 
     def of(option):
         if option.type == "flag":
@@ -176,10 +183,11 @@ def with_basics(model, keywords):
 def server(folder, recognizers, synthesizers):
     sources = [*recognizers.sources.values(), *synthesizers.sources.values()]
     models = [word for source in sources if "vocoder" not in source for word in ("-m", source["model"])]
+    speakers = "--diarization-model", paths.TINY_SPEAKERS
     (folder / "one").mkdir()
     (folder / "two").mkdir()
     with (
-        serve(folder / "one", *models, "--precision", "fp32", "--threads", 1) as first,
+        serve(folder / "one", *models, *speakers, "--precision", "fp32", "--threads", 1) as first,
         serve(folder / "two", *synthesizers.flags("speecht5"), "--voice", f"own={STEADY / 'speaker.npy'}") as second,
     ):
         yield lambda name: (second, "tts-1") if name == "speecht5" else (first, name)
@@ -204,7 +212,7 @@ def test_a_command_has_a_flag_for_each_option_in_its_help_manual_and_completions
     assert "`" not in shown
 
 
-@pytest.mark.parametrize("command", [*COMMANDS, "models list", "models pull", "models remove"])
+@pytest.mark.parametrize("command", [*COMMANDS, "diarize", "models list", "models pull", "models remove"])
 def test_each_help_has_examples_whose_flags_exist(voxport, command):
     shown, examples = voxport(*command.split(), "--help").stdout.split("EXAMPLES:\n")
     assert examples.strip()
@@ -316,7 +324,7 @@ def test_each_option_that_changes_how_a_model_computes_changes_its_identity(opti
 
 @pytest.mark.parametrize(
     "option",
-    [row for row in rows("transcribe", "audio", "subtitles") if row.name != "stream_only"],
+    [row for row in rows("transcribe", "audio", "subtitles") if row.name != "stream_only" and not row.restricted],
     ids=lambda o: o.name,
 )
 def test_the_server_transcribes_with_each_option_as_python_does(option, sample, recognizers, server, folder, tmp_path):
@@ -330,6 +338,7 @@ def test_the_server_transcribes_with_each_option_as_python_does(option, sample, 
 
     def post(fields):
         form = {key: item if isinstance(item, list) else str(item) for key, item in fields.items()}
+        form.pop("diarization_model", None)  # The server has its own.
         files = {"file": (folder / "talk.wav").read_bytes()}
         return served.http.post(
             "/v1/audio/transcriptions", files=files, data=form | {"model": model, "response_format": "srt"}

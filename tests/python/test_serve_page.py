@@ -36,7 +36,8 @@ def browser(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(browser, tmp_path_factory):
-    with serve(tmp_path_factory.mktemp("page"), "-m", "whisper-tiny", "-m", VOICE) as running:
+    speakers = "--diarization-model", paths.TINY_SPEAKERS
+    with serve(tmp_path_factory.mktemp("page"), "-m", "whisper-tiny", "-m", VOICE, *speakers) as running:
         yield running
 
 
@@ -116,6 +117,29 @@ def test_a_dropped_file_is_transcribed_played_from_a_word_and_saved(browser, ser
             served = server.http.post("/v1/audio/transcriptions", files=files, data={"response_format": name})
             assert download.value.suggested_filename == f"hello there.{name}"
             assert download.value.path().read_text() == served.text
+
+
+def test_speakers_are_coloured_and_renamed_also_in_the_downloads(browser, server):
+    name = "Zoë <b> & $&"
+    with visit(browser, server) as page:
+        page.get_by_label("Speakers", exact=True).check()
+        drop(page, "talk.flac", paths.SAMPLE.read_bytes())
+        transcript_words(page)
+        field, label = page.get_by_label("Name of Speaker 1"), page.locator(".speaker").first
+        colours = [each.evaluate("e => getComputedStyle(e).color") for each in (field, label, page.locator("h1"))]
+        assert colours[0] == colours[1] != colours[2]
+        field.fill(name)
+        expect(label).to_have_text(name)
+        photograph(page, "speakers")
+        starts = {
+            "TXT": f"{name}: Hello",
+            "SRT": "\nZoë <\u2060b> & $&: Hello",
+            "VTT": "\n<v Zoë &lt;b&gt; &amp; $&amp;>Hello",
+        }
+        for link, start in starts.items():
+            with page.expect_download() as download:
+                page.get_by_text(link, exact=True).click()
+            assert start in download.value.path().read_text()
 
 
 def test_the_keyboard_is_enough(browser, server):
@@ -225,6 +249,7 @@ def test_warnings_and_changes_of_language_and_track_are_shown(browser, server):
     ]
     warnings = [dict(start=0, end=3, message="<b>all</b> of it"), dict(start=1.5, end=2.5, message="no words")]
     done = dict(text="Hello.", duration=3, languages=[{"code": "en"}, {"code": "de"}], warnings=warnings)
+    done |= dict(srt="", vtt="WEBVTT\n")
     events = [dict(type="transcript.text.delta", segments=segments), dict(type="transcript.text.done", **done)]
     body = ":\n\n" + "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
     with visit(browser, server, PHONE) as page:

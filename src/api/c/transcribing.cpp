@@ -116,7 +116,7 @@ voxport_status run_for_transcript(const voxport_callbacks* callbacks, voxport_tr
   });
 }
 
-std::vector<Passage> passages_of(const char* text) {
+std::vector<GivenPassage> passages_of(const char* text) {
   const std::string_view given = required(text, "text");
   try {
     return parse_given_text(decode_text(given));

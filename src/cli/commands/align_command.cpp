@@ -29,7 +29,7 @@ class Align final : public Command {
     if (audio_ == kStandardStream && file == kStandardStream) fail_usage("standard input can be read only once");
     if (is_recording(file)) fail_usage("{} is a recording; give the AUDIO first, and then the TEXT", file);
     const std::string content = read_text_input(file, kMostAlignedBytes);
-    const std::vector<Passage> text = with_context(file, [&] { return parse_given_text(content); });
+    const std::vector<GivenPassage> text = with_context(file, [&] { return parse_given_text(content); });
 
     paths_.inputs = {audio_};
     TranscribeJobOptions options = transcribe_job_options().read(with_hotwords_read(options_));

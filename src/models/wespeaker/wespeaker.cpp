@@ -53,7 +53,7 @@ class WeSpeakerModel : public Model {
     Graph model("model");
     const Value frames = trunk(model.input("feats", DType::f32, features), w);
     // sherpa-onnx reads the first output, which is that of all the frames.
-    if (request.layout != kTunedLayout) {
+    if (request.layout != kTunedLayout && !windowed) {
       const Value all = broadcast(scalar(1, DType::f32), {frames.dim(0), 1, frames.dim(1)});
       // With a copy of the weights, so that the file needs no other beside it.
       model.output("embs", squeeze(embeddings(frames, all, Weights(checkpoint_)["resnet"]), 1));

@@ -32,9 +32,9 @@ struct TokenTime {
 
 class Aligner {
  public:
-  Aligner(std::span<const Passage> text, const Transcript& heard) : text_(text), transcript_(heard) {
+  Aligner(std::span<const GivenPassage> text, const Transcript& heard) : text_(text), transcript_(heard) {
     Spellings spellings;
-    for (const Passage& passage : text) {
+    for (const GivenPassage& passage : text) {
       bool after_break = true;
       for (const std::string_view word : split_words(passage.text)) {
         written_.add(word, std::exchange(after_break, ends_sentence(word)), spellings);
@@ -82,7 +82,7 @@ class Aligner {
     require(
         same > 0 && static_cast<double>(same) >= kLeastMatchedShare * static_cast<double>(shorter),
         "the text is not what the model hears, which starts \"{}\"; check that the two belong together, and that the "
-        "`model` writes the text's language and script",
+        "model writes the text's language and script (`model` names another)",
         quotation(heard_, {0, heard_.tokens.size()}));
   }
 
@@ -196,6 +196,7 @@ class Aligner {
     if (!times.empty() && std::ranges::count(times, Source::unsaid, &TokenTime::source) == std::ssize(times)) return;
     Segment segment;
     segment.text = text_[index].text;
+    segment.language = transcript_.language;
     segment.speaker = text_[index].speaker;
     segment.cue_lines = text_[index].cue_lines;
     segment.start = segment.end =
@@ -215,7 +216,7 @@ class Aligner {
     for (Segment& part : split_segment(segment, follows_pause)) result.add(std::move(part));
   }
 
-  std::span<const Passage> text_;
+  std::span<const GivenPassage> text_;
   const Transcript& transcript_;
   SpelledWords written_;
   SpelledWords heard_;
@@ -239,7 +240,7 @@ void copy_speakers(const Transcript& heard, Transcript& aligned) {
 
 }  // namespace
 
-Transcript align(std::span<const Passage> text, const Transcript& heard, Monitor& monitor) {
+Transcript align(std::span<const GivenPassage> text, const Transcript& heard, Monitor& monitor) {
   Transcript aligned = Aligner(text, heard).run(monitor);
   if (heard.turns) copy_speakers(heard, aligned);
   for (const Warning& warning : aligned.warnings) monitor.note(fmt("{}: {}", heard.file, warning.message));
@@ -248,7 +249,7 @@ Transcript align(std::span<const Passage> text, const Transcript& heard, Monitor
   return aligned;
 }
 
-TranscribeFunction aligning(TranscribeFunction recognize, std::span<const Passage> text) {
+TranscribeFunction aligning(TranscribeFunction recognize, std::span<const GivenPassage> text) {
   return [recognize = std::move(recognize), text](std::span<const Recording> recordings, TranscribeOptions options,
                                                   Monitor& monitor, const TranscribeListener& listener) {
     options.recognition.word_times = true;

@@ -9,9 +9,9 @@ namespace voxport {
 
 // A segment for each passage that was said. A passage that was not, and speech that the text lacks, are warnings.
 // Throws if the two have next to nothing in common.
-Transcript align(std::span<const Passage> text, const Transcript& heard, Monitor& monitor);
+Transcript align(std::span<const GivenPassage> text, const Transcript& heard, Monitor& monitor);
 
 // Transcribes as `recognize` does, but gives the text in place of each recording's own words. The text must outlive it.
-TranscribeFunction aligning(TranscribeFunction recognize, std::span<const Passage> text);
+TranscribeFunction aligning(TranscribeFunction recognize, std::span<const GivenPassage> text);
 
 }  // namespace voxport

@@ -13,7 +13,7 @@
 namespace voxport {
 namespace {
 
-using Passages = std::vector<Passage>;
+using Passages = std::vector<GivenPassage>;
 
 // What a transcript has before a line's words: a time, a track or a channel.
 std::string without_place(std::string_view line) {
@@ -35,10 +35,10 @@ std::string take_name(std::string& line) {
 
 // A colon is also punctuation, so such words are names only where most of the parts start with one.
 void take_names(Passages& parts, size_t count) {
-  const auto has_name = [](Passage part) { return !take_name(part.text).empty(); };
+  const auto has_name = [](GivenPassage part) { return !take_name(part.text).empty(); };
   if (2 * static_cast<size_t>(std::ranges::count_if(parts, has_name)) <= count) return;
   std::string speaker;
-  for (Passage& part : parts) {
+  for (GivenPassage& part : parts) {
     if (std::string name = take_name(part.text); !name.empty()) {
       speaker = std::move(name);
       if (!part.cue_lines.empty()) take_name(part.cue_lines[0]);
@@ -48,7 +48,7 @@ void take_names(Passages& parts, size_t count) {
   }
 }
 
-void add_sentences(const Passage& block, Passages& passages) {
+void add_sentences(const GivenPassage& block, Passages& passages) {
   for (const std::string& paragraph : split_paragraphs(block.text)) {
     for (const std::string_view sentence : split_sentences(paragraph))
       passages.push_back({std::string(sentence), block.speaker});
@@ -71,8 +71,8 @@ Passages of_prose(std::string_view content) {
   take_names(lines, std::max(paragraphs, lines.size() / kLinesInTurn));
 
   Passages passages;
-  Passage block;
-  for (const Passage& line : lines) {
+  GivenPassage block;
+  for (const GivenPassage& line : lines) {
     if (line.speaker != block.speaker) add_sentences(std::exchange(block, {"", line.speaker}), passages);
     block.text += line.text + '\n';
   }
@@ -114,7 +114,7 @@ Passages of_subtitles(std::string_view content) {
     } else if (numbers_next || (trim(lines[i]).empty() && (!in_cue || !cues.back().text.empty()))) {
       in_cue = false;
     } else if (in_cue) {
-      Passage& cue = cues.back();
+      GivenPassage& cue = cues.back();
       const std::string text = cue_text(lines[i], cue.speaker);
       append_text(cue.text, cue.cue_lines.emplace_back(cue.text.empty() ? without_place(text) : text));
       std::erase(cue.cue_lines, "");
@@ -150,7 +150,7 @@ Passages of_table(std::string_view content) {
 
 }  // namespace
 
-std::vector<Passage> parse_given_text(std::string_view content) {
+std::vector<GivenPassage> parse_given_text(std::string_view content) {
   static const Pattern json(R"(\s*\{\s*")");
   require(content.size() <= kMostAlignedBytes, "the text is longer than the limit of {}",
           format_bytes(kMostAlignedBytes));
@@ -162,8 +162,8 @@ std::vector<Passage> parse_given_text(std::string_view content) {
   // A cue's word joiners keep its text from being taken for a tag.
   Passages passages = parse(parse == of_subtitles ? content : text);
   std::erase_if(passages,
-                [](const Passage& each) { return each.cue_lines.empty() && !has_something_to_say(each.text); });
-  require(std::ranges::any_of(passages, has_something_to_say, &Passage::text), "the text has no words");
+                [](const GivenPassage& each) { return each.cue_lines.empty() && !has_something_to_say(each.text); });
+  require(std::ranges::any_of(passages, has_something_to_say, &GivenPassage::text), "the text has no words");
   return passages;
 }
 

@@ -11,13 +11,13 @@ namespace voxport {
 constexpr size_t kMostAlignedBytes = 60'000'000;
 
 // A sentence, or a cue.
-struct Passage {
+struct GivenPassage {
   std::string text;  // One line.
   std::string speaker;
   std::vector<std::string> cue_lines;
 };
 
 // The form is found from the content, which is valid UTF-8. Throws if it has no words.
-std::vector<Passage> parse_given_text(std::string_view content);
+std::vector<GivenPassage> parse_given_text(std::string_view content);
 
 }  // namespace voxport

@@ -14,6 +14,10 @@ constexpr double kNoisySeconds = 1.5;
 // A speaker is cut where the two sides are less alike than this, and each has that many of the embedder's frames.
 constexpr double kChangeSimilarity = 0.6;
 constexpr size_t kLeastSideFrames = 10;
+// Where one voice lies between two parts of another, the whole sides are alike. So this many frames on each side are
+// compared too, more strictly.
+constexpr size_t kNearFrames = 25;
+constexpr double kNearSimilarity = 0.45;
 // A change is looked for at every so many frames, and then at each frame near the best.
 constexpr size_t kCoarseFrames = 5;
 
@@ -77,25 +81,34 @@ class StretchFinder {
     return embedder_.embed(frames_, weights);
   }
 
-  Change likeliest_change(FrameSet set, size_t first, size_t last, size_t step) const {
+  // Of the places from `first` to `last`. Each side has up to `reach` frames.
+  Change likeliest_change(FrameSet set, size_t first, size_t last, size_t step, size_t reach) const {
     std::vector<FrameSet> sides;
-    for (size_t at = std::max(first, kLeastSideFrames); at <= last && at + kLeastSideFrames <= set.size(); at += step)
-      sides.insert(sides.end(), {set.first(at), set.subspan(at)});
+    first = std::max(first, kLeastSideFrames);
+    for (size_t at = first; at <= last && at + kLeastSideFrames <= set.size(); at += step)
+      sides.insert(sides.end(),
+                   {set.first(at).last(std::min(at, reach)), set.subspan(at, std::min(set.size() - at, reach))});
     if (sides.empty()) return {};
     const Tensor voices = embed(sides);
     Change best;
     for (int64_t i = 0; i < voices.size(0); i += 2) {
       const double similarity = voice_similarity(voices.row(i).values<float>(), seconds_of(sides[i].size()),
                                                  voices.row(i + 1).values<float>(), seconds_of(sides[i + 1].size()));
-      if (similarity < best.similarity) best = {sides[i].size(), similarity};
+      if (similarity < best.similarity) best = {first + (i / 2 * step), similarity};
     }
     return best;
   }
 
   void cut_at_changes(FrameSet set, std::vector<FrameSet>& parts) const {
-    const Change coarse = likeliest_change(set, 0, set.size(), kCoarseFrames);
-    if (coarse.similarity >= kChangeSimilarity) return parts.push_back(set);
-    const size_t at = likeliest_change(set, coarse.at - kCoarseFrames + 1, coarse.at + kCoarseFrames - 1, 1).at;
+    size_t reach = set.size();
+    Change coarse = likeliest_change(set, 0, set.size(), kCoarseFrames, reach);
+    if (coarse.similarity >= kChangeSimilarity) {
+      if (set.size() <= 2 * kNearFrames) return parts.push_back(set);
+      reach = kNearFrames;
+      coarse = likeliest_change(set, reach, set.size() - reach, kCoarseFrames, reach);
+      if (coarse.similarity >= kNearSimilarity) return parts.push_back(set);
+    }
+    const size_t at = likeliest_change(set, coarse.at - kCoarseFrames + 1, coarse.at + kCoarseFrames - 1, 1, reach).at;
     cut_at_changes(set.first(at), parts);
     cut_at_changes(set.subspan(at), parts);
   }

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
+#include "base/utf8.h"
+#include "text/unicode/characters.h"
 #include "text/unicode/punctuation.h"
 #include "text/unicode/sentences.h"
 
@@ -17,6 +20,14 @@ bool is_finished(const Segment& segment) {
   if (!ends_sentence(segment.text)) return false;
   const std::string followed = segment.text + " The";
   return split_sentences(followed).back() == "The";
+}
+
+// With punctuation, or with both capitals and small letters.
+bool looks_written(std::string_view text) {
+  const auto characters = to_code_points(text);
+  const auto has = [&](bool (*test)(char32_t)) { return std::ranges::any_of(characters, test); };
+  return has(is_sentence_mark) || has(is_clause_mark) ||
+         (has([](char32_t c) { return to_lower(c) != c; }) && has([](char32_t c) { return to_upper(c) != c; }));
 }
 
 bool goes_on_in(const Segment& first, const Segment& next) {
@@ -37,6 +48,8 @@ void append_segment(Segment& first, Segment next) {
 
 // Only the end of a sentence gathers its parts, so the segments of a model without punctuation stay as they are.
 void SentenceJoiner::add(Segment segment) {
+  writes_sentences_ = writes_sentences_ || looks_written(segment.text);
+  if (!writes_sentences_) return ready_.push_back(std::move(segment));
   auto last = held_.insert(held_.end(), std::move(segment));
   if (!ends_sentence(last->text)) return;
   while (true) {
@@ -60,7 +73,7 @@ std::vector<Segment> SentenceJoiner::take(double settled) {
     }
     return settled < end + ending_pause(first.label());
   };
-  std::vector<Segment> taken;
+  std::vector<Segment> taken = std::exchange(ready_, {});
   for (; !held_.empty() && !may_go_on(held_.front()); held_.pop_front()) taken.push_back(std::move(held_.front()));
   return taken;
 }

@@ -16,6 +16,9 @@ class SentenceJoiner {
 
  private:
   std::deque<Segment> held_;
+  // Until a model has shown that it writes sentences, its segments wait for no end of one.
+  bool writes_sentences_ = false;
+  std::vector<Segment> ready_;
 };
 
 }  // namespace voxport

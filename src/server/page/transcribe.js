@@ -2,6 +2,7 @@
 
 import { attach, call, eventsOf, explain } from "./api.js";
 import { Player, clock } from "./player.js";
+import { Speakers } from "./speakers.js";
 
 const $ = (id) => document.getElementById(id);
 
@@ -29,9 +30,11 @@ class TranscriptView {
   #focused = null;
   #current = null;
   #label = null;
+  segments = [];
 
-  constructor(root, player) {
+  constructor(root, player, speakers) {
     this.root = root;
+    this.speakers = speakers;
     this.player = player;
     player.onmove = (seconds) => this.#highlight(seconds);
     root.onclick = (event) => getSelection().isCollapsed && this.#playFrom(this.#words[event.target.dataset.index]);
@@ -40,6 +43,8 @@ class TranscriptView {
 
   clear() {
     this.#words = [];
+    this.segments = [];
+    this.speakers.clear();
     this.#focused = this.#current = this.#label = null;
     this.root.classList.remove("mixed");
     this.root.replaceChildren();
@@ -59,10 +64,20 @@ class TranscriptView {
       }
       line.append(line.hasChildNodes() ? rest : this.#addWord(rest, segment, segment));
       const time = element("time", {}, clock(segment.start));
-      this.root.append(element("div", { className: "segment" }, ...this.#labelIfNew(segment), time, line));
+      const row = element("div", { className: "segment" }, ...this.#labelIfNew(segment), time, line);
+      if (segment.speaker) this.#showSpeaker(segment.speaker, row, time);
+      this.segments.push(segment);
+      this.root.append(row);
       this.player.light(segment);
     }
     if (follows && this.player.audio.paused) this.root.scrollTop = this.root.scrollHeight;
+  }
+
+  // A name stands over the first segment of each turn.
+  #showSpeaker(speaker, row, time) {
+    const name = speaker === this.segments.at(-1)?.speaker ? null : element("span", { className: "speaker" });
+    this.speakers.mark(speaker, row, name);
+    if (name) time.before(name);
   }
 
   // Labels show only once there are two.
@@ -136,6 +151,7 @@ function formFor(file) {
   const form = new FormData();
   form.set("model", chosenModel().id);
   form.set("language", $("language").value);
+  form.set("diarize", $("diarize").checked);
   form.set("response_format", "verbose_json");
   form.set("stream", "true");
   form.set("include[]", "subtitles");
@@ -146,14 +162,17 @@ function formFor(file) {
 
 function offerDownloads(file, done) {
   const stem = file.name.replace(/(.)\.[^.]*$/, "$1");
-  const contents = { txt: `${done.text}\n`, srt: done.srt, vtt: done.vtt };
+  const { speakers, segments } = view;
+  const text = segments[0]?.speaker ? speakers.text(segments) : done.text;
+  const contents = { txt: `${text}\n`, srt: speakers.srt(done.srt), vtt: speakers.vtt(done.vtt) };
+  speakers.onrename = () => offerDownloads(file, done);
   for (const link of $("downloads").querySelectorAll("a")) {
     attach(link, "href", new Blob([contents[link.dataset.format]], { type: "application/octet-stream" }));
     link.download = `${stem}.${link.dataset.format}`;
   }
   $("copy").hidden = !navigator.clipboard;
   $("copy").onclick = async () => {
-    await navigator.clipboard.writeText(done.text);
+    await navigator.clipboard.writeText(text);
     $("copy").textContent = "Copied";
     setTimeout(() => ($("copy").textContent = "Copy"), 1500);
   };
@@ -295,7 +314,7 @@ function acceptDrops() {
 export function setUpTranscribing(available) {
   models = available;
   player = new Player($("result").querySelector(".player"));
-  view = new TranscriptView($("transcript"), player);
+  view = new TranscriptView($("transcript"), player, new Speakers($("speakers")));
 
   $("model").append(...models.map((model) => new Option(model.id)));
   const languages = LANGUAGES.split(" ").map((code) => new Option(languageNames.of(code), code));
