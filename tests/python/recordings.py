@@ -9,8 +9,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-import paths
-
 RATE = 16000
 MODELS = ["whisper-base", "wav2vec2-base"]
 
@@ -126,8 +124,8 @@ def assert_readable(cues, result):
     assert all(earlier[1] <= later[0] for earlier, later in itertools.pairwise(cues))
 
 
-def long_reference(folder):
-    """A known speaker's recording for the tiny pipeline, which hears most of the sample as two people at once."""
+def tiny_reference(folder, seconds=5):
+    """A known speaker for the tiny pipeline. Its random weights hear speech as two people, and silence as one."""
     path = folder / "ann.wav"
-    save(path, np.tile(soundfile.read(paths.SAMPLE)[0], 5))
+    save(path, silence(seconds))
     return path

@@ -15,7 +15,7 @@ import soundfile
 
 import paths
 import voxport as vx
-from recordings import long_reference
+from recordings import tiny_reference
 from serving import letters_voice, serve, tiny_model
 from voxport._tables import tables
 from voxport.ray import __main__ as ray_program
@@ -99,7 +99,7 @@ def sample(folder):
         "raw_rate": 16000,
         "max_seconds": 100.0,
         "shard": "1/2",
-        "known_speaker": [f"Ann={long_reference(folder)}"],
+        "known_speaker": [f"Ann={tiny_reference(folder)}"],
         "diarization_model": str(paths.TINY_SPEAKERS),
         "voice": "Bo",
         "voice_file": folder / "voice.wav",

@@ -158,8 +158,8 @@ def test_only_the_fields_that_are_ignored_get_a_warning(server):
 
     assert warned(chunking_strategy="auto") == warned(chunking_strategy={"type": "server_vad"}) == ""
     tuned = {"type": "server_vad", "threshold": 0.4}
-    message = warned(chunking_strategy=tuned, include=["logprobs"], known_speaker_names=["A"], extra_body={"beam": 5})
-    assert message.endswith("ignored: include=logprobs, beam, chunking_strategy[threshold], known_speaker_names.")
+    message = warned(chunking_strategy=tuned, include=["logprobs"], extra_body={"beam": 5})
+    assert message.endswith("ignored: include=logprobs, beam, chunking_strategy[threshold].")
 
 
 def test_a_client_that_waits_long_is_kept_from_timing_out(tmp_path, monkeypatch):
@@ -326,7 +326,8 @@ def test_qwen3_tts_gets_its_voice_and_instructions(tmp_path):
         (transcribe, dict(extra_body={"no_timestamps": "perhaps"}), 400, "no_timestamps"),
         (transcribe, dict(temperature=2.5), 400, "temperature"),
         (transcribe, dict(temperature="nan"), 400, "temperature"),
-        (transcribe, dict(response_format="diarized_json"), 400, "response_format"),
+        (transcribe, dict(response_format="docx"), 400, "response_format"),
+        (transcribe, dict(known_speaker_names=["A"]), 400, "known_speaker_references"),
         (transcribe, dict(timestamp_granularities=["word"]), 400, "timestamp_granularities"),
         (transcribe, dict(timestamp_granularities=["letter"]), 400, "timestamp_granularities"),
         (transcribe, dict(response_format="srt", stream=True), 400, "stream"),

@@ -15,7 +15,7 @@ import soundfile
 import paths
 import voxport as vx
 from mock_hub import MockHub
-from recordings import RATE, long_reference, pcm, save, silence, words_of
+from recordings import RATE, pcm, save, silence, tiny_reference, words_of
 from serving import eventually, serve
 from voxport.ray import Transcriber
 from voxport.ray._job import _pin_speaker_files
@@ -137,7 +137,7 @@ def test_the_server_takes_references_only_as_data_and_no_model_from_a_client(tmp
 
 
 def test_python_and_ray_give_what_the_command_line_does(voxport, tmp_path):
-    reference = long_reference(tmp_path)
+    reference = tiny_reference(tmp_path)
     options = dict(known_speaker={"Ann": reference}, diarization_model=paths.TINY_SPEAKERS)
     flags = paths.SAMPLE, "--known-speaker", f"Ann={reference}", *TINY
     assert vx.diarize(paths.SAMPLE, **options).format("rttm") == voxport("diarize", *flags).stdout
@@ -152,7 +152,7 @@ def test_python_and_ray_give_what_the_command_line_does(voxport, tmp_path):
 
 def test_a_changed_reference_or_model_outdates_the_results(voxport, tmp_path):
     model = shutil.copytree(paths.TINY_SPEAKERS, tmp_path / "model")
-    reference = long_reference(tmp_path)
+    reference = tiny_reference(tmp_path)
     options = dict(known_speaker=[f"Ann={reference}"], diarization_model=str(model))
     flags = paths.SAMPLE, "--known-speaker", *options["known_speaker"], "--diarization-model", model
 
@@ -165,7 +165,7 @@ def test_a_changed_reference_or_model_outdates_the_results(voxport, tmp_path):
     assert state() == (True, True, settings)
     config = model / "config.yaml"
     for change in [
-        lambda: save(reference, soundfile.read(reference)[0] / 2),
+        lambda: tiny_reference(tmp_path, seconds=6),
         lambda: config.write_text(config.read_text().replace("0.6", "0.7")),
     ]:
         change()
