@@ -92,8 +92,7 @@ def speed(space: Workspace) -> None:
 
 
 def error_percent(found: Path, recordings: list[Path]) -> float:
-    references = (path.with_suffix(".rttm") for path in recordings)
-    return float(run(python_of("speakers"), PEERS / "score_turns.py", found, *references).output)
+    return float(run(python_of("speakers"), PEERS / "score_turns.py", found, *recordings).output)
 
 
 def turns_by_pyannote(space: Workspace, recordings: list[Path]) -> Path:

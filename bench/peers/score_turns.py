@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from pyannote.core import Annotation
+import soundfile
+from pyannote.core import Annotation, Segment, Timeline
 from pyannote.database.util import load_rttm
 from pyannote.metrics.diarization import DiarizationErrorRate
 
@@ -15,11 +16,14 @@ def turns_in(file: Path) -> Annotation:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("found", type=Path, help="a folder with a file of each reference's name")
-    parser.add_argument("references", type=Path, nargs="+")
+    parser.add_argument("recordings", type=Path, nargs="+", help="each with its reference beside it")
     args = parser.parse_args()
     rate = DiarizationErrorRate(collar=0, skip_overlap=False)
-    for reference in args.references:
-        rate(turns_in(reference), turns_in(args.found / reference.name))
+    for recording in args.recordings:
+        reference = recording.with_suffix(".rttm")
+        # pyannote.audio's last turn may end after the recording, which is not to count against it.
+        whole = Timeline([Segment(0, soundfile.info(recording).duration)])
+        rate(turns_in(reference), turns_in(args.found / reference.name), uem=whole)
     print(100 * abs(rate))
 
 
