@@ -1,4 +1,4 @@
-"""Recordings whose speakers are known: conversations made of readers' clips, and meetings. Each has an RTTM beside it."""
+"""Recordings whose speakers are known: conversations made of readers' clips, and meetings. Each has an RTTM."""
 
 import itertools
 import random

@@ -15,6 +15,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from bench.measure import (
     BenchError,
+    Contenders,
     Run,
     Word,
     in_turn,
@@ -72,7 +73,7 @@ def speed(space: Workspace) -> None:
         return without_loading(space.peer("run_sherpa_diarization.py", *files, path))
 
     diarize(space, SAMPLE)  # Makes the tuned builds.
-    contenders = {
+    contenders: Contenders = {
         "voxport": partial(diarize, space, path),
         "sherpa-onnx, fp32": partial(sherpa, "model.onnx"),
         "sherpa-onnx, int8": partial(sherpa, "model.int8.onnx"),

@@ -39,7 +39,8 @@ set_tests_properties(kernels_asan PROPERTIES COST 50)
 # ThreadSanitizer, on the code whose state threads share. It must see the tests' own synchronization too. It cannot
 # see the guard of a function's static in other code, so a report about one means that its folder belongs here.
 voxport_instrument(tsan_objects FLAGS -fsanitize=thread FOLDERS
-  base audio engine models/tasks bundle pipeline/audio pipeline/schedule pipeline/transcribe convert/reference server)
+  base audio engine models/tasks bundle pipeline/audio pipeline/schedule pipeline/transcribe pipeline/live
+  convert/reference server)
 file(GLOB sources CONFIGURE_DEPENDS server/*.cpp)
 target_sources(tsan_objects PRIVATE ${sources} bundle/loading_test.cpp)
 target_include_directories(tsan_objects PRIVATE $<TARGET_PROPERTY:server_tests,INCLUDE_DIRECTORIES>)

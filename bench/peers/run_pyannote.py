@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, required=True)
     args = parser.parse_args()
     os.environ["PYANNOTE_METRICS_ENABLED"] = "0"  # It is read on import.
-    from pyannote.audio import Pipeline  # noqa: PLC0415
+    from pyannote.audio import Pipeline
 
     torch.set_num_threads(args.threads)
     pipeline = Pipeline.from_pretrained(args.pipeline)

@@ -162,6 +162,13 @@ struct Segment {
   std::string speaker{};
 };
 
+struct LiveEvent {
+  std::string type{};
+  int64_t utterance = 0;
+  Segment segment{};
+  std::string tentative{};
+};
+
 struct Turn {
   std::string speaker{};
   double start = 0;

@@ -371,6 +371,38 @@ typedef struct voxport_subtitle_options {
 VOXPORT_API voxport_status voxport_format_transcript(const voxport_transcript* transcript, const char* format,
                                                      const voxport_subtitle_options* options, char** text);
 
+// Live words ---------------------------------------------------------------------------------------------------------
+
+// Samples in, and words out while they are spoken. Unlike the other handles, it takes one call at a time.
+typedef struct voxport_live voxport_live;
+
+typedef struct voxport_live_event {
+  size_t size;
+  // "speech_started" and "speech_stopped" have only times. "words" has those that are newly committed, and its text
+  // starts with the space before them. "utterance" has all of one that has ended, which may be none. "warning" has its
+  // message as the text. Pass over any other type.
+  const char* type;
+  int64_t utterance;               // From 1.
+  const voxport_segment* segment;  // Times count from the session's first sample.
+  const char* tentative;           // For "words": what seems to follow them, and may still change.
+} voxport_live_event;
+
+// It keeps the transcriber's model until it is freed. `by_name` takes "pause=SECONDS".
+VOXPORT_API voxport_status voxport_live_open(voxport_transcriber* transcriber, int64_t sample_rate,
+                                             const voxport_transcribe_options* options, voxport_live** live);
+VOXPORT_API void voxport_live_free(voxport_live* live);
+
+// These three give the events since the last call, as a list that ends in a null pointer. The samples are mono, in
+// [-1, 1]. Pushing waits only while two minutes of speech are waiting for the model.
+VOXPORT_API voxport_status voxport_live_push(voxport_live* live, const float* samples, size_t count,
+                                             const voxport_callbacks* callbacks, voxport_live_event*** events);
+// Waits up to that long for an event. It returns at once if the model has nothing to do.
+VOXPORT_API voxport_status voxport_live_wait(voxport_live* live, double seconds, const voxport_callbacks* callbacks,
+                                             voxport_live_event*** events);
+// Ends the utterance, and waits for its last words. More samples may follow.
+VOXPORT_API voxport_status voxport_live_finish(voxport_live* live, const voxport_callbacks* callbacks,
+                                               voxport_live_event*** events);
+
 // Speaking -----------------------------------------------------------------------------------------------------------
 
 typedef struct voxport_speaker voxport_speaker;

@@ -164,6 +164,40 @@ class Transcriber {
   std::unique_ptr<voxport_transcriber, void (*)(voxport_transcriber*)> handle_{nullptr, voxport_transcriber_free};
 };
 
+// Words while they are spoken. Each call returns the events since the last, and it takes one call at a time.
+class LiveSession {
+ public:
+  LiveSession(const Transcriber& transcriber, int sample_rate, const TranscribeOptions& options = {}) {
+    detail::Arguments c;
+    voxport_live* opened = nullptr;
+    detail::check(voxport_live_open(transcriber.get(), sample_rate, c(options), &opened));
+    handle_.reset(opened);
+  }
+
+  std::vector<LiveEvent> push(const float* samples, size_t count, const Callbacks& callbacks = {}) const {
+    return events_of(voxport_live_push, callbacks, samples, count);
+  }
+  std::vector<LiveEvent> wait(double seconds, const Callbacks& callbacks = {}) const {
+    return events_of(voxport_live_wait, callbacks, seconds);
+  }
+  std::vector<LiveEvent> finish(const Callbacks& callbacks = {}) const {
+    return events_of(voxport_live_finish, callbacks);
+  }
+
+  voxport_live* get() const { return handle_.get(); }
+
+ private:
+  template <class Function, class... Given>
+  std::vector<LiveEvent> events_of(Function function, const Callbacks& callbacks, Given... given) const {
+    detail::Call c(callbacks);
+    detail::Result<voxport_live_event*> events;
+    c.check(function(get(), given..., c.callbacks(), &events.value));
+    return detail::value_of(events.value);
+  }
+
+  std::unique_ptr<voxport_live, void (*)(voxport_live*)> handle_{nullptr, voxport_live_free};
+};
+
 // Several threads may use one at once.
 class Speaker {
  public:

@@ -1,5 +1,6 @@
 // voxport._native: the calls of libvoxport, each without the GIL. The package's Python gives them their public form.
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include "arguments.h"
 #include "results.h"
@@ -126,6 +127,27 @@ void bind_transcribing(nb::module_& module) {
   });
 }
 
+void bind_live(nb::module_& module) {
+  using Samples = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
+  nb::class_<LiveSession>(module, "LiveSession")
+      .def("__init__",
+           [](LiveSession* self, const Transcriber& model, int rate, const nb::list& given) {
+             new (self) LiveSession(model, rate, by_name<TranscribeOptions>(given));
+           })
+      .def("push",
+           [](const LiveSession& self, const Samples& samples, nb::handle listener) {
+             return to_python(
+                 without_gil(&LiveSession::push, self, samples.data(), samples.size(), callbacks_of(listener)));
+           })
+      .def("wait",
+           [](const LiveSession& self, double seconds, nb::handle listener) {
+             return to_python(without_gil(&LiveSession::wait, self, seconds, callbacks_of(listener)));
+           })
+      .def("finish", [](const LiveSession& self, nb::handle listener) {
+        return to_python(without_gil(&LiveSession::finish, self, callbacks_of(listener)));
+      });
+}
+
 nb::object speak(const Speaker& self, nb::handle text, const nb::list& given, nb::handle listener) {
   return to_python(
       without_gil(&Speaker::speak, self, text_of(text, "text"), by_name<SpeakOptions>(given), callbacks_of(listener)));
@@ -163,5 +185,6 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's own names and copies.
   bind_models(module);
   bind_outputs(module);
   bind_transcribing(module);
+  bind_live(module);
   bind_speaking(module);
 }

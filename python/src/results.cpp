@@ -49,6 +49,16 @@ nb::object to_python(const std::vector<std::string>& texts) {
   return nb::tuple(list);
 }
 
+nb::object to_python(const std::vector<LiveEvent>& events) {
+  nb::list list;
+  for (const LiveEvent& event : events) {
+    list.append(result_class("LiveEvent")("type"_a = to_python(event.type), "utterance"_a = event.utterance,
+                                          "segment"_a = segment_to_python(event.segment),
+                                          "tentative"_a = to_python(event.tentative)));
+  }
+  return nb::tuple(list);
+}
+
 nb::object to_python(const Transcript& transcript) {
   nb::list segments;
   for (const Segment& segment : transcript.segments) segments.append(segment_to_python(segment));

@@ -13,6 +13,7 @@ namespace nb = nanobind;
 nb::object to_python(std::string_view text);
 nb::object to_python(const std::vector<std::string>& texts);
 nb::object to_python(const Transcript& transcript);
+nb::object to_python(const std::vector<LiveEvent>& events);
 // Its bytes, its warnings, and whether it was skipped.
 nb::object to_python(const Speech& speech);
 nb::object path_to_python(std::string_view path);

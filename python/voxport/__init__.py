@@ -11,6 +11,7 @@ from voxport import _native
 from voxport._calls import Progress
 from voxport._conversion import export, inspect, verify
 from voxport._errors import Error, InputError, MismatchError, OutOfMemoryError, UsageError
+from voxport._live import LiveSession
 from voxport._models import CachedModel, Location, cached_models, locate, pull_model, remove_model
 from voxport._options import (
     DiarizeOptions,
@@ -42,7 +43,7 @@ from voxport._reports import (
 )
 from voxport._speech_to_text import SpeechToText, diarize, read_hotwords
 from voxport._text_to_speech import Speech, SpeechFile, TextToSpeech
-from voxport._transcript import EvaluatedItem, Evaluation, Segment, Transcript, TranscriptWarning, Turn, Word
+from voxport._transcript import EvaluatedItem, Evaluation, LiveEvent, Segment, Transcript, TranscriptWarning, Turn, Word
 
 __version__: str = _native.version
 __all__ = [
@@ -61,6 +62,8 @@ __all__ = [
     "HubOptions",
     "InputError",
     "Inspection",
+    "LiveEvent",
+    "LiveSession",
     "LoadOptions",
     "Location",
     "MismatchError",

@@ -1,8 +1,11 @@
 """The extension. Options are lists of NAME=VALUE; a str that is returned is JSON unless it says otherwise."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from voxport._calls import Listener
 from voxport._options import AnyPath
-from voxport._transcript import Transcript
+from voxport._transcript import LiveEvent, Transcript
 
 _Options = list[bytes]
 # The audio, the warnings, and whether it was skipped.
@@ -42,6 +45,12 @@ class Transcriber:
         self, recording: dict[str, object], text: str, options: _Options, listener: Listener, /
     ) -> Transcript: ...
     def evaluate(self, manifest: AnyPath, options: _Options, listener: Listener, /) -> str: ...
+
+class LiveSession:
+    def __init__(self, model: Transcriber, sample_rate: int, options: _Options, /) -> None: ...
+    def push(self, samples: NDArray[np.float32], listener: Listener, /) -> tuple[LiveEvent, ...]: ...
+    def wait(self, seconds: float, listener: Listener, /) -> tuple[LiveEvent, ...]: ...
+    def finish(self, listener: Listener, /) -> tuple[LiveEvent, ...]: ...
 
 class Speaker:
     def __init__(self, model: AnyPath | None, source: _Options, run: _Options, listener: Listener) -> None: ...

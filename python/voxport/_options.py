@@ -69,6 +69,7 @@ class RecognitionOptions(SpeakerOptions, total=False):
     hotwords: Sequence[str] | None
     timestamps: bool
     vad: bool
+    pause: float | None
     max_seconds: float | None
     diarize: bool
     # The families' own.

@@ -118,6 +118,21 @@ def _is_pipe(audio: object) -> bool:
     return isinstance(raw, io.FileIO) and stat.S_ISFIFO(os.fstat(raw.fileno()).st_mode)
 
 
+def mono_samples(block: object) -> NDArray[np.float32]:
+    """A block of a stream may have fewer frames than channels, so its channels always come last."""
+    import numpy as np
+
+    if isinstance(block, bytes | bytearray | memoryview):
+        if len(content := bytes(block)) % 2:
+            raise UsageError("bytes must be whole 16-bit samples")
+        block = np.frombuffer(content, "<i2")
+    array = np.asarray(block)
+    if array.ndim == 2 and array.shape[1] > MOST_CHANNELS:
+        raise UsageError(f"a block must be [frames] or [frames, channels], not of shape {array.shape}")
+    frames = _float_frames(array.reshape(-1) if array.ndim == 2 else array)
+    return frames.reshape(-1, max(array.shape[1], 1) if array.ndim == 2 else 1).mean(axis=1)
+
+
 def _float_frames(audio: object) -> NDArray[np.float32]:
     """Returns [frames, channels]."""
     import numpy as np  # Not at the top, where it would slow the start of the `voxport` command.

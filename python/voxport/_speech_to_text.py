@@ -8,6 +8,7 @@ from typing import Literal, Unpack, overload
 from voxport import _native
 from voxport._calls import OnProgress, calling, from_json
 from voxport._errors import Error
+from voxport._live import LiveSession
 from voxport._loaded import LoadedModel
 from voxport._options import AnyPath, DiarizeOptions, LoadOptions, TranscribeFolderOptions, TranscribeOptions
 from voxport._outputs import FolderReport, listed
@@ -124,6 +125,11 @@ class SpeechToText(LoadedModel[_native.Transcriber]):
             listener.segment, listener.finished = on_segment, finished
             self._handle.transcribe(described, by_name(options, "transcribe"), listener)
         return results
+
+    def live(self, sample_rate: int, **options: Unpack[TranscribeOptions]) -> LiveSession:
+        """Opens a session that takes samples as they are recorded, and gives words while they are spoken."""
+        with calling():
+            return LiveSession(_native.LiveSession(self._handle, sample_rate, by_name(options, "transcribe")))
 
     def align(
         self,

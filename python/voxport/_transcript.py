@@ -37,6 +37,20 @@ class Segment:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LiveEvent:
+    """What a live session reports.
+
+    `speech_started` and `speech_stopped` have only times. `words` has those that are newly committed, and its text
+    starts with the space before them. `utterance` has all of one that has ended. `warning` has its message as the text.
+    """
+
+    type: str
+    utterance: int  # From 1.
+    segment: Segment
+    tentative: str = ""  # For `words`: what seems to follow them, and may still change.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Turn:
     """While one person speaks. The turns of several may overlap."""
 

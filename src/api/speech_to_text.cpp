@@ -65,6 +65,11 @@ void SpeechToText::run(TranscribeJob& job, Monitor& monitor) const {
   job.run(std::bind_front(&SpeechToText::transcribe, this), identity_for(job.options(), monitor));
 }
 
+void SpeechToText::listen(TranscribeJob& job, ShowLiveEvent show, Monitor& monitor) const {
+  const auto live = [model = identity_for(job.options(), monitor).current] { return model() + " live"; };
+  job.run(listening(transcriber_, std::move(show)), {.current = live, .version1 = live});
+}
+
 void SpeechToText::align(const Recording& recording, std::span<const GivenPassage> text,
                          const TranscribeOptions& options, Monitor& monitor, const TranscribeListener& listener) const {
   aligning(std::bind_front(&SpeechToText::transcribe, this), text)({&recording, 1}, options, monitor, listener);

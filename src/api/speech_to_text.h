@@ -7,6 +7,7 @@
 #include "api/speaker_labels.h"
 #include "bundle/open.h"
 #include "pipeline/align/given_text.h"
+#include "pipeline/live/listening.h"
 #include "pipeline/transcribe/evaluation.h"
 #include "pipeline/transcribe/job.h"
 #include "pipeline/transcribe/transcriber.h"
@@ -31,6 +32,12 @@ class SpeechToText {
   void align(const Recording& recording, std::span<const GivenPassage> text, const TranscribeOptions& options,
              Monitor& monitor, const TranscribeListener& listener) const;
   void align(TranscribeJob& job, std::span<const GivenPassage> text, Monitor& monitor) const;
+
+  // See pipeline/live. A session must not outlive the model.
+  std::unique_ptr<LiveSession> open_session(const LiveOptions& options) const {
+    return std::make_unique<LiveSession>(transcriber_, options);
+  }
+  void listen(TranscribeJob& job, ShowLiveEvent show, Monitor& monitor) const;
 
   // The model that the options name. It is loaded when it is first asked for, and kept.
   const SpeakerLabels& speaker_labels(const SpeakerOptions& options, Monitor& monitor) const;

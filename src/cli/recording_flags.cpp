@@ -15,7 +15,7 @@ void RecordingFlags::declare_lists(Flags& flags) {
   flags.text("--failed-list", "FILE", failed_list_, "Write the paths that failed here").heading("Many files");
 }
 
-void RecordingFlags::run(std::string_view command, const TranscribeJobOptions& options, Console& console,
+void RecordingFlags::run(std::string_view command, const TranscribeJobOptions& options, JobMonitor& console,
                          const std::function<void(TranscribeJob&)>& work) const {
   refuse_to_replace_recording(failed_list_, "failed_list");
   if (paths_.inputs.empty() && paths_.lists.empty()) fail_usage("name a FILE to {0}; see voxport {0} --help", command);

@@ -12,8 +12,10 @@ class RecordingFlags {
   void declare_paths(Flags& flags);
   void declare_lists(Flags& flags);
 
+  TranscribeJobPaths& paths() { return paths_; }
+
   // Gives `work` the job if that has any recording, and reports those that failed.
-  void run(std::string_view command, const TranscribeJobOptions& options, Console& console,
+  void run(std::string_view command, const TranscribeJobOptions& options, JobMonitor& console,
            const std::function<void(TranscribeJob&)>& work) const;
 
  private:

@@ -36,6 +36,8 @@ class Stream {
   void select_rows(const std::vector<int64_t>& rows);
   // Adds the rows of another stream of the same session, which keep their own lengths. Not for an engine's variables.
   void join(const Stream& other);
+  // Forgets a row's last appended positions. Not for an engine's variables.
+  void take_back(int64_t row, int64_t positions) { lengths_.at(row) -= positions; }
   // Back to before the first run. Set-once states stay.
   void reset();
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "hub/http.h"
 
 namespace voxport {
 namespace {
@@ -63,6 +64,12 @@ std::optional<std::string> check_access(const ServerOptions& options) {
   return std::nullopt;
 }
 
+std::optional<std::string> wyoming_warning(const ServerOptions& options) {
+  if (!options.wyoming_port || is_loopback(host_name(options.host))) return std::nullopt;
+  return fmt("Warning: Wyoming has no authentication, so anyone who can reach {} can use the models there{}.",
+             options.host, options.api_key.empty() ? "" : ", without the API key");
+}
+
 void check_host(const ServerOptions& options, const HttpExchange& exchange) {
   const std::string name = host_name(exchange.header("Host"));
   const std::string own = host_name(options.host);
@@ -97,6 +104,14 @@ void check_key(const ServerOptions& options, HttpExchange& exchange) {
   const auto digest = [](std::string_view key) { return Hasher().add(trim(key)).finish(); };
   if (ascii_lower(given).starts_with(kScheme) && digest(given.substr(kScheme.size())) == digest(options.api_key))
     return;
+  // A browser's WebSocket can set no other header. It takes few characters there, so the key may have escapes.
+  constexpr std::string_view kOffer = "openai-insecure-api-key.";
+  for (const std::string& offered : exchange.subprotocols()) {
+    if (!offered.starts_with(kOffer)) continue;
+    const std::string key = offered.substr(kOffer.size());
+    if (digest(key) == digest(options.api_key) || digest(url_decode(key)) == digest(options.api_key)) return;
+    break;
+  }
   exchange.add_header("WWW-Authenticate", "Bearer");
   throw HttpError(
       401, "invalid_api_key",

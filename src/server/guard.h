@@ -11,6 +11,7 @@ namespace voxport {
 
 // Throws a usage error for options that make no sense. Returns a warning if they let strangers in.
 std::optional<std::string> check_access(const ServerOptions& options);
+std::optional<std::string> wyoming_warning(const ServerOptions& options);
 
 // Refuses a name that the server was not given, as a page that has rebound its own name to this address would send.
 void check_host(const ServerOptions& options, const HttpExchange& exchange);

@@ -69,7 +69,8 @@ RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>
   return {.id = std::move(id),
           .capabilities = model->capabilities(),
           .transcribe = transcribe,
-          .load = std::bind_front(&SpeechToText::load, model)};
+          .load = std::bind_front(&SpeechToText::load, model),
+          .open_session = std::bind_front(&SpeechToText::open_session, model)};
 }
 
 void complete(SpeechModel& served, const std::shared_ptr<const TextToSpeech>& model, std::span<const NamedVoice> voices,

@@ -1,6 +1,7 @@
 // Where a server listens, whom it answers, and how much it takes.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct ServerOptions {
   std::vector<std::string> allowed_hosts;
   std::vector<std::string> allowed_origins;
   ServerLimits limits;
+  std::optional<int> wyoming_port;
 };
 
 }  // namespace voxport

@@ -14,6 +14,8 @@ std::string_view page_api_js();
 std::string_view page_player_js();
 std::string_view page_transcribe_js();
 std::string_view page_speakers_js();
+std::string_view page_live_js();
+std::string_view page_capture_js();
 std::string_view page_speak_js();
 
 namespace {
@@ -25,15 +27,17 @@ struct PageFile {
 };
 
 constexpr std::string_view kScript = "text/javascript; charset=utf-8";
-constexpr std::array<PageFile, 9> kFiles{{{"/", "text/html; charset=utf-8", page_index_html},
-                                          {"/style.css", "text/css; charset=utf-8", page_style_css},
-                                          {"/icon.svg", "image/svg+xml", page_icon_svg},
-                                          {"/main.js", kScript, page_main_js},
-                                          {"/api.js", kScript, page_api_js},
-                                          {"/player.js", kScript, page_player_js},
-                                          {"/transcribe.js", kScript, page_transcribe_js},
-                                          {"/speakers.js", kScript, page_speakers_js},
-                                          {"/speak.js", kScript, page_speak_js}}};
+constexpr std::array<PageFile, 11> kFiles{{{"/", "text/html; charset=utf-8", page_index_html},
+                                           {"/style.css", "text/css; charset=utf-8", page_style_css},
+                                           {"/icon.svg", "image/svg+xml", page_icon_svg},
+                                           {"/main.js", kScript, page_main_js},
+                                           {"/api.js", kScript, page_api_js},
+                                           {"/player.js", kScript, page_player_js},
+                                           {"/transcribe.js", kScript, page_transcribe_js},
+                                           {"/speakers.js", kScript, page_speakers_js},
+                                           {"/live.js", kScript, page_live_js},
+                                           {"/capture.js", kScript, page_capture_js},
+                                           {"/speak.js", kScript, page_speak_js}}};
 
 }  // namespace
 

@@ -1,35 +1,23 @@
 #include "server/server.h"
 
 #include <ctime>
+#include <future>
 
 #include "base/stopwatch.h"
 #include "base/version.h"
 #include "server/guard.h"
+#include "server/http/protocol.h"
+#include "server/live/realtime.h"
+#include "server/live/wyoming.h"
 #include "server/page.h"
 #include "server/routes/openai_json.h"
 
 namespace voxport {
 namespace {
 
-// What nginx logs for a client that left.
-constexpr int kClientLeft = 499;
+constexpr std::string_view kRealtimeRoute = "/v1/realtime";
 // Beyond those of the requests for a model: for idle clients, health checks and refusals.
 constexpr size_t kSpareConnections = 256;
-
-// Of the exception being handled.
-HttpError current_error() {
-  try {
-    throw;
-  } catch (const HttpError& error) {
-    return error;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::cancelled) return {kClientLeft, "client_left", error.what()};
-    if (error.kind() == ErrorKind::usage) return HttpError::invalid("", error.what());
-    return {500, "server_error", error.what()};
-  } catch (const std::exception& error) {
-    return {500, "server_error", error.what()};
-  }
-}
 
 // A stream of events ends with the error. Any other stream is cut off without its last chunk, and if it is text, the
 // error is appended first, for clients that do not notice the cut.
@@ -62,15 +50,34 @@ Server::Server(ServedModels models, ServerOptions options, Monitor& monitor)
       monitor_(monitor),
       service_{.models = std::move(models), .limits = options_.limits},
       started_(std::time(nullptr)),
-      http_({.host = options_.host,
-             .port = options_.port,
-             .max_connections = options_.limits.requests + kSpareConnections,
-             .idle_seconds = options_.limits.idle_seconds},
-            {.answer = [this](HttpExchange& exchange) { handle(exchange); }, .error_json = error_json}) {}
+      http_(listen_options(options_.port),
+            serving_http({.answer = [this](HttpExchange& exchange) { handle(exchange); }, .error_json = error_json})) {
+  if (!options_.wyoming_port) return;
+  ListenOptions wyoming = listen_options(*options_.wyoming_port);
+  wyoming.port_flag = "--wyoming-port";
+  wyoming_.emplace(wyoming, serving_bytes([this](ByteStream& stream) { serve_wyoming(service_, stream, monitor_); }));
+}
 
-std::string Server::url() const {
+ListenOptions Server::listen_options(int port) const {
+  return {.host = options_.host,
+          .port = port,
+          .max_connections = options_.limits.requests + options_.limits.sessions + kSpareConnections,
+          .idle_seconds = options_.limits.idle_seconds};
+}
+
+std::string Server::address(std::string_view scheme, int port) const {
   const bool is_ipv6 = options_.host.find(':') != std::string::npos;
-  return fmt("http://{}:{}", is_ipv6 ? fmt("[{}]", options_.host) : options_.host, port());
+  return fmt("{}://{}:{}", scheme, is_ipv6 ? fmt("[{}]", options_.host) : options_.host, port);
+}
+
+void Server::run() {
+  std::future<void> beside;
+  if (wyoming_) beside = std::async(std::launch::async, &TcpServer::run, &*wyoming_, std::ref(monitor_));
+  http_.run(monitor_);
+  if (beside.valid()) beside.get();
+  monitor_.note("Stopping when the requests under way are answered.");
+  http_.wait();
+  if (wyoming_) wyoming_->wait();
 }
 
 Server::Route Server::route_for(std::string_view path) {
@@ -85,9 +92,12 @@ Server::Route Server::route_for(std::string_view path) {
            work("/v1/audio/transcriptions", answer_transcription),
            work("/v1/audio/translations", answer_translation),
            work("/v1/audio/speech", answer_speech),
+           Route{kRealtimeRoute, "GET", Access::with_key,
+                 [this](HttpExchange& exchange) { answer_realtime(service_, exchange); }},
            document("/v1/models", Access::with_key, kJsonType, [&] { return model_list_json(models, started_); }),
-           document("/metrics", Access::with_key, "text/plain; version=0.0.4; charset=utf-8",
-                    [&] { return service_.metrics.render(models, in_flight_); }),
+           document(
+               "/metrics", Access::with_key, "text/plain; version=0.0.4; charset=utf-8",
+               [&] { return service_.metrics.render(models, service_.requests.taken(), service_.sessions.taken()); }),
            document("/health", Access::anyone, kJsonType,
                     [] { return fmt(R"({{"status":"ok","version":"{}"}})", version()); }),
        }) {
@@ -110,13 +120,8 @@ Server::Route Server::route_for(std::string_view path) {
 }
 
 void Server::admit(HttpExchange& exchange, void (*answer)(Service&, HttpExchange&)) {
-  int count = in_flight_;
-  do {
-    if (count >= options_.limits.requests) {
-      throw_busy(exchange, fmt("the server is busy with its limit of {} requests", options_.limits.requests));
-    }
-  } while (!in_flight_.compare_exchange_weak(count, count + 1));
-  const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> slot(&in_flight_, [](auto* each) { --*each; });
+  const Slots::Slot slot = service_.requests.take();
+  if (!slot) throw_busy(exchange, fmt("the server is busy with its limit of {} requests", service_.requests.limit()));
   exchange.set_id(new_request_id());
   answer(service_, exchange);
 }
@@ -131,7 +136,7 @@ void Server::dispatch(const Route& route, HttpExchange& exchange) {
     throw HttpError(405, "method_not_allowed", fmt("{} takes only {}", route.name, route.method));
   }
   if (route.access == Access::with_key) check_key(options_, exchange);
-  if (route.name.starts_with("/v1/")) note_ignored_query(exchange);
+  if (route.name.starts_with("/v1/") && route.name != kRealtimeRoute) note_ignored_query(exchange);
   route.answer(exchange);
 }
 
@@ -145,7 +150,7 @@ void Server::handle(HttpExchange& exchange) {
     // Only their number, since they may quote the request.
     if (!exchange.notes().empty()) reason = fmt(" warnings={}", exchange.notes().size());
   } catch (const std::exception&) {
-    const HttpError error = current_error();
+    const HttpError error = current_http_error();
     status = error.status;
     // A refusal's message may quote the request.
     reason = " " + (status >= 500 ? error.what() : error.code);
@@ -153,7 +158,7 @@ void Server::handle(HttpExchange& exchange) {
   }
   service_.metrics.count_request(route.name, status, watch.seconds());
   // Health checks and the page's files would flood the log.
-  if (status == 200 && exchange.method() != "POST") return;
+  if (status == 200 && exchange.method() != "POST" && route.name != kRealtimeRoute) return;
   monitor_.note(fmt("{} {} {} {} {:.3f}s{}", exchange.client_address(), exchange.method(), route.name, status,
                     watch.seconds(), reason));
 }

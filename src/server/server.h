@@ -1,12 +1,12 @@
-// A speech server with OpenAI's audio routes and a web page.
+// A speech server with OpenAI's audio and Realtime routes, Wyoming and a web page.
 //
 //   Server server(load_models(requests, voices, "", run_options, monitor), options, monitor);
 //   server.run();
 #pragma once
 
-#include <atomic>
+#include <optional>
 
-#include "server/http/http_server.h"
+#include "server/http/tcp_server.h"
 #include "server/options.h"
 #include "server/routes/routes.h"
 
@@ -18,9 +18,11 @@ class Server {
   Server(ServedModels models, ServerOptions options, Monitor& monitor);
 
   int port() const { return http_.port(); }
-  std::string url() const;
+  std::string url() const { return address("http", port()); }
+  // Empty unless it is served.
+  std::string wyoming_url() const { return wyoming_ ? address("tcp", wyoming_->port()) : ""; }
   // Serves until the monitor cancels, and returns when the requests under way are answered.
-  void run() { http_.run(monitor_); }
+  void run();
 
  private:
   enum class Access : uint8_t { anyone, with_key };
@@ -32,6 +34,8 @@ class Server {
     std::function<void(HttpExchange&)> answer;
   };
 
+  ListenOptions listen_options(int port) const;
+  std::string address(std::string_view scheme, int port) const;
   Route route_for(std::string_view path);
   void handle(HttpExchange& exchange);
   void dispatch(const Route& route, HttpExchange& exchange);
@@ -42,8 +46,8 @@ class Server {
   Monitor& monitor_;
   Service service_;
   int64_t started_;
-  std::atomic<int> in_flight_ = 0;
-  HttpServer http_;
+  TcpServer http_;
+  std::optional<TcpServer> wyoming_;
 };
 
 }  // namespace voxport

@@ -1,11 +1,12 @@
 # The fuzz targets. fuzz_tests replays their seeds; fuzzer is for `./dev fuzz`.
 
 find_package(Protobuf CONFIG REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 add_library(fuzz_targets STATIC ${sources})
-target_link_libraries(fuzz_targets PUBLIC voxport_convert test_support PRIVATE protobuf::libprotobuf)
+target_link_libraries(fuzz_targets PUBLIC voxport_convert voxport_server test_support PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json)
 target_precompile_headers(fuzz_targets REUSE_FROM test_support)
 voxport_unity(fuzz_targets ${sources})
 # It calls libFuzzer, so fuzz_tests must be able to leave it out.
@@ -25,7 +26,7 @@ endif()
 
 # Only clang has libFuzzer. It compiles the readers again.
 add_executable(fuzzer EXCLUDE_FROM_ALL)
-voxport_compile_again(fuzzer base checkpoint graph formats bundle)
+voxport_compile_again(fuzzer base checkpoint graph formats bundle text/tokenizers server/events)
 target_link_libraries(fuzzer PRIVATE $<LINK_ONLY:fuzz_targets> protobuf::libprotobuf)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
 # The environment's GCC finds these and their headers by itself.

@@ -154,6 +154,7 @@ TEST_F(Diarizing, SomebodyWhoIsNeverAloneIsASpeakerUnlessItIsOnlyAMoment) {
 TEST_F(Diarizing, LanesShareTheirSpeakers) {
   const Diarization found = run({{{1, 6}, {0, 18}}, {{0, 7}, {2, 6}, {0, 1}, {1, 10}}}, {.lettered = true});
   std::vector<std::string> turns;
+  turns.reserve(found.turns.size());
   for (const Turn& turn : found.turns) turns.push_back(fmt("{}{}", turn.speaker, turn.label.channel));
   EXPECT_THAT(turns, ElementsAre("A1", "B2", "A2"));
 }

@@ -133,3 +133,11 @@ def clips(speech):
 def whisper(request):
     """Each Whisper that must get the hard recordings right."""
     return request.param
+
+
+@pytest.fixture(scope="module")
+def own_cache(tmp_path_factory):
+    """For the tuned builds that the package makes in this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VOXPORT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

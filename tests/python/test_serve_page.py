@@ -170,12 +170,16 @@ def test_the_keyboard_is_enough(browser, server):
         tab_to("#text")
 
 
-def test_the_microphone_is_recorded_as_webm_and_transcribed(browser, server):
+def test_the_microphone_shows_words_live_and_is_then_transcribed_from_webm(browser, server):
     with visit(browser, server) as page:
         page.get_by_role("button", name="Record").click()
         seconds = int(soundfile.info(paths.SAMPLE).duration) + 2
         eventually(lambda: int("0" + page.locator("#record-label").inner_text().partition(":")[2]) >= seconds)
+        committed = page.locator("#live > :first-child")
+        eventually(lambda: len(set(words_of(committed.inner_text())) & set(words_of(SAMPLE_TEXT))) >= 5)
+        photograph(page, "live")
         page.get_by_role("button", name="Stop").click()
+        expect(page.locator("#live")).to_be_hidden()
         # A busy machine drops some of what the microphone says.
         assert len(set(words_of(" ".join(transcript_words(page)))) & set(words_of(SAMPLE_TEXT))) >= 6
         expect(page.locator("#file-name")).to_have_text("recording.webm")

@@ -25,12 +25,7 @@ TINY = "--diarization-model", paths.TINY_SPEAKERS
 OPEN_COPY = "pyannote-community/speaker-diarization-community-1"
 PINNED = "8a527374977391da736e0daaef26855d949d9685"
 
-
-@pytest.fixture(scope="module", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VOXPORT_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
+pytestmark = pytest.mark.usefixtures("own_cache")
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,15 @@ inline Transcript value_of(const voxport_transcript& t) {
   return transcript;
 }
 
+inline std::vector<LiveEvent> value_of(const voxport_live_event* const* list) {
+  std::vector<LiveEvent> events;
+  for (; *list != nullptr; ++list) {
+    const voxport_live_event& e = **list;
+    events.push_back({e.type, e.utterance, value_of(*e.segment), e.tentative});
+  }
+  return events;
+}
+
 inline Speech value_of(const voxport_speech& s) {
   return {std::string(static_cast<const char*>(s.bytes), s.byte_count), value_of(s.warnings), s.skipped != 0};
 }

@@ -47,7 +47,8 @@ void note_model_loaded() { handles().process = getpid(); }
 
 void* add_handle(LoadedModel model) {
   // After each load, so that it comes before the destructors of whatever that load brought into the process.
-  require(std::atexit(free_models_at_exit) == 0, "out of memory");
+  require(std::holds_alternative<std::shared_ptr<OpenSession>>(model) || std::atexit(free_models_at_exit) == 0,
+          "out of memory");
   const std::scoped_lock lock(handles().mutex);
   note_model_loaded();
   handles().models.emplace(++handles().last, std::move(model));

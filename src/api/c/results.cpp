@@ -86,6 +86,20 @@ voxport_transcript* Results::transcript(const Transcript& value) {
                                  .turn_count = turn_count});
 }
 
+voxport_live_event** Results::events(const std::vector<LiveEvent>& values) {
+  std::vector<voxport_live_event*> all;
+  all.reserve(values.size() + 1);
+  for (const LiveEvent& value : values) {
+    all.push_back(keep(voxport_live_event{.size = sizeof(voxport_live_event),
+                                          .type = text(std::string(name_of(value.kind))),
+                                          .utterance = value.utterance,
+                                          .segment = segment(value.segment),
+                                          .tentative = text(c_text(value.tentative))}));
+  }
+  all.push_back(nullptr);
+  return keep(std::move(all))->data();
+}
+
 voxport_speech* Results::speech(std::string bytes, const SpeakReport& report) {
   const size_t count = bytes.size();
   return keep(voxport_speech{.size = sizeof(voxport_speech),

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/live/events.h"
 #include "pipeline/speak/synthesis_pipeline.h"
 #include "pipeline/transcribe/transcript.h"
 #include "voxport/voxport.h"
@@ -18,6 +19,7 @@ class Results {
   char** list(const std::vector<std::string>& values);
   voxport_segment* segment(const Segment& value);
   voxport_transcript* transcript(const Transcript& value);
+  voxport_live_event** events(const std::vector<LiveEvent>& values);
   voxport_speech* speech(std::string bytes, const SpeakReport& report);
 
   // Keeps all that it has made until voxport_free is given `root`.

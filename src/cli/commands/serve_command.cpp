@@ -24,6 +24,7 @@ std::string describe(const ServedModels& models) {
 // As they are typed.
 struct ServerNumbers {
   int port = ServerOptions().port;
+  std::optional<int> wyoming_port;
   std::optional<int64_t> upload_megabytes;
   std::optional<int64_t> disk_megabytes;
 };
@@ -34,6 +35,10 @@ const OptionTable<ServerNumbers>& number_options() {
   static const auto table =
       OptionTable<Options>{
           option("port", &Options::port, "0 takes any that is free").range(0, 65535).heading("Access"),
+          option("wyoming_port", &Options::wyoming_port, "Also serve Home Assistant's protocol, usually at 10300")
+              .range(0, 65535)
+              .by_default("not served")
+              .heading("Access"),
           option("max_upload", &Options::upload_megabytes, "The size of an upload")
               .range(1, 1e6)
               .placeholder("MB")
@@ -56,6 +61,7 @@ const OptionTable<ServerLimits>& limit_options() {
               .placeholder("SECONDS"),
           option("max_text", &Options::text_characters, "The characters of a text to speak").range(1, 1e7),
           option("max_requests", &Options::requests, "Requests that upload, wait or run at once").range(1, 1e4),
+          option("max_sessions", &Options::sessions, "Live sessions at once").range(1, 1e3),
           option("idle_timeout", &Options::idle_seconds, "How long a client may send or read nothing")
               .range(1, 86'400)
               .placeholder("SECONDS"),
@@ -86,9 +92,11 @@ class Serve final : public Command {
     const ServerOptions options = server_options();
     const RunOptions run_options = model_.run_options();
     if (const auto warning = check_access(options)) console.note(*warning);
+    if (const auto warning = wyoming_warning(options)) console.note(*warning);
     ServedModels models = load(run_options, console);
     const std::string served = describe(models);
     Server server(std::move(models), options, console);
+    if (options.wyoming_port) console.note(fmt("Serving Wyoming at {}", server.wyoming_url()));
     console.note(fmt("Serving {} at {}", served, server.url()));
     server.run();
   }
@@ -112,8 +120,9 @@ class Serve final : public Command {
     if (key_ && key_->empty()) fail_usage("--api-key is empty");
     ServerOptions options = options_;
     options.api_key = key_.value_or(environment("VOXPORT_API_KEY").value_or(""));
-    const auto [port, upload, disk] = number_options().read(numbers_);
+    const auto [port, wyoming_port, upload, disk] = number_options().read(numbers_);
     options.port = port;
+    options.wyoming_port = wyoming_port;
     ServerLimits& limits = options.limits = limit_options().read(limits_);
     if (disk && upload > disk) fail_usage("--max-disk may not be less than --max-upload");
     if (upload) limits.upload_bytes = *upload * kMegabyte;

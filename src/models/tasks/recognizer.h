@@ -52,6 +52,14 @@ struct RecordingContext {
   std::string detected_language;
 };
 
+// What earlier passes over the same live speech gave. A recognizer may ignore it.
+struct Guide {
+  std::string known;  // The clip starts with these words, which end at `known_seconds`.
+  std::string draft;  // These probably follow. Checking them is faster than finding them again.
+  double known_seconds = 0;
+  bool is_unfinished = false;  // The speech goes on, so a doubtful result is not worth a fallback.
+};
+
 struct Clip {
   std::span<const float> samples;  // Mono, in [-1, 1], of any length from one sample to the recognizer's limit.
   RecordingContext* recording;
@@ -59,6 +67,7 @@ struct Clip {
   std::span<const TimeSpan> utterances;
   // A second try at speech that went wrong. A doubtful result will be thrown away, so it is not worth a fallback.
   bool is_retry = false;
+  const Guide* guide = nullptr;
 };
 
 // Times are seconds from the clip's start.
@@ -112,6 +121,7 @@ struct RecognizerLimits {
   // The most that one call should be given; the seconds count padding to the longest clip.
   int batch_clips = 1;
   double batch_seconds = 30;
+  double quick_seconds = 30;  // A longer clip may cost much more.
 };
 
 class Recognizer {

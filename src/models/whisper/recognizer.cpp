@@ -41,6 +41,7 @@ struct Window {
   Decoding best_metrics;
 
   const RecognitionOptions& options() const { return clip->recording->options; }
+  bool is_unfinished() const { return clip->guide != nullptr && clip->guide->is_unfinished; }
   float first_temperature() const { return static_cast<float>(options().temperature); }
   float temperature() const { return fallback ? fallback->temperature() : first_temperature(); }
   int rows() const { return temperature() > 0 ? 1 : beam->size; }
@@ -82,7 +83,8 @@ class Whisper : public Recognizer {
             .fixed_window = true,
             .skips_soft_speech = true,
             .batch_clips = batch_clips_,
-            .batch_seconds = seconds * batch_clips_};
+            .batch_seconds = seconds * batch_clips_,
+            .quick_seconds = runner_.is_sensitive() ? kMostSensitiveSeconds : seconds};
   }
 
   RecognitionCapabilities capabilities() const override {
@@ -121,12 +123,19 @@ class Whisper : public Recognizer {
     return std::ranges::count(special_.suppressed, token) > 0 ? "" : text_.tokens()[token];
   }
 
-  // The first window, and those that fit beside it. The rows of a batch are fed equally many tokens.
+  // The rows of a batch are fed equally many tokens, to which only guided ones can be padded.
+  bool go_together(const Window& first, const Window& second) const {
+    const bool is_guided = first.clip->guide != nullptr;
+    return prompt_of(first).size() == prompt_of(second).size() && is_guided == (second.clip->guide != nullptr) &&
+           (!is_guided || runner_.checks_drafts());
+  }
+
+  // The first window, and those that fit beside it.
   std::vector<Window> take_batch(std::deque<Window>& waiting) const {
     std::vector<Window> batch;
     int free_rows = runner_.batch_size();
     for (auto window = waiting.begin(); window != waiting.end();) {
-      if (!batch.empty() && (window->rows() > free_rows || prompt_of(*window).size() != prompt_of(batch[0]).size())) {
+      if (!batch.empty() && (window->rows() > free_rows || !go_together(*window, batch[0]))) {
         ++window;
         continue;
       }
@@ -218,7 +227,7 @@ class Whisper : public Recognizer {
           translates(window) ? std::vector{Candidate{detected.best().language}} : candidates_of(detected, usual);
     }
     window.fallback.emplace(std::move(languages), window.first_temperature(),
-                            /*raises_temperature=*/!window.clip->is_retry);
+                            /*raises_temperature=*/!window.clip->is_retry && !window.is_unfinished());
     return true;
   }
 
@@ -231,6 +240,27 @@ class Whisper : public Recognizer {
     return prompt;
   }
 
+  // A guided window is decoded without timestamps, which its known words lack. They are left out if they are too many.
+  Lead lead_of(const Window& window) const {
+    // A loop must not hold up the next update for long. Some scripts take this many tokens for a second of speech.
+    constexpr double kMostTokensInSecond = 40;
+    Lead lead{.prompt = prompt_of(window), .most_steps = half_context_};
+    const Guide* guide = window.clip->guide;
+    if (guide == nullptr) return lead;
+    lead.forced = {special_.no_timestamps};
+    --lead.most_steps;
+    const std::vector<int64_t> known = guide->known.empty() ? std::vector<int64_t>() : text_.encode(" " + guide->known);
+    const std::vector<int64_t> draft = text_.encode(guide->draft);
+    if (std::ssize(known) + std::ssize(draft) > half_context_ * 3 / 4) return lead;
+    lead.forced.insert(lead.forced.end(), known.begin(), known.end());
+    lead.draft = draft;
+    lead.most_steps -= std::ssize(known) + std::ssize(draft);
+    const double new_seconds = std::max(window.audio.seconds(window.audio.steps()) - guide->known_seconds, 0.25);
+    if (guide->is_unfinished)
+      lead.most_steps = std::min<int64_t>(lead.most_steps, std::lround(kMostTokensInSecond * new_seconds));
+    return lead;
+  }
+
   // Returns the windows that need another run.
   std::vector<Window> decode(std::vector<Window> batch, const Monitor& monitor) const {
     const bool timestamps = trained().has_timestamps;
@@ -240,7 +270,7 @@ class Whisper : public Recognizer {
 
     const std::vector<DecoderOutput> first = runner_.step(stream, {batch.size(), {special_.start}});
     std::vector<int64_t> rows;
-    std::vector<std::vector<int64_t>> prompts;
+    std::vector<Lead> leads;
     std::vector<Search> searches;
     for (int64_t row = 0; row < std::ssize(batch); ++row) {
       monitor.throw_if_cancelled();
@@ -248,13 +278,13 @@ class Whisper : public Recognizer {
       const std::span<const float> logits = logits_of(first[row]);
       if (!window.fallback && !begin(window, logits, stream, row, monitor)) continue;
       rows.push_back(row);
-      prompts.push_back(prompt_of(window));
+      leads.push_back(lead_of(window));
       searches.emplace_back(special_, window.temperature(), *window.beam, window.options().timestamps && timestamps);
     }
     if (rows.empty()) return {};
     stream.reset();
     if (rows.size() < batch.size()) stream.select_rows(rows);
-    generate(runner_, stream, std::move(prompts), searches, half_context_, monitor);
+    generate(runner_, stream, leads, searches, monitor);
 
     std::vector<Window> unfinished;
     for (auto search = searches.begin(); const int64_t row : rows) {
@@ -282,7 +312,7 @@ class Whisper : public Recognizer {
       window.best = hypothesis;
       window.best_metrics = metrics;
     }
-    if (fallback.failed() && runner_.uses_store(input_of(window))) {
+    if (fallback.failed() && !window.is_unfinished() && runner_.uses_store(input_of(window))) {
       window = {window.clip, window.result, std::move(window.context),
                 window.beam, window.audio,  /*failed_with_store=*/true};
       return false;

@@ -1,6 +1,7 @@
 #include "models/whisper/runner.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "models/whisper/graphs/layouts.h"
 #include "models/whisper/graphs/network.h"
@@ -10,7 +11,7 @@ namespace voxport::whisper {
 namespace {
 
 constexpr int64_t kMaxPositions = 15000;
-constexpr int64_t kMostSensitivePositions = 350;  // 7 s
+constexpr int64_t kMostSensitivePositions = 50 * kMostSensitiveSeconds;
 
 Graph front_end_graph(const Dim& samples, int64_t mels) {
   Graph graph("front_end");
@@ -35,6 +36,7 @@ Runner::Runner(const GraphSource& graphs)
   }
   front_end_ = graphs.engine().compile(
       front_end_graph(packed_ ? Dim::named("samples") : Dim(window_samples_), metadata_.integer("n_mels", 1)));
+  checks_drafts_ = std::ranges::count(decoder_->inputs(), kScoredPort, &Port::name) == 1;
   const Port& keys = encoder_->outputs().at(encoder_->outputs().size() - 1);
   const bool has_queries = std::ranges::count(decoder_->outputs(), kAlignmentQueries, &Port::name) == 1;
   if (keys.name == kAlignmentKeys && keys.sizes.size() == 4 && keys.sizes[3] > 0 && has_queries)
@@ -128,18 +130,51 @@ Stream Runner::start_without_audio() const {
   return one;
 }
 
-std::vector<DecoderOutput> Runner::step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const {
+std::vector<Tensor> Runner::run_decoder(Stream& stream, const std::vector<std::vector<int64_t>>& tokens,
+                                        int64_t first_scored) const {
   const int64_t count = std::ssize(tokens.at(0));
   std::vector<int64_t> flat;
   for (const std::vector<int64_t>& row : tokens) flat.insert(flat.end(), row.begin(), row.end());
   std::vector<Tensor> inputs = {Tensor::of<int64_t>(flat, {stream.rows(), count})};
   if (packed_) std::ranges::copy(packed_->decoder_padding(), std::back_inserter(inputs));
-  const std::vector<Tensor> outputs = stream.run(std::move(inputs), count);
+  if (checks_drafts_) {
+    std::vector<int64_t> scored(count - first_scored);
+    std::iota(scored.begin(), scored.end(), first_scored);
+    inputs.push_back(Tensor::of(scored));
+  }
+  return stream.run(std::move(inputs), count);
+}
+
+std::vector<DecoderOutput> Runner::step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const {
+  const int64_t last = std::ssize(tokens.at(0)) - 1;
+  const std::vector<Tensor> outputs = run_decoder(stream, tokens, last);
   const Tensor& logits = outputs.at(0);
-  std::vector<DecoderOutput> rows;
-  rows.reserve(stream.rows());
-  for (int64_t row = 0; row < stream.rows(); ++row)
-    rows.push_back({logits.row(row).row(logits.size(1) - 1), aligner_ ? outputs.back().row(row) : Tensor()});
+  std::vector<DecoderOutput> rows(stream.rows());
+  for (int64_t row = 0; row < stream.rows(); ++row) {
+    rows[row].logits = logits.row(row).row(logits.size(1) - 1);
+    if (aligner_) rows[row].queries = checks_drafts_ ? outputs.back().row(row).row(last) : outputs.back().row(row);
+  }
+  return rows;
+}
+
+std::vector<std::vector<DecoderOutput>> Runner::feed(Stream& stream, const std::vector<std::vector<int64_t>>& tokens,
+                                                     int64_t first_scored) const {
+  const int64_t count = std::ssize(tokens.at(0));
+  std::vector<std::vector<DecoderOutput>> rows(stream.rows(), std::vector<DecoderOutput>(count));
+  if (!checks_drafts_) {
+    require(stream.rows() == 1, "these graphs are fed one row at a time");
+    // Without queries to keep, what is not scored can go in at once.
+    for (int64_t first = 0, end = aligner_ ? 1 : first_scored + 1; first < count; first = end++)
+      rows[0][end - 1] = step(stream, {{tokens[0].begin() + first, tokens[0].begin() + end}})[0];
+    return rows;
+  }
+  const std::vector<Tensor> outputs = run_decoder(stream, tokens, first_scored);
+  for (int64_t row = 0; row < stream.rows(); ++row) {
+    for (int64_t place = 0; place < count; ++place) {
+      if (place >= first_scored) rows[row][place].logits = outputs.at(0).row(row).row(place - first_scored);
+      if (aligner_) rows[row][place].queries = outputs.back().row(row).row(place);
+    }
+  }
   return rows;
 }
 

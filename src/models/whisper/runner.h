@@ -23,6 +23,7 @@ constexpr std::string_view kPaddingFile = "padding.bin";
 // store suits only speech that is known to be English, and costs a few words, so it is kept for the clips that gain
 // most.
 constexpr std::string_view kPaddingFactsFile = "padding.json";
+constexpr int64_t kMostSensitiveSeconds = 7;
 
 // A window is its sound and then silence, which may be taken from the store.
 struct WindowInput {
@@ -63,8 +64,15 @@ class Runner {
   Stream start_without_audio() const;
   // Feeds each row its tokens, of which all have equally many.
   std::vector<DecoderOutput> step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const;
+  // Whether `feed` takes one run, after which a row's last tokens can be taken back.
+  bool checks_drafts() const { return checks_drafts_; }
+  // As `step`, but gives each row's output at every token. Those before `first_scored` may lack their logits.
+  std::vector<std::vector<DecoderOutput>> feed(Stream& stream, const std::vector<std::vector<int64_t>>& tokens,
+                                               int64_t first_scored) const;
 
  private:
+  std::vector<Tensor> run_decoder(Stream& stream, const std::vector<std::vector<int64_t>>& tokens,
+                                  int64_t first_scored) const;
   int64_t window_positions() const;
   int64_t positions_for(const WindowInput& window) const;
   Tensor mel_of(const WindowInput& window) const;
@@ -77,6 +85,7 @@ class Runner {
   std::unique_ptr<Session> front_end_;
   std::optional<PackedAudio> packed_;
   bool is_sensitive_ = false;
+  bool checks_drafts_ = false;
   std::vector<State> declared_states_;
   std::optional<Aligner> aligner_;
 };

@@ -61,32 +61,76 @@ const Hypothesis& Search::best() const {
   return std::ranges::max_element(live_, {}, [&](const Path& path) { return beam_->final_rank(path); })->hypothesis;
 }
 
-void generate(const Runner& runner, Stream& stream, std::vector<std::vector<int64_t>> prompts,
-              std::span<Search> searches, int64_t max_tokens, const Monitor& monitor) {
-  struct Active {
-    Search* search;
-    int64_t first_row;
-    std::vector<Search::Row> rows;
-  };
-  std::vector<Active> active;
-  for (Search& search : searches) active.push_back({&search, std::ssize(active), std::vector<Search::Row>(1)});
-  std::vector<std::vector<int64_t>> inputs = std::move(prompts);
-  for (int64_t step = 0; step < max_tokens; ++step) {
+namespace {
+
+struct ActiveSearch {
+  Search* search;
+  int64_t steps_left;
+  int64_t first_row;
+  std::vector<Search::Row> rows = std::vector<Search::Row>(1);
+};
+
+// Feeds all of each lead in one run, and takes back the part of its draft that the search does not choose.
+void follow_leads(const Runner& runner, Stream& stream, std::span<const Lead> leads, std::span<ActiveSearch> searches) {
+  std::vector<std::vector<int64_t>> tokens;
+  size_t longest = 0;
+  size_t first_scored = SIZE_MAX;
+  for (const Lead& lead : leads) {
+    std::vector<int64_t>& row = tokens.emplace_back(lead.prompt);
+    row.insert(row.end(), lead.forced.begin(), lead.forced.end());
+    first_scored = std::min(first_scored, row.size() - 1);
+    if (runner.checks_drafts() && searches[tokens.size() - 1].search->is_single())
+      row.insert(row.end(), lead.draft.begin(), lead.draft.end());
+    longest = std::max(longest, row.size());
+  }
+  // No token attends to later ones, so any will do as padding.
+  std::vector<std::vector<int64_t>> padded = tokens;
+  for (std::vector<int64_t>& row : padded) row.resize(longest);
+  const auto outputs = runner.feed(stream, padded, static_cast<int64_t>(first_scored));
+
+  const ProfiledStage stage("searching");
+  for (size_t row = 0; row < leads.size(); ++row) {
+    ActiveSearch& each = searches[row];
+    size_t place = leads[row].prompt.size() - 1;
+    for (const int64_t token : leads[row].forced) each.search->force(token, outputs[row][place++].queries);
+    do {
+      each.rows = each.search->advance({&outputs[row][place++], 1});
+    } while (place < tokens[row].size() && !each.rows.empty() && each.rows[0].token == tokens[row][place]);
+    stream.take_back(each.first_row, static_cast<int64_t>(longest - place));
+  }
+}
+
+}  // namespace
+
+void generate(const Runner& runner, Stream& stream, std::span<const Lead> leads, std::span<Search> searches,
+              const Monitor& monitor) {
+  std::vector<ActiveSearch> active;
+  std::vector<std::vector<int64_t>> inputs;
+  for (size_t i = 0; i < searches.size(); ++i) {
+    active.push_back({&searches[i], leads[i].most_steps, static_cast<int64_t>(i)});
+    inputs.push_back(leads[i].prompt);
+  }
+  for (bool has_leads = !leads[0].forced.empty();; has_leads = false) {
     monitor.throw_if_cancelled();
-    const std::vector<DecoderOutput> outputs = runner.step(stream, inputs);
-    const ProfiledStage stage("searching");
+    if (has_leads) {
+      follow_leads(runner, stream, leads, active);
+    } else {
+      const std::vector<DecoderOutput> outputs = runner.step(stream, inputs);
+      const ProfiledStage stage("searching");
+      for (ActiveSearch& each : active)
+        each.rows = each.search->advance(std::span(outputs).subspan(each.first_row, each.rows.size()));
+    }
     for (size_t i = active.size(); i-- > 0;) {
-      Active& each = active[i];
-      each.rows = each.search->advance(std::span(outputs).subspan(each.first_row, each.rows.size()));
-      if (!each.rows.empty()) continue;
+      if (!active[i].rows.empty() && --active[i].steps_left > 0) continue;
       // The last takes its place, so that only one window's keys and values are copied.
-      std::swap(each, active.back());
+      std::swap(active[i], active.back());
       active.pop_back();
     }
     if (active.empty()) return;
+
     std::vector<int64_t> sources;
     inputs.clear();
-    for (Active& each : active) {
+    for (ActiveSearch& each : active) {
       const int64_t old_first = std::exchange(each.first_row, std::ssize(sources));
       for (const Search::Row& row : each.rows) {
         sources.push_back(old_first + row.from);

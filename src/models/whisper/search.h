@@ -22,6 +22,10 @@ class Search {
   // otherwise always equally many, so that no window's keys and values have to be copied.
   std::vector<Row> advance(std::span<const DecoderOutput> outputs);
 
+  // Before the first `advance`: takes that token as certain.
+  void force(int64_t token, const Tensor& queries) { live_[0].hypothesis.append({token, 0, 0}, queries); }
+  bool is_single() const { return single_; }
+
   // Of those that ended, or that were cut off.
   const Hypothesis& best() const;
 
@@ -37,9 +41,17 @@ class Search {
   std::optional<Branch> ended_;
 };
 
-// Runs each search on its row of `stream`, from its prompt, for at most `max_tokens` tokens. The prompts are equally
-// long.
-void generate(const Runner& runner, Stream& stream, std::vector<std::vector<int64_t>> prompts,
-              std::span<Search> searches, int64_t max_tokens, const Monitor& monitor);
+// The tokens with which a search starts.
+struct Lead {
+  std::vector<int64_t> prompt;
+  std::vector<int64_t> forced;  // The first of its hypothesis.
+  std::vector<int64_t> draft;   // They are taken for as long as the search would choose them.
+  int64_t most_steps = 0;       // After those.
+};
+
+// Runs each search on its row of `stream`. The prompts are equally long. If one lead has forced tokens all have, and
+// unless the runner checks drafts there is then only one.
+void generate(const Runner& runner, Stream& stream, std::span<const Lead> leads, std::span<Search> searches,
+              const Monitor& monitor);
 
 }  // namespace voxport::whisper

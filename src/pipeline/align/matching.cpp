@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <utility>
 
 namespace voxport {
@@ -112,7 +113,7 @@ class GapAligner {
       add_run(backwards,
               {in_passage ? Kind::apart : kind, step == Step::heard ? 0U : 1U, step == Step::written ? 0U : 1U});
     }
-    for (auto run = backwards.rbegin(); run != backwards.rend(); ++run) add_run(runs, *run);
+    for (const MatchedRun& run : std::views::reverse(backwards)) add_run(runs, run);
   }
 
  private:

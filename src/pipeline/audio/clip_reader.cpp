@@ -15,9 +15,12 @@ constexpr size_t kStepSamples = 128 * kSpeechFrameSamples;
 // For a live source, in seconds. An utterance ends in a pause during which the source had to be waited for, or when
 // nothing comes at all.
 constexpr double kLongestStep = 0.05;
-constexpr double kEndingPause = 0.7;
 constexpr double kWaitInPause = 0.3;
 constexpr double kStall = 2;
+// Once a clip has been waited for this long, a pause of the usual kind between two sentences ends it; after three times
+// as long, any does.
+constexpr double kLongWait = 3;
+constexpr double kSentencePause = 0.3;
 
 // Lossy codecs and resampling overshoot a little, and some programs save floats on the scale of integers.
 void fit_full_scale(std::vector<float>& samples) {
@@ -30,10 +33,11 @@ void fit_full_scale(std::vector<float>& samples) {
 }  // namespace
 
 ClipReader::ClipReader(std::unique_ptr<AudioSource> source, std::string_view language, bool vad,
-                       const RecognizerLimits& limits)
+                       const RecognizerLimits& limits, double pause)
     : source_(std::move(source)),
       labels_(source_->separate(language)),
-      lanes_(labels_.size(), {.segmenter = Segmenter(limits)}) {
+      lanes_(labels_.size(), {.segmenter = Segmenter(limits)}),
+      pause_(pause) {
   if (lanes_.size() > 1) bleed_.emplace(lanes_.size());
   if (!vad) return;
   for (Lane& lane : lanes_) lane.detector.emplace();
@@ -100,10 +104,18 @@ std::vector<SpeechClip> ClipReader::cut(Lane& lane, size_t samples, double waite
   const double pause = lane.segmenter.pause_seconds();
   const bool spoke = pause * kRecognizerSampleRate < static_cast<double>(samples);
   lane.waited = spoke ? 0 : lane.waited + waited;
-  if (ended_ || lane.waited >= (pause >= kEndingPause ? kWaitInPause : kStall)) {
+  lane.waited_in_clip += waited;
+  const size_t before = clips.size();
+  if (ended_ || lane.waited >= (pause >= pause_ ? std::min(kWaitInPause, pause_ / 2) : std::max(kStall, pause_))) {
     has_waited_ |= !ended_;
     std::ranges::move(lane.segmenter.finish(), std::back_inserter(clips));
+    lane.waited_in_clip = 0;
+  } else if (const double patience = kLongWait * pause_ / kUsualPause; lane.waited_in_clip >= patience) {
+    const double least = lane.waited_in_clip < 3 * patience ? std::min(kSentencePause, pause_) : 0;
+    std::ranges::move(lane.segmenter.cut_in_pause(least), std::back_inserter(clips));
+    has_waited_ |= clips.size() > before;
   }
+  if (!clips.empty()) lane.waited_in_clip = 0;
   return clips;
 }
 

@@ -16,8 +16,10 @@ namespace voxport {
 // Where the source has several runs, a voice that bleeds from one into another is silenced there.
 class ClipReader {
  public:
-  // Without `vad`, silence is kept. `language` chooses among the source's tracks.
-  ClipReader(std::unique_ptr<AudioSource> source, std::string_view language, bool vad, const RecognizerLimits& limits);
+  // Without `vad`, silence is kept. `language` chooses among the source's tracks. A `pause` of so many seconds ends a
+  // live clip.
+  ClipReader(std::unique_ptr<AudioSource> source, std::string_view language, bool vad, const RecognizerLimits& limits,
+             double pause = kUsualPause);
 
   // Is given each lane's samples, silence too, as they are read.
   using Tap = std::function<void(size_t lane, std::span<const float> samples)>;
@@ -44,6 +46,7 @@ class ClipReader {
     std::vector<float> buffer;
     std::vector<float> probabilities;  // For the part of the buffer that has been examined.
     double waited = 0;                 // For the source, since it last had speech.
+    double waited_in_clip = 0;
   };
 
   // Returns the seconds spent waiting.
@@ -55,6 +58,7 @@ class ClipReader {
   std::unique_ptr<AudioSource> source_;
   std::vector<AudioLabel> labels_;
   std::vector<Lane> lanes_;
+  double pause_;
   std::optional<BleedFinder> bleed_;
   size_t examined_ = 0;  // Samples of each buffer.
   int64_t samples_read_ = 0;

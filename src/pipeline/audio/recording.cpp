@@ -1,5 +1,6 @@
 #include "pipeline/audio/recording.h"
 
+#include "audio/microphone.h"
 #include "base/os/descriptor.h"
 #include "models/tasks/recognizer.h"
 
@@ -19,6 +20,11 @@ Recording Recording::from_descriptor(const std::string& name, const Descriptor& 
     return open_audio(input, name, kRecognizerSampleRate, monitor, range, options);
   };
   return {.name = name, .open = open};
+}
+
+Recording Recording::from_microphone(const std::string& device) {
+  return {.name = "the microphone",
+          .open = [=](Monitor& monitor) { return open_microphone(device, kRecognizerSampleRate, monitor); }};
 }
 
 Recording Recording::from_bytes(const std::string& name, std::string_view bytes, const AudioRange& range,

@@ -15,6 +15,8 @@ struct Recording {
   // An open file or pipe, which must outlive the recording. Errors know it only by `name`.
   static Recording from_descriptor(const std::string& name, const Descriptor& input, const AudioOptions& options = {},
                                    const AudioRange& range = {});
+  // See open_microphone.
+  static Recording from_microphone(const std::string& device);
   // These two point at memory that must outlive the recording: a file's content, and samples as open_audio takes them.
   static Recording from_bytes(const std::string& name, std::string_view bytes, const AudioRange& range = {},
                               const AudioOptions& options = {});

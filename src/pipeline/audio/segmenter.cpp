@@ -59,6 +59,13 @@ std::vector<SpeechClip> Segmenter::finish() {
   return std::exchange(clips_, {});
 }
 
+std::vector<SpeechClip> Segmenter::cut_in_pause(double least) {
+  constexpr int64_t kShortestClipFrames = frames_in(2);
+  const int64_t latest = std::min(std::ssize(kept_) - std::min(frames_since_speech_, kPadFrames), max_frames_);
+  if (const int64_t cut = best_pause(kShortestClipFrames, latest, frames_in(least)); cut > 0 && cut < latest) emit(cut);
+  return std::exchange(clips_, {});
+}
+
 double Segmenter::next_start() const {
   const std::deque<Frame>& held = kept_.empty() ? lead_in_ : kept_;
   return static_cast<double>(held.empty() ? position_ : held.front().start) / kRecognizerSampleRate;
@@ -113,7 +120,7 @@ int64_t Segmenter::choose_cut() const {
 }
 
 // 0 if there is none.
-int64_t Segmenter::best_pause(int64_t earliest, int64_t latest) const {
+int64_t Segmenter::best_pause(int64_t earliest, int64_t latest, int64_t least_frames) const {
   // Shorter dips also come inside words.
   constexpr int64_t kMinMarginFrames = 2;
   // A fixed window costs the same however full it is, so there a late cut is worth more.
@@ -124,7 +131,7 @@ int64_t Segmenter::best_pause(int64_t earliest, int64_t latest) const {
     for (end = begin; end < std::ssize(kept_) && kept_[end].probability < kPauseThreshold;) ++end;
     const int64_t cut = std::min((begin + end) / 2, latest);
     const int64_t margin = cut - begin;
-    if (cut < earliest || margin < kMinMarginFrames) continue;
+    if (cut < earliest || margin < std::max(kMinMarginFrames, least_frames / 2)) continue;
     const double lateness = static_cast<double>(cut) / static_cast<double>(latest);
     const double score = static_cast<double>(std::min(margin, kPadFrames)) * std::pow(lateness, lateness_power);
     if (score > best_score) {

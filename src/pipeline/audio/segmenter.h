@@ -22,6 +22,8 @@ class Segmenter {
   // One probability for each frame, or none to keep everything. Only the recording's last frame may be incomplete.
   // Returns the clips that are now certain.
   std::vector<SpeechClip> push(std::span<const float> samples, std::span<const float> probabilities);
+  // Ends the clip in the best pause of so many seconds or more that speech has followed, if it has one.
+  std::vector<SpeechClip> cut_in_pause(double least);
   // Ends the clip here. More samples may follow.
   std::vector<SpeechClip> finish();
 
@@ -46,7 +48,7 @@ class Segmenter {
 
   // Cuts are counts of kept frames.
   int64_t choose_cut() const;
-  int64_t best_pause(int64_t earliest, int64_t latest) const;
+  int64_t best_pause(int64_t earliest, int64_t latest, int64_t least_frames = 0) const;
   int64_t quietest_point(int64_t earliest, int64_t latest) const;
   void emit(int64_t cut);
 

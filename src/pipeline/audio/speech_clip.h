@@ -10,6 +10,11 @@ namespace voxport {
 // Kept on either side of speech: the detector is late for a soft first sound and early for a fading last one.
 constexpr double kSpeechPadSeconds = 0.512;
 
+// In seconds: the pause that ends an utterance of live input.
+constexpr double kUsualPause = 0.7;
+constexpr double kShortestEndingPause = 0.1;
+constexpr double kLongestEndingPause = 60;
+
 struct SpeechClip {
   // An unbroken stretch, in samples.
   struct Piece {
@@ -33,6 +38,7 @@ struct SpeechClip {
   size_t track = 0;           // Of the source.
   // The detector's probability of speech for each frame; empty without a detector.
   std::vector<float> speech;
+  std::optional<Guide> guide;
 };
 
 // What a clip holds, on the clip's clock.

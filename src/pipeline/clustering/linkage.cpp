@@ -33,6 +33,7 @@ class Linkage {
 
   std::vector<size_t> labels() const {
     std::vector<size_t> labels;
+    labels.reserve(parents_.size());
     size_t clusters = 0;
     for (const size_t parent : parents_) labels.push_back(parent == labels.size() ? clusters++ : labels[parent]);
     return labels;

@@ -57,6 +57,8 @@ std::vector<size_t> BatchQueue::candidates() const {
   for (size_t index = 0; index < clips_.size(); ++index) {
     const QueuedClip& queued = clips_[index];
     if (!queued.can_start()) continue;
+    const bool is_live = queued.track->is_live;
+    if (!ranked.empty() && live_.use_count() > 1 && !(is_live && clips_[ranked[0].second].track->is_live)) continue;
     const double first = clips_[ranked.empty() ? index : ranked[0].second].clip.seconds();
     const double difference = std::fabs(std::log(queued.clip.seconds() / first));
     ranked.emplace_back(limits_.fixed_window ? counts[queued.track->caller]++ : difference, index);

@@ -16,6 +16,7 @@ struct Track {
   std::function<bool()> wanted;
   std::function<void(const SpeechClip&, ClipResult)> recognized;
   std::function<void(std::string)> failed;
+  bool is_live = false;
 
   // The scheduler's: a clip that detects the language for the later ones has to finish before they start.
   enum class Stage : uint8_t { fresh, detecting_language, open };
@@ -43,6 +44,9 @@ class BatchQueue {
   // After the clip that was to detect the track's language. If it found none, as in babble, the next few try in turn.
   void end_language_detection(Track& track);
 
+  // While a copy of it is held, other clips than live ones run one at a time, so that no live one waits long.
+  std::shared_ptr<const void> reserve_for_live() const { return live_; }
+
   size_t size() const { return clips_.size(); }
   bool can_start() const;
   // False once more clips would make no better batches, which bounds the memory. Every caller has room for one.
@@ -60,6 +64,7 @@ class BatchQueue {
   RecognizerLimits limits_;
   int workers_;
   std::vector<QueuedClip> clips_;
+  std::shared_ptr<const void> live_ = std::make_shared<char>();
 };
 
 }  // namespace voxport

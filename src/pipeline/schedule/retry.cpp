@@ -242,6 +242,7 @@ std::vector<ClipResult> recognize_all_speech(const Recognizer& recognizer, std::
     words_wanted.push_back(job.context.options.word_times);
     job.context.options.word_times |= checked;
     clips.push_back({job.clip->samples, &job.context, utterances.back()});
+    if (const auto& guide = job.clip->guide) clips.back().guide = &*guide;
   }
   std::vector<Recognition> first = recognizer.recognize(clips, monitor);
   require(first.size() == jobs.size(), "the model gave {} results for {} clips", first.size(), jobs.size());

@@ -37,6 +37,8 @@ class Scheduler {
   // Until those batches have stopped, which may take one run of a graph.
   void wait_for_unwanted();
 
+  // See BatchQueue.
+  std::shared_ptr<const void> reserve_for_live() const { return queue_.reserve_for_live(); }
   int workers() const { return workers_; }
   SchedulerLoad load() const;
 

@@ -44,7 +44,11 @@ class StretchFinder {
     const bool is_ever_alone = alone.size() > 1;
     if (!is_ever_alone && overlapped.empty()) return;
     std::vector<FrameSet> parts;
-    is_ever_alone ? cut_at_changes(alone, parts) : parts.push_back(overlapped);
+    if (is_ever_alone) {
+      cut_at_changes(alone, parts);
+    } else {
+      parts.emplace_back(overlapped);
+    }
 
     const Tensor voices = embed(parts);
     for (size_t i = 0; i < parts.size(); ++i) {

@@ -89,13 +89,15 @@ class JobFiles {
     return survey.needs_work || survey.blocked;
   }
 
-  void transcribe(const TranscribeFunction& model, const TranscribeOptions& options, const AudioOptions& audio) {
+  void transcribe(const TranscribeFunction& model, const TranscribeOptions& options, const AudioOptions& audio,
+                  const std::optional<std::string>& microphone) {
     std::vector<Recording> recordings;
     recordings.reserve(files_.size());
     for (const PlannedFile& file : files_) {
       monitor_->throw_if_cancelled();
       recordings.push_back(file.input == kStandardStream ? Recording::from_descriptor("standard input", input_, audio)
                                                          : Recording::from_file(file.input, file.range, audio));
+      if (microphone) recordings.back() = Recording::from_microphone(*microphone);
       recordings.back().language_hint = file.language;
     }
     try {
@@ -187,6 +189,7 @@ const OptionTable<TranscribeJobOptions>& transcribe_job_options() {
 
 TranscribeJob::TranscribeJob(const TranscribeJobPaths& paths, TranscribeJobOptions options, JobMonitor& monitor)
     : options_(std::move(options)),
+      microphone_(paths.microphone),
       monitor_(&monitor),
       plan_(find_inputs(paths, options_.audio, monitor)),
       outputs_(output_request(paths.output, options_), plan_, may_be_many(paths, plan_), monitor),
@@ -228,7 +231,7 @@ void TranscribeJob::run(const TranscribeFunction& transcribe, const ModelIdentit
     monitor_->note(
         fmt("Skipping {} of {} recordings, finished earlier; `overwrite` does them again.", report_.skipped, count));
   }
-  files.transcribe(transcribe, options_.transcribe, options_.audio);
+  files.transcribe(transcribe, options_.transcribe, options_.audio, microphone_);
   report_.failed.insert(report_.failed.end(), files.failed().begin(), files.failed().end());
 }
 

@@ -26,10 +26,11 @@ struct TranscribeJobOptions {
 const OptionTable<TranscribeJobOptions>& transcribe_job_options();
 
 struct TranscribeJobPaths {
-  std::vector<std::string> inputs;  // Recordings, folders, lists or manifests, or "-" for standard input.
-  std::vector<std::string> lists;   // Taken for lists or manifests, whatever they are called.
-  std::string output;               // A file or a folder; empty or "-" to print.
-  std::string aligned_text;         // A file that is read too, and so is no output.
+  std::vector<std::string> inputs;        // Recordings, folders, lists or manifests, or "-" for standard input.
+  std::vector<std::string> lists;         // Taken for lists or manifests, whatever they are called.
+  std::string output;                     // A file or a folder; empty or "-" to print.
+  std::string aligned_text;               // A file that is read too, and so is no output.
+  std::optional<std::string> microphone;  // The device that "-" then stands for; empty for the usual one.
 };
 
 // What records of outputs know a model by. It takes a look at the model's files, so it is asked only when needed.
@@ -52,6 +53,7 @@ class TranscribeJob {
 
  private:
   TranscribeJobOptions options_;
+  std::optional<std::string> microphone_;
   JobMonitor* monitor_;
   FilePlan plan_;
   TranscriptOutputs outputs_;

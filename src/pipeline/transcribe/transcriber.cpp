@@ -153,7 +153,7 @@ class TranscribeCall {
     const std::string wanted = options.language.empty() ? recording.language_hint : options.language;
     if (recognizer_->capabilities().knows(wanted)) options.language = wanted;
     mailbox_->post([this, index, language = options.language] { open_job(index, language); });
-    ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits());
+    ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits(), options_->pause);
     // Word times are needed to find where one speaker's turn ends and the other's starts.
     if (reader.labels()[0] != AudioLabel() || speakers_ != nullptr) options.word_times = true;
     if (reader.labels()[0].track > 0 && !reader.live()) {
@@ -351,6 +351,9 @@ const OptionTable<TranscribeOptions>& transcribe_options() {
           .include(&Options::recognition, recognition_options())
           .add({
               option("vad", &Options::vad, "Cut out silence before the model is given the audio"),
+              option("pause", &Options::pause, "The silence that ends an utterance of live input")
+                  .range(kShortestEndingPause, kLongestEndingPause)
+                  .placeholder("SECONDS"),
               option("max_seconds", &Options::max_seconds, "Refuse a recording that is longer than this")
                   .range(0)
                   .by_default("no limit")

@@ -17,6 +17,7 @@ struct TranscribeOptions {
   bool vad = true;                 // False lets silence reach the model too.
   double max_seconds = 0;          // A recording that claims or decodes to more than this fails; 0 for no limit.
   SpeakerOptions speakers;
+  double pause = kUsualPause;  // In seconds, of live input.
 };
 
 const OptionTable<TranscribeOptions>& transcribe_options();
@@ -72,6 +73,10 @@ class Transcriber {
   // A call that was cancelled, or whose recording failed, returns without waiting for its running batches. This waits.
   void wait_for_unwanted() const { scheduler_.wait_for_unwanted(); }
   SchedulerLoad load() const { return scheduler_.load(); }
+
+  // For live sessions, which share its batches.
+  Scheduler& scheduler() const { return scheduler_; }
+  RecognizerLimits limits() const { return recognizer_->limits(); }
 
  private:
   const Recognizer* recognizer_;

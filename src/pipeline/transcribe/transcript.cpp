@@ -39,6 +39,18 @@ std::vector<Segment> split_segment(const Segment& whole, const std::function<boo
   return parts;
 }
 
+std::vector<Segment> split_at_sentences(const Segment& whole) {
+  const std::vector<size_t> offsets = word_offsets(whole);
+  std::set<size_t> sentence_starts;
+  for (const std::string_view sentence : split_sentences(whole.text))
+    sentence_starts.insert(sentence.data() - whole.text.data());
+  const auto starts_part = [&](size_t word) {
+    return sentence_starts.contains(offsets[word]) ||
+           whole.words[word].start - whole.words[word - 1].end >= ending_pause(whole.label());
+  };
+  return split_segment(whole, starts_part);
+}
+
 void Transcript::add(Segment segment) {
   append_text(text, segment.text);
   segments.push_back(std::move(segment));
@@ -53,15 +65,7 @@ std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition
                         recognition.event,
                         label.channel,
                         label.track};
-    const std::vector<size_t> offsets = word_offsets(whole);
-    std::set<size_t> sentence_starts;
-    for (const std::string_view sentence : split_sentences(whole.text))
-      sentence_starts.insert(sentence.data() - whole.text.data());
-    const auto starts_part = [&](size_t word) {
-      return sentence_starts.contains(offsets[word]) ||
-             whole.words[word].start - whole.words[word - 1].end >= ending_pause(label);
-    };
-    std::ranges::move(split_segment(whole, starts_part), std::back_inserter(segments));
+    std::ranges::move(split_at_sentences(whole), std::back_inserter(segments));
   }
   return segments;
 }

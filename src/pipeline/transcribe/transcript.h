@@ -45,8 +45,10 @@ double ending_pause(AudioLabel label);
 // Cut before each word for whose index `starts_part` is true. Whole, if its words are not known.
 std::vector<Segment> split_segment(const Segment& whole, const std::function<bool(size_t word)>& starts_part);
 
-// A clip's result on the recording's clock. A phrase whose words are known is split at its long pauses, and
-// between its sentences.
+// Between its sentences, and at its long pauses.
+std::vector<Segment> split_at_sentences(const Segment& whole);
+
+// A clip's result on the recording's clock, split in that way.
 std::vector<Segment> segments_of(const SpeechClip& clip, Recognition recognition, AudioLabel label);
 // For speech in that part of the clip which gave no words.
 Warning missed_speech(const SpeechClip& clip, TimeSpan span);

@@ -211,6 +211,10 @@ std::string render(const Transcript& transcript, TranscriptFormat format, const 
   return header_of(transcript, format) + body_of(transcript, format, subtitles, cues);
 }
 
+std::string to_json(const Segment& segment) {
+  return segment_json(segment).dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
 std::string LiveRenderer::add(const Transcript& part) {
   std::string text = std::exchange(started_, true) ? "" : header_of(part, format_);
   if (format_ != TranscriptFormat::txt && format_ != TranscriptFormat::jsonl) {

@@ -25,6 +25,9 @@ bool needs_words(TranscriptFormat format);
 // Valid UTF-8 that ends in a newline, unless it is SRT with no cue or RTTM with no turn.
 std::string render(const Transcript& transcript, TranscriptFormat format, const SubtitleOptions& subtitles = {});
 
+// As in the json format, on one line.
+std::string to_json(const Segment& segment);
+
 // Writes a transcript while it is being made. In txt and jsonl each segment has a line to itself; json and rttm
 // cannot be written so.
 class LiveRenderer {

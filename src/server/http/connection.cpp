@@ -1,5 +1,6 @@
 #include "server/http/connection.h"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -31,9 +32,17 @@ Connection::~Connection() {
 // Brief, also because a socket counts as writable only when a third of its buffer is free. A slow reader can take
 // minutes over that, while a write would succeed much sooner.
 bool Connection::is_ready_soon(Socket::wait_type direction) const {
-  constexpr int kMilliseconds = 100;
+  return is_ready_within(direction, std::chrono::milliseconds(100));
+}
+
+bool Connection::is_ready_within(Socket::wait_type direction, std::chrono::milliseconds longest) const {
   pollfd entry{.fd = descriptor_, .events = static_cast<short>(direction == Socket::wait_read ? POLLIN : POLLOUT)};
-  return poll(&entry, 1, kMilliseconds) > 0;
+  return poll(&entry, 1, static_cast<int>(longest.count())) > 0;
+}
+
+Connection::Socket Connection::socket_for(boost::asio::io_context& io) const {
+  const auto protocol = socket_.local_endpoint().protocol();
+  return {io, protocol, fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)};
 }
 
 bool Connection::await_request(const std::function<bool()>& give_up) {

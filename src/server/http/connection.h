@@ -1,6 +1,7 @@
 // A client's socket as a blocking stream for Beast's algorithms, with the timeouts that Asio's blocking calls lack.
 #pragma once
 
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <functional>
 #include <string>
@@ -48,6 +49,10 @@ class Connection {
   // Closing a socket with unread bytes resets it, and the client may lose the response. So this stops sending, and
   // discards what arrives for a moment.
   void linger();
+
+  bool is_ready_within(Socket::wait_type direction, std::chrono::milliseconds longest) const;
+  // The same connection, for asynchronous calls on a thread that runs `io`.
+  Socket socket_for(boost::asio::io_context& io) const;
 
  private:
   // Repeats `attempt`, which sets `error`, for as long as it would block and time is left.

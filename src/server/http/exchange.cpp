@@ -6,6 +6,27 @@
 
 namespace voxport {
 
+HttpError current_http_error() {
+  try {
+    throw;
+  } catch (const HttpError& error) {
+    return error;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled) return {kClientLeft, "client_left", error.what()};
+    if (error.kind() == ErrorKind::usage) return HttpError::invalid("", error.what());
+    return {500, "server_error", error.what()};
+  } catch (const std::exception& error) {
+    return {500, "server_error", error.what()};
+  }
+}
+
+std::vector<std::string> HttpExchange::subprotocols() const {
+  const std::string offered = header("Sec-WebSocket-Protocol");
+  std::vector<std::string> names;
+  for (const std::string_view name : split(offered, ',')) names.emplace_back(trim(name));
+  return names;
+}
+
 void throw_busy(HttpExchange& exchange, std::string_view reason) {
   exchange.add_header("Retry-After", "2");
   throw HttpError(429, "rate_limit_exceeded", fmt("{}; try again soon", reason));

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/monitor.h"
+#include "server/http/websocket.h"
 
 namespace voxport {
 
@@ -29,6 +31,12 @@ class HttpError : public Error {
   std::string parameter;
 };
 
+// What nginx logs for a client that left.
+constexpr int kClientLeft = 499;
+
+// Of the exception being handled.
+HttpError current_http_error();
+
 // As a monitor, it is cancelled once the client has left, and it keeps notes for the client.
 class HttpExchange : public Monitor {
  public:
@@ -38,7 +46,8 @@ class HttpExchange : public Monitor {
   virtual std::string_view path() const = 0;
   // Of the parameters in its query string.
   virtual std::vector<std::string> query_names() const = 0;
-  // Empty if there is none.
+  // Both are empty if there is none.
+  virtual std::string query(std::string_view name) const = 0;
   virtual std::string header(const std::string& name) const = 0;
   virtual std::string_view client_address() const = 0;
 
@@ -58,6 +67,11 @@ class HttpExchange : public Monitor {
   virtual void end_stream() = 0;
   // Empty until the first piece.
   virtual std::string_view streamed_type() const = 0;
+
+  // In place of `reply`, and with that subprotocol if the client offers it. Throws an HttpError if the request is not
+  // for a WebSocket. The result must not outlive the exchange.
+  virtual std::unique_ptr<WebSocket> upgrade(std::string_view subprotocol, size_t message_bytes) = 0;
+  std::vector<std::string> subprotocols() const;
 
   // The first few are also the response's Voxport-Warning headers.
   void note(std::string_view message) override;

@@ -9,6 +9,7 @@
 #include <boost/beast/http/write.hpp>
 
 #include "hub/http.h"
+#include "server/http/beast_websocket.h"
 #include "server/http/multipart.h"
 
 namespace voxport {
@@ -62,6 +63,7 @@ class BeastExchange final : public HttpExchange {
 
   // Sends what `reply` was given. Returns whether the connection can carry another request.
   bool finish() {
+    if (is_upgraded_) return false;
     if (is_streaming()) return stream_ended_ && response_.keep_alive();
     response_.prepare_payload();
     set_keep_alive(response_.result_int() < 400);
@@ -81,6 +83,26 @@ class BeastExchange final : public HttpExchange {
       if (!name.empty()) names.push_back(std::move(name));
     }
     return names;
+  }
+
+  std::string query(std::string_view name) const override {
+    for (const std::string_view parameter : split(query_, '&')) {
+      if (parameter.starts_with(fmt("{}=", name)))
+        return url_decode(replace_all(parameter.substr(name.size() + 1), "+", " "));
+    }
+    return {};
+  }
+
+  std::unique_ptr<WebSocket> upgrade(std::string_view subprotocol, size_t message_bytes) override {
+    // A client must wait for the answer before it sends more.
+    if (!asks_for_websocket(request_) || !parser_.is_done() || buffer_.size() > 0) {
+      add_header("Upgrade", "websocket");
+      throw HttpError(426, "upgrade_required", "this route takes a WebSocket");
+    }
+    if (std::ranges::count(subprotocols(), subprotocol) > 0)
+      response_.set(http::field::sec_websocket_protocol, subprotocol);
+    is_upgraded_ = true;
+    return accept_websocket(connection_, request_, response_, message_bytes, stopping_);
   }
 
   std::string read_body(uint64_t limit) override {
@@ -214,11 +236,10 @@ class BeastExchange final : public HttpExchange {
   http::fields trailers_;
   std::string streamed_type_;
   bool stream_ended_ = false;
+  bool is_upgraded_ = false;
 };
 
-}  // namespace
-
-void serve_connection(Connection& connection, const HttpHandlers& handlers, const ListenerState& state) {
+void serve_requests(Connection& connection, const HttpHandlers& handlers, const ListenerState& state) {
   // It may hold the start of the next request.
   beast::flat_buffer buffer(kReadBufferBytes);
   buffer.reserve(kReadBufferBytes);
@@ -236,6 +257,14 @@ void serve_connection(Connection& connection, const HttpHandlers& handlers, cons
     }
     if (!exchange.finish()) return connection.linger();
   }
+}
+
+}  // namespace
+
+ServeConnection serving_http(HttpHandlers handlers) {
+  return [handlers = std::move(handlers)](Connection& connection, const ListenerState& state) {
+    serve_requests(connection, handlers, state);
+  };
 }
 
 }  // namespace voxport

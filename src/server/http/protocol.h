@@ -1,22 +1,19 @@
 // HTTP/1.1 on one connection, read and written by Boost.Beast.
 #pragma once
 
-#include <atomic>
-
-#include "server/http/connection.h"
-#include "server/http/http_server.h"
+#include "server/http/exchange.h"
+#include "server/http/tcp_server.h"
 
 namespace voxport {
 
-// Either one closes idle connections.
-struct ListenerState {
-  // Grows whenever there is no room for another connection. Those that were idle then close: they only look now and
-  // then, so they could miss a flag.
-  std::atomic<uint64_t> times_full = 0;
-  std::atomic<bool> stopping = false;  // A request under way is then its connection's last.
+struct HttpHandlers {
+  // Must answer every request.
+  std::function<void(HttpExchange&)> answer;
+  // The body of the response to a request whose headers cannot be read.
+  std::function<std::string(const HttpError&)> error_json;
 };
 
 // Answers requests until the client leaves or is idle too long, or a request fails.
-void serve_connection(Connection& connection, const HttpHandlers& handlers, const ListenerState& state);
+ServeConnection serving_http(HttpHandlers handlers);
 
 }  // namespace voxport

@@ -24,6 +24,13 @@ export async function call(path, { headers = {}, ...options } = {}) {
   throw new Refusal(body?.error?.message ?? `the server answered ${response.status}`, response.status);
 }
 
+// A browser lets a WebSocket carry the key only as a subprotocol, which takes few characters.
+export function openSocket(path) {
+  const escaped = key.replace(/[^\w.-]/g, (character) => `%${character.charCodeAt(0).toString(16)}`);
+  const address = new URL(`v1/${path}`, location.href).href.replace(/^http/, "ws");
+  return new WebSocket(address, key ? ["realtime", `openai-insecure-api-key.${escaped}`] : ["realtime"]);
+}
+
 export async function* chunksOf(stream) {
   const reader = stream.getReader();
   for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;

@@ -1,6 +1,7 @@
 // A file or a recording in, and a transcript whose words play. The server's text only ever becomes text nodes.
 
 import { attach, call, eventsOf, explain } from "./api.js";
+import { showLiveWords } from "./live.js";
 import { Player, clock } from "./player.js";
 import { Speakers } from "./speakers.js";
 
@@ -244,11 +245,14 @@ async function transcribe(file) {
   setBusy(false);
 }
 
-// Shows the time and the loudness on the button. Returns the function that ends this.
+// Shows the time and the loudness on the button, and the words below it. Returns the function that ends this.
 function showRecording(microphone) {
   const context = new AudioContext();
   const analyser = context.createAnalyser();
-  context.createMediaStreamSource(microphone).connect(analyser);
+  const source = context.createMediaStreamSource(microphone);
+  source.connect(analyser);
+  const settings = { model: chosenModel().id, language: $("language").value };
+  const words = showLiveWords(source, $("live"), settings).catch(() => () => {});
   const samples = new Float32Array(analyser.fftSize);
   const started = performance.now();
   const show = () => {
@@ -260,6 +264,7 @@ function showRecording(microphone) {
   $("record").classList.add("recording");
   return () => {
     clearInterval(timer);
+    words.then((hide) => hide());
     context.close();
     $("record").classList.remove("recording");
     $("record-label").textContent = "Record";

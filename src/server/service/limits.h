@@ -13,6 +13,7 @@ struct ServerLimits {
   int requests = 64;                    // For a model, at once: those that upload, wait or run.
   double idle_seconds = 30;             // For which a client may send or read nothing.
   double keep_alive_seconds = 240;      // For which a client that waits for a transcript is sent nothing.
+  int sessions = 16;                    // Live ones, at once.
 };
 
 }  // namespace voxport

@@ -61,10 +61,12 @@ std::string Metrics::render_requests() const {
   return totals + times;
 }
 
-std::string Metrics::render(const ServedModels& models, int requests_in_flight) const {
+std::string Metrics::render(const ServedModels& models, int requests_in_flight, int live_sessions) const {
   std::string text = render_schedulers(models);
   text += heading("requests_in_flight", "gauge", "Requests for a model that upload, wait or run.");
   text += fmt("voxport_requests_in_flight {}\n", requests_in_flight);
+  text += heading("live_sessions", "gauge", "Sessions that transcribe live audio.");
+  text += fmt("voxport_live_sessions {}\n", live_sessions);
   text += heading("audio_seconds_total", "counter", "Audio that was transcribed or spoken.");
   const std::scoped_lock lock(mutex_);
   for (const auto& [model, seconds] : audio_seconds_) {

@@ -15,7 +15,7 @@ class Metrics {
  public:
   void count_request(std::string_view route, int status, double seconds);
   void count_audio(const std::string& model, double seconds);
-  std::string render(const ServedModels& models, int requests_in_flight) const;
+  std::string render(const ServedModels& models, int requests_in_flight, int live_sessions) const;
 
  private:
   static constexpr std::array kBucketEnds{0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0, 1800.0};

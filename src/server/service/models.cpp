@@ -9,7 +9,8 @@ namespace {
 
 // By their form, since dated versions keep coming.
 bool is_openai_recognizer(std::string_view name) {
-  return name == "whisper-1" || (name.starts_with("gpt-") && name.find("-transcribe") != std::string_view::npos);
+  return name == "whisper-1" ||
+         (name.starts_with("gpt-") && (name.find("-transcribe") != name.npos || name.find("-whisper") != name.npos));
 }
 
 bool is_openai_synthesizer(std::string_view name) {

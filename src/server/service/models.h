@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hub/names.h"
+#include "pipeline/live/session.h"
 #include "pipeline/speak/synthesis_pipeline.h"
 #include "pipeline/transcribe/transcriber.h"
 
@@ -19,6 +20,7 @@ struct RecognitionModel {
   RecognitionCapabilities capabilities;
   TranscribeFunction transcribe;
   std::function<SchedulerLoad()> load;
+  std::function<std::unique_ptr<LiveSession>(const LiveOptions&)> open_session;
   std::optional<HubModel> on_hub;
 };
 

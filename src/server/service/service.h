@@ -6,6 +6,7 @@
 #include "server/service/limits.h"
 #include "server/service/metrics.h"
 #include "server/service/models.h"
+#include "server/service/slots.h"
 #include "server/service/warning_log.h"
 
 namespace voxport {
@@ -19,6 +20,8 @@ struct Service {
   Metrics metrics;
   WarningLog warnings;  // A route keeps them here before its response ends.
   FairSemaphore synthesis{kConcurrentSyntheses};
+  Slots requests{limits.requests};
+  Slots sessions{limits.sessions};
   DiskBudget disk{limits.disk_bytes};
 };
 

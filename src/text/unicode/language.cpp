@@ -70,4 +70,12 @@ std::string language_name(std::string_view code) {
   return std::string(code);
 }
 
+std::vector<std::string> two_letter_languages() {
+  std::vector<std::string> codes;
+  for (const char* const* code = uloc_getISOLanguages(); *code != nullptr; ++code) {
+    if (std::string_view(*code).size() == 2) codes.emplace_back(*code);
+  }
+  return codes;
+}
+
 }  // namespace voxport

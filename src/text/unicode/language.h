@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace voxport {
 
@@ -17,5 +18,8 @@ std::string parse_language(std::string_view code_or_name);
 std::string parse_language_tag(std::string_view code_or_name);
 // In English and in lower case, as in "german". A code that has no name here is returned as it is.
 std::string language_name(std::string_view code);
+
+// All that ISO 639-1 has.
+std::vector<std::string> two_letter_languages();
 
 }  // namespace voxport

@@ -14,9 +14,10 @@ void add_alignment_keys(Graph& graph, const std::vector<LayerMemory>& memory, co
   graph.output(std::string(kAlignmentKeys), alignment_heads(keys, c));
 }
 
-// `add_audio(graph, batch)` declares the inputs that the cross-attention reads.
+// `add_audio(graph, batch)` declares the inputs that the cross-attention reads. One that `checks_drafts` gives the
+// logits of the positions that its last input names, and all queries. Any other gives those of the last position.
 Graph tuned_decoder(const std::function<CrossAttention(Graph&, const Dim&)>& add_audio, DType cache_type,
-                    const Weights& w, const Settings& c) {
+                    bool checks_drafts, const Weights& w, const Settings& c) {
   Graph graph("decoder");
   const Dim batch = Dim::named("N");
   const Value tokens = graph.input("tokens", DType::i64, {batch, Dim::named("count")});
@@ -24,10 +25,15 @@ Graph tuned_decoder(const std::function<CrossAttention(Graph&, const Dim&)>& add
   const std::vector<LayerMemory> cache =
       memory_inputs(graph, "past", c.decoder.layers, cache_type, {batch, Dim::named("capacity"), c.width});
   const Decoded decoded = decoder(tokens, offset, cache, add_audio(graph, batch), w, c);
-  graph.output("logits", logits(slice(decoded.hidden, 1, tokens.dim(1) - 1, 1), w, c));
+  const Dim last = tokens.dim(1) - 1;
+  const Value scored = checks_drafts ? gather(decoded.hidden, 1,
+                                              graph.input(std::string(kScoredPort), DType::i64, {Dim::named("scored")}))
+                                     : slice(decoded.hidden, 1, last, 1);
+  graph.output("logits", logits(scored, w, c));
   graph.state(State::Kind::lengths, offset);
   for (size_t i = 0; i < cache.size(); ++i) declare_cache(graph, i, cache[i], decoded.cache[i]);
-  graph.output(std::string(kAlignmentQueries), select(alignment_heads(decoded.audio_queries, c), 1, tokens.dim(1) - 1));
+  const Value queries = alignment_heads(decoded.audio_queries, c);
+  graph.output(std::string(kAlignmentQueries), checks_drafts ? queries : select(queries, 1, last));
   return graph;
 }
 
@@ -45,7 +51,7 @@ std::vector<Graph> whole_window_graphs(DType memory_type, const Weights& w, cons
     for (const LayerMemory& layer : audio) declare_set_once(graph, layer);
     return attention_to(audio, c);
   };
-  return {first, tuned_decoder(add_audio, DType::f32, w, c)};
+  return {first, tuned_decoder(add_audio, DType::f32, /*checks_drafts=*/false, w, c)};
 }
 
 std::vector<Value> packed_inputs(Graph& graph, std::string_view name, const Dim& batch, const Stack& stack) {
@@ -88,7 +94,7 @@ Graph packed_decoder(const Weights& w, const Settings& c) {
                                             c.decoder.heads);
     };
   };
-  return tuned_decoder(add_audio, DType::f16, w, c);
+  return tuned_decoder(add_audio, DType::f16, /*checks_drafts=*/true, w, c);
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ constexpr std::string_view kAlignmentQueries = "alignment.queries";
 //   decoder   tokens, offset, past..., audio..., runs, padding...  to  logits, present..., alignment.queries
 // `audio` is what the decoder attends to. `own` is what the encoder did, which only the making of a store needs.
 constexpr std::string_view kPaddingPort = "padding";
+// The decoder that takes them is also told which of its positions to give logits for.
+constexpr std::string_view kScoredPort = "scored_positions";
 // A row has this many runs of `audio`; see fusion::packed_cross_attention.
 constexpr int64_t kAudioRuns = 2;
 

@@ -1,4 +1,4 @@
-#include "server/http/http_server.h"
+#include "server/http/tcp_server.h"
 
 #include <fcntl.h>
 
@@ -9,7 +9,7 @@
 #include <future>
 #include <list>
 
-#include "server/http/protocol.h"
+#include "server/http/connection.h"
 
 namespace voxport {
 namespace {
@@ -20,7 +20,9 @@ using Tcp = asio::ip::tcp;
 // Asio does not. A child process that inherited a socket would keep it open.
 void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
-Tcp::acceptor listen_on(asio::io_context& io, const std::string& host, int port) {
+Tcp::acceptor listen_on(asio::io_context& io, const ListenOptions& options) {
+  const std::string& host = options.host;
+  const int port = options.port;
   try {
     const auto found = Tcp::resolver(io).resolve(host, std::to_string(port), Tcp::resolver::numeric_service);
     // Of a name's addresses, every client can reach the IPv4 one.
@@ -31,7 +33,7 @@ Tcp::acceptor listen_on(asio::io_context& io, const std::string& host, int port)
   } catch (const boost::system::system_error& error) {
     const bool taken = error.code() == asio::error::address_in_use;
     fail("cannot listen on {} port {}: {}", host, port,
-         taken ? "another program has it; choose another with --port" : error.code().message());
+         taken ? "another program has it; choose another with " + options.port_flag : error.code().message());
   }
 }
 
@@ -46,12 +48,12 @@ void block_stop_signals() {
 
 }  // namespace
 
-class HttpServer::Listener {
+class TcpServer::Listener {
  public:
-  Listener(const HttpOptions& options, HttpHandlers handlers)
+  Listener(const ListenOptions& options, ServeConnection serve)
       : options_(options),
-        handlers_(std::move(handlers)),
-        acceptor_(listen_on(io_, options.host, options.port)),
+        serve_(std::move(serve)),
+        acceptor_(listen_on(io_, options)),
         port_(acceptor_.local_endpoint().port()) {}
 
   int port() const { return port_; }
@@ -66,9 +68,9 @@ class HttpServer::Listener {
     state_.stopping = true;
     acceptor_.close();
     io_.poll();
-    monitor.note("Stopping when the requests under way are answered.");
-    threads_.clear();
   }
+
+  void wait() { threads_.clear(); }
 
  private:
   void accept_next(Monitor& monitor) {
@@ -95,11 +97,11 @@ class HttpServer::Listener {
   void serve(Tcp::socket socket) {
     block_stop_signals();
     Connection connection(std::move(socket), options_.idle_seconds);
-    serve_connection(connection, handlers_, state_);
+    serve_(connection, state_);
   }
 
-  HttpOptions options_;
-  HttpHandlers handlers_;
+  ListenOptions options_;
+  ServeConnection serve_;
   asio::io_context io_;
   Tcp::acceptor acceptor_;
   int port_;
@@ -108,13 +110,15 @@ class HttpServer::Listener {
   std::list<std::future<void>> threads_;  // Destroying one waits for it.
 };
 
-HttpServer::HttpServer(const HttpOptions& options, HttpHandlers handlers)
-    : listener_(std::make_unique<Listener>(options, std::move(handlers))) {}
+TcpServer::TcpServer(const ListenOptions& options, ServeConnection serve)
+    : listener_(std::make_unique<Listener>(options, std::move(serve))) {}
 
-HttpServer::~HttpServer() = default;
+TcpServer::~TcpServer() = default;
 
-int HttpServer::port() const { return listener_->port(); }
+int TcpServer::port() const { return listener_->port(); }
 
-void HttpServer::run(Monitor& monitor) { listener_->run(monitor); }
+void TcpServer::run(Monitor& monitor) { listener_->run(monitor); }
+
+void TcpServer::wait() { listener_->wait(); }
 
 }  // namespace voxport

@@ -1,0 +1,55 @@
+#include "pipeline/live/utterance_text.h"
+
+#include <algorithm>
+
+#include "base/utf8.h"
+
+namespace voxport {
+
+Segment UtteranceText::continuation(LiveWords words, const Recognition& kind) {
+  Segment segment{{.start = whole_.end, .end = whole_.end}, kind.language, kind.emotion, kind.event};
+  if (words.empty()) return segment;
+  words[0].follows_space = words[0].follows_space && needs_space(whole_.text, words[0].text);
+  for (LiveWord& word : words) {
+    word.text = repair_utf8(word.text);
+    // Each hypothesis has times of its own.
+    word.start = std::max(word.start, segment.end);
+    word.end = segment.end = std::max(word.start, word.end);
+    segment.words.push_back(static_cast<const Word&>(word));
+  }
+  segment.start = words[0].start;
+  segment.text = text_of(words);
+  keep_to_script(segment, script_);
+  return segment;
+}
+
+void UtteranceText::add(int64_t utterance, const LiveWords& committed, const LiveWords& tentative,
+                        const Recognition& kind) {
+  Segment more = continuation(committed, kind);
+  if (whole_.words.empty() && !more.words.empty()) {
+    whole_ = more;
+  } else {
+    whole_.text += more.text;
+    whole_.words.insert(whole_.words.end(), more.words.begin(), more.words.end());
+    whole_.end = more.end;
+  }
+  // What may still change must not choose the script.
+  const std::optional<ChineseScript> script = script_;
+  const std::string before = std::exchange(tentative_, continuation(tentative, kind).text);
+  script_ = script;
+  if (!more.words.empty() || tentative_ != before)
+    events_->push_back({LiveEvent::Kind::words, utterance, std::move(more), tentative_});
+}
+
+void UtteranceText::finish(int64_t utterance, double end) {
+  if (whole_.words.empty()) whole_.start = whole_.end = end;
+  events_->push_back({LiveEvent::Kind::utterance, utterance, whole_});
+  discard();
+}
+
+void UtteranceText::discard() {
+  whole_ = {{.end = whole_.end}};
+  tentative_.clear();
+}
+
+}  // namespace voxport
