@@ -1,6 +1,7 @@
 """Words while they are spoken: `transcribe --live`, a slow pipe, the microphone and Python."""
 
 import contextlib
+import itertools
 import json
 import os
 import pty
@@ -86,6 +87,15 @@ def test_words_are_committed_while_the_speech_goes_on(name, options):
         "speech_started",
         "speech_stopped",
     ] * 2
+
+
+def test_each_utterance_keeps_its_own_language(base, speech):
+    """On the start of a sentence, the model wavers between the language and an English translation."""
+    rows = {row["lang"]: row for row in map(json.loads, (speech / "multi.jsonl").read_text().splitlines())}
+    languages = ["fr", "ja", "ko", "ru"]
+    sounds = [np.append(soundfile.read(speech / rows[code]["audio_filepath"])[0], silence(1.25)) for code in languages]
+    heard = [event.segment.language for _, event in in_step(base, np.concatenate(sounds)) if event.type == "utterance"]
+    assert [code for code, _ in itertools.groupby(heard)] == languages
 
 
 def test_a_longer_pause_keeps_one_utterance_and_a_beam_works(base):

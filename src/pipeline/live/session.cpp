@@ -18,6 +18,8 @@ constexpr double kLongRun = 10;
 constexpr double kSpeechToDecode = 0.25;
 constexpr double kSpeechToCommit = 0.8;
 constexpr double kSpeechToTellLanguage = 1.6;
+// The updates in a row that must hear such a language. On a part of a sentence, a model often wavers.
+constexpr int kUpdatesToTellLanguage = 4;
 // With so much speech after its last word, the model has stopped early: while the run goes on, and at its end.
 constexpr double kMissedInRun = 2;
 constexpr double kMissedAtEnd = 0.6;
@@ -188,7 +190,7 @@ void LiveSession::start_pass() {
 // The track's functions outlive the session, so only the tasks that they post may touch it.
 void LiveSession::submit(SpeechClip clip) {
   const auto track = std::make_shared<Track>(Track{.caller = mailbox_.get(),
-                                                   .context = {options_.transcribe.recognition, usual_language_},
+                                                   .context = {options_.transcribe.recognition, text_.usual_language()},
                                                    .is_live = true,
                                                    .stage = Track::Stage::open});
   std::string& language = track->context.options.language;
@@ -221,6 +223,7 @@ void LiveSession::cancel_pass() {
 void LiveSession::take_guided(const Pass& pass, const SpeechClip& clip, const ClipResult& result) {
   SpeechRun& run = runs_.front();
   const Recognition& part = result.parts.at(0);
+  updates_in_language_ = heard_until_ > 0 && part.language == kind_.language ? updates_in_language_ + 1 : 1;
   kind_ = {.language = part.language, .emotion = part.emotion, .event = part.event};
   heard_until_ = pass.end;
   const Decoding metrics = part.phrases.empty() ? Decoding() : part.phrases[0].decoding.value_or(Decoding());
@@ -228,13 +231,14 @@ void LiveSession::take_guided(const Pass& pass, const SpeechClip& clip, const Cl
   // What a model invents, it puts into the silence at the end.
   while (!heard.empty() && heard.back().start > run.end_of_speech() + kTrailingSeconds / 2) heard.pop_back();
 
-  const bool knows_language = !options_.transcribe.recognition.language.empty() || part.language == usual_language_;
-  const double needed = knows_language ? kSpeechToCommit : kSpeechToTellLanguage;
-  const bool may_commit = !committer_.context().empty() ||
-                          (!metrics.is_unlikely() && run.speech_seconds({run.start(), pass.end}) >= needed);
+  const double speech = run.speech_seconds({run.start(), pass.end});
+  const bool knows_language = !options_.transcribe.recognition.language.empty() ||
+                              part.language == text_.usual_language() ||
+                              (speech >= kSpeechToTellLanguage && updates_in_language_ >= kUpdatesToTellLanguage);
+  const bool may_commit =
+      !committer_.context().empty() || (knows_language && speech >= kSpeechToCommit && !metrics.is_unlikely());
   const LiveWords committed = committer_.update(std::move(heard), pass.end, may_commit);
   text_.add(run.utterance, committed, committer_.tail(), kind_);
-  if (usual_language_.empty() && !committed.empty()) usual_language_ = part.language;
   if (run.is_closed || committer_.context().empty()) return;
   const bool has_stopped =
       committer_.tail().empty() && run.speech_seconds({committed_until(), pass.end}) >= kMissedInRun;

@@ -98,10 +98,10 @@ class LiveSession {
   // Of the first run.
   Committer committer_;
   Recognition kind_;
+  int updates_in_language_ = 0;
   double heard_until_ = 0;
   std::optional<Pass> pass_;
 
-  std::string usual_language_;
   std::string failure_;
 };
 

@@ -26,6 +26,7 @@ Segment UtteranceText::continuation(LiveWords words, const Recognition& kind) {
 void UtteranceText::add(int64_t utterance, const LiveWords& committed, const LiveWords& tentative,
                         const Recognition& kind) {
   Segment more = continuation(committed, kind);
+  if (!more.words.empty()) seconds_by_language_[more.language] += more.end - more.start;
   if (whole_.words.empty() && !more.words.empty()) {
     whole_ = more;
   } else {
@@ -45,6 +46,11 @@ void UtteranceText::finish(int64_t utterance, double end) {
   if (whole_.words.empty()) whole_.start = whole_.end = end;
   events_->push_back({LiveEvent::Kind::utterance, utterance, whole_});
   discard();
+}
+
+std::string UtteranceText::usual_language() const {
+  const auto most = std::ranges::max_element(seconds_by_language_, {}, [](const auto& entry) { return entry.second; });
+  return most == seconds_by_language_.end() ? "" : most->first;
 }
 
 void UtteranceText::discard() {

@@ -1,6 +1,8 @@
 // The committed words of a session's present utterance, and the events that report them.
 #pragma once
 
+#include <map>
+
 #include "pipeline/live/committer.h"
 #include "pipeline/live/events.h"
 
@@ -18,6 +20,9 @@ class UtteranceText {
   void finish(int64_t utterance, double end);
   void discard();
 
+  // The one in which the session has had the most seconds of words; empty at first.
+  std::string usual_language() const;
+
  private:
   // Those words after the text so far.
   Segment continuation(LiveWords words, const Recognition& kind);
@@ -26,6 +31,7 @@ class UtteranceText {
   std::vector<LiveEvent>* events_;
   Segment whole_;
   std::string tentative_;
+  std::map<std::string, double> seconds_by_language_;
 };
 
 }  // namespace voxport
