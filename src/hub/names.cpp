@@ -101,16 +101,16 @@ std::optional<HubModel> parse_folder_page(std::span<const std::string_view> part
 }
 
 std::optional<HubModel> parse_name(std::string_view name) {
-  if (remove_host(name)) {
+  const bool is_address = remove_host(name);
+  if (is_address) {
     if (auto model = parse_folder_page(split(name, '/'))) return model;
   } else if (remove_prefix(name, "piper/")) {
     return piper_voice(name);
-  } else if (auto model = parse_short_name(name)) {
-    return model;
   }
 
   const size_t colon = name.find(':');
-  HubModel model = parse_short_name(name.substr(0, colon)).value_or(HubModel{.id = std::string(name.substr(0, colon))});
+  const std::string_view id = name.substr(0, colon);
+  HubModel model = (is_address ? std::nullopt : parse_short_name(id)).value_or(HubModel{.id = std::string(id)});
   const std::vector<std::string_view> parts = split(model.id, '/');
   if (parts.size() != 2 || !std::ranges::all_of(parts, is_name)) return std::nullopt;
   if (colon == name.npos) return model;

@@ -46,7 +46,7 @@ TEST(Linkage, GivesSciPysClusters) {
 }
 
 TEST(Vbx, GivesPyannotesShares) {
-  const ClusteringModel model = ClusteringModel::read(fixture("speakers") / "checkpoint");
+  const ClusteringModel model = ClusteringModel::read(fixture("speakers") / "pipeline");
   const auto shares = vbx(recorded_rows<float>("points"), recorded_numbers("linkage"), model.plda, model.vbx);
   const auto expected = recorded_rows<float>("shares");
   ASSERT_EQ(shares.size(), expected.size());

@@ -93,7 +93,7 @@ class Diarizing : public testing::Test {
 
   DeafSegmenter segmenter;
   AxisEmbedder embedder;
-  Diarizer diarizer{segmenter, embedder, ClusteringModel::read(fixture("speakers") / "checkpoint")};
+  Diarizer diarizer{segmenter, embedder, ClusteringModel::read(fixture("speakers") / "pipeline")};
   RecordingMonitor monitor;
   std::vector<Turn> truth;
 };

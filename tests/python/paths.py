@@ -22,4 +22,4 @@ def fixture(name):
 # A recognizer whose words mean nothing but never change.
 TINY_MODEL = fixture("wav2vec2-layer") / "checkpoint"
 # A diarization pipeline whose turns mean nothing but never change.
-TINY_SPEAKERS = FIXTURES / "speakers" / "checkpoint"
+TINY_SPEAKERS = FIXTURES / "speakers" / "pipeline"

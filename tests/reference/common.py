@@ -31,11 +31,11 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def start(args: argparse.Namespace) -> tuple[Path, Random]:
+def start(args: argparse.Namespace, name: str = "checkpoint") -> tuple[Path, Random]:
     """Removes an earlier run's output; returns the empty checkpoint folder and the source of all randomness."""
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)  # the order of a sum, and so its last bits, depends on the thread count
-    folder: Path = args.out / "checkpoint"
+    folder: Path = args.out / name
     (args.out / "expected.npz").unlink(missing_ok=True)
     if folder.is_symlink():
         folder.unlink()

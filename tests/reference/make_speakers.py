@@ -4,7 +4,7 @@
                      the sample once, before silence
 --part embedding     features [frames, 80] of the sample, less their mean; frames [count, width]; whole [dimension], the
                      sample's embedding; weights [3, count], and the embeddings [3, dimension] that they give
---part pipeline      checkpoint/ has config.yaml and plda/, and links to the other two, which must lie beside OUT.
+--part pipeline      pipeline/ has config.yaml and plda/, and links to the other two, which must lie beside OUT.
                      points [count, dimension]; linkage [count], their clusters; shares [speakers, count], from VBx;
                      gains [5, 8], and the columns [5] of their best assignment; reference and found, two RTTMs, and
                      their errors [4]: speech, missed, false alarm and confusion
@@ -165,7 +165,7 @@ def main() -> None:
     parser.add_argument("--part", choices=["segmentation", "embedding", "pipeline"], required=True)
     parser.add_argument("--trained", type=Path, metavar="FOLDER", help="a pipeline whose network to record instead")
     args = parser.parse_args()
-    folder, rng = common.start(args)
+    folder, rng = common.start(args, "pipeline" if args.part == "pipeline" else "checkpoint")
     if args.part == "pipeline":
         common.save_expected(args.out, make_pipeline(folder, rng))
         return
