@@ -121,6 +121,7 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
     const Snapshot snapshot = fetch(request.name, *model, Wanted::model, request.hub, monitor);
     source.path = snapshot.folder;
     source.hub_id = model->id;
+    if (!model->folder.empty()) source.hub_folder = folder_name(model->id, model->folder);
     source.revision = snapshot.commit;
   }
   source.fetch = [hub = request.hub, &monitor](const std::string& id) {

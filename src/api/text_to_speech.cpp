@@ -23,6 +23,12 @@ TextToSpeech::TextToSpeech(Monitor& monitor, const ModelSource& source, const Ru
       pipeline_(*model_.loop, run_identity(with_vocoder_of(model_.build, source), options),
                 run_identity_v1(source, options)) {}
 
+SynthesisCapabilities TextToSpeech::capabilities() const {
+  SynthesisCapabilities can = model_.loop->capabilities();
+  can.license = model_.license;
+  return can;
+}
+
 void TextToSpeech::check(const SpeakOptions& options) const { pipeline_.check(options); }
 
 void TextToSpeech::save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const {

@@ -15,7 +15,7 @@ class TextToSpeech {
 
   int sample_rate() const { return model_.loop->sample_rate(); }
   // Nothing is downloaded for these.
-  SynthesisCapabilities capabilities() const { return model_.loop->capabilities(); }
+  SynthesisCapabilities capabilities() const;
   bool fits_stored_voice(const fs::path& file) const { return model_.loop->fits_stored_voice(file); }
   // Keeps the voice that the options clone in a file, which can then stand for their recording and its text.
   void save_voice(const SpeakOptions& options, const fs::path& file, Monitor& monitor) const;

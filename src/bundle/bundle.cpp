@@ -60,14 +60,13 @@ fs::path bundle_folder(const fs::path& path) {
 }
 
 bool is_bundle(const fs::path& path) {
-  if (describe_published(path)) return true;
+  if (is_published(path)) return false;
   if (is_graph_file(path)) return fs::exists(path);
   if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
   return path.filename() == kManifestName && fs::exists(path);
 }
 
 Manifest describe_bundle(const fs::path& path) {
-  if (std::optional<Manifest> published = describe_published(path)) return std::move(*published);
   const fs::path folder = bundle_folder(path);
   return fs::exists(folder / kManifestName) ? Manifest::read(folder) : describe_foreign(folder);
 }
@@ -139,7 +138,12 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   require(graph != nullptr, "it has no graph named {}", ending);
   for (const std::string& name : graph->files) require(fs::exists(folder_ / name), "{} is missing", name);
   const fs::path file = folder_ / graph->files[0];
-  return compresses_ && precision_ ? engine_.load_compressed(file, *precision_) : engine_.load(file);
+  if (compresses_ && precision_) return engine_.load_compressed(file, *precision_);
+  std::unique_ptr<Session> session = engine_.load(file);
+  const auto with_noise_input = format_named(manifest_.format).with_noise_input;
+  if (with_noise_input == nullptr || !session || !session->metadata().contains(kNormalNoiseKey)) return session;
+  session.reset();
+  return engine_.load_bytes(with_noise_input(Bytes::map(file).view()));
 }
 
 fs::path Bundle::published_file() const {

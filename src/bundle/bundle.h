@@ -38,6 +38,8 @@ class Bundle : public GraphSource {
   bool has_file(std::string_view ending) const override { return find_file(ending) != nullptr; }
   Bytes file(std::string_view ending) const override;
   fs::path published_file() const override;
+  bool is_published() const override { return manifest_.is_published; }
+  std::string license() const override { return manifest_.license; }
   const Engine& engine() const override { return engine_; }
   bool mixes_rows() const override;
 

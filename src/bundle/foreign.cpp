@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "checkpoint/model_files.h"
 #include "formats/format.h"
 #include "models/registry.h"
 
@@ -67,14 +68,30 @@ std::string advice_for_unknown_graphs() {
   return join(ways, ", or ");
 }
 
+// An export is laid out as its makers' own files are.
+bool is_in_bundle(const fs::path& file) {
+  const fs::path folder = fs::absolute(file).parent_path();
+  return fs::exists(folder / kManifestName) && std::ranges::count(Manifest::read(folder).all_files(), file.filename().string()) > 0;
+}
+
+std::optional<std::pair<const Family*, PublishedGraph>> find_published(const fs::path& path) {
+  // A bundle's folder may have that layout several times, once for each precision.
+  if (fs::is_directory(path) && fs::exists(path / kManifestName)) return std::nullopt;
+  for (const Family& family : families()) {
+    const std::optional<PublishedGraph> graph = family.published.find != nullptr ? family.published.find(path) : std::nullopt;
+    if (graph && !is_in_bundle(graph->file)) return std::pair(&family, *graph);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool holds_only_graphs(const fs::path& folder) {
   const Names names = file_names(folder);
-  const Names weights = {".safetensors", ".bin", ".pt", ".ckpt", ".nemo"};
+  const Names weights = {".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".nemo"};
   const auto is_checkpoint = [&](const fs::path& name) {
     const auto owns = [&](const Format& each) { return !owner_of_weights(each, name, names).empty(); };
-    return weights.contains(name.extension()) && std::ranges::none_of(formats(), owns);
+    return weights.contains(name.extension()) && !is_voice_archive_name(name.native()) && std::ranges::none_of(formats(), owns);
   };
   return format_of_folder(names) != nullptr && std::ranges::none_of(names, is_checkpoint);
 }
@@ -99,19 +116,19 @@ Manifest describe_foreign(const fs::path& folder) {
   return manifest;
 }
 
+bool is_published(const fs::path& path) { return find_published(path).has_value(); }
+
 std::optional<Manifest> describe_published(const fs::path& path) {
-  for (const Family& family : families()) {
-    const std::optional<PublishedGraph> graph =
-        family.published.find != nullptr ? family.published.find(path) : std::nullopt;
-    if (!graph) continue;
-    const Format& format = *find_format_of(graph->file);
-    return Manifest{.family = std::string(family.name),
-                    .format = std::string(format.name),
-                    .graphs = {describe_foreign_graph(graph->file, format)},
-                    .files = graph->side_files,
-                    .is_published = true};
-  }
-  return std::nullopt;
+  const auto found = find_published(path);
+  if (!found || !found->first->published.runs_as_it_is) return std::nullopt;
+  const PublishedGraph& graph = found->second;
+  const Format& format = *find_format_of(graph.file);
+  return Manifest{.family = std::string(found->first->name),
+                  .format = std::string(format.name),
+                  .license = graph.license,
+                  .graphs = {describe_foreign_graph(graph.file, format)},
+                  .files = graph.side_files,
+                  .is_published = true};
 }
 
 }  // namespace voxport

@@ -12,7 +12,9 @@ bool holds_only_graphs(const fs::path& folder);
 // The family is found from the graphs' metadata.
 Manifest describe_foreign(const fs::path& folder);
 
-// None unless a family finds a graph of its makers' at `path`, which is one of its files or their folder.
+// Whether a family finds a graph of its makers' at `path`, which is one of its files or their folder.
+bool is_published(const fs::path& path);
+// Such a graph as a bundle, if its family can run it as it is.
 std::optional<Manifest> describe_published(const fs::path& path);
 
 }  // namespace voxport

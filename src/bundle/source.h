@@ -17,6 +17,8 @@ struct ModelSource {
   // For a model from the hub: its repository and the commit.
   std::string hub_id;
   std::string revision;
+  // If it is in a folder of that repository: a name that leads to it, such as "piper/en_US-john-medium".
+  std::string hub_folder;
   // A checkpoint, for a family whose vocoder is one of its own. Without it, `fetch` is asked for the usual one.
   std::optional<fs::path> vocoder;
   std::function<fs::path(const std::string& hub_id)> fetch;

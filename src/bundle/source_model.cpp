@@ -49,6 +49,10 @@ ModelSource SourceModel::whole_source() const {
   return whole;
 }
 
+void SourceModel::confirm(const Engine& engine) const {
+  with_context(fmt("cannot convert {}", source_.path), [&] { model_->confirm(engine); });
+}
+
 Layout SourceModel::layout(LayoutRequest request) const {
   request.model_name = short_name(source_);
   request.vocoder = vocoder_;
@@ -74,8 +78,11 @@ std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoi
       });
 }
 
+const std::string& hub_name(const ModelSource& source) { return source.hub_folder.empty() ? source.hub_id : source.hub_folder; }
+
 std::string short_name(const ModelSource& source) {
-  fs::path path = source.hub_id.empty() ? fs::absolute(source.path).lexically_normal() : fs::path(source.hub_id);
+  const std::string on_hub = hub_name(source).substr(0, hub_name(source).find(':'));
+  fs::path path = on_hub.empty() ? fs::absolute(source.path).lexically_normal() : fs::path(on_hub);
   if (!path.has_filename()) path = path.parent_path();
   std::string name =
       (source.hub_id.empty() && !fs::is_directory(path) ? path.stem() : path.filename()).string().substr(0, 80);

@@ -20,6 +20,8 @@ class SourceModel {
   // Of every tensor's name, shape and first bytes. It tells a fine-tune from its base, in whatever format each is
   // saved, but misses most edits: only model_fingerprint says that a model is unchanged.
   std::string digest() const;
+  // See Model::confirm.
+  void confirm(const Engine& engine) const;
   // Fills in the request's model name and vocoder.
   Layout layout(LayoutRequest request) const;
 
@@ -34,6 +36,8 @@ class SourceModel {
 // None for a family that takes none; it is a usage error if the source names one then.
 std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoint& checkpoint, Monitor& monitor);
 
+// What it is called on the hub; empty for a local model.
+const std::string& hub_name(const ModelSource& source);
 // The last part of the hub id or of the path, with only letters, digits and "._-".
 std::string short_name(const ModelSource& source);
 

@@ -50,6 +50,7 @@ void build(const SourceModel& model, const TunedRecipe& recipe, const Engine& en
            Monitor& monitor) {
   const ProfiledStage stage("making the tuned build");
   const Layout layout = model.layout(recipe.layout);
+  model.confirm(engine);
   monitor.note(fmt("Making a tuned build of {}; this happens once.", short_name(model.source())));
   Manifest manifest = write_bundle(model, layout, kTunedLayout, recipe.format, {recipe.options}, folder, monitor);
   if (recipe.layout.precision >= Precision::int8)

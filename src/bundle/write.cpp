@@ -98,12 +98,15 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .family = std::string(model.family().name),
                     .format = std::string(format.name),
                     .layout = std::string(layout_name),
-                    .source = model.source().hub_id.empty() ? short_name(model.source()) : model.source().hub_id,
+                    .source = model.source().hub_id.empty() ? short_name(model.source()) : hub_name(model.source()),
                     .revision = model.source().revision,
                     .source_digest = model.digest(),
                     .license = facts.license,
                     .credit = facts.credit};
   manifest.graphs = write_graphs(layout.graphs, format, variants, folder, monitor);
+  for (GraphEntry& graph : manifest.graphs) {
+    for (const auto& [suffix, content] : layout.sidecars) write_file(folder / graph.files.emplace_back(graph.files[0] + suffix), content);
+  }
   std::map<std::string, std::string> files = layout.files;
   if (format.companions != nullptr && variants.size() == 1) files.merge(format.companions(variants[0]));
   files.emplace(kLicenseName, license_text(manifest, model.checkpoint()));

@@ -16,10 +16,10 @@ namespace {
 
 using FileSets = CheckpointFiles::Sets;
 
-std::set<std::string> names_in(const FileSets& sets) {
+std::set<std::string> names_in(const FileSets& sets, std::string_view subfolder) {
   std::set<std::string> names;
   for (const FileSet& files : sets) {
-    for (std::string& name : files.names()) names.insert(std::move(name));
+    for (std::string& name : files.names(subfolder)) names.insert(std::move(name));
   }
   return names;
 }
@@ -59,7 +59,8 @@ Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
           "{} is a PEFT (LoRA) adapter, not a whole model; merge it into its base model with merge_and_unload(), and "
           "save that",
           holder.label(name));
-  require(!state->weights.tensors.empty(), "{} holds no weights; expected a state dict of named tensors",
+  // A graph may be of use as it is.
+  require(!state->weights.tensors.empty() || state->weights.graph_settings, "{} holds no weights; expected a state dict of named tensors",
           holder.label(name));
 
   state->base = files.open_base(monitor);
@@ -88,10 +89,10 @@ std::vector<fs::path> Checkpoint::weights_files() const {
 
 std::string Checkpoint::weights_name() const { return state_->weights.names.front(); }
 
-std::vector<std::string> Checkpoint::file_names() const {
-  const std::set<std::string> own = names_in(state_->own);
+std::vector<std::string> Checkpoint::file_names(std::string_view subfolder) const {
+  const std::set<std::string> own = names_in(state_->own, subfolder);
   std::vector<std::string> names(own.begin(), own.end());
-  std::ranges::set_difference(names_in(state_->base), own, std::back_inserter(names));
+  std::ranges::set_difference(names_in(state_->base, subfolder), own, std::back_inserter(names));
   return names;
 }
 
@@ -121,9 +122,9 @@ Config Checkpoint::config(std::string_view name) const {
 
 const StoredTensors& Checkpoint::tensors() const { return state_->weights.tensors; }
 
-Config Checkpoint::pickled_settings() const {
+Config Checkpoint::inner_settings() const {
   const auto& pickles = state_->weights.pickles;
-  return pickles.empty() ? Config() : settings_in(pickles.front()->root(), weights_name());
+  return pickles.empty() ? state_->weights.graph_settings : settings_in(pickles.front()->root(), weights_name());
 }
 
 std::vector<std::string> Checkpoint::inert_globals() const {

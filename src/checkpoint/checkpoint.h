@@ -15,7 +15,7 @@ class CheckpointFiles;
 // Copies share one set of mapped files.
 class Checkpoint {
  public:
-  // `path` is a folder, a weights file (the files beside it count) or a .nemo archive. `base`, a folder or archive,
+  // `path` is a folder, a weights or ONNX file (the files beside it count) or a .nemo archive. `base`, a folder or archive,
   // supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which were
   // taken.
   static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
@@ -31,8 +31,8 @@ class Checkpoint {
   // The name of the (first) weights file, or of that member of the archive.
   std::string weights_name() const;
 
-  // Its own files in name order, then those that only `base` has.
-  std::vector<std::string> file_names() const;
+  // Its own files in name order, then those that only `base` has. Those of a subfolder start with its name.
+  std::vector<std::string> file_names(std::string_view subfolder = {}) const;
   bool has_file(std::string_view name) const;
   // The error for a missing file suggests --base.
   Bytes file(std::string_view name) const;
@@ -41,8 +41,8 @@ class Checkpoint {
 
   // Without the wrappers (`state_dict`...) and prefixes (`module.`...) that training adds.
   const StoredTensors& tensors() const;
-  // What a pickle holds beside its tensors, such as `cfg` or `hyper_parameters`; absent for other formats.
-  Config pickled_settings() const;
+  // What the file holds beside its tensors: a pickle's `cfg` or `hyper_parameters`, or OnnxWeights::settings.
+  Config inner_settings() const;
   // Names of the classes and functions that a pickle mentions and that were not interpreted. None was ever run.
   std::vector<std::string> inert_globals() const;
 

@@ -2,6 +2,7 @@
 
 #include "checkpoint/choose_weights.h"
 #include "checkpoint/model_files.h"
+#include "checkpoint/tensors/onnx_file.h"
 #include "checkpoint/tensors/weights_file.h"
 
 namespace voxport {
@@ -17,13 +18,26 @@ bool names_folder(const fs::path& path) {
   return fs::is_directory(status);
 }
 
+// The name of the weights that a file stands for, in the folder that has their side files.
+std::string name_of_weights(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  const std::string name = (file.string().ends_with(".onnx.json") ? file.stem() : file.filename()).string();
+  const bool is_below = folder.filename() == fs::path(kGraphInSubfolder).parent_path() && name.ends_with(kOnnxExtension) &&
+                        !fs::exists(folder / "config.json") && !fs::exists(folder / (name + ".json"));
+  return is_below ? (folder.filename() / name).string() : name;
+}
+
+fs::path folder_of_weights(const fs::path& file) {
+  return fs::path(name_of_weights(file)).has_parent_path() ? file.parent_path().parent_path() : file.parent_path();
+}
+
 }  // namespace
 
 CheckpointFiles::Place::Place(const fs::path& path,
                               const std::function<std::optional<std::string>(const FileSet&)>& choose)
     : is_folder(names_folder(path)),
-      around(is_folder ? FileSet::of_folder(path) : FileSet::of_folder(path.parent_path())),
-      chosen(is_folder ? choose(around) : path.filename().string()),
+      around(FileSet::of_folder(is_folder ? path : folder_of_weights(path))),
+      chosen(is_folder ? choose(around) : name_of_weights(path)),
       is_archive(chosen && format_of(around.read(*chosen)) == FileFormat::archive) {}
 
 CheckpointFiles::Sets CheckpointFiles::Place::open(Monitor& monitor) const {
@@ -40,6 +54,8 @@ CheckpointFiles::CheckpointFiles(const fs::path& path, const std::optional<fs::p
 
 NamedFiles CheckpointFiles::model_files() const {
   NamedFiles files = own_.has_loose_files() ? side_files_in(own_.around) : NamedFiles();
+  // Such a graph has all its settings in that one file, and may share its folder with many others.
+  if (const auto settings = files.find(chosen() + ".json"); settings != files.end()) files = NamedFiles{*settings};
   for (const std::string& name : own_.is_archive ? std::set{chosen()} : weights_file_names(own_.around, chosen())) {
     // Opening the checkpoint says more of a shard that is missing.
     if (std::error_code error; fs::is_regular_file(own_.around.path_of(name), error))

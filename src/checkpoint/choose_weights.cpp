@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "checkpoint/archive/inflate.h"
 #include "checkpoint/config/config.h"
+#include "checkpoint/tensors/onnx_file.h"
 #include "checkpoint/tensors/weights_file.h"
 
 namespace voxport {
@@ -57,13 +58,27 @@ std::optional<std::string> best_funasr_save(const Names& names) {
   return ranked.rbegin()->second;
 }
 
+std::optional<std::string> sole_graph(Names names, const std::function<bool(const std::string&)>& counts) {
+  std::erase_if(names, [&](const std::string& name) { return !name.ends_with(kOnnxExtension) || !counts(name); });
+  return names.size() == 1 ? std::optional(names.front()) : std::nullopt;
+}
+
+// Other names, such as "model.int8.onnx" or "model_fp16.onnx", are those of copies with fewer bits.
+std::optional<std::string> choose_graph(const FileSet& files, const Names& names) {
+  for (const std::string_view name : {kGraphInSubfolder, std::string_view("model.onnx")}) {
+    if (files.has(name)) return std::string(name);
+  }
+  return sole_graph(names, [](const std::string& name) { return name.find("int8") == name.npos && name.find("fp16") == name.npos; });
+}
+
 std::optional<std::string> choose_by_name(const FileSet& files, const Names& names) {
   if (auto name = named_by_funasr(files)) return name;
   if (auto name = sole_nemo(files)) return name;
   for (const std::string_view name : kUsualNames) {
     if (files.has(name)) return std::string(name);
   }
-  return best_funasr_save(names);
+  if (auto name = best_funasr_save(names)) return name;
+  return sole_graph(names, [&](const std::string& name) { return files.has(name + ".json"); });
 }
 
 // The members before NeMo's weights are its tokenizer and config, so a gzipped archive need not be unpacked to tell.
@@ -129,6 +144,7 @@ std::string choose_by_content(const FileSet& files, const Names& names, Monitor&
     for (const std::string& problem : survey.problems) monitor.note(fmt("Passed over {}.", problem));
     return models.front();
   }
+  if (const std::optional<std::string> graph = choose_graph(files, names)) return *graph;
   if (!survey.problems.empty()) fail("{}", survey.problems.front());
   if (!survey.adapters.empty()) return survey.adapters.front();
   Names parts = files.is_archive() ? Names() : files.subfolders();
@@ -155,7 +171,7 @@ void note_choice(const FileSet& files, Names others, const std::string& chosen, 
 }  // namespace
 
 bool is_named_like_weights(std::string_view name) {
-  for (const std::string_view start : {"training_args", "optimizer", "scheduler", "scaler", "rng_state", "adapter"}) {
+  for (const std::string_view start : {"training_args", "optimizer", "scheduler", "scaler", "rng_state", "adapter", "voices-", "voices."}) {
     if (name.starts_with(start)) return false;
   }
   for (const std::string_view end : {".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".nemo"}) {

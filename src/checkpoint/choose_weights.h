@@ -5,6 +5,9 @@
 
 namespace voxport {
 
+// Where a model that was published for transformers.js has its fp32 weights.
+constexpr std::string_view kGraphInSubfolder = "onnx/model.onnx";
+
 // Only a guess; what a file is shows in its content.
 bool is_named_like_weights(std::string_view name);
 

@@ -41,11 +41,19 @@ bool mentions(std::string_view configs, std::string_view name) {
 
 }  // namespace
 
+bool is_voice_file_name(std::string_view name) {
+  return name.ends_with(".bin") || name.ends_with(".pt") || name.ends_with(".npy");
+}
+
+bool is_voice_archive_name(std::string_view name) {
+  return name.starts_with(kVoicesFolder) && (name.ends_with(".bin") || name.ends_with(".npz"));
+}
+
 bool is_side_file_name(std::string_view name) {
   constexpr std::string_view kEndings =
       "config.json config.yaml configuration.json .onnx.json .mvn .model tokenizer.json tokens.json tokens_map.json "
       "tokens.txt vocab.json vocab.txt merges.txt";
-  return (name.starts_with("tokenizer") && name.ends_with(".tar")) ||
+  return (name.starts_with("tokenizer") && name.ends_with(".tar")) || is_voice_archive_name(name) ||
          std::ranges::any_of(split(kEndings, ' '), [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
@@ -57,6 +65,9 @@ NamedFiles side_files_in(const FileSet& folder) {
   const std::string configs = configs_that_name_files(folder);
   for (const std::string& name : folder.names()) {
     if (is_side_file_name(name) || (mentions(configs, name) && !is_named_like_weights(name))) add(name);
+  }
+  for (const std::string& name : folder.names(kVoicesFolder)) {
+    if (is_voice_file_name(name)) add(name);
   }
   // Other subfolders with a model in them are earlier saves of a training run.
   for (const std::string& subfolder : folder.subfolders()) {

@@ -10,7 +10,12 @@ namespace voxport {
 // name must add it here, or a change to that file goes unnoticed.
 bool is_side_file_name(std::string_view name);
 
-// The side files of a folder, those that its configs name, and any codec in a subfolder.
+// A model keeps the voices that it speaks in in this folder, or in one file such as "voices-v1.0.bin".
+constexpr std::string_view kVoicesFolder = "voices";
+bool is_voice_file_name(std::string_view name);
+bool is_voice_archive_name(std::string_view name);
+
+// The side files of a folder, those that its configs name, its voices, and any codec in a subfolder.
 NamedFiles side_files_in(const FileSet& folder);
 
 }  // namespace voxport

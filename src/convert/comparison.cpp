@@ -1,7 +1,10 @@
 #include "convert/comparison.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <complex>
+#include <numbers>
 
 #include "base/error.h"
 
@@ -59,6 +62,26 @@ void add_row(Comparison& total, std::span<const float> found, std::span<const fl
   total.agreements += best(found) == best(wanted) ? 1 : 0;
 }
 
+// [1, bands]: the root of each band's energy.
+Tensor long_term_spectrum(const Tensor& audio) {
+  constexpr size_t kSize = 64;
+  std::array<std::complex<double>, kSize> turns;
+  for (size_t i = 0; i < kSize; ++i) turns[i] = std::polar(1.0, 2 * std::numbers::pi * static_cast<double>(i) / kSize);
+  const Tensor floats = audio.to(DType::f32);
+  const std::span<const float> samples = floats.values<float>();
+  std::vector<float> bands;
+  for (size_t band = 0; band < kSize / 2; ++band) {
+    double energy = 0;
+    for (size_t start = 0; start + kSize <= samples.size(); start += kSize / 2) {
+      std::complex<double> sum;
+      for (size_t i = 0; i < kSize; ++i) sum += turns[band * i % kSize] * ((1 - turns[i].real()) * samples[start + i]);
+      energy += std::norm(sum);
+    }
+    bands.push_back(static_cast<float>(std::sqrt(energy)));
+  }
+  return Tensor::of<float>(bands, {1, std::ssize(bands)});
+}
+
 }  // namespace
 
 double largest_drift(std::span<const Comparison> outputs) {
@@ -103,6 +126,15 @@ void Comparison::add(const Tensor& found, const Tensor& wanted) {
   for (size_t i = 0; i < theirs.size(); ++i) agreements += ours[i] == theirs[i] ? 1 : 0;
 }
 
+void Comparison::add_spectra(const Tensor& found, const Tensor& wanted) {
+  spectra = true;
+  if (std::abs(found.count() - wanted.count()) > wanted.count() / 5) {
+    defect = fmt("has {} samples, not about {}", found.count(), wanted.count());
+    return;
+  }
+  add(long_term_spectrum(found), long_term_spectrum(wanted));
+}
+
 double Comparison::snr_db() const {
   return noise == 0 ? kLargestSnr : std::clamp(10 * std::log10(signal / noise), -kLargestSnr, kLargestSnr);
 }
@@ -129,6 +161,8 @@ std::string Comparison::excess(Precision precision) const {
     if (agreement().value_or(1) >= lowest) return {};
     return fmt("differs in {} of {} values", decisions - agreements, decisions);
   }
+  // One duration that tips, or a phase that drifts, changes more than rounding does.
+  if (spectra) precision = precision == Precision::fp32 ? Precision::fp16 : std::max(precision, Precision::int8);
   if (precision == Precision::fp32) {
     if (max_difference <= kMaxRoundingError * largest_value) return {};
     return fmt("differs by {:.3g}, among values up to {:.3g}", max_difference, largest_value);

@@ -21,10 +21,13 @@ struct Comparison {
   // The most that one row of a batch has had.
   int64_t row_values = 0;
   bool integers = false;
+  bool spectra = false;
   // What makes the numbers above moot: another shape, or a value that is not finite.
   std::string defect;
 
   void add(const Tensor& found, const Tensor& wanted);
+  // For samples whose timing may differ: compares the spectra of the whole of each.
+  void add_spectra(const Tensor& found, const Tensor& wanted);
 
   // Within 200 either way, which stands for equal values.
   double snr_db() const;

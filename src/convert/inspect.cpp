@@ -1,6 +1,7 @@
 #include "convert/inspect.h"
 
 #include "bundle/bundle.h"
+#include "bundle/foreign.h"
 #include "bundle/source_model.h"
 
 namespace voxport {
@@ -32,6 +33,7 @@ Inspection inspect_model(const ModelSource& source, Monitor& monitor) {
     inspection.family = model.family().name;
   } catch (const Error& error) {
     inspection.facts.warnings.emplace_back(error.what());
+    if (const std::optional<Manifest> published = describe_published(source.path)) inspection.family = published->family;
   }
   return inspection;
 }

@@ -8,7 +8,7 @@ namespace {
 Graph with_noise_inputs(Graph graph) {
   std::map<Value, Value> inputs;
   for (const Value& value : graph.values()) {
-    if (value.as<op::Uniform>() != nullptr)
+    if (value.as<op::Uniform>() != nullptr || value.as<op::Normal>() != nullptr)
       inputs.emplace(value, graph.input(fmt("{}{}", kNoiseInputPrefix, inputs.size()), DType::f32, value.shape()));
   }
   return graph.rewritten([&](const Value& value, const Value& original) {

@@ -16,6 +16,7 @@ Operator latest_frames_operator();
 Operator linear_operator();
 Operator lstm_operator();
 Operator max_pool_operator();
+Operator norm_factors_operator();
 Operator pack_keys_operator();
 Operator packed_attention_operator();
 Operator rowwise_operator();
@@ -38,6 +39,7 @@ const std::vector<Operator>& operators() {
       linear_operator(),                //
       spectral_convolution_operator(),  //
       convolution_operator(),           //
+      norm_factors_operator(),          //
       latest_frames_operator(),         //
       rowwise_operator(),               //
       pack_keys_operator(),             //

@@ -9,6 +9,10 @@
 
 namespace voxport {
 
+// Under this key, a graph's metadata names an output that is speech whose timing the graph decides itself. Rounding can
+// shift that, so its samples cannot be compared one by one.
+constexpr const char* kSelfTimedKey = "voxport_self_timed";
+
 class Graph {
  public:
   struct Output {

@@ -21,7 +21,7 @@ struct Range {
 struct Uniform {
   int64_t seed;
 };
-enum class Unary : uint8_t { abs, cos, erf, exp, log, relu, sigmoid, sin, softplus, sqrt, square, tanh };
+enum class Unary : uint8_t { abs, atan, cos, erf, exp, floor, log, relu, sigmoid, sin, softplus, sqrt, square, tanh };
 enum class Binary : uint8_t { add, subtract, multiply, divide, maximum, minimum, less, logical_and };
 struct Where {};
 struct Cast {};
@@ -54,6 +54,9 @@ struct Reduce {
   enum class Kind : uint8_t { sum, mean, max } kind;
   int axis;
 };
+struct CumulativeSum {
+  int axis;
+};
 struct ArgMax {};
 struct Softmax {
   bool log;
@@ -78,6 +81,11 @@ struct Conv {
 struct Lstm {
   Tolerance tolerance;
 };
+
+// Only ONNX has these two, for clients that want a model which predicts its own length as one graph.
+
+struct Normal {};
+struct RangeUpTo {};
 
 // Compound operations: each has one definition in others, which a writer with no fused form uses.
 
@@ -144,7 +152,7 @@ struct Foreign {
 
 using Any =
     std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast, Transpose,
-                 Slice, Concat, Pad, Gather, Scatter, Reduce, ArgMax, Softmax, Conv, Lstm, Linear, Conv1d, Embedding,
+                 Slice, Concat, Pad, Gather, Scatter, Reduce, CumulativeSum, ArgMax, Softmax, Conv, Lstm, Normal, RangeUpTo, Linear, Conv1d, Embedding,
                  Dequantize, LayerNorm, RmsNorm, InstanceNorm, MaxPool, Gelu, Silu, LeakyRelu, Snake, Gated, MaskFrames,
                  PrependPast, NextPast, RangeFrom, GatherRows, Rotary, RelativeShift, Once, Attention, Foreign>;
 

@@ -57,6 +57,13 @@ Value range(const Dim& count, const Dim& start) { return {op::Range{start}, {}, 
 
 Value uniform(const Shape& shape, int64_t seed) { return {op::Uniform{seed}, {}, DType::f32, shape}; }
 
+Value normal(const Dim& count) { return {op::Normal{}, {}, DType::f32, {count}}; }
+
+Value range_up_to(const Value& count, std::string axis) {
+  check(count.dtype() == DType::i64 && count.shape() == Shape{1}, "a range ends at i64 [1]", {count});
+  return {op::RangeUpTo{}, {count}, DType::i64, {Dim::named(std::move(axis))}};
+}
+
 Value matmul(const Value& left, const Value& right) {
   check(left.dtype() == right.dtype() && left.rank() >= 2 && right.rank() >= 2 && left.dim(-1) == right.dim(-2),
         "matmul needs [..., m, k] and [..., k, n]", {left, right});
@@ -83,6 +90,8 @@ Value conv(const Value& x, const Value& weight, const Value& bias, std::vector<o
 Value sum(const Value& x, int axis) { return reduce(op::Reduce::Kind::sum, x, axis); }
 Value mean(const Value& x, int axis) { return reduce(op::Reduce::Kind::mean, x, axis); }
 Value max(const Value& x, int axis) { return reduce(op::Reduce::Kind::max, x, axis); }
+
+Value cumulative_sum(const Value& x, int axis) { return {op::CumulativeSum{x.axis(axis)}, {x}, x.dtype(), x.shape()}; }
 
 Value argmax(const Value& x) {
   return {op::ArgMax{}, {x}, DType::i64, Shape(x.shape().begin(), x.shape().begin() + x.axis(-1))};

@@ -36,9 +36,11 @@ Value where(const Value& condition, const Operand& if_true, const Operand& if_fa
 
 Value unary(op::Unary kind, const Value& x);
 inline Value abs(const Value& x) { return unary(op::Unary::abs, x); }
+inline Value atan(const Value& x) { return unary(op::Unary::atan, x); }
 inline Value cos(const Value& x) { return unary(op::Unary::cos, x); }
 inline Value erf(const Value& x) { return unary(op::Unary::erf, x); }
 inline Value exp(const Value& x) { return unary(op::Unary::exp, x); }
+inline Value floor(const Value& x) { return unary(op::Unary::floor, x); }
 inline Value log(const Value& x) { return unary(op::Unary::log, x); }
 inline Value relu(const Value& x) { return unary(op::Unary::relu, x); }
 inline Value sigmoid(const Value& x) { return unary(op::Unary::sigmoid, x); }
@@ -54,6 +56,10 @@ Value range(const Dim& count, const Dim& start = 0);
 // f32 noise from 0 up to 1, new in each run, for layouts that cannot take it as an input. The seed is positive, and
 // two nodes sample independently only if their seeds differ.
 Value uniform(const Shape& shape, int64_t seed);
+// f32 [count] of standard normal noise, likewise. A graph has one at most.
+Value normal(const Dim& count);
+// i64 [axis]: 0, 1, ... up to but without `count`, which is i64 [1]. The axis gets this name and that size.
+Value range_up_to(const Value& count, std::string axis);
 
 // [..., m, k] and [..., k, n] give [..., m, n]; the leading axes broadcast.
 Value matmul(const Value& left, const Value& right);
@@ -65,6 +71,8 @@ Value conv(const Value& x, const Value& weight, const Value& bias, std::vector<o
 Value sum(const Value& x, int axis);
 Value mean(const Value& x, int axis);
 Value max(const Value& x, int axis);
+// Each element with all before it on the axis.
+Value cumulative_sum(const Value& x, int axis);
 // These work on the last axis. The first drops it and gives i64, the lowest index on a tie.
 Value argmax(const Value& x);
 Value softmax(const Value& x);

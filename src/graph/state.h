@@ -23,6 +23,8 @@ struct State {
 
 // A written graph's own noise (see `uniform`) shows in a session as inputs after the others: noise.0, noise.1...
 constexpr std::string_view kNoiseInputPrefix = "noise.";
+// The metadata of a graph that samples `normal` noise has this key.
+constexpr const char* kNormalNoiseKey = "voxport_normal_noise";
 
 // States travel with a graph under this key of its metadata.
 constexpr const char* kStatesKey = "voxport_states";

@@ -15,10 +15,12 @@
 namespace voxport {
 namespace {
 
-// The subfolders that are part of a model: a codec, and those of a pipeline, which has no weights at its top. Others
-// hold examples, other formats, or earlier steps of its training.
-constexpr auto kPartFolders =
-    std::to_array<std::string_view>({"speech_tokenizer", "segmentation", "embedding", "plda"});
+// The subfolders that are part of a model: a codec, those of a pipeline, which has no weights at its top, and those that
+// listing.h knows. Others hold examples, other formats, or earlier steps of its training.
+constexpr std::string_view kCodecFolder = "speech_tokenizer";
+constexpr auto kPipelineFolders = std::to_array<std::string_view>({"segmentation", "embedding", "plda"});
+constexpr std::array kPartFolders = {kCodecFolder, kPipelineFolders[0], kPipelineFolders[1], kPipelineFolders[2],
+                                     kHubVoicesFolder, kHubGraphFolder};
 
 // If weights are cached, they are used when the hub asks for a longer wait than this.
 constexpr double kBriefPauseSeconds = 5;
@@ -147,7 +149,7 @@ class Fetch {
     const std::vector<Listing> choices = weights_choices(listing, model_.folder);
     if (choices.empty()) return needed_pipeline(commit, listing);
     // A fine-tune may lack its codec, so that too is wanted with the small files.
-    Listing files = needed_part(commit, listing, kPartFolders[0]);
+    Listing files = needed_part(commit, listing, kCodecFolder);
     if (wanted_ == Wanted::model || choices[0][0].path.ends_with(".nemo")) add_one_of(choices, commit, files);
     return files;
   }
@@ -155,7 +157,7 @@ class Fetch {
   // None unless it has all its parts.
   Listing needed_pipeline(const std::string& commit, const Listing& listing) const {
     Listing files;
-    for (const std::string_view name : std::span(kPartFolders).subspan(1)) {
+    for (const std::string_view name : kPipelineFolders) {
       const Listing part = needed_part(commit, listing, name);
       if (part.empty()) return {};
       files.insert(files.end(), part.begin(), part.end());

@@ -14,6 +14,8 @@ using Json = nlohmann::json;
 
 // Well above the largest tokenizer; a text file beyond it is data.
 constexpr uint64_t kLargestSmallFile = 100'000'000;
+// Kokoro's have half a megabyte.
+constexpr uint64_t kLargestVoice = 1'000'000;
 
 // Patterns have spaces between them, and each has one '*' at most.
 bool matches(std::string_view name, std::string_view patterns) {
@@ -87,6 +89,9 @@ Listing small_files(const Listing& listing, std::string_view folder) {
                          "plda.npz xvec_transform.npz",
                          "*.index.json *.index.fp32.json trainer_state.json");
   std::erase_if(files, [](const HubFile& file) { return file.size > kLargestSmallFile; });
+  for (const HubFile& voice : select(listing, (fs::path(folder) / kHubVoicesFolder).native(), "*.bin *.pt")) {
+    if (voice.size <= kLargestVoice) files.push_back(voice);
+  }
   return files;
 }
 
@@ -100,6 +105,8 @@ std::vector<Listing> weights_choices(const Listing& listing, std::string_view fo
   };
   if (!select(listing, folder, "voxport.json").empty()) std::ranges::for_each(std::array{kOnnx, kOpenVino}, offer);
   if (choices.empty()) std::ranges::for_each(kWeightsForms, offer);
+  const Listing graph = select(listing, (fs::path(folder) / kHubGraphFolder).native(), "model.onnx");
+  if (choices.empty() && !graph.empty()) choices.push_back(graph);
   return choices;
 }
 

@@ -22,7 +22,11 @@ struct HubFile {
 
 using Listing = std::vector<HubFile>;
 
-// The configs, tokenizers, licences and descriptions in `folder`.
+// Below a model's folder: its voices; and, if it has no other weights, "model.onnx", as transformers.js has it.
+constexpr std::string_view kHubVoicesFolder = "voices";
+constexpr std::string_view kHubGraphFolder = "onnx";
+
+// The configs, tokenizers, voices, licences and descriptions of the model in `folder`.
 Listing small_files(const Listing& listing, std::string_view folder);
 // Each copy of the weights that `folder` has, the best first. One is enough.
 std::vector<Listing> weights_choices(const Listing& listing, std::string_view folder);

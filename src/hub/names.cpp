@@ -37,6 +37,7 @@ constexpr auto kShortNames = std::to_array<ShortName>({
     {"haas-ja", "third-intelligence/Haas-ja-v1.0"},
     // An open copy of the makers' gated repository. Its owner is not verified, hence the commit.
     {"community-1", "pyannote-community/speaker-diarization-community-1", "8a527374977391da736e0daaef26855d949d9685"},
+    {"kokoro", "onnx-community/Kokoro-82M-v1.0-ONNX"},
     {"speecht5", "microsoft/speecht5_tts"},
     {"qwen3-tts-0.6b", "Qwen/Qwen3-TTS-12Hz-0.6B-CustomVoice"},
     {"qwen3-tts-0.6b-base", "Qwen/Qwen3-TTS-12Hz-0.6B-Base"},

@@ -64,6 +64,8 @@ struct LayoutRequest {
 struct Layout {
   std::vector<Graph> graphs;
   std::map<std::string, std::string> files;
+  // For a runtime that looks for a file beside each graph's: by what is added to that one's name.
+  std::map<std::string, std::string> sidecars;
   // For one graph that is only part of a model, which no loop can run: makes its inputs from audio [1, samples], so
   // that it can be checked. It is not written.
   std::optional<Graph> feeder;
@@ -79,6 +81,8 @@ class Model {
   virtual ModelFacts facts() const = 0;
   // Reads no weights, but fails if one is missing, misshapen or left over.
   virtual Layout layout(const LayoutRequest& request) const = 0;
+  // For weights that came in a graph: throws unless the family's network computes what that graph does.
+  virtual void confirm(const Engine& /*engine*/) const {}
 };
 
 template <class SomeModel>
@@ -91,14 +95,17 @@ std::unique_ptr<Model> open_as(const Checkpoint& checkpoint) {
 struct PublishedGraph {
   fs::path file;
   std::vector<std::string> side_files;
+  std::string license;
 };
 
-// For a family whose makers publish graphs that are ready to run. These open as bundles, and have no checkpoint.
+// For a family whose makers publish graphs. Such a graph is a checkpoint: a source of weights, and not a bundle.
 struct Publication {
   // None if `path`, a file or a folder, names no such graph.
   std::optional<PublishedGraph> (*find)(const fs::path& path) = nullptr;
   // For somebody whose files no family recognizes, as a clause: "for a ... put ... beside ...".
   std::string_view advice;
+  // Whether the loop can run one as it is, if it cannot be rebuilt.
+  bool runs_as_it_is = false;
 };
 
 struct Family {
@@ -110,7 +117,6 @@ struct Family {
   // What the configs of its checkpoints and its vocoders call their architecture. Weights are downloaded only for such
   // a name. One that ends in '*' stands for all that start so, in any case.
   std::vector<std::string_view> architectures;
-  // These two are null for a family that has no checkpoints.
   bool (*is_checkpoint)(const Checkpoint& checkpoint) = nullptr;
   std::unique_ptr<Model> (*open)(const Checkpoint& checkpoint) = nullptr;
   // By the metadata of one graph, in a folder that another tool wrote. Null if no tool writes one.

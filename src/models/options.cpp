@@ -82,7 +82,7 @@ void check_options(const Synthesizer& model, const SynthesisOptions& options) {
   }
   const SynthesisCapabilities can = model.capabilities();
   refuse_what_it_lacks(can, synthesis_options(), options);
-  if (!options.voice.empty() && !can.has_voice(options.voice)) {
+  if (!options.voice.empty() && !can.blends_voices && !can.has_voice(options.voice)) {
     fail_option("voice", "{} has no voice '{}'{}{}", can.model, options.voice, voices_to_choose(can),
                 advice_on(can, "voice", ""));
   }

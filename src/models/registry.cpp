@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "models/gigaam/gigaam.h"
+#include "models/kokoro/kokoro.h"
 #include "models/parakeet/parakeet.h"
 #include "models/piper/piper.h"
 #include "models/pyannet/pyannet.h"
@@ -53,7 +54,7 @@ std::string stated_architecture(const Checkpoint& checkpoint) {
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
       gigaam::family(),  // Before Parakeet, since its first release is a NeMo model too.
-      parakeet::family(), parakeet::haas_family(), piper::family(),      pyannet::family(),
+      kokoro::family(), parakeet::family(), parakeet::haas_family(), piper::family(),      pyannet::family(),
       qwen3::family(),    qwen3::codec_family(),   sensevoice::family(), speecht5::family(),
       wav2vec2::family(), wespeaker::family(),     whisper::family(),
   };
@@ -69,7 +70,7 @@ const Family& family_named(std::string_view name) {
 
 const Family& family_of(const Checkpoint& checkpoint) {
   for (const Family& family : families()) {
-    if (family.is_checkpoint != nullptr && family.is_checkpoint(checkpoint)) return family;
+    if (family.is_checkpoint(checkpoint)) return family;
   }
   fail("cannot convert {}: {}. The families are {}", checkpoint.path(), stated_architecture(checkpoint),
        family_names());

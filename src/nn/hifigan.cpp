@@ -12,36 +12,33 @@ constexpr int64_t kOuterKernel = 7;
 // PyTorch's default, which the original has before its last layer whatever the config says.
 constexpr double kLastSlope = 0.01;
 
-// Eight bits leave noise only 28 dB below the speech, even if just the residual branches are rounded.
-constexpr Tolerance kAudible{.lowest = Precision::fp16};
-
-Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, int64_t dilation) {
+Value centred_conv(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, int64_t dilation,
+                   const HifiGanConfig& c) {
   const int64_t reach = dilation * (kernel / 2);
   return conv1d(x, w, outputs, kernel,
-                {.window = {.pad_before = reach, .pad_after = reach, .dilation = dilation}, .tolerance = kAudible});
+                {.window = {.pad_before = reach, .pad_after = reach, .dilation = dilation},
+                 .bias = outputs > 1 || w.has("bias"),
+                 .tolerance = c.tolerance});
 }
 
 int64_t taps_of(const HifiGanConfig::Stage& stage) { return (stage.kernel + stage.rate - 1) / stage.rate; }
 
-Value upsample(const Value& x, const Weights& w, const HifiGanConfig::Stage& stage) {
-  const auto [rate, kernel] = stage;
+Value upsample(const Value& x, const Weights& w, const HifiGanConfig::Stage& stage, const HifiGanConfig& c) {
   const int64_t inputs = x.dim(2).fixed();
-  const int64_t outputs = inputs / 2;
-  const int64_t taps = taps_of(stage);
-  const Value filters = phase_filters(w.tensor("weight", {inputs, outputs, kernel}), rate, taps);
-  const Value bias = concat(std::vector(rate, w.tensor("bias", {outputs})), 0);
-  const Value phases = conv1d(x, filters, bias, {.pad_before = taps - 1, .pad_after = taps - 1}, 1, kAudible);
-  const Value frames = reshape(phases, {x.dim(0), phases.dim(1) * rate, outputs});
-  return slice(frames, 1, (kernel - rate) / 2, x.dim(1) * rate + (kernel - rate) % 2);
+  const Value weight = w.tensor("weight", {inputs, inputs / 2, stage.kernel});
+  return transposed_conv(x, weight, w.tensor("bias", {inputs / 2}), stage.rate, (stage.kernel - stage.rate) / 2,
+                         c.tolerance);
 }
 
 // `activated` is leaky_relu(x), which the blocks of a stage share.
-Value residual_block(Value x, Value activated, const Weights& w, const HifiGanConfig::Block& block, double slope) {
+Value residual_block(Value x, Value activated, const Weights& w, const HifiGanConfig::Block& block,
+                     const HifiGanConfig& c) {
   const int64_t channels = x.dim(2).fixed();
   for (int64_t i = 0; i < std::ssize(block.dilations); ++i) {
-    const Value inner = centred_conv(activated, w["convs1"][i], channels, block.kernel, block.dilations[i]);
-    x = x + centred_conv(leaky_relu(inner, slope), w["convs2"][i], channels, block.kernel, 1);
-    activated = leaky_relu(x, slope);
+    Value branch = centred_conv(activated, w[c.is_light ? "convs" : "convs1"][i], channels, block.kernel, block.dilations[i], c);
+    if (!c.is_light) branch = centred_conv(leaky_relu(branch, c.slope), w["convs2"][i], channels, block.kernel, 1, c);
+    x = x + branch;
+    activated = leaky_relu(x, c.slope);
   }
   return x;
 }
@@ -58,7 +55,7 @@ int64_t HifiGanConfig::context_frames() const {
   int64_t widest = 0;
   for (const Block& block : blocks) {
     int64_t reach = 0;
-    for (const int64_t dilation : block.dilations) reach += (dilation + 1) * (block.kernel / 2);
+    for (const int64_t dilation : block.dilations) reach += (dilation + (is_light ? 0 : 1)) * (block.kernel / 2);
     widest = std::max(widest, reach);
   }
   int64_t reach = kOuterKernel / 2;
@@ -68,20 +65,21 @@ int64_t HifiGanConfig::context_frames() const {
   return reach + (kOuterKernel / 2);
 }
 
-Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c) {
-  Value x = centred_conv(spectrogram, w["conv_pre"], c.channels, kOuterKernel, 1);
+Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c, const Value& speaker) {
+  Value x = centred_conv(spectrogram, w["conv_pre"], c.channels, kOuterKernel, 1, c);
+  if (speaker) x = x + speaker;
   int64_t block_index = 0;
   for (int64_t i = 0; i < std::ssize(c.stages); ++i) {
-    x = upsample(leaky_relu(x, c.slope), w["upsampler"][i], c.stages[i]);
+    x = upsample(leaky_relu(x, c.slope), w[w.has("ups") ? "ups" : "upsampler"][i], c.stages[i], c);
     const Value activated = leaky_relu(x, c.slope);
     Value total;
     for (const HifiGanConfig::Block& block : c.blocks) {
-      const Value result = residual_block(x, activated, w["resblocks"][block_index++], block, c.slope);
+      const Value result = residual_block(x, activated, w["resblocks"][block_index++], block, c);
       total = total ? total + result : result;
     }
     x = total * (1.0 / static_cast<double>(c.blocks.size()));
   }
-  return squeeze(tanh(centred_conv(leaky_relu(x, kLastSlope), w["conv_post"], 1, kOuterKernel, 1)), 2);
+  return squeeze(tanh(centred_conv(leaky_relu(x, kLastSlope), w["conv_post"], 1, kOuterKernel, 1, c)), 2);
 }
 
 }  // namespace voxport

@@ -1,4 +1,5 @@
-// The HiFi-GAN generator, which turns a spectrogram into samples. Its tensors are named as in transformers.
+// The HiFi-GAN generator, which turns a spectrogram into samples. Its tensors are named as in the original, or as
+// in transformers.
 #pragma once
 
 #include "nn/layers.h"
@@ -21,6 +22,9 @@ struct HifiGanConfig {
   std::vector<Stage> stages;
   std::vector<Block> blocks;
   double slope;
+  bool is_light = false;  // As in the paper's V3, a block has one convolution for each dilation, not two.
+  // Eight bits leave noise only 28 dB below the speech, even if just the residual branches' inputs are rounded.
+  Tolerance tolerance{.lowest = Precision::fp16};
 
   // Samples for each frame.
   int64_t hop() const;
@@ -29,6 +33,7 @@ struct HifiGanConfig {
 };
 
 // spectrogram [batch, frames, bins] to samples [batch, frames * hop]; a few more if a kernel minus its rate is odd.
-Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c);
+// A `speaker` [batch, 1, channels] is added to the first layer's result.
+Value hifigan(const Value& spectrogram, const Weights& w, const HifiGanConfig& c, const Value& speaker = {});
 
 }  // namespace voxport

@@ -1,6 +1,8 @@
 // The layers that every network has, with their tensors named as in PyTorch. Values are [batch, frames, channels].
 #pragma once
 
+#include <array>
+
 #include "graph/compound.h"
 #include "nn/weights.h"
 
@@ -20,6 +22,16 @@ struct ConvOptions {
 };
 Value conv1d(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, const ConvOptions& options = {});
 
+// These take their sizes from their weights, for models that state them nowhere else. The bias may be absent.
+Value fitted_linear(const Value& x, const Weights& w, Tolerance tolerance);
+// It keeps the number of frames.
+Value fitted_conv(const Value& x, const Weights& w, Tolerance tolerance, int64_t dilation = 1);
+// The same as two layers, one for the first half of its outputs and one for the second.
+std::array<Value, 2> fitted_halves(const Value& x, const Weights& w, Tolerance tolerance);
+// Rows `first` and on of a constant, as a constant.
+Value rows_of(const Value& weight, int64_t first, int64_t count);
+
+// With its gain and bias called "weight" and "bias", or "gamma" and "beta".
 Value layer_norm(const Value& x, const Weights& w, float epsilon = 1e-5F);
 Value rms_norm(const Value& x, const Weights& w, float epsilon);
 

@@ -1,5 +1,7 @@
 #include "nn/phase_filters.h"
 
+#include "graph/compound.h"
+
 namespace voxport {
 
 Value phase_filters(const Value& weight, int64_t rate, int64_t taps) {
@@ -21,6 +23,16 @@ Value phase_filters(const Value& weight, int64_t rate, int64_t taps) {
     return filters;
   };
   return constant(DType::f32, sizes, make, weight.name());
+}
+
+Value transposed_conv(const Value& x, const Value& weight, const Value& bias, int64_t rate, int64_t padding,
+                      Tolerance tolerance) {
+  const int64_t kernel = weight.dim(2).fixed();
+  const int64_t taps = (kernel + rate - 1) / rate;
+  const Value phases = conv1d(x, phase_filters(weight, rate, taps), bias ? concat(std::vector(rate, bias), 0) : Value(),
+                              {.pad_before = taps - 1, .pad_after = taps - 1}, 1, tolerance);
+  const Value frames = reshape(phases, {x.dim(0), phases.dim(1) * rate, weight.dim(1)});
+  return slice(frames, 1, padding, x.dim(1) * rate + (kernel - rate - (2 * padding)));
 }
 
 }  // namespace voxport

@@ -9,4 +9,9 @@ namespace voxport {
 // frames that an old one becomes sees every rate-th weight.
 Value phase_filters(const Value& weight, int64_t rate, int64_t taps);
 
+// x [batch, frames, in] through such a weight and an optional bias [out]. Like PyTorch, it drops `padding` frames from
+// either end of the result.
+Value transposed_conv(const Value& x, const Value& weight, const Value& bias, int64_t rate, int64_t padding,
+                      Tolerance tolerance);
+
 }  // namespace voxport

@@ -13,14 +13,16 @@ namespace voxport {
 class Weights {
  public:
   // The root scope. All scopes that come from it share one record of what was asked for.
-  explicit Weights(const Checkpoint& checkpoint);
+  // `rename` gives each tensor the name by which it will be asked for.
+  explicit Weights(const Checkpoint& checkpoint, const std::function<std::string(std::string)>& rename = {});
 
   Weights operator[](std::string_view name) const;
   Weights operator[](int64_t index) const { return (*this)[std::to_string(index)]; }
 
   // Whether there is a tensor or a scope of this name.
   bool has(std::string_view name) const;
-  // As lazy f32, and the same value every time. Throws if it is missing, has another shape or is not of floats.
+  // As lazy f32, and the same value every time. Throws if it is missing, has another shape or is not of floats. A weight
+  // that PyTorch's weight norm stores as a direction and a gain is put together.
   Value tensor(std::string_view name, const Sizes& sizes) const;
   // The same in the checkpoint's own type: a large table, of which few rows are read, needs no converting.
   Value unconverted(std::string_view name, const Sizes& sizes) const;
@@ -28,6 +30,10 @@ class Weights {
   Value derived(std::string_view name, const std::function<Value()>& make) const;
   // For the few sizes that no config states.
   const Sizes& sizes(std::string_view name) const;
+  // The same for one axis. Throws unless the tensor has it, and it is not empty.
+  int64_t size(std::string_view name, size_t axis) const;
+  // How many of the scopes 0, `step`, 2 `step`... there are.
+  int64_t count(int64_t step = 1) const;
 
   // Lets a tensor or a scope be there without being used: buffers, or what only training needs.
   void ignore(std::string_view name) const;
@@ -37,6 +43,8 @@ class Weights {
  private:
   struct Record;
   const StoredTensor& stored(const std::string& name) const;
+  // The names of the gain and the direction, if that is how it is stored.
+  std::optional<std::pair<std::string, std::string>> normed_parts(std::string_view name) const;
 
   std::shared_ptr<Record> record_;
   std::string prefix_;

@@ -111,7 +111,7 @@ TEST(Yaml, BoundsWhatAliasesAndReferencesExpandTo) {
 
 TEST(PickledSettings, ArePlainTrees) {
   for (const char* name : {"training/settings-2.ckpt", "training/settings-5.ckpt"}) {
-    const Config settings = open_quietly(sample(name)).pickled_settings();
+    const Config settings = open_quietly(sample(name)).inner_settings();
     EXPECT_THAT(settings.keys(), ElementsAre("cfg", "part", "hyper_parameters", "trap"));
     EXPECT_EQ(settings["cfg"].json().dump(),
               R"({"rate":8000,"labels":[" ","я"],"front":{"rate":8000,"eps":1e-05,"on":true,"path":"???"},)"
@@ -120,7 +120,7 @@ TEST(PickledSettings, ArePlainTrees) {
     EXPECT_EQ(settings["hyper_parameters"].json().dump(),
               R"({"model_name":"v2_ctc","args":{"seed":-1099511627776,"circle":[1,null]}})");
   }
-  EXPECT_FALSE(open_quietly(sample("weights/plain.safetensors")).pickled_settings());
+  EXPECT_FALSE(open_quietly(sample("weights/plain.safetensors")).inner_settings());
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ TEST_F(Formats, WrappersAndPrefixesGo) {
 
 TEST_F(Formats, APickleRunsNothing) {
   const Checkpoint checkpoint = open_quietly(sample("training/settings-2.ckpt"));
-  EXPECT_FALSE(checkpoint.pickled_settings()["trap"]);
+  EXPECT_FALSE(checkpoint.inner_settings()["trap"]);
   EXPECT_THAT(checkpoint.inert_globals(), Contains("posix.mkdir"));
   EXPECT_FALSE(fs::exists("made-by-a-pickle"));
   EXPECT_THAT(open_quietly(sample("training/funasr.pt")).inert_globals(), IsEmpty());
@@ -286,7 +286,7 @@ TEST_F(Damage, ChangedBytesInWeights) {
     const std::string content = content_of(fs::path("weights") / name);
     attempt(300, [&] {
       const Checkpoint checkpoint = open_quietly(put(damaged(content)));
-      checkpoint.pickled_settings();
+      checkpoint.inner_settings();
       load_all(checkpoint.tensors());
     });
   }

@@ -96,7 +96,7 @@ void try_checkpoint(const fs::path& folder, const fs::path& /*scratch*/) {
   Monitor silent;
   const Checkpoint checkpoint = Checkpoint::open(paths.size() == 1 ? paths[0] : folder, std::nullopt, silent);
   checkpoint.inert_globals();
-  walk(checkpoint.pickled_settings());
+  walk(checkpoint.inner_settings());
   load(checkpoint.tensors());
   for (const std::string& name : checkpoint.file_names()) {
     if (is_settings(name)) walk(checkpoint.config(name));

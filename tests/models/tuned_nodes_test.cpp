@@ -57,7 +57,7 @@ class TunedNodes {
 
 TEST(FusedNodes, SpeakerNetworks) {
   const Oracle segmenter("pyannet");
-  const int64_t layers = segmenter.checkpoint().pickled_settings()["hyper_parameters"]["lstm"]["num_layers"].size();
+  const int64_t layers = segmenter.checkpoint().inner_settings()["hyper_parameters"]["lstm"]["num_layers"].size();
   TunedNodes(segmenter).expect(
       "model", {{"PoolAndNorm", 3}, {"Lstm", layers}, {"Linear", 4}, {"stock LeakyRelu", 2}, {"stock MatMul", 1}});
 

@@ -52,11 +52,16 @@ FileSet FileSet::of_archive(const fs::path& file, Monitor& monitor) {
   return files;
 }
 
-std::vector<std::string> FileSet::names() const {
-  if (!members_) return list(location_, /*want_folders=*/false);
+std::vector<std::string> FileSet::names(std::string_view subfolder) const {
+  const std::string start = subfolder.empty() ? "" : fmt("{}/", subfolder);
   std::vector<std::string> names;
+  if (!members_) {
+    for (const std::string& name : list(location_ / subfolder, /*want_folders=*/false)) names.push_back(start + name);
+    return names;
+  }
   for (const auto& [name, content] : *members_) {
-    if (!name.starts_with('.') && name.find('/') == std::string::npos) names.push_back(name);
+    if (name.starts_with(start) && name[start.size()] != '.' && name.find('/', start.size()) == std::string::npos)
+      names.push_back(name);
   }
   return names;
 }

@@ -17,8 +17,8 @@ class FileSet {
   // The folder or the archive.
   const fs::path& location() const { return location_; }
 
-  // In order, without hidden files and those in subfolders.
-  std::vector<std::string> names() const;
+  // In order, without hidden files and those in deeper folders. Those of a subfolder start with its name.
+  std::vector<std::string> names(std::string_view subfolder = {}) const;
   // Of a folder, in the same way.
   std::vector<std::string> subfolders() const;
   // A name may lead into a subfolder, but not out of this one. A broken link counts, and fails to be read.

@@ -147,4 +147,25 @@ ZipEntries index_zip(const Bytes& file) {
   return entries;
 }
 
+std::string zip_bytes(const std::map<std::string, Bytes>& entries) {
+  const auto number = [](uint64_t value, size_t size) { return std::string(reinterpret_cast<const char*>(&value), size); };
+  constexpr uint16_t kVersion = 20;
+  constexpr uint16_t kNameIsUtf8 = 0x800;
+  constexpr uint32_t kStartOf1980 = 0x210000;
+  std::string archive;
+  std::string directory;
+  for (const auto& [name, content] : entries) {
+    const std::string fields = number(kVersion, 2) + number(kNameIsUtf8, 2) + number(0, 2) + number(kStartOf1980, 4) +
+                               number(crc32_of(content), 4) + number(content.size(), 4) + number(content.size(), 4) +
+                               number(name.size(), 2) + number(0, 2);
+    directory.append(kDirectoryHeader).append(number(kVersion, 2)).append(fields).append(10, '\0');
+    directory.append(number(archive.size(), 4)).append(name);
+    archive.append(kLocalHeader).append(fields).append(name).append(content.view());
+  }
+  require(archive.size() < UINT32_MAX && entries.size() < UINT16_MAX, "the zip archive would be too large");
+  const std::string end = number(0, 4) + number(entries.size(), 2) + number(entries.size(), 2) +
+                          number(directory.size(), 4) + number(archive.size(), 4) + number(0, 2);
+  return archive.append(directory).append(kEnd).append(end);
+}
+
 }  // namespace voxport

@@ -16,4 +16,7 @@ bool is_zip(const Bytes& file);
 // into memory.
 ZipEntries index_zip(const Bytes& file);
 
+// An archive of less than 4 GB whose entries are stored as they are.
+std::string zip_bytes(const std::map<std::string, Bytes>& entries);
+
 }  // namespace voxport

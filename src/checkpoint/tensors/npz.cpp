@@ -53,20 +53,37 @@ StoredTensor read_npy(const Bytes& file) {
   return locate_tensor(layout, Storage::of(file.slice(start, file.size() - start)));
 }
 
+StoredTensors read_npz(const Bytes& file) {
+  require(is_zip(file), "it is not an archive of NumPy arrays; write it with numpy.savez");
+  StoredTensors arrays;
+  for (const auto& entry : index_zip(file)) {
+    const std::string& name = entry.first;
+    if (!name.ends_with(kSuffix)) continue;
+    arrays.emplace(name.substr(0, name.size() - kSuffix.size()),
+                   with_context(name, [&] { return read_npy(entry.second.read()); }));
+  }
+  return arrays;
+}
+
 StoredTensors read_npz(const fs::path& file) {
   const Bytes bytes = Bytes::map(file);
-  StoredTensors arrays;
-  with_context(file.string(), [&] {
-    require(is_zip(bytes), "it is not an archive of NumPy arrays; write it with numpy.savez");
-    for (const auto& entry : index_zip(bytes)) {
-      const std::string& name = entry.first;
-      if (!name.ends_with(kSuffix)) continue;
-      arrays.emplace(name.substr(0, name.size() - kSuffix.size()),
-                     with_context(name, [&] { return read_npy(entry.second.read()); }));
-    }
-  });
+  StoredTensors arrays = with_context(file.string(), [&] { return read_npz(bytes); });
   label_errors(arrays, file.string());
   return arrays;
+}
+
+std::string npy_bytes(const Tensor& array) {
+  // The magic, version 1.0, and the 118 bytes that fill the header to 128.
+  constexpr std::string_view kStart("\x93NUMPY\x01\x00\x76\x00", 10);
+  const std::string header = fmt("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{})}}",
+                                 kNumpyTypes.at(static_cast<size_t>(array.dtype())), join(array.sizes()), array.rank() == 1 ? "," : "");
+  return fmt("{}{:<117}\n", kStart, header).append(array.bytes());
+}
+
+std::string npz_bytes(const std::map<std::string, Tensor>& arrays) {
+  std::map<std::string, Bytes> entries;
+  for (const auto& [name, array] : arrays) entries.emplace(name + std::string(kSuffix), npy_bytes(array));
+  return zip_bytes(entries);
 }
 
 }  // namespace voxport

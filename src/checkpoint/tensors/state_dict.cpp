@@ -18,18 +18,6 @@ constexpr std::array<std::string_view, 9> kWrappers = {
 constexpr size_t kMaxDepth = 32;
 constexpr size_t kMaxNameBytes = 1000;
 
-TensorCall tensor_call(const PickleValue& value) {
-  if (value.kind != Kind::object) return {};
-  TensorCall call{value.text, value.arguments};
-  if (call.function.starts_with("torch._utils._rebuild_parameter") && value.argument(0).kind == Kind::object) {
-    call = {value.argument(0).text, value.argument(0).arguments};
-  }
-  if (call.function.starts_with("torch._tensor._rebuild_from_type")) {
-    call = {call.arguments->item(0).text, &call.arguments->item(2)};
-  }
-  return call.function.starts_with("torch._utils._rebuild_") ? call : TensorCall{};
-}
-
 class Finder {
  public:
   std::vector<NamedTensorCall> find(const PickleValue& root) {
@@ -84,6 +72,18 @@ class Finder {
 };
 
 }  // namespace
+
+TensorCall tensor_call(const PickleValue& value) {
+  if (value.kind != Kind::object) return {};
+  TensorCall call{value.text, value.arguments};
+  if (call.function.starts_with("torch._utils._rebuild_parameter") && value.argument(0).kind == Kind::object) {
+    call = {value.argument(0).text, value.argument(0).arguments};
+  }
+  if (call.function.starts_with("torch._tensor._rebuild_from_type")) {
+    call = {call.arguments->item(0).text, &call.arguments->item(2)};
+  }
+  return call.function.starts_with("torch._utils._rebuild_") ? call : TensorCall{};
+}
 
 std::vector<NamedTensorCall> find_state_dict(const PickleValue& root) {
   auto found = Finder().find(root);

@@ -12,6 +12,8 @@ struct TensorCall {
   const PickleValue* arguments = nullptr;
 };
 
+TensorCall tensor_call(const PickleValue& value);
+
 struct NamedTensorCall {
   std::string name;
   TensorCall call;

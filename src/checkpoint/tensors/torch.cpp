@@ -139,9 +139,7 @@ Storages legacy_storages(const Bytes& file, uint64_t at, const Pickle& object, c
   return storages;
 }
 
-}  // namespace
-
-TorchFile read_torch_zip(const Bytes& file) {
+std::pair<std::shared_ptr<const Pickle>, Storages> open_torch_zip(const Bytes& file) {
   const ZipEntries entries = index_zip(file);
   const std::string root = root_of(entries);
   require(!entries.contains(root + "constants.pkl"),
@@ -155,7 +153,21 @@ TorchFile read_torch_zip(const Bytes& file) {
   for (const auto& [name, entry] : entries) {
     if (name.starts_with(data)) storages.emplace(name.substr(data.size()), entry);
   }
-  return assemble(std::make_shared<const Pickle>(entries.at(root + "data.pkl").read()), storages);
+  return {std::make_shared<const Pickle>(entries.at(root + "data.pkl").read()), std::move(storages)};
+}
+
+}  // namespace
+
+TorchFile read_torch_zip(const Bytes& file) {
+  const auto [pickle, storages] = open_torch_zip(file);
+  return assemble(pickle, storages);
+}
+
+StoredTensor read_torch_tensor(const Bytes& file) {
+  const auto [pickle, storages] = open_torch_zip(file);
+  const TensorCall call = tensor_call(pickle->root());
+  require(!call.function.empty(), "it is PyTorch's file of something else than one tensor");
+  return tensor_of(call, storages);
 }
 
 bool is_legacy_torch(const Bytes& file) {

@@ -12,6 +12,8 @@ struct TorchFile {
 };
 
 TorchFile read_torch_zip(const Bytes& file);
+// For such a file that holds one tensor, and no state dict.
+StoredTensor read_torch_tensor(const Bytes& file);
 
 bool is_legacy_torch(const Bytes& file);
 TorchFile read_legacy_torch(const Bytes& file);

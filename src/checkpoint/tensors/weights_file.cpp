@@ -6,7 +6,8 @@
 #include "checkpoint/archive/failed_download.h"
 #include "checkpoint/archive/inflate.h"
 #include "checkpoint/archive/zip.h"
-#include "checkpoint/config/config.h"
+#include "checkpoint/tensors/onnx_file.h"
+#include "checkpoint/tensors/onnx_weights.h"
 #include "checkpoint/tensors/safetensors.h"
 #include "checkpoint/tensors/torch.h"
 
@@ -40,7 +41,14 @@ void add_file(WeightsFile& weights, const FileSet& files, const std::string& nam
   const Bytes bytes = files.read(name);
   // Indexing touches pages all over the file; this releases them on return.
   const Bytes touched = bytes.transient();
-  TorchFile file = with_context(files.label(name), [&] { return read_by_content(bytes); });
+  TorchFile file = with_context(files.label(name), [&] {
+    // This format has no signature.
+    if (!name.ends_with(kOnnxExtension)) return read_by_content(bytes);
+    refuse_lfs_pointer(bytes);
+    OnnxWeights graph = read_onnx_weights(bytes, name);
+    weights.graph_settings = graph.settings;
+    return TorchFile{std::move(graph.tensors)};
+  });
   label_errors(file.tensors, files.label(name));
   weights.tensors.merge(file.tensors);
   if (!file.tensors.empty()) {

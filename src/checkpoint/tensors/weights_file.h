@@ -3,6 +3,7 @@
 
 #include "checkpoint/archive/file_set.h"
 #include "checkpoint/archive/pickle.h"
+#include "checkpoint/config/config.h"
 #include "checkpoint/tensors/stored_tensor.h"
 
 namespace voxport {
@@ -17,6 +18,7 @@ struct WeightsFile {
   // The files that hold them.
   std::vector<std::string> names;
   std::vector<std::shared_ptr<const Pickle>> pickles;
+  Config graph_settings;  // See OnnxWeights.
   // They only modify another model.
   bool is_adapter = false;
 };

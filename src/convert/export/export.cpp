@@ -215,6 +215,7 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
 
   const Destination destination(folder, options.overwrite);
   destination.check(model, layout);
+  model.confirm(*Engine::open({.threads = options.threads}));
   StagedFolder staged(folder);
   const std::optional<Plan> plan = plan_for(model, layout, options, staged.path(), monitor);
   Manifest manifest = write_bundle(model, plan ? plan->applied_to(layout) : layout, layout_name, format,

@@ -41,7 +41,12 @@ void compare(const Graph& graph, const Session& session, const GraphCall& call, 
     if (i == compared.outputs.size()) compared.outputs.push_back({session.outputs()[i].name});
     const bool packed = i < graph.outputs().size() && fusion::holds_packed_keys(graph.outputs()[i].value);
     const auto numbers = [&](const Tensor& output) { return packed ? fusion::unpack_keys(output) : output; };
-    compared.outputs[i].add(numbers(outputs[i]), numbers(call.outputs[i]));
+    const auto self_timed = graph.metadata().find(kSelfTimedKey);
+    if (self_timed != graph.metadata().end() && self_timed->second == compared.outputs[i].name) {
+      compared.outputs[i].add_spectra(outputs[i], call.outputs[i]);
+    } else {
+      compared.outputs[i].add(numbers(outputs[i]), numbers(call.outputs[i]));
+    }
     failed |= !compared.outputs[i].excess(precision).empty();
   }
   const bool is_early = !compared.call || (call.sample == 0 && call.index == kKeptCall);

@@ -53,7 +53,7 @@ SourceModel open_origin(ModelSource source, const Manifest& manifest, Monitor& m
   if (!source.base && fs::exists(manifest.origin.base)) source.base = manifest.origin.base;
   // Some runtimes' files are named after the model, whatever its checkpoint is called now.
   const std::string name = source.hub_id.empty() ? source.path.string() : source.hub_id;
-  if (!manifest.source.empty()) source.hub_id = manifest.source;
+  if (!manifest.source.empty()) source.hub_id = source.hub_folder = manifest.source;
 
   const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
   const std::string_view family = SourceModel(source, checkpoint).family().name;

@@ -4,6 +4,7 @@
 
 #include "base/os/system.h"
 #include "bundle/foreign.h"
+#include "bundle/open.h"
 #include "bundle/origins.h"
 #include "bundle/tuned_cache.h"
 #include "checkpoint/tensors/npz.h"
@@ -50,7 +51,7 @@ std::vector<Sample> chosen_samples(const Reference& reference, const Manifest& m
   return samples;
 }
 
-// It has no checkpoint to be compared with.
+// There is nothing to compare it with.
 Verification verify_published(const fs::path& folder, const Manifest& manifest, const Monitor& monitor) {
   const std::string& file = manifest.graphs.at(0).files.at(0);
   Verification verification{.name = fs::path(file).stem().string(), .manifest = manifest};
@@ -147,12 +148,12 @@ void record(const VariantResult& variant, Manifest& manifest) {
 Verification verify_model(const ModelSource& model, const FindSource& find_source, const VerifyOptions& options,
                           Monitor& monitor) {
   return with_context(fmt("cannot verify {}", model.hub_id.empty() ? model.path.string() : model.hub_id), [&] {
-    if (const std::optional<Manifest> published = describe_published(model.path))
-      return verify_published(bundle_folder(model.path), *published, monitor);
     if (is_bundle(model.path)) return verify_bundle(model.path, find_source, options, monitor);
     const std::shared_ptr<Engine> engine = Engine::open(options.engine);
     const Precision precision = options.precision.value_or(engine->default_precision());
-    StoredBuild build = open_tuned_build(model, precision, *engine, monitor, Reread::always).stored;
+    std::optional<TunedBuild> tuned = tuned_build_or_none(model, precision, *engine, monitor, Reread::always);
+    if (!tuned) return verify_published(bundle_folder(model.path), describe_published(model.path).value_or(Manifest()), monitor);
+    StoredBuild& build = tuned->stored;
     VerifyOptions all_of_it = options;
     all_of_it.precision.reset();
     Verification verification =

@@ -88,6 +88,7 @@ std::string OnnxBuilder::size(const Dim& dim) {
 
 std::string OnnxBuilder::size(const Dim::Factor& factor) {
   if (factor.numerator) return node("Div", {size(*factor.numerator), integers({factor.divisor})});
+  if (axes_.contains(factor.text)) return axes_.at(factor.text);
   for (const OnnxModel::Port& input : model_.inputs) {
     const auto axis = std::ranges::find(input.shape, Dim::named(factor.text));
     if (axis == input.shape.end()) continue;

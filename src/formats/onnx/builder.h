@@ -24,7 +24,10 @@ class OnnxBuilder {
   std::string integers(const std::vector<int64_t>& values);
   // i64 [count], computed from the shapes of the inputs.
   std::string sizes(const Shape& shape);
+  // For an axis that no input has: `size` is i64 [1].
+  void define_axis(const Dim& axis, std::string size) { axes_[axis.text()] = std::move(size); }
 
+  void add_metadata(const std::string& key, std::string value) { model_.metadata[key] = std::move(value); }
   void declare(const std::string& name, const Value& value);
   // `results` are the names that the graph's outputs have had so far.
   OnnxModel finish(const Graph& graph, const Names& results);
@@ -37,6 +40,7 @@ class OnnxBuilder {
   OnnxModel model_;
   std::string scope_;
   std::map<std::string, int> name_counts_;
+  std::map<std::string, std::string> axes_;
   // From a description of a node or a small constant to its results.
   std::map<std::string, Names> shared_;
 };

@@ -128,20 +128,6 @@ void encode_weight(const std::string& name, const Tensor& tensor, const OnnxSink
 
 }  // namespace
 
-int64_t onnx_type(DType dtype) {
-  using Proto = onnx::TensorProto;
-  constexpr std::array kTypes = {Proto::FLOAT, Proto::FLOAT16, Proto::BFLOAT16, Proto::DOUBLE, Proto::INT64,
-                                 Proto::INT32, Proto::INT16,   Proto::INT8,     Proto::UINT8,  Proto::BOOL};
-  return kTypes.at(static_cast<size_t>(dtype));
-}
-
-std::optional<DType> find_onnx_dtype(int64_t type) {
-  for (int index = 0; index <= static_cast<int>(DType::boolean); ++index) {
-    if (onnx_type(static_cast<DType>(index)) == type) return static_cast<DType>(index);
-  }
-  return std::nullopt;
-}
-
 uint64_t OnnxDataFile::add(std::string_view bytes) {
   const std::pair key(bytes.size(), shared_ ? std::hash<std::string_view>()(bytes) : 0);
   if (const auto found = offsets_.find(key); shared_ && found != offsets_.end()) return found->second;

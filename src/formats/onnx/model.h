@@ -7,6 +7,7 @@
 
 #include "base/files/output.h"
 #include "base/monitor.h"
+#include "checkpoint/tensors/onnx_file.h"
 #include "graph/value.h"
 
 namespace voxport {
@@ -38,19 +39,6 @@ struct OnnxModel {
 
   uint64_t weight_bytes() const;
 };
-
-// ONNX's number for an element type.
-int64_t onnx_type(DType dtype);
-// The other way. None for a type that we lack.
-std::optional<DType> find_onnx_dtype(int64_t type);
-
-// Weights are written and read around Protocol Buffers' parser, which would copy them. In its encoding, a field starts
-// with a tag: the field's number, then one of these in the low three bits.
-enum class WireType : uint8_t { varint = 0, fixed64 = 1, length_delimited = 2, fixed32 = 5 };
-constexpr WireType wire_type(uint32_t tag) { return static_cast<WireType>(tag & 7U); }
-constexpr uint32_t length_delimited_tag(int field) {
-  return (static_cast<uint32_t>(field) << 3U) | static_cast<uint32_t>(WireType::length_delimited);
-}
 
 // The file in which one model, or several, keep their large weights.
 class OnnxDataFile {

@@ -1,4 +1,4 @@
-// Makes another tool's ONNX graph repeatable.
+// Makes an ONNX graph that samples noise repeatable.
 #pragma once
 
 #include <string>

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "formats/onnx/int4.h"
+#include "formats/onnx/noise.h"
 #include "formats/onnx/translate.h"
 #include "graph/quantize.h"
 
@@ -67,8 +68,6 @@ std::vector<std::vector<std::string>> write_together(const std::vector<Graph>& g
   return names;
 }
 
-constexpr std::string_view kOnnxExtension = ".onnx";
-
 bool is_onnx_graph(const fs::path& name, const std::set<fs::path>& /*names*/) {
   return name.extension() == kOnnxExtension;
 }
@@ -93,6 +92,7 @@ Format onnx_format() {
           .has_own_kernels = true,
           .quantizes_inputs = true,
           .write_together = write_together,
+          .with_noise_input = with_noise_as_input,
           .foreign = {.is_graph = is_onnx_graph,
                       .identify = identify_onnx,
                       .metadata = read_onnx_metadata,

@@ -86,8 +86,18 @@ class Translator {
     return onnx_.node("RandomUniformLike", {zeros}, {{"seed", static_cast<float>(op.seed)}});
   }
 
+  std::string emit(const op::Normal& /*op*/, const Value& value) {
+    onnx_.add_metadata(kNormalNoiseKey, "1");
+    return onnx_.node("RandomNormalLike", {onnx_.node("ConstantOfShape", {onnx_.sizes(value.shape())})});
+  }
+
+  std::string emit(const op::RangeUpTo& /*op*/, const Value& value) {
+    onnx_.define_axis(value.dim(0), name(value.input(0)));
+    return emit(op::Range{}, value);
+  }
+
   std::string emit(op::Unary op, const Value& value) {
-    constexpr std::array kTypes = {"Abs",     "Cos", "Erf",      "Exp",  "Log", "Relu",
+    constexpr std::array kTypes = {"Abs", "Atan", "Cos", "Erf", "Exp", "Floor", "Log", "Relu",
                                    "Sigmoid", "Sin", "Softplus", "Sqrt", "Pow", "Tanh"};
     OnnxBuilder::Names operands = inputs(value);
     if (op == op::Unary::square) operands.push_back(number(2, value.dtype()));
@@ -152,6 +162,10 @@ class Translator {
       return onnx_.node(type, {name(value.input(0)), onnx_.integers({op.axis})});
     }
     return onnx_.node(type, inputs(value), {{"axes", Sizes{op.axis}}});
+  }
+
+  std::string emit(const op::CumulativeSum& op, const Value& value) {
+    return onnx_.node("CumSum", {name(value.input(0)), number(op.axis, DType::i64)});
   }
 
   std::string emit(const op::ArgMax& /*op*/, const Value& value) {

@@ -104,7 +104,7 @@ class Translator {
 
   Port emit(op::Unary op, const Value& value) {
     if (op == op::Unary::square) return port(value.input(0) * value.input(0));
-    constexpr std::array kTypes = {"Abs",     "Cos", "Erf",      "Exp",  "Log", "ReLU",
+    constexpr std::array kTypes = {"Abs", "Atan", "Cos", "Erf", "Exp", "Floor", "Log", "ReLU",
                                    "Sigmoid", "Sin", "SoftPlus", "Sqrt", "",    "Tanh"};
     return add(value, {kTypes.at(static_cast<size_t>(op)), op == op::Unary::softplus ? 4 : 1, inputs(value)});
   }
@@ -186,6 +186,10 @@ class Translator {
                        1,
                        {port(value.input(0)), integers({op.axis})},
                        {{"keep_dims", "true"}}});
+  }
+
+  Port emit(const op::CumulativeSum& op, const Value& value) {
+    return add(value, {"CumSum", 3, {port(value.input(0)), integer(op.axis)}, {{"exclusive", "false"}, {"reverse", "false"}}});
   }
 
   Port emit(const op::ArgMax& /*op*/, const Value& value) {

@@ -30,7 +30,7 @@ using Kernel = std::function<void(const KernelContext& context)>;
 struct Operator {
   // One for each type of result.
   std::vector<Schema> schemas;
-  Rule rule;  // Null for one that a layout asks for by name.
+  Rule rule;  // Null for one that a layout or another rule asks for by name.
   Kernel (*make_kernel)(const Attributes& attributes);
   Pass pass = Pass::layers;
 };

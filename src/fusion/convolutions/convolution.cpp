@@ -1,11 +1,11 @@
-// A convolution or a linear layer in 16-bit integers. Before it: zero padding or a stream's past, then a leaky ReLU or
+// A convolution or a linear layer in 16-bit integers. Before it: zero padding, a stream's past or an instance norm, then a leaky ReLU or
 // Snake. After it, in this order: ReLU or GELU, up to two residuals, a constant factor.
 #include "fusion/convolutions/convolution.h"
 
 #include "fusion/common/neighbours.h"
 #include "fusion/common/sliding_window.h"
 #include "fusion/common/weights.h"
-#include "kernels/convolution/convolution.h"
+#include "fusion/convolutions/norm_factors.h"
 
 namespace voxport::fusion {
 namespace {
@@ -16,7 +16,7 @@ Schema convolution_schema() {
   return {.name = "Convolution",
           .inputs = {required_input("x"), required_input("filters", DType::u8), optional_input("bias"),
                      optional_input("past"), optional_input("snake_rate"), optional_input("snake_gain"),
-                     optional_input("residual"), optional_input("second_residual")},
+                     optional_input("residual"), optional_input("second_residual"), optional_input("norm")},
           .attributes = {integer_attribute("outputs", 1), window_attribute("window"), real_attribute("slope"),
                          real_attribute("scale"), integer_attribute("groups", 1),
                          enum_attribute("activation", Activation::gelu)}};
@@ -46,11 +46,14 @@ void absorb_input_activation(Int16Layer& layer) {
 }
 
 // Both activations keep zeros, so padding may come before them.
-void absorb_earlier_frames(Int16Layer& layer) {
+void absorb_first_step(Int16Layer& layer) {
   const Value x = layer.x;
   if (x.as<op::PrependPast>() != nullptr) {
     layer.past = x.input(0);
     layer.x = x.input(1);
+  } else if (const Value factors = norm_factors(x)) {
+    layer.norm = factors;
+    layer.x = x.input(0);
   } else if (const auto* op = x.as<op::Pad>(); op != nullptr && x.rank() == 3 && op->axis == 1 &&
                                                op->mode == op::PadMode::zeros && op->before.is_fixed() &&
                                                op->after.is_fixed()) {
@@ -80,7 +83,7 @@ class ConvolutionKernel {
   explicit ConvolutionKernel(const Attributes& attributes)
       : window_(attributes.list("window")),
         outputs_(attributes.integer("outputs")),
-        fixed_{.slope = attributes.real("slope"),
+        fixed_{.first = {.slope = attributes.real("slope")},
                .filters = {.groups = attributes.integer("groups")},
                .activation = attributes.choice<Activation>("activation"),
                .scale = attributes.real("scale")} {
@@ -96,7 +99,7 @@ class ConvolutionKernel {
     kernels::Convolution c = fixed_;
     Sizes sizes(x.sizes.begin(), x.sizes.end());
     sizes.back() = outputs_;
-    if (const Argument past = context.input("past"); past || !window_.is_pointwise()) {
+    if (const Argument past = context.input("past"); past || context.input("norm") || !window_.is_pointwise()) {
       require(x.sizes.size() == 3, "the input must be [batch, frames, channels]");
       c.batch = x.sizes[0];
       require(!past || (past.sizes.size() == 3 && past.sizes[0] == c.batch && past.sizes[2] == channels),
@@ -115,9 +118,7 @@ class ConvolutionKernel {
     c.filters.taps = c.window.taps;
     c.filters.data = context.input("filters").elements<char>(c.filters.bytes());
     c.bias = context.input("bias").elements<float>(outputs_);
-    c.snake_rate = context.input("snake_rate").elements<float>(channels);
-    c.snake_gain = context.input("snake_gain").elements<float>(channels);
-    require((c.snake_rate == nullptr) == (c.snake_gain == nullptr), "Snake needs both rates and gains");
+    c.first = input_activation(context, c.batch, channels, c.first.slope);
     c.residuals = {context.input("residual").elements<float>(element_count(sizes)),
                    context.input("second_residual").elements<float>(element_count(sizes))};
     c.y = static_cast<float*>(context.output(sizes));
@@ -138,7 +139,7 @@ std::optional<Int16Layer> Int16Layer::of(const Value& value, const Fuser& fuser)
   Int16Layer layer{.x = value.input(0), .weight = weight, .bias = value.input(2), .shape = value.shape()};
   if (const auto* op = value.as<op::Conv1d>()) layer.window = op->window;
   absorb_input_activation(layer);
-  absorb_earlier_frames(layer);
+  absorb_first_step(layer);
   return layer;
 }
 
@@ -149,6 +150,15 @@ kernels::PackedFilters Int16Layer::sizes() const {
           .outputs = weight.dim(0).fixed() / groups,
           .channels = channels,
           .taps = weight.rank() > 2 ? weight.dim(2).fixed() : 1};
+}
+
+kernels::InputActivation input_activation(const KernelContext& context, int64_t batch, int64_t channels, float slope) {
+  const kernels::InputActivation first{.norm = context.input("norm").elements<float>(batch * 2 * channels),
+                                       .snake_rate = context.input("snake_rate").elements<float>(channels),
+                                       .snake_gain = context.input("snake_gain").elements<float>(channels),
+                                       .slope = slope};
+  require((first.snake_rate == nullptr) == (first.snake_gain == nullptr), "Snake needs both rates and gains");
+  return first;
 }
 
 bool ScaledSum::absorb(const Value& next, size_t side) {
@@ -174,7 +184,8 @@ Value FusedConvolution::node() const {
                                     {"snake_rate", layer_.snake_rate},
                                     {"snake_gain", layer_.snake_gain},
                                     {"residual", sum_.residuals[0]},
-                                    {"second_residual", sum_.residuals[1]}},
+                                    {"second_residual", sum_.residuals[1]},
+{"norm", layer_.norm}},
                                    {{"outputs", layer_.shape.back().fixed()},
                                     {"window", window_list(layer_.window, sizes.taps)},
                                     {"slope", layer_.slope},

@@ -5,8 +5,7 @@
 #include <optional>
 
 #include "fusion/common/fuser.h"
-#include "kernels/convolution/packed_filters.h"
-#include "kernels/linear/linear.h"
+#include "kernels/convolution/convolution.h"
 
 namespace voxport::fusion {
 
@@ -24,10 +23,14 @@ struct Int16Layer {
   Shape shape;  // Of the result.
   op::Window window;
   Value past;
+  Value norm;  // From norm_factors.
   Value snake_rate;
   Value snake_gain;
   float slope = 1;  // Of a leaky ReLU.
 };
+
+// For such a layer's kernel: the inputs norm, snake_rate and snake_gain, checked.
+kernels::InputActivation input_activation(const KernelContext& context, int64_t batch, int64_t channels, float slope);
 
 // What such a layer absorbs last: up to two residuals, then a constant factor.
 struct ScaledSum {

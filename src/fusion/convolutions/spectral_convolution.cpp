@@ -1,4 +1,4 @@
-// A long convolution in 16-bit integers, through the frequency domain. Before it: zero padding, then a leaky ReLU.
+// A long convolution in 16-bit integers, through the frequency domain. Before it: zero padding or an instance norm, then a leaky ReLU or Snake.
 // After it: up to two residuals, then a constant factor.
 #include "kernels/convolution/spectral_convolution.h"
 
@@ -14,7 +14,7 @@ namespace {
 Schema spectral_convolution_schema() {
   return {.name = "SpectralConvolution",
           .inputs = {required_input("x"), required_input("spectra", DType::u8), optional_input("bias"),
-                     optional_input("residual"), optional_input("second_residual")},
+                     optional_input("residual"), optional_input("second_residual"), optional_input("norm"), optional_input("snake_rate"), optional_input("snake_gain")},
           .attributes = {integer_attribute("outputs", 1), window_attribute("window"), real_attribute("slope"),
                          real_attribute("scale")}};
 }
@@ -29,7 +29,10 @@ struct FusedSpectralConvolution {
                                                {"spectra", spectra},
                                                {"bias", layer.bias},
                                                {"residual", sum.residuals[0]},
-                                               {"second_residual", sum.residuals[1]}},
+                                               {"second_residual", sum.residuals[1]},
+{"norm", layer.norm},
+{"snake_rate", layer.snake_rate},
+{"snake_gain", layer.snake_gain}},
                                               {{"outputs", layer.shape.back().fixed()},
                                                {"window", window_list(layer.window, layer.sizes().taps)},
                                                {"slope", layer.slope},
@@ -48,7 +51,7 @@ bool suits_spectra(const Int16Layer& layer) {
   const kernels::PackedFilters sizes = layer.sizes();
   return sizes.taps >= kLeastTaps && sizes.taps <= kernels::kBlockFrames / 2 && sizes.groups == 1 &&
          std::min(sizes.outputs, sizes.channels) >= kLeastChannels && layer.window.stride == 1 &&
-         layer.window.pad_after > 0 && !layer.past && !layer.snake_rate;
+         layer.window.pad_after > 0 && !layer.past;
 }
 
 Value spectral_convolution_rule(const Value& value, Fuser& fuser) {
@@ -67,7 +70,7 @@ class SpectralConvolutionKernel {
   explicit SpectralConvolutionKernel(const Attributes& attributes)
       : window_(attributes.list("window")),
         outputs_(attributes.integer("outputs")),
-        fixed_{.slope = attributes.real("slope"), .scale = attributes.real("scale")} {}
+        fixed_{.first = {.slope = attributes.real("slope")}, .scale = attributes.real("scale")} {}
 
   void operator()(const KernelContext& context) const {
     const Argument x = context.input("x");
@@ -80,6 +83,7 @@ class SpectralConvolutionKernel {
             c.window.taps);
     const Sizes sizes = {c.batch, c.window.output_frames, outputs_};
     c.x = x.elements<float>();
+    c.first = input_activation(context, c.batch, x.sizes[2], c.first.slope);
     c.spectra = kernels::spectra_shape(outputs_, x.sizes[2]);
     c.spectra.data = context.input("spectra").elements<char>(c.spectra.bytes());
     c.bias = context.input("bias").elements<float>(outputs_);

@@ -11,6 +11,15 @@
 
 namespace voxport::kernels {
 
+// What a convolution does to its input first, but not to its padding. What is null is left out.
+struct InputActivation {
+  const float* norm = nullptr;  // [batch, 2, all channels], from NormFactors.
+  // Then Snake, x + sin^2(x * rate) * gain, or else a leaky ReLU, max(x, x * slope).
+  const float* snake_rate = nullptr;  // [all channels]
+  const float* snake_gain = nullptr;  // [all channels]
+  float slope = 1;
+};
+
 // What is null is left out.
 struct Convolution {
   int64_t batch = 0;
@@ -18,10 +27,7 @@ struct Convolution {
   int64_t past_frames = 0;
   const float* past = nullptr;  // [batch, past_frames, groups * channels]
   const float* x = nullptr;     // [batch, input frames - past_frames, groups * channels]
-  // The input activation is Snake, x + sin^2(x * rate) * gain, or else by a leaky ReLU, max(x, x * slope).
-  const float* snake_rate = nullptr;  // [groups * channels]
-  const float* snake_gain = nullptr;  // [groups * channels]
-  float slope = 1;
+  InputActivation first;
   PackedFilters filters;
   const float* bias = nullptr;  // [groups * outputs]
   Activation activation = Activation::none;

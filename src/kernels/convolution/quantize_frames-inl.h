@@ -38,6 +38,28 @@ HWY_INLINE Floats sine_squared(Floats angle) {
   return hn::Mul(hn::MulAdd(sum, square, splat(9.8695217F)), square);
 }
 
+// Calls `use` with a function of (x, channel, count), for the channels of a row from `first` on. It keeps the zeros past
+// `count`.
+template <class Use>
+HWY_INLINE void with_input_activation(const InputActivation& a, int64_t channels, int64_t row, int64_t first, const Use& use) {
+  const auto after = [&](auto norm) HWY_ATTR {
+    if (a.snake_rate == nullptr) {
+      return use([norm, slope = a.slope](Floats x, int64_t i, int64_t count) HWY_ATTR {
+        x = norm(x, i, count);
+        return hn::Max(x, hn::Mul(x, splat(slope)));
+      });
+    }
+    use([norm, rate = a.snake_rate + first, gain = a.snake_gain + first](Floats x, int64_t i, int64_t count) HWY_ATTR {
+      x = norm(x, i, count);
+      return hn::MulAdd(sine_squared(hn::Mul(x, load(rate + i, count))), load(gain + i, count), x);
+    });
+  };
+  if (a.norm == nullptr) return after([](Floats x, int64_t, int64_t) HWY_ATTR { return x; });
+  after([factors = a.norm + (2 * row * channels) + first, channels](Floats x, int64_t i, int64_t count) HWY_ATTR {
+    return hn::MulAdd(x, load(factors + i, count), load(factors + channels + i, count));
+  });
+}
+
 // Frames that follow each other in memory. In the padding they have no x.
 struct Run {
   const float* x;
@@ -76,18 +98,9 @@ HWY_INLINE void activate_frames(PackedFilters filters, Run run, Function activat
   }
 }
 
-inline void activate_frames(const Convolution& c, int64_t group, Run run, float* values, float* sums) {
-  if (c.snake_rate == nullptr) {
-    const auto leaky = [slope = c.slope](Floats x, int64_t, int64_t)
-                           HWY_ATTR { return hn::Max(x, hn::Mul(x, splat(slope))); };
-    return activate_frames(c.filters, run, leaky, values, sums);
-  }
-  const float* rate = c.snake_rate + (group * c.filters.channels);
-  const float* gain = c.snake_gain + (group * c.filters.channels);
-  const auto snake = [rate, gain](Floats x, int64_t i, int64_t count) HWY_ATTR {
-    return hn::MulAdd(sine_squared(hn::Mul(x, load(rate + i, count))), load(gain + i, count), x);
-  };
-  activate_frames(c.filters, run, snake, values, sums);
+inline void activate_frames(const Convolution& c, Line line, Run run, float* values, float* sums) {
+  with_input_activation(c.first, c.filters.groups * c.filters.channels, line.row, line.group * c.filters.channels,
+                        [&](auto activation) HWY_ATTR { activate_frames(c.filters, run, activation, values, sums); });
 }
 
 // Turns the sums of squares of `count` frames into the factors that round them, and writes their scales.
@@ -132,7 +145,7 @@ inline void quantize_frames(const Convolution& c, Line line, Frames frames, int6
       std::fill_n(frames.scales + begin, run.frames, 0.0F);
       continue;
     }
-    activate_frames(c, line.group, run, values, numbers);
+    activate_frames(c, line, run, values, numbers);
     choose_scales(numbers, run.frames, frames.scales + begin);
     for (int64_t f = 0; f < run.frames; ++f)
       quantize_frame(values + (f * padded), padded, numbers[f], levels + (f * padded));

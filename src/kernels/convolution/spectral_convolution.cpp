@@ -67,17 +67,16 @@ HWY_INLINE void prefetch(const float* values, int64_t count) {
 
 void read_frames(const SpectralConvolution& c, Block block, float* rows, int64_t pitch) {
   const int64_t channels = c.spectra.channels;
-  const Floats slope = splat(c.slope);
-  for (int64_t f = 0; f < kBlockFrames; ++f, rows += pitch) {
-    const int64_t frame = block.first_result + (f * c.window.dilation) - c.window.padding;
-    const int64_t count = frame >= 0 && frame < c.window.input_frames ? channels : 0;
-    const float* x = c.x + (count > 0 ? ((block.row * c.window.input_frames) + frame) * channels : 0);
-    for_each_vector(count, [&](int64_t i, auto left) HWY_ATTR {
-      const Floats value = load(x + i, left);
-      store(hn::Max(value, hn::Mul(value, slope)), rows + i);
-    });
-    std::fill(rows + count, rows + c.spectra.padded_channels(), 0.0F);
-  }
+  with_input_activation(c.first, channels, block.row, 0, [&](auto activation) HWY_ATTR {
+    for (int64_t f = 0; f < kBlockFrames; ++f) {
+      const int64_t frame = block.first_result + (f * c.window.dilation) - c.window.padding;
+      const int64_t count = frame >= 0 && frame < c.window.input_frames ? channels : 0;
+      const float* x = c.x + (count > 0 ? ((block.row * c.window.input_frames) + frame) * channels : 0);
+      float* row = rows + (f * pitch);
+      for_each_vector(count, [&](int64_t i, auto left) HWY_ATTR { store(activation(load(x + i, left), i, left), row + i); });
+      std::fill(row + count, row + c.spectra.padded_channels(), 0.0F);
+    }
+  });
 }
 
 HWY_NOINLINE void quantize_block(const SpectralConvolution& c, int64_t index, int16_t* levels, float* scales) {

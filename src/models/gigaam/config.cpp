@@ -40,7 +40,7 @@ bool is_on_hub(const Checkpoint& checkpoint) {
 
 // The hub nests the package's config in its own.
 Config package_config(const Checkpoint& checkpoint) {
-  Config pickled = checkpoint.pickled_settings()["cfg"];
+  Config pickled = checkpoint.inner_settings()["cfg"];
   if (const Config target = pickled["encoder"]["_target_"];
       target.is_text() && target.text().find("gigaam") != std::string::npos) {
     return pickled;
@@ -50,7 +50,7 @@ Config package_config(const Checkpoint& checkpoint) {
 
 // The name of the model that a fine-tune started from; empty for any other checkpoint.
 std::string base_name(const Checkpoint& checkpoint) {
-  const Config name = checkpoint.pickled_settings()["hyper_parameters"]["model_name"];
+  const Config name = checkpoint.inner_settings()["hyper_parameters"]["model_name"];
   if (!name.is_text() || !Weights(checkpoint).has("encoder.pre_encode") || !Weights(checkpoint).has("head")) return {};
   // The package takes a name without a version for v3.
   return std::ranges::count(kReleases, "v3_" + name.text()) > 0 ? "v3_" + name.text() : name.text();

@@ -2,130 +2,131 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <random>
 
+#include "base/files/text_file.h"
+#include "checkpoint/tensors/onnx_file.h"
+#include "formats/onnx/noise.h"
+#include "formats/onnx/onnx.h"
 #include "models/piper/files.h"
-#include "models/piper/phonemes.h"
-#include "models/tasks/synthesizer.h"
+#include "models/piper/layouts.h"
+#include "models/piper/runner.h"
+#include "models/piper/synthesizer.h"
+#include "models/piper/voice.h"
+#include "text/unicode/language.h"
 
 namespace voxport::piper {
 namespace {
 
-// The graph wants 192 values for each frame, and an id lasts two or three. Reading some twice cannot be heard.
-constexpr int64_t kNoisePerId = 514;
-
-// By Box and Muller's method, for an even count. The standard library's is slower, and differs between libraries.
-Tensor normal_noise(int64_t count, uint64_t seed) {
-  Tensor noise = Tensor::uninitialized(DType::f32, {count});
-  const std::span<float> values = noise.values<float>();
-  std::mt19937_64 generator(seed);
-  const auto uniform = [&] { return static_cast<float>(static_cast<int32_t>(generator() >> 40U) + 1) / (1 << 24); };
-  for (size_t i = 0; i < values.size(); i += 2) {
-    const float radius = std::sqrt(-2 * std::log(uniform()));
-    const float angle = 2 * std::numbers::pi_v<float> * uniform();
-    values[i] = radius * std::cos(angle);
-    values[i + 1] = radius * std::sin(angle);
-  }
-  return noise;
+bool is_voice_graph(const Checkpoint& checkpoint) {
+  const std::string name = checkpoint.weights_name();
+  return name.ends_with(kOnnxExtension) && checkpoint.has_file(name + ".json");
 }
 
-class PiperSynthesizer final : public Synthesizer {
+// For sherpa-onnx, which takes one character and one id from each line.
+std::string token_list(const Voice& voice) {
+  std::string list;
+  for (const auto& [symbol, ids] : voice.symbols) {
+    if (symbol.size() == 1 && symbol[0] >= U' ' && !ids.empty()) list += fmt("{} {}\n", to_utf8(symbol), ids[0]);
+  }
+  return list;
+}
+
+class PiperModel : public Model {
  public:
-  explicit PiperSynthesizer(const GraphSource& graphs)
-      : voice_(Voice::parse(read_voice_config(graphs))),
-        espeak_(voice_.espeak_voice.empty() ? std::nullopt : std::optional<Phonemizer>(voice_.espeak_voice)),
-        network_(load_voice_graph(graphs)) {
-    std::vector<std::string_view> names;
-    for (const Port& port : network_->inputs()) names.push_back(port.name);
-    names.pop_back();
-    const std::string expected = fmt("input, input_lengths, scales{}", voice_.speaker_count > 1 ? ", sid" : "");
-    require(join(names) == expected, "its graph takes {}, and its JSON file is for one that takes {}", join(names),
-            expected);
+  explicit PiperModel(const Checkpoint& checkpoint)
+      : checkpoint_(checkpoint),
+        json_(decode_text(checkpoint.file(voice_file_of(checkpoint)).view())),
+        voice_(Voice::parse(checkpoint.config(voice_file_of(checkpoint)))) {}
+
+  ModelFacts facts() const override {
+    const std::string license = license_in_folder(checkpoint_.weights_files().at(0).parent_path());
+    return {.config = {{"language", voice_.locale},
+                       {"speakers", fmt("{}", voice_.speaker_count)},
+                       {"sample rate", fmt("{} Hz", voice_.sample_rate)}},
+            .front_end = {{"kind", voice_.espeak_voice.empty() ? "letters" : "espeak-ng's voice " + voice_.espeak_voice}},
+            .vocabulary_size = std::ssize(voice_.symbols),
+            .license = license.empty() ? kUnknownLicense : license,
+            .credit = "a Piper voice (VITS); its MODEL_CARD names its makers"};
   }
 
-  int sample_rate() const override { return voice_.sample_rate; }
-
-  // The graph runs one at a time; a batch shares a run of espeak-ng.
-  SynthesizerLimits limits() const override {
-    return {.utterance_characters = 250,
-            .batch_utterances = 8,
-            .language = voice_.language == "en" ? voice_.locale : voice_.language};
-  }
-
-  SynthesisCapabilities capabilities() const override {
-    SynthesisCapabilities can{{.model = "this Piper voice", .options = {"speed"}, .languages = {voice_.language}}};
-    for (const auto& [name, number] : voice_.speakers) can.voices.push_back(name);
-    can.numbered_voices = voice_.speaker_count;
-    can.advice = {{"language", "choose a voice of that language with `model=piper/NAME`"},
-                  {"voice_file", "it takes the name of a speaker, and a voice's own files go with `model`"}};
-    if (voice_.speaker_count == 1)
-      can.advice["voice"] = "it has one speaker, so choose another with `model=piper/NAME`";
-    return can;
-  }
-
-  std::u32string unsayable(std::string_view text, const Monitor& monitor) const override {
-    return espeak_ ? unpronounceable(text, voice_, *espeak_, monitor) : spell(text, voice_).unsaid;
-  }
-
-  std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
-                                 const Monitor& monitor) const override {
-    std::vector<Pronunciation> pronunciations;
-    if (espeak_) {
-      pronunciations = pronounce(utterances, voice_, *espeak_, monitor);
+  Layout layout(const LayoutRequest& request) const override {
+    const Weights weights = generator_weights(checkpoint_);
+    const Settings settings(checkpoint_, weights);
+    require(std::max<int64_t>(settings.speakers, 1) == voice_.speaker_count && settings.speakers != 1,
+            "its weights are for {} speakers, and its JSON file for {}", std::max<int64_t>(settings.speakers, 1),
+            voice_.speaker_count);
+    Layout layout{.files = {{kVoiceFile, json_}}};
+    if (request.layout == kPiperLayout) {
+      layout.graphs = {whole_graph(weights, settings)};
+      layout.graphs[0].metadata().merge(sherpa_metadata());
+      layout.files["tokens.txt"] = token_list(voice_);
+      layout.sidecars[".json"] = json_;
     } else {
-      for (const Utterance& utterance : utterances) pronunciations.push_back(spell(utterance.text, voice_));
+      layout.graphs = split_graphs(weights, settings);
     }
-    std::vector<Speech> results;
-    for (size_t i = 0; i < utterances.size(); ++i) {
-      monitor.throw_if_cancelled();
-      results.push_back(say(pronunciations[i], utterances[i].seed, options));
+    weights.check_all_used();
+    return layout;
+  }
+
+  // Somebody may have changed the graph and not its weights. Both are given the same number for all their noise.
+  void confirm(const Engine& engine) const override {
+    if (!is_voice_graph(checkpoint_)) return;
+    const std::vector<int64_t> ids = probe_ids();
+    std::vector<Tensor> inputs = {Tensor::of<int64_t>(ids, {1, std::ssize(ids)}), Tensor::of(std::vector{std::ssize(ids)}),
+                                  Tensor::of(std::vector{0.6F, 1.1F, 0.7F})};
+    if (voice_.speaker_count > 1) inputs.push_back(Tensor::of(std::vector{voice_.speaker_count - 1}));
+    inputs.push_back(Tensor::of(std::vector{0.2F}));
+    const Tensor wanted = load_published_graph(checkpoint_.weights_files().at(0), engine)->run(inputs).at(0).to(DType::f32);
+    const Graph rebuilt = layout({.layout = std::string(kPiperLayout)}).graphs.at(0);
+    const Tensor found = engine.load_unoptimized(with_noise_as_input(onnx_bytes(rebuilt)))->run(inputs).at(0);
+    double signal = 0;
+    double noise = 0;
+    for (int64_t i = 0; i < std::min(found.count(), wanted.count()); ++i) {
+      signal += std::pow(wanted.values<float>()[i], 2);
+      noise += std::pow(found.values<float>()[i] - wanted.values<float>()[i], 2);
     }
-    return results;
+    require(found.count() == wanted.count() && noise <= 1e-4 * signal, "its graph computes something else than VITS");
   }
 
  private:
-  // Emoji and numbers can have far more phonemes than characters, and attention grows with the square.
-  static constexpr size_t kMostPhonemes = 600;
+  static constexpr const char* kUnknownLicense = "not stated; see the voice's MODEL_CARD";
 
-  Speech say(const Pronunciation& pronunciation, uint64_t seed, const SynthesisOptions& options) const {
-    Speech speech{.unsaid = pronunciation.unsaid};
-    for (std::u32string_view rest = pronunciation.phonemes; !rest.empty();) {
-      const size_t space = rest.size() > kMostPhonemes ? rest.rfind(U' ', kMostPhonemes) : rest.npos;
-      const std::u32string_view part = rest.substr(0, space == rest.npos ? kMostPhonemes : space + 1);
-      const Tensor audio = run(voice_.ids(part, speech.unsaid), seed++, options);
-      for (const float sample : audio.values<float>()) speech.samples.push_back(std::clamp(sample, -1.0F, 1.0F));
-      rest.remove_prefix(part.size());
-    }
-    return speech;
+  std::vector<int64_t> probe_ids() const {
+    const int64_t known = generator_weights(checkpoint_).size("enc_p.emb.weight", 0);
+    std::vector<int64_t> ids = voice_.ids(U"ala mino.").ids;
+    for (int64_t& id : ids) id = std::clamp<int64_t>(id, 0, known - 1);
+    return ids;
   }
 
-  Tensor run(const std::vector<int64_t>& ids, uint64_t seed, const SynthesisOptions& options) const {
-    const int64_t count = std::ssize(ids);
-    const auto length_scale = static_cast<float>(voice_.length_scale / options.speed);
-    std::vector<Tensor> inputs = {
-        Tensor::of<int64_t>(ids, {1, count}), Tensor::of(std::vector{count}),
-        Tensor::of(std::vector{voice_.noise_scale, length_scale, voice_.duration_noise_scale})};
-    if (voice_.speaker_count > 1) inputs.push_back(Tensor::of(std::vector{voice_.speaker(options.voice)}));
-    inputs.push_back(normal_noise(count * kNoisePerId, seed));
-    return network_->run(std::move(inputs)).at(0).to(DType::f32);
+  std::map<std::string, std::string> sherpa_metadata() const {
+    return {{"model_type", "vits"},
+            {"comment", "piper"},
+            {"language", language_name(voice_.language)},
+            {"voice", voice_.espeak_voice},
+            {"has_espeak", voice_.espeak_voice.empty() ? "0" : "1"},
+            {"n_speakers", fmt("{}", voice_.speaker_count)},
+            {"sample_rate", fmt("{}", voice_.sample_rate)}};
   }
 
+  Checkpoint checkpoint_;
+  std::string json_;
   Voice voice_;
-  std::optional<Phonemizer> espeak_;
-  std::unique_ptr<Session> network_;
 };
-
-std::unique_ptr<Synthesizer> load_synthesizer(const GraphSource& graphs) {
-  return std::make_unique<PiperSynthesizer>(graphs);
-}
 
 }  // namespace
 
 Family family() {
   return {.name = "piper",
           .loader = {kSynthesize, load_synthesizer},
-          .published = {.find = find_voice, .advice = "for a Piper voice put NAME.onnx.json beside NAME.onnx"}};
+          .layouts = {{"onnx", kPiperLayout, {"piper.PiperVoice.load({model})"}}, {"onnx", "voxport"}},
+          .is_checkpoint =
+              [](const Checkpoint& checkpoint) {
+                return is_voice_graph(checkpoint) || checkpoint.tensors().contains("model_g.enc_p.emb.weight");
+              },
+          .open = open_as<PiperModel>,
+          .published = {.find = find_voice,
+                        .advice = "for a Piper voice put NAME.onnx.json beside NAME.onnx",
+                        .runs_as_it_is = true}};
 }
 
 }  // namespace voxport::piper

@@ -1,4 +1,4 @@
-// Piper's voices (VITS). They come as ready-made ONNX graphs, so this family runs them and converts nothing.
+// Piper's voices (VITS), from their ONNX files or from checkpoints of their training.
 #pragma once
 
 #include "models/family.h"

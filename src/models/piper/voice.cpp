@@ -7,6 +7,7 @@
 #include "models/common/config_bounds.h"
 #include "text/unicode/characters.h"
 #include "text/unicode/language.h"
+#include "text/unicode/sentences.h"
 
 namespace voxport::piper {
 namespace {
@@ -81,26 +82,42 @@ int64_t Voice::speaker(const std::string& name) const {
   return number;
 }
 
-std::vector<int64_t> Voice::ids(std::u32string_view phonemes, std::u32string& unknown) const {
-  std::vector<int64_t> result;
+PhonemeIds Voice::ids(std::u32string_view phonemes) const {
+  PhonemeIds result;
   const auto add = [&](std::u32string_view symbol) {
     const std::vector<int64_t>& numbers = symbols.find(symbol)->second;
-    result.insert(result.end(), numbers.begin(), numbers.end());
+    result.ids.insert(result.ids.end(), numbers.begin(), numbers.end());
   };
   add(kStart);
   add(kBlank);
   while (!phonemes.empty()) {
     std::u32string_view symbol = phonemes.substr(0, longest_symbol);
     while (symbol.size() > 1 && !symbols.contains(symbol)) symbol.remove_suffix(1);
+    result.firsts.insert(result.firsts.end(), symbol.size(), result.ids.size());
     if (symbols.contains(symbol) && symbol != kStart && symbol != kEnd) {
       add(symbol);
       add(kBlank);
     } else {
-      unknown += symbol;
+      result.unknown += symbol;
     }
     phonemes.remove_prefix(symbol.size());
   }
+  result.firsts.push_back(result.ids.size());
   add(kEnd);
+  return result;
+}
+
+Pronunciation Voice::spell(std::string_view text) const {
+  Pronunciation result;
+  for (const char32_t character : to_code_points(decomposed(text))) {
+    const char32_t letter = knows(character) ? character : to_lower(character);
+    if (knows(letter)) {
+      result.phonemes += letter;
+    } else if (has_something_to_say(to_utf8({&character, 1}))) {
+      result.unsaid += character;
+    }
+  }
+  if (!has_something_to_say(to_utf8(result.phonemes))) result.phonemes.clear();
   return result;
 }
 

@@ -6,16 +6,26 @@
 #include <vector>
 
 #include "checkpoint/config/config.h"
+#include "models/phonemes/pronounce.h"
 
 namespace voxport::piper {
+
+struct PhonemeIds {
+  std::vector<int64_t> ids;
+  std::vector<size_t> firsts;  // For each phoneme, and for the end: its place in `ids`.
+  std::u32string unknown;      // The phonemes that were left out.
+};
 
 struct Voice {
   static Voice parse(const Config& config);
 
   // By its name or its number; the usual one for an empty name.
   int64_t speaker(const std::string& name) const;
-  // What the graph reads for `phonemes`. Adds those that it lacks to `unknown`.
-  std::vector<int64_t> ids(std::u32string_view phonemes, std::u32string& unknown) const;
+  // What the graph reads for `phonemes`.
+  PhonemeIds ids(std::u32string_view phonemes) const;
+  // For a voice that reads letters.
+  Pronunciation spell(std::string_view text) const;
+  bool knows(char32_t symbol) const { return symbols.contains(std::u32string(1, symbol)); }
 
   int sample_rate = 0;
   std::string language;      // A code from language_code, where there is one.

@@ -85,7 +85,7 @@ Settings::Settings(const Checkpoint& checkpoint) {
   linear_width = settings["linear"]["hidden_size"].size_or(128);
   linear_layers = integer_within(settings["linear"]["num_layers"], 0, 100, 2);
 
-  const Config task = checkpoint.pickled_settings()["pyannote.audio"]["specifications"];
+  const Config task = checkpoint.inner_settings()["pyannote.audio"]["specifications"];
   require(static_cast<bool>(task["powerset_max_classes"]),
           "it scores each speaker apart, as the models before segmentation-3.0 do; only powerset models are supported");
   window = std::lrint(number_within(task["duration"], 1, 60) * kRecognizerSampleRate);

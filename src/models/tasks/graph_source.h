@@ -42,8 +42,11 @@ class GraphSource : public std::enable_shared_from_this<GraphSource> {
   virtual Bytes file(std::string_view ending) const = 0;
   // A JSON file, parsed; absent if there is no such file.
   Config config(std::string_view ending) const;
-  // For a loop that loads its makers' own graph in its own way: that file. Throws for any other source.
+  // For a loop that loads its makers' own graph in its own way: that file. Throws unless `is_published`.
   virtual fs::path published_file() const;
+  virtual bool is_published() const { return false; }
+  // Of the weights; empty if it is not known.
+  virtual std::string license() const { return {}; }
   // For the graphs that a loop builds itself.
   virtual const Engine& engine() const = 0;
   // Whether a row's result can depend on the rest of its batch, as when they are all quantized with one scale.

@@ -27,6 +27,7 @@ struct SynthesisOptions {
   std::string language;  // A code from language_code; empty for the voice's own.
   double speed = 1;
   bool spectrogram = false;  // In place of the samples.
+  bool word_times = false;   // For a model that knows them.
   NamedOptions family;       // Those that a family declares for itself.
 };
 
@@ -39,6 +40,10 @@ struct SynthesisCapabilities : Capabilities {
 
   std::vector<std::string> voices;
   int64_t numbered_voices = 0;  // So many can also be named by a number, from 0.
+  // By name, the tags of the voices that have a language of their own. The empty name stands for all the others.
+  std::map<std::string, std::string> voice_languages;
+  bool blends_voices = false;  // A name may be that of a blend, which `check_values` checks.
+  std::string license;         // Of the weights. The library's facade fills it in.
   bool makes_spectrograms = false;
   bool clones_recordings = false;
 };
@@ -54,11 +59,18 @@ enum class Ending : uint8_t { finished, length_limit, loop, silence };
 // As in "it fell silent".
 std::string_view describe(Ending ending);
 
+struct SampleSpan {
+  uint32_t start = 0;
+  uint32_t end = 0;
+};
+
 struct Speech {
   std::vector<float> samples;  // Mono, in [-1, 1]. None if nothing in the text could be said.
   Tensor spectrogram;          // f32 [frames, bins], when that was asked for.
   Ending ending = Ending::finished;
   std::u32string unsaid;  // The characters that it had to leave out.
+  // If they were asked for and are known: one for each part of the text between spaces.
+  std::vector<SampleSpan> words;
 };
 
 // Receives the utterances of a script in their order.
@@ -97,12 +109,14 @@ class Synthesizer {
   virtual int sample_rate() const = 0;
   virtual SynthesizerLimits limits() const = 0;
   virtual SynthesisCapabilities capabilities() const = 0;
+  // As SynthesizerLimits::language, for a model that speaks several: the one that the options choose, if any.
+  virtual std::string language_for(const SynthesisOptions& options) const { return options.language; }
   // For options within its capabilities: throws if their values do not go together, or a file is unusable.
   virtual void check_values(const SynthesisOptions& /*options*/) const {}
   // Whether the file is a speaker vector or a saved voice of the kind that it takes.
   virtual bool fits_stored_voice(const fs::path& /*file*/) const { return false; }
   // Those of the characters of `text` that it will leave out, as far as that can be told without speaking.
-  virtual std::u32string unsayable(std::string_view /*text*/, const Monitor& /*monitor*/) const { return {}; }
+  virtual std::u32string unsayable(std::string_view /*text*/, const SynthesisOptions& /*options*/, const Monitor& /*monitor*/) const { return {}; }
   // One result for each utterance. The options have passed check_options.
   virtual std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                          const Monitor& monitor) const = 0;

@@ -1,7 +1,5 @@
 #include "models/wav2vec2/network.h"
 
-#include <cmath>
-
 #include "nn/projections.h"
 
 namespace voxport::wav2vec2 {
@@ -30,30 +28,8 @@ Value feature_layer(Value x, const Mask& mask, size_t index, const Weights& w, c
   return gelu(x);
 }
 
-// g v / |v|, with one norm for each tap of the kernel.
-Value normed_weight(const Weights& w, const Sizes& sizes) {
-  const bool parametrized = w.has("parametrizations");
-  if (!parametrized && !w.has("weight_g")) return w.tensor("weight", sizes);
-  const int64_t taps = sizes[2];
-  const Value gain = w.tensor(parametrized ? "parametrizations.weight.original0" : "weight_g", {1, 1, taps});
-  const Value direction = w.tensor(parametrized ? "parametrizations.weight.original1" : "weight_v", sizes);
-  const auto make = [gain, direction, sizes, taps] {
-    const Tensor gains = make_tensor(gain);
-    const Tensor directions = make_tensor(direction);
-    const std::span<const float> v = directions.values<float>();
-    std::vector<double> factors(taps);
-    for (size_t i = 0; i < v.size(); ++i) factors[i % taps] += static_cast<double>(v[i]) * v[i];
-    for (int64_t tap = 0; tap < taps; ++tap) factors[tap] = gains.values<float>()[tap] / std::sqrt(factors[tap]);
-    Tensor weight = Tensor::uninitialized(DType::f32, sizes);
-    const std::span<float> result = weight.values<float>();
-    for (size_t i = 0; i < v.size(); ++i) result[i] = static_cast<float>(v[i] * factors[i % taps]);
-    return weight;
-  };
-  return constant(DType::f32, sizes, make, direction.name());
-}
-
 Value position_convolution(const Value& x, const Weights& w, const Settings& c) {
-  const Value weight = normed_weight(w, {c.width, c.width / c.position_groups, c.position_kernel});
+  const Value weight = w.tensor("weight", {c.width, c.width / c.position_groups, c.position_kernel});
   const op::Window window{.pad_before = c.position_kernel / 2, .pad_after = (c.position_kernel - 1) / 2};
   return gelu(conv1d(x, weight, w.tensor("bias", {c.width}), window, c.position_groups));
 }

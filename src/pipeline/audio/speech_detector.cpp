@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "formats/onnx/initializers.h"
+#include "checkpoint/tensors/onnx_file.h"
 
 namespace voxport {
 namespace {
@@ -13,7 +13,13 @@ using kernels::Silero;
 
 class SileroWeights {
  public:
-  SileroWeights() : tensors_(read_float_initializers(silero_vad_model())) {
+  SileroWeights() {
+    for (const OnnxFile::Initializer& stored : OnnxFile::read(Bytes(std::string(silero_vad_model()))).initializers) {
+      if (stored.dtype != DType::f32) continue;
+      // A copy, which is aligned for the kernel.
+      const Tensor view = Tensor::view(DType::f32, stored.sizes, stored.bytes);
+      tensors_[stored.name] = Tensor::of<float>(view.values<float>(), stored.sizes);
+    }
     constexpr int64_t kGates = 4 * Silero::kWidth;
     // The basis is a Fourier transform's times the taper, so its row for the lowest frequency is the taper itself.
     network_.taper = floats("stft.forward_basis_buffer", {2 * Silero::kChannels[0], 1, Silero::kFourierSize});

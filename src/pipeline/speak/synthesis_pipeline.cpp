@@ -195,7 +195,7 @@ std::vector<std::string> SpeakReport::warnings() const {
 
 Script SynthesisPipeline::script_for(std::string_view text, const SpeakOptions& options) const {
   SynthesizerLimits limits = synthesizer_->limits();
-  if (limits.language.empty()) limits.language = options.synthesis.language;
+  if (limits.language.empty()) limits.language = synthesizer_->language_for(options.synthesis);
   return make_script(text, limits, options.lexicon, options.seed);
 }
 
@@ -211,7 +211,7 @@ SpeakReport SynthesisPipeline::perform(const Script& whole, const SpeakOptions& 
   if (options.before_audio) {
     std::string words;
     for (const ScriptLine& line : script) words.append(line.utterance.text).append(" ");
-    assembly.add_unsaid(synthesizer_->unsayable(words, monitor));
+    assembly.add_unsaid(synthesizer_->unsayable(words, options.synthesis, monitor));
   }
   size_t done = 0;
   // Progress counts the text, since a sentence's time follows its length.

@@ -1,4 +1,4 @@
-#include "models/piper/espeak.h"
+#include "models/phonemes/espeak.h"
 
 #include <array>
 
@@ -8,7 +8,7 @@
 #include "text/unicode/characters.h"
 #include "text/unicode/pattern.h"
 
-namespace voxport::piper {
+namespace voxport {
 namespace {
 
 // A text gives any number of lines, so this follows each: phonemes that every language has and no word does.
@@ -18,9 +18,9 @@ fs::path find_espeak() {
   const std::optional<std::string> named = environment("VOXPORT_ESPEAK");
   if (named && is_program(*named)) return *named;
   if (const std::optional<fs::path> found = find_program(named.value_or("espeak-ng"))) return *found;
-  if (named) fail("Piper voices need the espeak-ng program, and VOXPORT_ESPEAK names {}, which is not one", *named);
+  if (named) fail("this voice needs the espeak-ng program, and VOXPORT_ESPEAK names {}, which is not one", *named);
   fail(
-      "Piper voices need the espeak-ng program; install it (apt install espeak-ng, dnf install espeak-ng, brew install "
+      "this voice needs the espeak-ng program; install it (apt install espeak-ng, dnf install espeak-ng, brew install "
       "espeak-ng) or set VOXPORT_ESPEAK to its path");
 }
 
@@ -32,7 +32,7 @@ std::string harmless(std::string_view text) {
 
 }  // namespace
 
-Espeak::Espeak(std::string voice) : program_(find_espeak()), voice_(std::move(voice)) {
+Espeak::Espeak(std::string voice, bool ties) : program_(find_espeak()), voice_(std::move(voice)), ties_(ties) {
   static const Pattern name(R"([A-Za-z][A-Za-z0-9_+-]{0,39}(?:/[A-Za-z0-9_+-]{1,39})?\z)");
   require(name.starts(repair_utf8(voice_)), "'{}' cannot be the name of an espeak-ng voice", voice_);
 }
@@ -40,7 +40,9 @@ Espeak::Espeak(std::string voice) : program_(find_espeak()), voice_(std::move(vo
 std::string Espeak::run(std::string_view input, const Monitor& monitor) const {
   std::string complaint;
   // -b 1 is UTF-8. Without --stdin it reads its input line by line, and treats each alone.
-  Process process(program_, {"-q", "--ipa", "-b", "1", "-v", voice_}, Descriptor::holding(input),
+  std::vector<std::string> arguments = {"-q", "--ipa", "-b", "1", "-v", voice_};
+  if (ties_) arguments.emplace_back("--tie=^");
+  Process process(program_, arguments, Descriptor::holding(input),
                   [&](std::string_view line) { complaint = line; });
   std::string output;
   std::array<char, 4096> buffer{};
@@ -75,4 +77,4 @@ std::vector<std::string> Espeak::phonemes(std::span<const std::string> texts, co
   return results;
 }
 
-}  // namespace voxport::piper
+}  // namespace voxport

@@ -1,4 +1,4 @@
-#include "models/piper/phonemes.h"
+#include "models/phonemes/pronounce.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +8,7 @@
 #include "text/unicode/pattern.h"
 #include "text/unicode/sentences.h"
 
-namespace voxport::piper {
+namespace voxport {
 namespace {
 
 struct Clause {
@@ -44,9 +44,9 @@ std::vector<Clause> split_clauses(std::string_view text) {
 }
 
 // In other languages espeak-ng says "Chinese letter" and the like for each.
-std::string without_foreign_letters(std::string_view text, const Voice& voice, std::u32string& unsaid) {
+std::string without_foreign_letters(std::string_view text, std::string_view language, std::u32string& unsaid) {
   const std::vector<std::string_view> unspaced = {"zh", "yue", "ja", "th", "lo", "km", "my", "bo"};
-  const bool reads_them = std::ranges::find(unspaced, voice.language) != unspaced.end();
+  const bool reads_them = std::ranges::find(unspaced, language) != unspaced.end();
   std::u32string characters = to_code_points(text);
   for (char32_t& character : characters) {
     if (!reads_them && is_written_without_spaces(character)) unsaid += std::exchange(character, U' ');
@@ -64,14 +64,14 @@ std::vector<std::string> doubtful_characters(std::string_view text) {
 
 }  // namespace
 
-std::vector<Pronunciation> pronounce(std::span<const Utterance> utterances, const Voice& voice,
-                                     const Phonemizer& espeak, const Monitor& monitor) {
-  std::vector<Pronunciation> results(utterances.size());
+std::vector<Pronunciation> pronounce(std::span<const std::string> texts, const Phonemizer& espeak,
+                                     std::u32string_view marks, const Monitor& monitor) {
+  std::vector<Pronunciation> results(texts.size());
   std::vector<std::vector<Clause>> clauses;
   std::vector<std::vector<std::string>> doubtful;
   std::vector<std::string> questions;
-  for (size_t i = 0; i < utterances.size(); ++i) {
-    const std::string text = without_foreign_letters(utterances[i].text, voice, results[i].unsaid);
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const std::string text = without_foreign_letters(texts[i], espeak.language(), results[i].unsaid);
     for (const Clause& clause : clauses.emplace_back(split_clauses(text))) questions.push_back(clause.words);
     for (const std::string& character : doubtful.emplace_back(doubtful_characters(text)))
       questions.push_back(character);
@@ -79,7 +79,7 @@ std::vector<Pronunciation> pronounce(std::span<const Utterance> utterances, cons
 
   const std::vector<std::string> answers = espeak.phonemes(questions, monitor);
   auto answer = answers.begin();
-  for (size_t i = 0; i < utterances.size(); ++i) {
+  for (size_t i = 0; i < texts.size(); ++i) {
     auto& [phonemes, unsaid] = results[i];
     bool needs_space = false;
     for (const Clause& clause : clauses[i]) {
@@ -92,7 +92,7 @@ std::vector<Pronunciation> pronounce(std::span<const Utterance> utterances, cons
       phonemes += sounds;
       // Piper passes over Chinese punctuation, so to a Mandarin voice "." is only part of a retroflex sound.
       needs_space = !espeak.is_mandarin() || !clause.is_wide_or_added;
-      if (needs_space && voice.symbols.contains(std::u32string(1, clause.mark))) phonemes += clause.mark;
+      if (needs_space && marks.find(clause.mark) != marks.npos) phonemes += clause.mark;
     }
     std::erase_if(unsaid, [](char32_t character) { return !has_something_to_say(to_utf8({&character, 1})); });
     for (const std::string& character : doubtful[i]) {
@@ -102,10 +102,10 @@ std::vector<Pronunciation> pronounce(std::span<const Utterance> utterances, cons
   return results;
 }
 
-std::u32string unpronounceable(std::string_view text, const Voice& voice, const Phonemizer& espeak,
+std::u32string unpronounceable(std::string_view text, const Phonemizer& espeak,
                                const Monitor& monitor) {
   std::u32string unsaid;
-  std::vector<std::string> doubtful = doubtful_characters(without_foreign_letters(text, voice, unsaid));
+  std::vector<std::string> doubtful = doubtful_characters(without_foreign_letters(text, espeak.language(), unsaid));
   if (doubtful.empty()) return unsaid;
   std::ranges::sort(doubtful);
   doubtful.erase(std::ranges::unique(doubtful).begin(), doubtful.end());
@@ -116,19 +116,4 @@ std::u32string unpronounceable(std::string_view text, const Voice& voice, const 
   return unsaid;
 }
 
-Pronunciation spell(std::string_view text, const Voice& voice) {
-  const auto is_known = [&](char32_t character) { return voice.symbols.contains(std::u32string(1, character)); };
-  Pronunciation result;
-  for (const char32_t character : to_code_points(decomposed(text))) {
-    const char32_t letter = is_known(character) ? character : to_lower(character);
-    if (is_known(letter)) {
-      result.phonemes += letter;
-    } else if (has_something_to_say(to_utf8({&character, 1}))) {
-      result.unsaid += character;
-    }
-  }
-  if (!has_something_to_say(to_utf8(result.phonemes))) result.phonemes.clear();
-  return result;
-}
-
-}  // namespace voxport::piper
+}  // namespace voxport

@@ -7,12 +7,13 @@
 
 #include "base/monitor.h"
 
-namespace voxport::piper {
+namespace voxport {
 
 class Espeak {
  public:
   // Finds VOXPORT_ESPEAK, else the program on the PATH. Throws, saying how to get it.
-  explicit Espeak(std::string voice);
+  // With `ties`, the letters of one phoneme are joined by '^', as in "t^ʃ".
+  explicit Espeak(std::string voice, bool ties = false);
 
   // IPA for each text, in NFD and without punctuation, from one run of the program. The texts go to its standard
   // input, with whatever it would take for a command made harmless.
@@ -23,6 +24,7 @@ class Espeak {
 
   fs::path program_;
   std::string voice_;
+  bool ties_;
 };
 
-}  // namespace voxport::piper
+}  // namespace voxport

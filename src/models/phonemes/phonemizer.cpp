@@ -1,4 +1,4 @@
-#include "models/piper/phonemizer.h"
+#include "models/phonemes/phonemizer.h"
 
 #include <algorithm>
 #include <map>
@@ -7,7 +7,7 @@
 #include "text/unicode/language.h"
 #include "text/unicode/pattern.h"
 
-namespace voxport::piper {
+namespace voxport {
 namespace {
 
 // The program gives tone 1 to each syllable that has none, and 7 to the last stressed one. Other sevens are the
@@ -54,15 +54,16 @@ void add_words(std::string& text, std::string_view words) {
 }  // namespace
 
 // Under the name "cmn", 1.51 reads the pinyin of its own dictionary as English.
-Phonemizer::Phonemizer(const std::string& voice)
-    : is_mandarin_(language_code(voice) == "zh"),
-      is_vietnamese_(language_code(voice) == "vi"),
-      espeak_(is_mandarin_ ? "cmn-latn-pinyin" : voice) {}
+Phonemizer::Phonemizer(const std::string& voice, std::string language, Notation notation)
+    : language_(std::move(language)),
+      is_mandarin_(language_code(voice) == "zh"),
+      respell_(language_code(voice) == "vi" ? without_default_tones : notation.respell),
+      espeak_(is_mandarin_ ? "cmn-latn-pinyin" : voice, notation.ties) {}
 
 std::vector<std::string> Phonemizer::phonemes(std::span<const std::string> texts, const Monitor& monitor) const {
   if (is_mandarin_) return mandarin(texts, monitor);
   std::vector<std::string> results = espeak_.phonemes(texts, monitor);
-  if (is_vietnamese_) std::ranges::transform(results, results.begin(), without_default_tones);
+  if (respell_ != nullptr) std::ranges::transform(results, results.begin(), respell_);
   return results;
 }
 
@@ -99,4 +100,4 @@ std::vector<std::string> Phonemizer::mandarin(std::span<const std::string> texts
   return results;
 }
 
-}  // namespace voxport::piper
+}  // namespace voxport

@@ -1,0 +1,62 @@
+#include "models/kokoro/languages.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "text/unicode/language.h"
+
+namespace voxport::kokoro {
+namespace {
+
+constexpr auto kLanguages = std::to_array<Language>({
+    {'a', "en-US", "en-us", "af_heart"},
+    {'b', "en-GB", "en", "bf_emma"},
+    {'e', "es-ES", "es", "ef_dora"},
+    {'f', "fr-FR", "fr-fr", "ff_siwis"},
+    {'h', "hi-IN", "hi", "hf_alpha"},
+    {'i', "it-IT", "it", "if_sara"},
+    {'p', "pt-BR", "pt-br", "pf_dora"},
+    {'j', "ja-JP", "", "jf_alpha"},
+    {'z', "zh-CN", "", "zf_xiaoxiao"},
+});
+
+using Replacements = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+std::string with_replacements(std::string_view phonemes, Replacements replacements) {
+  std::string result(phonemes);
+  for (const auto& [from, to] : replacements) result = replace_all(result, from, to);
+  return result;
+}
+
+// English has no such sounds but in names, so the voices never learned them.
+std::string respell_english(std::string_view phonemes) {
+  return with_replacements(phonemes, {{"ʲ", "j"}, {"r", "ɹ"}, {"x", "k"}, {"ɬ", "l"}});
+}
+
+// In the other languages, most pairs that are one phoneme have a letter of their own.
+std::string respell_pairs(std::string_view phonemes) {
+  return with_replacements(phonemes, {{"a^ɪ", "I"}, {"a^ʊ", "W"}, {"d^z", "ʣ"}, {"d^ʒ", "ʤ"}, {"e^ɪ", "A"}, {"o^ʊ", "O"},
+                                      {"s^s", "S"}, {"t^s", "ʦ"}, {"t^ʃ", "ʧ"}, {"ɔ^ɪ", "Y"}, {"ə^ʊ", "Q"}, {"^", ""},
+                                      {"c\u0327", "ç"}});
+}
+
+}  // namespace
+
+Phonemizer Language::phonemizer() const {
+  if (espeak_voice.empty()) {
+    fail_usage("Kokoro reads {} through a front end that voxport lacks; choose a voice of another language, or another `model`",
+               language_name(code()));
+  }
+  return {std::string(espeak_voice), code(), code() == "en" ? Notation{.respell = respell_english} : Notation{.ties = true, .respell = respell_pairs}};
+}
+
+std::span<const Language> languages() { return kLanguages; }
+
+const Language* language_of_voice(std::string_view name) {
+  if (name.size() < 3 || (name.substr(1, 2) != "f_" && name.substr(1, 2) != "m_")) return nullptr;
+  const auto* found = std::ranges::find(kLanguages, name[0], &Language::letter);
+  return found == kLanguages.end() ? nullptr : found;
+}
+
+}  // namespace voxport::kokoro
