@@ -49,12 +49,12 @@ SpeakOptions TextToSpeech::with_voices(SpeakOptions options, Monitor& monitor) c
   return options;
 }
 
-SpeakReport TextToSpeech::speak(std::string_view text, const SpeakOptions& options, const ByteSink& sink,
+SpeakReport TextToSpeech::speak(const Manuscript& text, const SpeakOptions& options, const ByteSink& sink,
                                 Monitor& monitor) const {
   return pipeline_.speak(text, with_voices(options, monitor), sink, monitor);
 }
 
-SpeakReport TextToSpeech::speak(std::string_view text, const SpeakOptions& options, const SpeechFile& file,
+SpeakReport TextToSpeech::speak(const Manuscript& text, const SpeakOptions& options, const SpeechFile& file,
                                 Monitor& monitor) const {
   return pipeline_.speak(text, with_voices(options, monitor), file, monitor);
 }

@@ -108,6 +108,18 @@ struct Publication {
   bool runs_as_it_is = false;
 };
 
+// A voice that can be had by name, without a model being loaded to say so.
+struct ListedVoice {
+  std::string model;
+  std::string voice;     // Empty for a model's only or usual one.
+  std::string language;  // A tag; or several, with commas between them.
+  int64_t speakers = 1;  // For one that stands for many.
+  std::string license;
+};
+
+// Gives the folder with the small files of a model on the hub, or none. Unless they are `needed`, only the cache is asked.
+using SmallFiles = std::function<std::optional<fs::path>(const std::string& model, bool needed)>;
+
 struct Family {
   std::string_view name;
   Loader loader;
@@ -133,6 +145,8 @@ struct Family {
   // Gives those files, by name.
   std::map<std::string, std::string> (*precompute)(const GraphSource& graphs, std::span<const float> sample,
                                                    Monitor& monitor) = nullptr;
+  // For a family that speaks. It may leave out those that do not have `language`, a code, unless that is empty.
+  std::vector<ListedVoice> (*list_voices)(std::string_view language, const SmallFiles& files) = nullptr;
   // The options that only this family has. Its loop reads their values from its task's options, under `family`.
   const OptionRows* options = nullptr;
 };

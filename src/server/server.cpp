@@ -94,6 +94,7 @@ Server::Route Server::route_for(std::string_view path) {
            work("/v1/audio/speech", answer_speech),
            Route{kRealtimeRoute, "GET", Access::with_key,
                  [this](HttpExchange& exchange) { answer_realtime(service_, exchange); }},
+           document("/v1/audio/voices", Access::with_key, kJsonType, [&] { return voice_list_json(models); }),
            document("/v1/models", Access::with_key, kJsonType, [&] { return model_list_json(models, started_); }),
            document(
                "/metrics", Access::with_key, "text/plain; version=0.0.4; charset=utf-8",

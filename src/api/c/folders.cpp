@@ -56,7 +56,7 @@ voxport_status voxport_speak_to_folder(voxport_speaker* speaker, const char* con
     FolderMonitor monitor(call);
     const SpeakJob job({.inputs = list_of(required(inputs, "inputs")), .output = output_folder(folder)},
                        named_options_of(options), monitor);
-    const auto to_file = [&](std::string_view text, const SpeakOptions& each, const SpeechFile& file,
+    const auto to_file = [&](const Manuscript& text, const SpeakOptions& each, const SpeechFile& file,
                              Monitor& progress) { return model->speak(text, each, file, progress); };
     const JobReport report =
         job.run({.prepare = [&](const SpeakOptions& each) { model->check(each); }, .to_file = to_file});

@@ -36,6 +36,8 @@ class TextBatch {
     options_ = std::move(all.speak);
     skip_if_done_ = all.skip_if_done;
     model_->check(options_);
+    if (count > 1 && !options_.subtitles.empty() && !has_subtitles_beside(options_))
+      fail_option("subtitles", "each text gets its own captions, so give only their format, as in `subtitles=srt`");
     std::set<fs::path> taken;
     for (size_t index = 0; index < count; ++index) {
       required(texts[index], "text");

@@ -14,12 +14,12 @@
 namespace voxport {
 namespace {
 
-std::vector<std::string> ffmpeg_arguments(int rate) {
+std::vector<std::string> ffmpeg_arguments(int rate, int kilobits) {
   // Without the small probe, it would wait for seconds of input before it wrote anything.
   const std::string line =
-      fmt("-nostdin -loglevel error -probesize 32 -f s16le -ar {} -ac 1 -i pipe:0 -c:a aac -aac_coder fast -b:a 64k "
+      fmt("-nostdin -loglevel error -probesize 32 -f s16le -ar {} -ac 1 -i pipe:0 -c:a aac -aac_coder fast -b:a {}k "
           "-flush_packets 1 -f adts pipe:1",
-          rate);
+          rate, kilobits);
   const std::vector<std::string_view> words = split(line, ' ');
   return {words.begin(), words.end()};
 }
@@ -27,10 +27,10 @@ std::vector<std::string> ffmpeg_arguments(int rate) {
 // A thread passes on each frame when ffmpeg has made it, and not only when the next samples come.
 class AacEncoder final : public AudioEncoder, private Monitor {
  public:
-  AacEncoder(int rate, ByteSink sink, std::pair<Descriptor, Descriptor> channel)
+  AacEncoder(int rate, int kilobits, ByteSink sink, std::pair<Descriptor, Descriptor> channel)
       : sink_(std::move(sink)),
         input_(std::move(channel.first)),
-        process_(find_ffmpeg(), ffmpeg_arguments(rate), channel.second, [this](std::string_view line) { log_ = line; }),
+        process_(find_ffmpeg(), ffmpeg_arguments(rate, kilobits), channel.second, [this](std::string_view line) { log_ = line; }),
         relay_(std::async(std::launch::async, &AacEncoder::relay_frames, this)) {}
 
   ~AacEncoder() override {
@@ -89,9 +89,9 @@ class AacEncoder final : public AudioEncoder, private Monitor {
 
 }  // namespace
 
-std::unique_ptr<AudioEncoder> open_aac_encoder(int rate, ByteSink sink) {
+std::unique_ptr<AudioEncoder> open_aac_encoder(int rate, int kilobits, ByteSink sink) {
   return with_context("cannot make aac",
-                      [&] { return std::make_unique<AacEncoder>(rate, std::move(sink), connected_sockets()); });
+                      [&] { return std::make_unique<AacEncoder>(rate, kilobits, std::move(sink), connected_sockets()); });
 }
 
 }  // namespace voxport

@@ -5,6 +5,8 @@
 
 namespace voxport {
 
-std::unique_ptr<AudioEncoder> open_aac_encoder(int rate, ByteSink sink);
+constexpr int kUsualAacKilobits = 64;
+
+std::unique_ptr<AudioEncoder> open_aac_encoder(int rate, int kilobits, ByteSink sink);
 
 }  // namespace voxport

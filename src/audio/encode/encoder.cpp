@@ -53,9 +53,23 @@ class PcmEncoder final : public AudioEncoder {
   uint64_t size_ = 0;
 };
 
+// The least and the most kilobits in a second. libsndfile's level of compression runs from the most to the least.
+std::pair<int, int> bitrate_range(AudioFormat format, int rate) {
+  if (format == AudioFormat::opus) return {6, 256};
+  if (format == AudioFormat::aac) return {8, 6 * rate / 1000};
+  if (rate >= 32000) return {32, 320};
+  return {8, rate >= 16000 ? 160 : 64};
+}
+
+double compression_level(AudioFormat format, int rate, int kilobits) {
+  const auto [least, most] = bitrate_range(format, rate);
+  // The library rounds down, and takes no level of 1 for MP3.
+  return std::max((most - kilobits - 0.01) / (most - least), 0.0);
+}
+
 class SndfileEncoder final : public AudioEncoder {
  public:
-  SndfileEncoder(AudioFormat format, int code, int rate, ByteSink sink)
+  SndfileEncoder(AudioFormat format, int code, int rate, std::optional<int> kilobits, ByteSink sink)
       : name_(audio_format_names()[static_cast<size_t>(format)]), sink_(std::move(sink)) {
     SF_VIRTUAL_IO io{.get_filelen = [](void* user) { return self(user).size_; },
                      .seek = [](sf_count_t offset, int whence, void* user) { return self(user).seek(offset, whence); },
@@ -74,11 +88,13 @@ class SndfileEncoder final : public AudioEncoder {
       double milliseconds = 200;
       sf_command(sound_.get(), SFC_SET_OGG_PAGE_LATENCY_MS, &milliseconds, sizeof milliseconds);
     }
+    if (format != AudioFormat::mp3 && !kilobits) return;
+    // 0.63 is 64 kbit/s at 16 to 24 kHz.
+    double level = kilobits ? compression_level(format, rate, *kilobits) : 0.63;
+    sf_command(sound_.get(), SFC_SET_COMPRESSION_LEVEL, &level, sizeof level);
     if (format != AudioFormat::mp3) return;
     // At a constant rate, players find the length without the header that a stream cannot have.
     int mode = SF_BITRATE_MODE_CONSTANT;
-    double level = 0.63;  // 64 kbit/s at 16 to 24 kHz.
-    sf_command(sound_.get(), SFC_SET_COMPRESSION_LEVEL, &level, sizeof level);
     sf_command(sound_.get(), SFC_SET_BITRATE_MODE, &mode, sizeof mode);
   }
 
@@ -165,15 +181,15 @@ int opus_rate(int rate) {
   return 48000;
 }
 
-std::unique_ptr<AudioEncoder> open_format(AudioFormat format, int rate, ByteSink sink) {
+std::unique_ptr<AudioEncoder> open_format(AudioFormat format, int rate, std::optional<int> kilobits, ByteSink sink) {
   const auto compressed = [&](int container, int codec) {
-    return std::make_unique<SndfileEncoder>(format, container + codec, rate, std::move(sink));
+    return std::make_unique<SndfileEncoder>(format, container + codec, rate, kilobits, std::move(sink));
   };
   if (format == AudioFormat::flac) return compressed(SF_FORMAT_FLAC, SF_FORMAT_PCM_16);
   if (format == AudioFormat::ogg) return compressed(SF_FORMAT_OGG, SF_FORMAT_VORBIS);
   if (format == AudioFormat::opus) return compressed(SF_FORMAT_OGG, SF_FORMAT_OPUS);
   if (format == AudioFormat::mp3) return compressed(SF_FORMAT_MPEG, SF_FORMAT_MPEG_LAYER_III);
-  if (format == AudioFormat::aac) return open_aac_encoder(rate, std::move(sink));
+  if (format == AudioFormat::aac) return open_aac_encoder(rate, kilobits.value_or(kUsualAacKilobits), std::move(sink));
   return std::make_unique<PcmEncoder>(format == AudioFormat::wav, rate, std::move(sink));
 }
 
@@ -191,6 +207,14 @@ std::optional<AudioFormat> audio_format(std::string_view name) {
   return static_cast<AudioFormat>(found - names.begin());
 }
 
+void check_bitrate(AudioFormat format, int rate, int kilobits) {
+  const std::string_view name = audio_format_names()[static_cast<size_t>(format)];
+  if (format != AudioFormat::mp3 && format != AudioFormat::opus && format != AudioFormat::aac)
+    fail_option("bitrate", "{} has no bit rate to set; `bitrate` is for mp3, opus, aac and m4b", name);
+  if (const auto [least, most] = bitrate_range(format, rate); kilobits < least || kilobits > most)
+    fail_option("bitrate", "at {} Hz, {} takes a `bitrate` from {} to {} kbit/s, not {}", rate, name, least, most, kilobits);
+}
+
 std::vector<int16_t> to_pcm16(std::span<const float> samples) {
   std::vector<int16_t> result(samples.size());
   std::ranges::transform(samples, result.begin(), [](float sample) {
@@ -200,9 +224,9 @@ std::vector<int16_t> to_pcm16(std::span<const float> samples) {
 }
 
 std::unique_ptr<AudioEncoder> AudioEncoder::open(AudioFormat format, int rate, ByteSink sink,
-                                                 std::optional<int> output_rate) {
-  const int wanted = output_rate.value_or(format == AudioFormat::opus ? opus_rate(rate) : rate);
-  std::unique_ptr<AudioEncoder> encoder = open_format(format, wanted, std::move(sink));
+                                                 const EncoderOptions& options) {
+  const int wanted = options.rate.value_or(format == AudioFormat::opus ? opus_rate(rate) : rate);
+  std::unique_ptr<AudioEncoder> encoder = open_format(format, wanted, options.kilobits, std::move(sink));
   if (wanted == rate) return encoder;
   return std::make_unique<ResamplingEncoder>(rate, wanted, std::move(encoder));
 }

@@ -29,12 +29,20 @@ struct ByteSink {
 // Every format is made from these, so audio that was kept in them encodes as it would have at first.
 std::vector<int16_t> to_pcm16(std::span<const float> samples);
 
+struct EncoderOptions {
+  // Of the result; by default that of the samples, or the next above it that Opus has.
+  std::optional<int> rate;
+  std::optional<int> kilobits;  // In a second. See check_bitrate.
+};
+
+// Throws a usage error unless the format can have that bit rate at that sample rate.
+void check_bitrate(AudioFormat format, int rate, int kilobits);
+
 class AudioEncoder {
  public:
-  // The result has `output_rate`; by default `rate`, or the next above it that Opus has. For AAC the sink is called
-  // from another thread, at any time until `finish` returns or the encoder goes.
+  // For AAC the sink is called from another thread, at any time until `finish` returns or the encoder goes.
   static std::unique_ptr<AudioEncoder> open(AudioFormat format, int rate, ByteSink sink,
-                                            std::optional<int> output_rate = {});
+                                            const EncoderOptions& options = {});
 
   AudioEncoder() = default;
   AudioEncoder(const AudioEncoder&) = delete;

@@ -10,6 +10,7 @@ std::unique_ptr<Command> transcribe_command();
 std::unique_ptr<Command> diarize_command();
 std::unique_ptr<Command> align_command();
 std::unique_ptr<Command> speak_command();
+std::unique_ptr<Command> voices_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> verify_command();

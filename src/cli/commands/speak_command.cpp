@@ -14,8 +14,10 @@ NamedOptions with_voice_file(NamedOptions given) {
   const auto named = given.find("voice");
   if (named == given.end() || given.contains("voice_file")) return given;
   const fs::path voice = named->second.back();
+  // The weight in a blend, as in "af_sky:0.5", is none.
+  const bool has_ending = voice.has_extension() && voice.native().find_first_of(":(") == std::string::npos;
   std::error_code unreadable;
-  if (voice.has_parent_path() || voice.has_extension() || fs::is_regular_file(voice, unreadable)) {
+  if (voice.has_parent_path() || has_ending || fs::is_regular_file(voice, unreadable)) {
     given["voice_file"] = {voice};
     given.erase(named);
   }
@@ -26,9 +28,9 @@ class Speak final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.text("TEXT", "", paths_.text, "What to say [standard input]");
-    flags.list("--file", "PATH", paths_.inputs, "A text, Markdown or SSML file, or a folder of them; may be repeated");
+    flags.list("--file", "PATH", paths_.inputs, "A text, Markdown, SSML or EPUB file, or a folder of them; may be repeated");
     flags.text("-o,--output", "PATH", paths_.output,
-               "A file, or - for standard output, where the format is pcm by default; for several texts, a folder");
+               "A file, or - for standard output, where the format is pcm by default; for several texts, a folder or one .m4b book");
     model_.declare_name(flags, kDefaultSynthesisModel);
     flags.options(speak_job_options(), options_, {"voice"});
     Option voice = *speak_job_options().find("voice");
@@ -50,13 +52,13 @@ class Speak final : public Command {
       return load(speak_job_options().read(options).speak, console);
     }
     const SpeakJob job(checked_paths(console), options, console);
-    const auto to_sink = [&](std::string_view text, const SpeakOptions& each, const ByteSink& sink, Monitor& monitor) {
+    const auto to_sink = [&](const Manuscript& text, const SpeakOptions& each, const ByteSink& sink, Monitor& monitor) {
       if (each.format == AudioFormat::pcm) {
         console.note(fmt("Raw PCM: 16-bit little-endian, mono, {} Hz.", loaded_->sample_rate()));
       }
       return loaded_->speak(text, each, sink, monitor);
     };
-    const auto to_file = [&](std::string_view text, const SpeakOptions& each, const SpeechFile& file,
+    const auto to_file = [&](const Manuscript& text, const SpeakOptions& each, const SpeechFile& file,
                              Monitor& monitor) { return loaded_->speak(text, each, file, monitor); };
     job.run({[&](const SpeakOptions& each) { load(each, console); }, to_sink, to_file});
   }

@@ -119,6 +119,7 @@ void check_small_files(const fs::path& folder, const Manifest& manifest, const E
     try {
       require(fs::exists(folder / file), "it is missing");
       const Bytes bytes = Bytes::map(folder / file);
+      if (bytes.view() == content) continue;
       if (ending.empty()) {
         require(same_content(without_local_paths(name, bytes.view()), content), "it is not what the source gives");
       } else if (const std::optional<Finding> finding = token_difference(file, bytes.view(), content)) {

@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "checkpoint/tensors/npz.h"
 #include "checkpoint/tensors/onnx_file.h"
+#include "models/kokoro/languages.h"
 #include "models/kokoro/layouts.h"
 #include "models/kokoro/synthesizer.h"
 #include "models/kokoro/voices.h"
@@ -15,6 +16,7 @@ namespace voxport::kokoro {
 namespace {
 
 constexpr std::string_view kArchitecture = "style_text_to_speech_2";
+constexpr const char* kLicense = "Apache-2.0";
 
 // The makers' config.json has it, and the published graph's tokenizer.json.
 std::map<std::string, int64_t> read_vocabulary(const Checkpoint& checkpoint, int64_t tokens) {
@@ -48,7 +50,7 @@ class KokoroModel : public Model {
                        {"voices", voices_.empty() ? "none" : join(std::views::keys(voices_))}},
             .front_end = {{"kind", "espeak-ng's phonemes"}},
             .vocabulary_size = settings_.tokens,
-            .license = "Apache-2.0",
+            .license = kLicense,
             .credit = "Kokoro, by hexgrad"};
   }
 
@@ -115,6 +117,15 @@ std::optional<PublishedGraph> find_graph(const fs::path& path) {
   return std::nullopt;
 }
 
+std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallFiles& /*files*/) {
+  std::vector<ListedVoice> voices;
+  for (const Language& language : languages()) {
+    for (const std::string_view name : split(language.espeak_voice.empty() ? "" : language.voices, ' '))
+      voices.push_back({.model = "kokoro", .voice = std::string(name), .language = std::string(language.tag), .license = kLicense});
+  }
+  return voices;
+}
+
 }  // namespace
 
 Family family() {
@@ -125,7 +136,8 @@ Family family() {
           .is_checkpoint = is_kokoro,
           .open = open_as<KokoroModel>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == "kokoro"; },
-          .published = {.find = find_graph, .advice = "for Kokoro keep its config.json and tokenizer.json with the file"}};
+          .published = {.find = find_graph, .advice = "for Kokoro keep its config.json and tokenizer.json with the file"},
+.list_voices = list_voices};
 }
 
 }  // namespace voxport::kokoro

@@ -10,13 +10,13 @@ namespace voxport::kokoro {
 namespace {
 
 constexpr auto kLanguages = std::to_array<Language>({
-    {'a', "en-US", "en-us", "af_heart"},
-    {'b', "en-GB", "en", "bf_emma"},
-    {'e', "es-ES", "es", "ef_dora"},
+    {'a', "en-US", "en-us", "af_heart af_alloy af_aoede af_bella af_jessica af_kore af_nicole af_nova af_river af_sarah af_sky am_adam am_echo am_eric am_fenrir am_liam am_michael am_onyx am_puck am_santa"},
+    {'b', "en-GB", "en", "bf_emma bf_alice bf_isabella bf_lily bm_daniel bm_fable bm_george bm_lewis"},
+    {'e', "es-ES", "es", "ef_dora em_alex em_santa"},
     {'f', "fr-FR", "fr-fr", "ff_siwis"},
-    {'h', "hi-IN", "hi", "hf_alpha"},
-    {'i', "it-IT", "it", "if_sara"},
-    {'p', "pt-BR", "pt-br", "pf_dora"},
+    {'h', "hi-IN", "hi", "hf_alpha hf_beta hm_omega hm_psi"},
+    {'i', "it-IT", "it", "if_sara im_nicola"},
+    {'p', "pt-BR", "pt-br", "pf_dora pm_alex pm_santa"},
     {'j', "ja-JP", "", "jf_alpha"},
     {'z', "zh-CN", "", "zf_xiaoxiao"},
 });

@@ -117,7 +117,7 @@ class KokoroSynthesizer final : public PhonemeSynthesizer {
 
   std::string usual_voice(const Language& language) const {
     const auto speaks_it = [&](const auto& entry) { return language_of_voice(entry.first) == &language; };
-    if (voices_.empty() || voices_.contains(std::string(language.usual_voice))) return std::string(language.usual_voice);
+    if (voices_.empty() || voices_.contains(language.usual_voice())) return language.usual_voice();
     const auto found = std::ranges::find_if(voices_, speaks_it);
     return (found == voices_.end() ? voices_.begin() : found)->first;
   }

@@ -18,6 +18,7 @@ Config read_voice_config(const GraphSource& graphs);
 // A graph as Piper exports it, with its noise as a last input, so that a seed decides what it says.
 std::unique_ptr<Session> load_published_graph(const fs::path& file, const Engine& engine);
 
+constexpr const char* kUnstatedLicense = "see the voice's MODEL_CARD";
 // What the voice's model card gives as the licence of its recordings; empty if there is no card, or it does not say.
 std::string license_in_folder(const fs::path& folder);
 

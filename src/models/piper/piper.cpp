@@ -7,6 +7,7 @@
 #include "checkpoint/tensors/onnx_file.h"
 #include "formats/onnx/noise.h"
 #include "formats/onnx/onnx.h"
+#include "models/piper/catalogue.h"
 #include "models/piper/files.h"
 #include "models/piper/layouts.h"
 #include "models/piper/runner.h"
@@ -45,7 +46,7 @@ class PiperModel : public Model {
                        {"sample rate", fmt("{} Hz", voice_.sample_rate)}},
             .front_end = {{"kind", voice_.espeak_voice.empty() ? "letters" : "espeak-ng's voice " + voice_.espeak_voice}},
             .vocabulary_size = std::ssize(voice_.symbols),
-            .license = license.empty() ? kUnknownLicense : license,
+            .license = license.empty() ? kUnstatedLicense : license,
             .credit = "a Piper voice (VITS); its MODEL_CARD names its makers"};
   }
 
@@ -89,8 +90,6 @@ class PiperModel : public Model {
   }
 
  private:
-  static constexpr const char* kUnknownLicense = "not stated; see the voice's MODEL_CARD";
-
   std::vector<int64_t> probe_ids() const {
     const int64_t known = generator_weights(checkpoint_).size("enc_p.emb.weight", 0);
     std::vector<int64_t> ids = voice_.ids(U"ala mino.").ids;
@@ -126,7 +125,8 @@ Family family() {
           .open = open_as<PiperModel>,
           .published = {.find = find_voice,
                         .advice = "for a Piper voice put NAME.onnx.json beside NAME.onnx",
-                        .runs_as_it_is = true}};
+                        .runs_as_it_is = true},
+.list_voices = list_voices};
 }
 
 }  // namespace voxport::piper

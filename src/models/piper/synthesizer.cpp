@@ -68,7 +68,7 @@ class PiperSynthesizer final : public PhonemeSynthesizer {
   SynthesisCapabilities capabilities() const override {
     SynthesisCapabilities can{{.model = "this Piper voice", .options = {"speed"}, .languages = {voice_.language}}};
     for (const auto& [name, number] : voice_.speakers) can.voices.push_back(name);
-    can.voice_languages[""] = voice_.locale;
+    can.voice_languages[""] = replace_all(voice_.locale, "_", "-");
     can.numbered_voices = voice_.speaker_count;
     can.advice = {{"language", "choose a voice of that language with `model=piper/NAME`"},
                   {"voice_file", "it takes the name of a speaker, and a voice's own files go with `model`"}};

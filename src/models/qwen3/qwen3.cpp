@@ -114,6 +114,15 @@ class CodecModel : public Model {
   Codec codec_;
 };
 
+// The presets of the released CustomVoice models. Each speaks all their languages.
+std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallFiles& /*files*/) {
+  std::vector<ListedVoice> voices;
+  for (const std::string_view name : split("aiden dylan eric ono_anna ryan serena sohee uncle_fu vivian", ' ')) {
+    voices.push_back({.model = "qwen3-tts-0.6b", .voice = std::string(name), .language = "de,en,es,fr,it,ja,ko,pt,ru,zh", .license = kLicense});
+  }
+  return voices;
+}
+
 }  // namespace
 
 Family family() {
@@ -125,6 +134,7 @@ Family family() {
           .open = open_as<Qwen3Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or(kModelTypeKey, "") == kModelType; },
           .exercise = exercise,
+          .list_voices = list_voices,
           .options = &option_table()};
 }
 

@@ -8,6 +8,7 @@
 #include "models/speecht5/layouts.h"
 #include "models/speecht5/options.h"
 #include "models/speecht5/synthesizer.h"
+#include "models/speecht5/voice.h"
 #include "text/tokenizers/vocabulary.h"
 
 namespace voxport::speecht5 {
@@ -83,6 +84,12 @@ class SpeechT5Model : public Model {
   Bytes tokenizer_;
 };
 
+std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallFiles& /*files*/) {
+  std::vector<ListedVoice> voices;
+  for (const std::string& name : speaker_names()) voices.push_back({.model = "speecht5", .voice = name, .language = "en", .license = "MIT"});
+  return voices;
+}
+
 }  // namespace
 
 Family family() {
@@ -97,6 +104,7 @@ Family family() {
           .open = open_as<SpeechT5Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("architecture", "") == kArchitecture; },
           .usual_vocoder = "microsoft/speecht5_hifigan",
+          .list_voices = list_voices,
           .options = &option_table()};
 }
 

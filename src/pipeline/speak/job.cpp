@@ -2,10 +2,15 @@
 
 #include <algorithm>
 
+#include "text/spoken/epub.h"
+#include "text/unicode/pattern.h"
+
 namespace voxport {
 namespace {
 
-constexpr InputKind kTextFiles{.extensions = ".markdown .md .ssml .txt", .name = ".txt, .md or .ssml file"};
+constexpr InputKind kTextFiles{.extensions = ".epub .markdown .md .ssml .txt", .name = ".txt, .md, .ssml or .epub file"};
+// A book's markup may be many times its words.
+constexpr uint64_t kMaxBookBytes = 4 * kMaxSpokenTextBytes;
 
 // Turns the progress through each text into progress through all of them, by their files' sizes.
 class JobProgress final : public Monitor {
@@ -43,6 +48,12 @@ class JobProgress final : public Monitor {
   double current_ = 0;
 };
 
+// So that "2 Fog" comes before "10 Rain".
+std::string with_padded_numbers(const PlannedFile& file) {
+  static const Pattern number("[0-9]++");
+  return number.replace(repair_utf8(file.input.native()), [](const Match& match) { return fmt("{:0>20}", match[0]); });
+}
+
 }  // namespace
 
 const OptionTable<SpeakJobOptions>& speak_job_options() {
@@ -64,20 +75,31 @@ SpeakJob::SpeakJob(SpeakJobPaths paths, const NamedOptions& options, JobMonitor&
   const std::string extension = output.has_extension() ? ascii_lower(output.extension().string().substr(1)) : "";
   std::error_code unreadable;
   const bool many = inputs.size() != 1 || fs::is_directory(inputs[0], unreadable);
-  to_folder_ = writes_to_folder(paths_.output, many, audio_format(extension).has_value());
+  joins_ = many && (options.contains("format") ? options_.speak.is_audiobook && (prints || extension == "m4b") : extension == "m4b") &&
+           !fs::is_directory(output, unreadable);
+  to_folder_ = writes_to_folder(paths_.output, many && !joins_, audio_format(extension).has_value());
   if (!options.contains("format") && !to_folder_ && (prints || !extension.empty())) {
     set_speech_format(options_.speak, prints ? "pcm" : extension);
   }
 
   plan_.side_inputs = files_named_by(options_.speak);
-  for (const std::string& input : inputs) plan_.add(input, kTextFiles);
+  for (const std::string& input : inputs) {
+    const auto known = std::ssize(plan_.files);
+    plan_.add(input, kTextFiles);
+    if (joins_) std::ranges::stable_sort(plan_.files.begin() + known, plan_.files.end(), {}, with_padded_numbers);
+  }
   // As it was given, since "raw" and "pcm" are one format.
   const std::string format = options.contains("format") ? ascii_lower(options.at("format").back()) : "wav";
   to_folder_ ? plan_.write_into_folder(output, format) : plan_.write_to_file(paths_.output);
   std::vector<fs::path> outputs(plan_.files.size());
   std::ranges::transform(plan_.files, outputs.begin(), &PlannedFile::output);
+  for (const PlannedFile& file : plan_.files) {
+    if (!options_.speak.subtitles.empty()) outputs.push_back(subtitles_file(options_.speak, file.output));
+  }
   plan_.protect_inputs(outputs);
-  if (prints && plan_.files.size() > 1) {
+  if (to_folder_ && !options_.speak.subtitles.empty() && !has_subtitles_beside(options_.speak))
+    fail_option("subtitles", "in a folder each text gets its own captions, so give only their format, as in `subtitles=srt`");
+  if (prints && plan_.files.size() > 1 && !joins_) {
     fail_usage("several texts cannot share standard output; give a folder as `output`");
   }
 }
@@ -88,11 +110,16 @@ JobReport SpeakJob::run(const SpeakJobModel& model) const {
     monitor_->error(error);
     report.failed.push_back(name);
   }
+  if (joins_) {
+    // A book without one of its chapters is not whole.
+    if (report.failed.empty() && !speak(plan_.files, model, *monitor_)) report.failed.push_back(paths_.output);
+    return report;
+  }
   JobProgress progress(plan_.files, *monitor_);
   for (const PlannedFile& file : plan_.files) {
     monitor_->throw_if_cancelled();
     progress.begin(file);
-    const std::optional<bool> skipped = speak(file, model, progress);
+    const std::optional<bool> skipped = speak({&file, 1}, model, progress);
     progress.end(skipped == false);
     if (!skipped) report.failed.push_back(file.input.string());
     if (skipped == true) ++report.skipped;
@@ -102,18 +129,38 @@ JobReport SpeakJob::run(const SpeakJobModel& model) const {
   return report;
 }
 
-std::optional<bool> SpeakJob::speak(const PlannedFile& file, const SpeakJobModel& model, Monitor& progress) const {
-  std::string name = file.input.string();
-  if (file.input == kStandardStream) name = paths_.text ? "the text" : "standard input";
+std::string SpeakJob::name_of(const PlannedFile& file) const {
+  if (file.input != kStandardStream) return file.input.string();
+  return paths_.text ? "the text" : "standard input";
+}
+
+Manuscript::Part SpeakJob::read(const PlannedFile& file) const {
+  if (paths_.text) return {.name = file.output.stem().string(), .text = decode_text(*paths_.text)};
+  Manuscript::Part part{.name = (file.input == kStandardStream ? file.output : file.input).stem().string()};
+  if (ascii_lower(file.input.extension().string()) == ".epub") {
+    part.book = read_epub(Bytes::map(file.input), kMaxBookBytes, *monitor_);
+  } else {
+    part.text = read_text_input(file.input.string(), kMaxSpokenTextBytes);
+  }
+  return part;
+}
+
+std::optional<bool> SpeakJob::speak(std::span<const PlannedFile> files, const SpeakJobModel& model, Monitor& progress) const {
+  const PlannedFile& file = files.front();
+  std::string name;
   const auto works = [&](const std::function<void()>& action) {
     return attempt(*monitor_, [&] { with_context(fmt("cannot speak {}", name), action); });
   };
-  std::string text;
-  const auto read = [&] {
-    text = paths_.text ? decode_text(*paths_.text) : read_text_input(file.input.string(), kMaxSpokenTextBytes);
-    check_text(text);
-  };
-  if (!works(read)) return std::nullopt;
+  Manuscript text;
+  for (const PlannedFile& each : files) {
+    name = name_of(each);
+    if (!works([&] { text.parts.push_back(read(each)); })) return std::nullopt;
+  }
+  if (files.size() > 1) {
+    name = join(paths_.inputs);
+    text.name = file.output.stem().string();
+  }
+  if (!works([&] { check_text(text); })) return std::nullopt;
 
   model.prepare(options_.speak);
   SpeakReport report;

@@ -1,4 +1,4 @@
-// Speaks text files, or folders of them, into audio files. In a folder, what an earlier run finished is skipped.
+// Speaks text files, books, or folders of them, into audio files; or all into one audiobook. In a folder, what an earlier run finished is skipped.
 #pragma once
 
 #include "pipeline/jobs/file_plan.h"
@@ -24,8 +24,8 @@ struct SpeakJobPaths {
 struct SpeakJobModel {
   // Called before each text. What it throws ends the job.
   std::function<void(const SpeakOptions&)> prepare;
-  std::function<SpeakReport(std::string_view text, const SpeakOptions&, const ByteSink&, Monitor&)> to_sink;
-  std::function<SpeakReport(std::string_view text, const SpeakOptions&, const SpeechFile&, Monitor&)> to_file;
+  std::function<SpeakReport(const Manuscript& text, const SpeakOptions&, const ByteSink&, Monitor&)> to_sink;
+  std::function<SpeakReport(const Manuscript& text, const SpeakOptions&, const SpeechFile&, Monitor&)> to_file;
 };
 
 class SpeakJob {
@@ -37,14 +37,17 @@ class SpeakJob {
   JobReport run(const SpeakJobModel& model) const;
 
  private:
-  // Returns whether it was skipped, or none if it failed.
-  std::optional<bool> speak(const PlannedFile& file, const SpeakJobModel& model, Monitor& progress) const;
+  std::string name_of(const PlannedFile& file) const;
+  Manuscript::Part read(const PlannedFile& file) const;
+  // The files have one output. Returns whether it was skipped, or none if it failed.
+  std::optional<bool> speak(std::span<const PlannedFile> files, const SpeakJobModel& model, Monitor& progress) const;
 
   SpeakJobPaths paths_;
   SpeakJobOptions options_;
   JobMonitor* monitor_;
   FilePlan plan_;
   bool to_folder_ = false;
+  bool joins_ = false;  // Several files are the chapters of one book.
 };
 
 }  // namespace voxport

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "api/voices.h"
 #include "base/files/text_file.h"
 #include "pipeline/transcribe/transcript_format.h"
 #include "server/routes/request_options.h"
@@ -169,6 +170,12 @@ std::string model_json(const ServedModels& models, const std::string& id, int64_
 
 std::string model_list_json(const ServedModels& models, int64_t created) {
   return dump({{"object", "list"}, {"data", describe_models(models, created)}});
+}
+
+std::string voice_list_json(const ServedModels& models) {
+  std::vector<ListedVoice> voices;
+  for (const SpeechModel& model : models.speech) std::ranges::move(voices_of(model.id, model.capabilities), std::back_inserter(voices));
+  return to_json(voices);
 }
 
 std::string transcript_json(const Transcript& transcript, const TranscriptDetail& detail) {

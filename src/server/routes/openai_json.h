@@ -17,6 +17,7 @@ std::string error_json(const HttpError& error);
 // `created` is in seconds since 1970. Beside OpenAI's fields, a model says what it can do.
 std::string model_json(const ServedModels& models, const std::string& id, int64_t created);
 std::string model_list_json(const ServedModels& models, int64_t created);
+std::string voice_list_json(const ServedModels& models);
 
 struct TranscriptDetail {
   bool verbose = false;

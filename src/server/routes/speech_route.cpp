@@ -60,7 +60,7 @@ bool has_voice(const SpeechModel& model, std::string_view name) {
 }
 
 // Each Piper voice is a model, which clients that know only OpenAI's models name as the voice: by its id, with or
-// without "piper/". The request is then left with that model's usual voice.
+// without "piper/". The request is then left with that model's usual voice. Another model's own voice chooses that model too.
 const SpeechModel& choose_model(SpeechRequest& request, const ServedModels& models) {
   const SpeechModel& named = models.for_speech(request.model);
   if (request.voice.empty() || has_voice(named, request.voice)) return named;
@@ -72,16 +72,25 @@ const SpeechModel& choose_model(SpeechRequest& request, const ServedModels& mode
     request.voice.clear();
     return model;
   }
-  return named;
+  if (std::ranges::count(kOpenAiVoices, ascii_lower(request.voice)) > 0) return named;
+  const auto owner = std::ranges::find_if(models.speech, [&](const SpeechModel& model) { return has_voice(model, request.voice); });
+  return owner == models.speech.end() ? named : *owner;
 }
 
-// Empty for the model's usual one. A voice is only ever a name from the model's list.
+// Empty for the model's usual one. A voice is only ever a name from the model's list, or a blend that the model checks.
 std::string choose_voice(const std::string& name, const SpeechModel& model) {
   const std::string wanted = ascii_lower(name);
   if (const auto found = std::ranges::find(model.capabilities.voices, wanted, ascii_lower);
       found != model.capabilities.voices.end())
     return *found;
-  if (name.empty() || wanted == "default" || std::ranges::count(kOpenAiVoices, wanted) > 0) return {};
+  if (name.empty() || wanted == "default") return {};
+  if (std::ranges::count(kOpenAiVoices, wanted) > 0) {
+    // Kokoro has namesakes of some, such as "am_echo".
+    const auto is_namesake = [&](const std::string& voice) { return voice.ends_with("_" + wanted); };
+    const auto namesake = std::ranges::find_if(model.capabilities.voices, is_namesake);
+    return model.capabilities.blends_voices && namesake != model.capabilities.voices.end() ? *namesake : "";
+  }
+  if (model.capabilities.blends_voices) return name;
   throw HttpError::invalid("voice", fmt("{} has no voice '{}'; GET /v1/models lists its voices and the other models, "
                                         "and OpenAI's names stand for its usual one",
                                         model.id, name));
@@ -123,7 +132,7 @@ class SpeechSender {
     // Not before there is audio, since a header would begin the answer.
     if (!encoder_) {
       encoder_ =
-          AudioEncoder::open(format_, rate_, {.append = [this](std::string_view bytes) { send(bytes); }}, kSpeechRate);
+          AudioEncoder::open(format_, rate_, {.append = [this](std::string_view bytes) { send(bytes); }}, {.rate = kSpeechRate});
     }
     encoder_->write(std::exchange(samples_, {}));
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -40,17 +41,24 @@ bool is_address(std::string_view text) {
   return text.empty() || address.occurs_in(text);
 }
 
-// Removes the markup that the parser does not know, and escapes the words that it would drop.
-std::string prepared(std::string_view text) {
+std::string without_front_matter(std::string_view text, MarkdownText& facts) {
   static const Pattern line_end(R"(\r\n?)");
   static const Pattern front_matter(R"(\A\x{FEFF}?---\h*\n(?=[a-z_-]+:)(?:(?:[\w-]+:|[ #-]).*\n|\n){1,200}?---\h*\n)");
+  static const Pattern field(R"re((?m)^(title|author):\h*+(?|"(.*)"|'(.*)'|(.*?))\h*$)re");
+  return front_matter.replace(line_end.replace(text, "\n"), [&](const Match& block) {
+    field.for_each(block[0], [&](const Match& match) { (match[1] == "title" ? facts.title : facts.author) = match[2]; });
+    return std::string();
+  });
+}
+
+// Removes the markup that the parser does not know, and escapes the words that it would drop.
+std::string prepared(std::string_view text) {
   static const Pattern footnote(R"((?m)^\[\^[\w-]{1,40}\]:|\[\^[\w-]{1,40}\]|(?<=^> )\[!(?=[A-Z]+\])([A-Z]+)\])");
   static const Pattern definition(R"((?m)^([ >]{0,9})(\[[^\]\n]{1,999}\]:\s{0,9}(\S*)))");
   // The parser's own extension misses those in quotes.
   static const Pattern tick_box(R"((?m)^[ >]*+[-*+] \K\[[ xX]\] )");
   static const Pattern ornament(R"((?m)^ {0,3}~{3,}+(.*~)?\h*$)");
-  std::string result = front_matter.replace(line_end.replace(text, "\n"), "");
-  result = footnote.replace(result, [](const Match& match) { return std::string(match[1]); });
+  std::string result = footnote.replace(text, [](const Match& match) { return std::string(match[1]); });
   result = tick_box.replace(result, "");
   result = ornament.replace(result, [](const Match& match) {
     return match[1].empty() ? std::string(match[0]) : fmt("\n{}\n", replace_all(match[1], "~", ""));
@@ -81,13 +89,14 @@ class Writer {
  public:
   explicit Writer(std::string_view source) : lines_(split(source, '\n')) {}
 
-  std::string write(cmark_node* root) {
+  std::vector<MarkdownSection> write(cmark_node* root) {
     const std::unique_ptr<cmark_iter, void (*)(cmark_iter*)> walk(cmark_iter_new(root), cmark_iter_free);
     for (auto event = cmark_iter_next(walk.get()); event != CMARK_EVENT_DONE; event = cmark_iter_next(walk.get())) {
       cmark_node* node = cmark_iter_get_node(walk.get());
       event == CMARK_EVENT_ENTER ? enter(node) : leave(node);
     }
-    return std::move(text_);
+    sections_.back().text = std::move(text_);
+    return std::move(sections_);
   }
 
  private:
@@ -118,6 +127,11 @@ class Writer {
         add_block(words_after_fence(node));
         add_block(literal);
         break;
+      case CMARK_NODE_HEADING:
+        if (cmark_node_get_type(cmark_node_parent(node)) != CMARK_NODE_DOCUMENT) break;
+        sections_.back().text = std::exchange(text_, {});
+        sections_.push_back({.level = cmark_node_get_heading_level(node)});
+        break;
       case CMARK_NODE_ITEM:
         add_number(node);
         break;
@@ -144,6 +158,7 @@ class Writer {
       if (text_.ends_with(", ")) text_.resize(text_.size() - 2);
       text_ += "\n\n";
     } else if (kind == "paragraph" || kind == "heading" || kind == "item") {
+      if (kind == "heading" && sections_.back().level > 0 && sections_.back().heading.empty()) sections_.back().heading = text_;
       text_ += "\n\n";
     }
   }
@@ -203,16 +218,33 @@ class Writer {
   std::vector<std::string_view> lines_;
   std::map<cmark_node*, int64_t> last_numbers_;
   bool last_was_one_ = false;
-  std::string text_;
+  std::vector<MarkdownSection> sections_{1};
+  std::string text_;  // Of the last of those.
 };
 
 }  // namespace
 
-std::string without_markdown(std::string_view text) {
+MarkdownText read_markdown(std::string_view text) {
   // What a piece of a longer text leaves open, as in "**Note: one".
   static const Pattern unpaired(R"((?<![\w*])\*{1,3}(?=\p{L})|(?<=[\p{L}.,:!?])\*{1,3}(?![\w*(]))");
-  const std::string source = prepared(text);
-  return unpaired.replace(Writer(source).write(parse(source).get()), "");
+  MarkdownText result;
+  const std::string source = prepared(without_front_matter(text, result));
+  result.sections = Writer(source).write(parse(source).get());
+  for (MarkdownSection& section : result.sections) section.text = unpaired.replace(section.text, "");
+  return result;
+}
+
+std::string without_markdown(std::string_view text) {
+  std::string plain;
+  for (const MarkdownSection& section : read_markdown(text).sections) plain += section.text;
+  return plain;
+}
+
+std::string html_character(std::string_view reference) {
+  // Between letters, since a paragraph loses the space at its ends.
+  const std::string source = fmt("a{}a", reference);
+  const std::string text = Writer(source).write(parse(source).get()).at(0).text;
+  return text.substr(1, text.rfind('a') - 1);
 }
 
 }  // namespace voxport

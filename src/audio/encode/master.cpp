@@ -1,0 +1,170 @@
+#include "audio/encode/master.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "audio/decode/decoder.h"
+#include "audio/encode/aac_encoder.h"
+#include "base/bytes.h"
+#include "base/os/process.h"
+
+namespace voxport {
+namespace {
+
+// The meter gives this for silence, and for less than its window of 0.4 s.
+constexpr double kUnmeasured = -70;
+
+std::string as_file_argument(const fs::path& file) { return "file:" + fs::absolute(file).string(); }
+
+void append_words(std::vector<std::string>& arguments, std::string_view words) {
+  for (const std::string_view word : split(words, ' ')) arguments.emplace_back(word);
+}
+
+// A backslash at the end of a line would join it to the next, even if it is escaped.
+std::string metadata_line(std::string_view key, std::string_view value) {
+  if (value.empty()) return {};
+  std::string line = fmt("{}=", key);
+  for (const char c : value) {
+    if (std::string_view("=;#\\\n").find(c) != std::string_view::npos) line += '\\';
+    line += c;
+  }
+  return line + (line.ends_with('\\') ? " \n" : "\n");
+}
+
+std::string metadata_file(const AudiobookFacts& facts, int rate, uint64_t samples) {
+  std::string text = ";FFMETADATA1\ngenre=Audiobook\nmedia_type=2\n" + metadata_line("title", facts.title) +
+                     metadata_line("album", facts.title) + metadata_line("artist", facts.author);
+  for (size_t i = 0; i < facts.chapters.size(); ++i) {
+    const auto end = i + 1 < facts.chapters.size() ? facts.chapters[i + 1].start : static_cast<int64_t>(samples);
+    text += fmt("[CHAPTER]\nTIMEBASE=1/{}\nSTART={}\nEND={}\n", rate, facts.chapters[i].start, end);
+    text += metadata_line("title", facts.chapters[i].title);
+  }
+  return text;
+}
+
+// ffmpeg is never left to guess, since it would follow a playlist that called itself a picture.
+std::string_view image_reader(std::string_view image) {
+  if (image.starts_with("\xFF\xD8\xFF")) return "jpeg_pipe";
+  if (image.starts_with("\x89PNG")) return "png_pipe";
+  if (image.starts_with("GIF8")) return "gif_pipe";
+  return image.starts_with("RIFF") ? "webp_pipe" : "";
+}
+
+}  // namespace
+
+Master::Master(int rate, const fs::path& place, Monitor& monitor)
+    : ffmpeg_(find_ffmpeg()), rate_(rate), monitor_(monitor), scratch_(place), speech_(scratch_.path() / "speech") {}
+
+void Master::write(std::span<const int16_t> samples) {
+  speech_.write({reinterpret_cast<const char*>(samples.data()), samples.size_bytes()});
+}
+
+std::string Master::run_ffmpeg(const Arguments& arguments, const std::function<void(std::span<const char>)>& output) const {
+  constexpr size_t kKeptLogBytes = 2000;
+  Arguments all = {"-nostdin", "-hide_banner", "-nostats"};
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  std::string log;
+  std::string last_line;
+  Process process(ffmpeg_, all, Descriptor::holding(""), [&](std::string_view line) {
+    last_line = line;
+    log.erase(0, log.size() - std::min(log.size(), kKeptLogBytes)).append(line).append("\n");
+  });
+  std::vector<char> buffer(1 << 16);
+  while (const size_t count = process.read(buffer, monitor_)) {
+    if (output) output(std::span(buffer).first(count));
+  }
+  const int status = process.wait(monitor_);
+  require(status == 0, "ffmpeg ended with status {}: {}", status, last_line);
+  return log;
+}
+
+Master::Arguments Master::speech_input() const {
+  Arguments arguments;
+  append_words(arguments, fmt("-f s16le -ar {} -ac 1 -i", rate_));
+  arguments.push_back(as_file_argument(scratch_.path() / "speech"));
+  return arguments;
+}
+
+double Master::measure() const {
+  Arguments arguments = speech_input();
+  append_words(arguments, fmt("-loglevel info -af {},ebur128=framelog=verbose -f null -", filter_));
+  const std::string log = run_ffmpeg(arguments);
+  const size_t start = log.rfind(" I:");
+  const size_t end = log.find("LUFS", start);
+  const std::optional<double> lufs = end == log.npos ? std::nullopt : parse_number(trim(log.substr(start + 3, end - start - 3)));
+  if (!lufs) fail("ffmpeg did not report the loudness");
+  return *lufs;
+}
+
+// The limiter takes back some of the gain, so the result is measured, and the gain corrected.
+void Master::set_loudness(double lufs) {
+  constexpr double kCloseEnough = 0.15;
+  constexpr int kMostRounds = 8;
+  double measured = measure();
+  if (measured <= kUnmeasured) return monitor_.note("The audio is too short or too quiet for its loudness to be measured, and keeps its level.");
+  double gain = 0;
+  double effect = 1;  // What one more decibel of gain gives.
+  for (int round = 0; round < kMostRounds && (round == 0 || std::fabs(lufs - measured) > kCloseEnough); ++round) {
+    const double step = (lufs - measured) / effect;
+    gain += step;
+    filter_ = fmt("volume={:.2f}dB,alimiter=limit=0.7:attack=3:release=20:level=0", gain);
+    const double before = std::exchange(measured, measure());
+    if (std::fabs(step) > kCloseEnough) effect = std::clamp((measured - before) / step, 0.25, 1.0);
+  }
+  require(std::fabs(lufs - measured) <= 1, "this voice gets no louder than {:.1f} LUFS without clipping; ask for a lower `loudness`", measured);
+}
+
+void Master::encode(AudioEncoder& encoder) {
+  Arguments arguments = speech_input();
+  append_words(arguments, fmt("-loglevel error -af {} -f s16le pipe:1", filter_));
+  run_ffmpeg(arguments, [&](std::span<const char> bytes) {
+    encoder.write({reinterpret_cast<const int16_t*>(bytes.data()), bytes.size() / sizeof(int16_t)});
+  });
+  encoder.finish();
+}
+
+// A JPEG or a PNG is kept as it is, once it has proved readable.
+fs::path Master::cover_file(std::string_view image) const {
+  const std::string_view reader = image_reader(image);
+  if (reader.empty()) return {};
+  const bool is_png = reader == "png_pipe";
+  const fs::path given = scratch_.path() / "given";
+  const fs::path converted = scratch_.path() / "converted";
+  OutputFile(given).write(image);
+  Arguments arguments = {"-loglevel", "error", "-max_pixels", "100000000", "-f", std::string(reader), "-i", as_file_argument(given)};
+  append_words(arguments, "-frames:v 1 -q:v 2 -f mjpeg");
+  arguments.push_back(as_file_argument(converted));
+  try {
+    run_ffmpeg(arguments);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::cancelled) throw;
+    return {};
+  }
+  if (fs::file_size(converted) == 0) return {};
+  return is_png || reader == "jpeg_pipe" ? given : converted;
+}
+
+void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, const ByteSink& sink) {
+  const fs::path metadata = scratch_.path() / "metadata";
+  const fs::path book = scratch_.path() / "book";
+  OutputFile(metadata).write(metadata_file(facts, rate_, speech_.size() / sizeof(int16_t)));
+  Arguments arguments = speech_input();
+  arguments.insert(arguments.end(), {"-f", "ffmetadata", "-i", as_file_argument(metadata)});
+  if (const fs::path cover = cover_file(facts.cover); !cover.empty()) {
+    arguments.insert(arguments.end(), {"-f", std::string(image_reader(Bytes::map(cover).view())), "-i", as_file_argument(cover)});
+    append_words(arguments, "-map 2:v -c:v copy -disposition:v attached_pic");
+  } else if (!facts.cover.empty()) {
+    monitor_.note("The cover is left out, since it is no JPEG, PNG, GIF or WebP picture that ffmpeg can read.");
+  }
+  append_words(arguments, fmt("-loglevel error -map 0:a -map_metadata 1 -map_chapters 1 -af {} -c:a aac -aac_coder fast -b:a {}k "
+                              "-movflags +faststart -f ipod", filter_, kilobits.value_or(kUsualAacKilobits)));
+  arguments.push_back(as_file_argument(book));
+  with_context("cannot make the m4b file", [&] { run_ffmpeg(arguments); });
+  constexpr uint64_t kPieceBytes = 1 << 22;
+  const Bytes content = Bytes::map(book);
+  for (uint64_t at = 0; at < content.size(); at += kPieceBytes)
+    sink.append(content.slice(at, std::min(kPieceBytes, content.size() - at)).transient().view());
+}
+
+}  // namespace voxport

@@ -1,0 +1,57 @@
+// Audio that can be finished only when all of it is there: at a given loudness, or as an audiobook. It waits in a file,
+// and the ffmpeg program does the work. Nothing of a book's text reaches ffmpeg's arguments.
+#pragma once
+
+#include "audio/encode/encoder.h"
+#include "base/files/output.h"
+
+namespace voxport {
+
+// In LUFS. Speech cannot be made louder than the second without being crushed.
+constexpr double kLeastLoudness = -40;
+constexpr double kMostLoudness = -12;
+
+struct AudiobookFacts {
+  struct Chapter {
+    std::string title;
+    int64_t start = 0;  // In samples.
+  };
+
+  std::string title;
+  std::string author;
+  std::string cover;  // The content of an image file.
+  std::vector<Chapter> chapters;
+};
+
+class Master {
+ public:
+  // The audio waits in a hidden folder beside `place`. Throws if there is no ffmpeg.
+  Master(int rate, const fs::path& place, Monitor& monitor);
+
+  void write(std::span<const int16_t> samples);
+  // After the last samples. The loudness is that of ITU-R BS.1770, and a limiter keeps the peaks 3 dB under full scale.
+  void set_loudness(double lufs);
+
+  // Then one of these.
+  void encode(AudioEncoder& encoder);
+  void make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, const ByteSink& sink);
+
+ private:
+  using Arguments = std::vector<std::string>;
+
+  // Returns what it logged last. `output` gets what it prints.
+  std::string run_ffmpeg(const Arguments& arguments, const std::function<void(std::span<const char>)>& output = {}) const;
+  Arguments speech_input() const;
+  double measure() const;
+  // Empty if ffmpeg cannot read it.
+  fs::path cover_file(std::string_view image) const;
+
+  fs::path ffmpeg_;
+  int rate_;
+  Monitor& monitor_;
+  StagedFolder scratch_;
+  OutputFile speech_;
+  std::string filter_ = "anull";
+};
+
+}  // namespace voxport
