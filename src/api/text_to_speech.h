@@ -24,7 +24,8 @@ class TextToSpeech {
   // See SynthesisPipeline.
   void check(const SpeakOptions& options) const;
   SpeakReport speak(const Manuscript& text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
-  SpeakReport speak(const Manuscript& text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
+  SpeakReport speak(const Manuscript& text, const SpeakOptions& options, const SpeechFile& file,
+                    Monitor& monitor) const;
 
   // The family's own loop, for what only that family offers.
   const Synthesizer& synthesizer() const { return *model_.loop; }

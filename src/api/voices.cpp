@@ -14,10 +14,13 @@ std::vector<ListedVoice> in_language(std::vector<ListedVoice> voices, std::strin
   const std::string code = language.empty() ? "" : parse_language(language);
   const std::string wanted = replace_all(ascii_lower(language), "_", "-");
   const auto fits = [&](std::string_view tag) {
-    const bool have_regions = wanted.starts_with(code + "-") && wanted.size() == code.size() + 3 && tag.size() > code.size();
+    const bool have_regions =
+        wanted.starts_with(code + "-") && wanted.size() == code.size() + 3 && tag.size() > code.size();
     return language_code(tag) == code && (!have_regions || ascii_lower(tag) == wanted);
   };
-  std::erase_if(voices, [&](const ListedVoice& voice) { return !code.empty() && std::ranges::none_of(split(voice.language, ','), fits); });
+  std::erase_if(voices, [&](const ListedVoice& voice) {
+    return !code.empty() && std::ranges::none_of(split(voice.language, ','), fits);
+  });
   return voices;
 }
 
@@ -49,11 +52,15 @@ std::vector<ListedVoice> published_voices(std::string_view language, const HubOp
   return in_language(std::move(voices), language);
 }
 
-std::vector<ListedVoice> voices_of(const std::string& model, const SynthesisCapabilities& can, std::string_view language) {
+std::vector<ListedVoice> voices_of(const std::string& model, const SynthesisCapabilities& can,
+                                   std::string_view language) {
   const auto listed = [&](const std::string& name) {
     auto own = can.voice_languages.find(name);
     if (own == can.voice_languages.end()) own = can.voice_languages.find("");
-    return ListedVoice{.model = model, .voice = name, .language = own == can.voice_languages.end() ? join(can.languages, ",") : own->second, .license = can.license};
+    return ListedVoice{.model = model,
+                       .voice = name,
+                       .language = own == can.voice_languages.end() ? join(can.languages, ",") : own->second,
+                       .license = can.license};
   };
   std::vector<ListedVoice> voices;
   std::ranges::transform(can.voices, std::back_inserter(voices), listed);
@@ -66,10 +73,11 @@ std::string to_json(std::span<const ListedVoice> voices) {
   for (const ListedVoice& each : voices) {
     const std::string id = json_string(each.voice.empty() ? each.model : each.voice);
     const std::vector<std::string_view> tags = split(each.language, ',');
-    items.push_back(fmt(R"({{"id": {0}, "name": {0}, "model": {1}, "voice": {2}, "languages": {3}, "speakers": {4}, "license": {5}}})",
-                        id, json_string(each.model), each.voice.empty() ? "null" : id,
-                        json_strings(std::vector<std::string>(tags.begin(), tags.end())), each.speakers,
-                        each.license.empty() ? "null" : json_string(each.license)));
+    items.push_back(fmt(
+        R"({{"id": {0}, "name": {0}, "model": {1}, "voice": {2}, "languages": {3}, "speakers": {4}, "license": {5}}})",
+        id, json_string(each.model), each.voice.empty() ? "null" : id,
+        json_strings(std::vector<std::string>(tags.begin(), tags.end())), each.speakers,
+        each.license.empty() ? "null" : json_string(each.license)));
   }
   return fmt("{{\"voices\": [\n{}\n]}}\n", join(items, ",\n"));
 }

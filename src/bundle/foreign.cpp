@@ -71,14 +71,16 @@ std::string advice_for_unknown_graphs() {
 // An export is laid out as its makers' own files are.
 bool is_in_bundle(const fs::path& file) {
   const fs::path folder = fs::absolute(file).parent_path();
-  return fs::exists(folder / kManifestName) && std::ranges::count(Manifest::read(folder).all_files(), file.filename().string()) > 0;
+  return fs::exists(folder / kManifestName) &&
+         std::ranges::count(Manifest::read(folder).all_files(), file.filename().string()) > 0;
 }
 
 std::optional<std::pair<const Family*, PublishedGraph>> find_published(const fs::path& path) {
   // A bundle's folder may have that layout several times, once for each precision.
   if (fs::is_directory(path) && fs::exists(path / kManifestName)) return std::nullopt;
   for (const Family& family : families()) {
-    const std::optional<PublishedGraph> graph = family.published.find != nullptr ? family.published.find(path) : std::nullopt;
+    const std::optional<PublishedGraph> graph =
+        family.published.find != nullptr ? family.published.find(path) : std::nullopt;
     if (graph && !is_in_bundle(graph->file)) return std::pair(&family, *graph);
   }
   return std::nullopt;
@@ -91,7 +93,8 @@ bool holds_only_graphs(const fs::path& folder) {
   const Names weights = {".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".nemo"};
   const auto is_checkpoint = [&](const fs::path& name) {
     const auto owns = [&](const Format& each) { return !owner_of_weights(each, name, names).empty(); };
-    return weights.contains(name.extension()) && !is_voice_archive_name(name.native()) && std::ranges::none_of(formats(), owns);
+    return weights.contains(name.extension()) && !is_voice_archive_name(name.native()) &&
+           std::ranges::none_of(formats(), owns);
   };
   return format_of_folder(names) != nullptr && std::ranges::none_of(names, is_checkpoint);
 }

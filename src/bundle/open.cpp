@@ -34,7 +34,8 @@ std::shared_ptr<Engine> open_engine_for(const ModelSource& source, EngineOptions
 }
 
 std::optional<TunedBuild> tuned_build_or_none(const ModelSource& source, Precision precision, const Engine& engine,
-                                              Monitor& monitor, Reread reread, const std::function<void(const Family&)>& admit) {
+                                              Monitor& monitor, Reread reread,
+                                              const std::function<void(const Family&)>& admit) {
   try {
     return open_tuned_build(source, precision, engine, monitor, reread, admit);
   } catch (const std::runtime_error& error) {
@@ -58,8 +59,9 @@ std::optional<TunedBuild> open_graphs(
     if (!build) published = describe_published(source.path);
   }
   with_context(context, [&] {
-    const auto bundle = published ? std::make_shared<Bundle>(bundle_folder(source.path), *published, precision, engine)
-                                  : std::make_shared<Bundle>(build ? build->stored.folder() : source.path, precision, engine);
+    const auto bundle = published
+                            ? std::make_shared<Bundle>(bundle_folder(source.path), *published, precision, engine)
+                            : std::make_shared<Bundle>(build ? build->stored.folder() : source.path, precision, engine);
     const Family& family = family_named(bundle->manifest().family);
     require_task(family, task);
     load(family.loader, *bundle);

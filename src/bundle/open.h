@@ -31,9 +31,11 @@ std::optional<TunedBuild> open_graphs(const Task& task, const ModelSource& sourc
                                       const Engine& engine, Monitor& monitor,
                                       const std::function<void(const Loader& loader, const GraphSource& graphs)>& load);
 
-// As open_tuned_build. None, after a note that says why, for a published graph that cannot be rebuilt and can run as it is.
+// As open_tuned_build. None, after a note that says why, for a published graph that cannot be rebuilt and can run as it
+// is.
 std::optional<TunedBuild> tuned_build_or_none(const ModelSource& source, Precision precision, const Engine& engine,
-                                              Monitor& monitor, Reread reread, const std::function<void(const Family&)>& admit = {});
+                                              Monitor& monitor, Reread reread,
+                                              const std::function<void(const Family&)>& admit = {});
 
 // A bundle runs as it is, and `precision` picks among its files. A checkpoint gets a tuned build at that precision,
 // which is made on first use and kept in the cache. The default for both is int8. A model for another task is a usage
@@ -43,8 +45,10 @@ OpenModel<Loop> open_model(const TaskOf<Loop>& task, const ModelSource& source, 
                            const Engine& engine, Monitor& monitor) {
   OpenModel<Loop> model;
   model.build =
-      open_graphs(task, source, precision, engine, monitor,
-                  [&](const Loader& loader, const GraphSource& graphs) { model.loop = loader.load(task, graphs); model.license = graphs.license(); });
+      open_graphs(task, source, precision, engine, monitor, [&](const Loader& loader, const GraphSource& graphs) {
+        model.loop = loader.load(task, graphs);
+        model.license = graphs.license();
+      });
   return model;
 }
 

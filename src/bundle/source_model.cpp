@@ -78,7 +78,9 @@ std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoi
       });
 }
 
-const std::string& hub_name(const ModelSource& source) { return source.hub_folder.empty() ? source.hub_id : source.hub_folder; }
+const std::string& hub_name(const ModelSource& source) {
+  return source.hub_folder.empty() ? source.hub_id : source.hub_folder;
+}
 
 std::string short_name(const ModelSource& source) {
   const std::string on_hub = hub_name(source).substr(0, hub_name(source).find(':'));

@@ -105,7 +105,8 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .credit = facts.credit};
   manifest.graphs = write_graphs(layout.graphs, format, variants, folder, monitor);
   for (GraphEntry& graph : manifest.graphs) {
-    for (const auto& [suffix, content] : layout.sidecars) write_file(folder / graph.files.emplace_back(graph.files[0] + suffix), content);
+    for (const auto& [suffix, content] : layout.sidecars)
+      write_file(folder / graph.files.emplace_back(graph.files[0] + suffix), content);
   }
   std::map<std::string, std::string> files = layout.files;
   if (format.companions != nullptr && variants.size() == 1) files.merge(format.companions(variants[0]));

@@ -60,8 +60,8 @@ Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
           "save that",
           holder.label(name));
   // A graph may be of use as it is.
-  require(!state->weights.tensors.empty() || state->weights.graph_settings, "{} holds no weights; expected a state dict of named tensors",
-          holder.label(name));
+  require(!state->weights.tensors.empty() || state->weights.graph_settings,
+          "{} holds no weights; expected a state dict of named tensors", holder.label(name));
 
   state->base = files.open_base(monitor);
   Checkpoint checkpoint;

@@ -15,9 +15,9 @@ class CheckpointFiles;
 // Copies share one set of mapped files.
 class Checkpoint {
  public:
-  // `path` is a folder, a weights or ONNX file (the files beside it count) or a .nemo archive. `base`, a folder or archive,
-  // supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which were
-  // taken.
+  // `path` is a folder, a weights or ONNX file (the files beside it count) or a .nemo archive. `base`, a folder or
+  // archive, supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which
+  // were taken.
   static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
   static Checkpoint open(const CheckpointFiles& files, Monitor& monitor);
 

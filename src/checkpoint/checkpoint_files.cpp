@@ -22,8 +22,9 @@ bool names_folder(const fs::path& path) {
 std::string name_of_weights(const fs::path& file) {
   const fs::path folder = file.parent_path();
   const std::string name = (file.string().ends_with(".onnx.json") ? file.stem() : file.filename()).string();
-  const bool is_below = folder.filename() == fs::path(kGraphInSubfolder).parent_path() && name.ends_with(kOnnxExtension) &&
-                        !fs::exists(folder / "config.json") && !fs::exists(folder / (name + ".json"));
+  const bool is_below = folder.filename() == fs::path(kGraphInSubfolder).parent_path() &&
+                        name.ends_with(kOnnxExtension) && !fs::exists(folder / "config.json") &&
+                        !fs::exists(folder / (name + ".json"));
   return is_below ? (folder.filename() / name).string() : name;
 }
 

@@ -68,7 +68,8 @@ std::optional<std::string> choose_graph(const FileSet& files, const Names& names
   for (const std::string_view name : {kGraphInSubfolder, std::string_view("model.onnx")}) {
     if (files.has(name)) return std::string(name);
   }
-  return sole_graph(names, [](const std::string& name) { return name.find("int8") == name.npos && name.find("fp16") == name.npos; });
+  return sole_graph(
+      names, [](const std::string& name) { return name.find("int8") == name.npos && name.find("fp16") == name.npos; });
 }
 
 std::optional<std::string> choose_by_name(const FileSet& files, const Names& names) {
@@ -171,7 +172,8 @@ void note_choice(const FileSet& files, Names others, const std::string& chosen, 
 }  // namespace
 
 bool is_named_like_weights(std::string_view name) {
-  for (const std::string_view start : {"training_args", "optimizer", "scheduler", "scaler", "rng_state", "adapter", "voices-", "voices."}) {
+  for (const std::string_view start :
+       {"training_args", "optimizer", "scheduler", "scaler", "rng_state", "adapter", "voices-", "voices."}) {
     if (name.starts_with(start)) return false;
   }
   for (const std::string_view end : {".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".nemo"}) {

@@ -33,7 +33,8 @@ Inspection inspect_model(const ModelSource& source, Monitor& monitor) {
     inspection.family = model.family().name;
   } catch (const Error& error) {
     inspection.facts.warnings.emplace_back(error.what());
-    if (const std::optional<Manifest> published = describe_published(source.path)) inspection.family = published->family;
+    if (const std::optional<Manifest> published = describe_published(source.path))
+      inspection.family = published->family;
   }
   return inspection;
 }

@@ -78,7 +78,8 @@ struct Format {
                                        const WriteOptions& options, Monitor& monitor) = nullptr;
   // Reads a file back as a graph. A format with fixed shapes needs it, as only the file says what its window is.
   Graph (*read)(const fs::path& file) = nullptr;
-  // For a file whose graph samples `normal` noise: the content of one that takes it as a last input, for a seed to decide.
+  // For a file whose graph samples `normal` noise: the content of one that takes it as a last input, for a seed to
+  // decide.
   std::string (*with_noise_input)(std::string_view file) = nullptr;
   ForeignFiles foreign;
 

@@ -150,10 +150,10 @@ struct Foreign {
   Attributes attributes;
 };
 
-using Any =
-    std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast, Transpose,
-                 Slice, Concat, Pad, Gather, Scatter, Reduce, CumulativeSum, ArgMax, Softmax, Conv, Lstm, Normal, RangeUpTo, Linear, Conv1d, Embedding,
-                 Dequantize, LayerNorm, RmsNorm, InstanceNorm, MaxPool, Gelu, Silu, LeakyRelu, Snake, Gated, MaskFrames,
-                 PrependPast, NextPast, RangeFrom, GatherRows, Rotary, RelativeShift, Once, Attention, Foreign>;
+using Any = std::variant<Input, Constant, Range, Uniform, Unary, Binary, Where, Cast, MatMul, Reshape, Broadcast,
+                         Transpose, Slice, Concat, Pad, Gather, Scatter, Reduce, CumulativeSum, ArgMax, Softmax, Conv,
+                         Lstm, Normal, RangeUpTo, Linear, Conv1d, Embedding, Dequantize, LayerNorm, RmsNorm,
+                         InstanceNorm, MaxPool, Gelu, Silu, LeakyRelu, Snake, Gated, MaskFrames, PrependPast, NextPast,
+                         RangeFrom, GatherRows, Rotary, RelativeShift, Once, Attention, Foreign>;
 
 }  // namespace voxport::op

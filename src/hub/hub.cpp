@@ -15,12 +15,12 @@
 namespace voxport {
 namespace {
 
-// The subfolders that are part of a model: a codec, those of a pipeline, which has no weights at its top, and those that
-// listing.h knows. Others hold examples, other formats, or earlier steps of its training.
+// The subfolders that are part of a model: a codec, those of a pipeline, which has no weights at its top, and those
+// that listing.h knows. Others hold examples, other formats, or earlier steps of its training.
 constexpr std::string_view kCodecFolder = "speech_tokenizer";
 constexpr auto kPipelineFolders = std::to_array<std::string_view>({"segmentation", "embedding", "plda"});
-constexpr std::array kPartFolders = {kCodecFolder, kPipelineFolders[0], kPipelineFolders[1], kPipelineFolders[2],
-                                     kHubVoicesFolder, kHubGraphFolder};
+constexpr std::array kPartFolders = {kCodecFolder,        kPipelineFolders[0], kPipelineFolders[1],
+                                     kPipelineFolders[2], kHubVoicesFolder,    kHubGraphFolder};
 
 // If weights are cached, they are used when the hub asks for a longer wait than this.
 constexpr double kBriefPauseSeconds = 5;

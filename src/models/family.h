@@ -117,7 +117,8 @@ struct ListedVoice {
   std::string license;
 };
 
-// Gives the folder with the small files of a model on the hub, or none. Unless they are `needed`, only the cache is asked.
+// Gives the folder with the small files of a model on the hub, or none. Unless they are `needed`, only the cache is
+// asked.
 using SmallFiles = std::function<std::optional<fs::path>(const std::string& model, bool needed)>;
 
 struct Family {

@@ -54,9 +54,9 @@ std::string stated_architecture(const Checkpoint& checkpoint) {
 const std::vector<Family>& families() {
   static const std::vector<Family> all = {
       gigaam::family(),  // Before Parakeet, since its first release is a NeMo model too.
-      kokoro::family(), parakeet::family(), parakeet::haas_family(), piper::family(),      pyannet::family(),
-      qwen3::family(),    qwen3::codec_family(),   sensevoice::family(), speecht5::family(),
-      wav2vec2::family(), wespeaker::family(),     whisper::family(),
+      kokoro::family(),   parakeet::family(), parakeet::haas_family(), piper::family(),
+      pyannet::family(),  qwen3::family(),    qwen3::codec_family(),   sensevoice::family(),
+      speecht5::family(), wav2vec2::family(), wespeaker::family(),     whisper::family(),
   };
   return all;
 }

@@ -35,7 +35,8 @@ Value residual_block(Value x, Value activated, const Weights& w, const HifiGanCo
                      const HifiGanConfig& c) {
   const int64_t channels = x.dim(2).fixed();
   for (int64_t i = 0; i < std::ssize(block.dilations); ++i) {
-    Value branch = centred_conv(activated, w[c.is_light ? "convs" : "convs1"][i], channels, block.kernel, block.dilations[i], c);
+    Value branch =
+        centred_conv(activated, w[c.is_light ? "convs" : "convs1"][i], channels, block.kernel, block.dilations[i], c);
     if (!c.is_light) branch = centred_conv(leaky_relu(branch, c.slope), w["convs2"][i], channels, block.kernel, 1, c);
     x = x + branch;
     activated = leaky_relu(x, c.slope);

@@ -78,7 +78,8 @@ const StoredTensor& Weights::stored(const std::string& name) const {
 std::optional<std::pair<std::string, std::string>> Weights::normed_parts(std::string_view name) const {
   if (name != "weight" || has(name)) return std::nullopt;
   if (has("weight_g")) return std::pair("weight_g", "weight_v");
-  if (has("parametrizations")) return std::pair("parametrizations.weight.original0", "parametrizations.weight.original1");
+  if (has("parametrizations"))
+    return std::pair("parametrizations.weight.original0", "parametrizations.weight.original1");
   return std::nullopt;
 }
 

@@ -21,8 +21,8 @@ class Weights {
 
   // Whether there is a tensor or a scope of this name.
   bool has(std::string_view name) const;
-  // As lazy f32, and the same value every time. Throws if it is missing, has another shape or is not of floats. A weight
-  // that PyTorch's weight norm stores as a direction and a gain is put together.
+  // As lazy f32, and the same value every time. Throws if it is missing, has another shape or is not of floats. A
+  // weight that PyTorch's weight norm stores as a direction and a gain is put together.
   Value tensor(std::string_view name, const Sizes& sizes) const;
   // The same in the checkpoint's own type: a large table, of which few rows are read, needs no converting.
   Value unconverted(std::string_view name, const Sizes& sizes) const;

@@ -6,6 +6,7 @@
 #include "base/ascii.h"
 #include "base/files/text_file.h"
 #include "bundle/bundle.h"
+#include "bundle/foreign.h"
 #include "bundle/open.h"
 #include "convert/tasks/check.h"
 #include "formats/format.h"
@@ -88,9 +89,7 @@ TEST(Registry, EveryFamilyCanBeFoundAndChecked) {
     SCOPED_TRACE(family.name);
     EXPECT_EQ(&family_named(family.name), &family);
     EXPECT_EQ(check_of(family.loader.task()).task.name, family.loader.task().name);
-    EXPECT_TRUE(family.is_checkpoint != nullptr || family.published.find != nullptr);
-    EXPECT_EQ(family.is_checkpoint == nullptr, family.open == nullptr);
-    EXPECT_EQ(family.is_checkpoint == nullptr, family.layouts.empty());
+    EXPECT_TRUE(family.is_checkpoint != nullptr && family.open != nullptr && !family.layouts.empty());
     for (const LayoutEntry& layout : family.layouts) EXPECT_NE(find_format(layout.format), nullptr) << layout.format;
   }
 }
@@ -117,10 +116,10 @@ class Tasks : public testing::Test {
   Monitor monitor;
 };
 
-TEST_F(Tasks, APublishedGraphOpensAsABundleForItsOwnTaskAlone) {
+TEST_F(Tasks, APublishedGraphThatCannotBeRebuiltRunsAsItIsForItsOwnTaskAlone) {
   const fs::path voice = source_path("tests/fixtures/records/version-1/voice");
   for (const fs::path& path : {voice, voice / "letters.onnx", voice / "letters.onnx.json"}) {
-    const Manifest manifest = describe_bundle(path);
+    const Manifest manifest = describe_published(path).value_or(Manifest());
     EXPECT_EQ(manifest.family, "piper");
     EXPECT_THAT(manifest.all_files(), ElementsAre("letters.onnx", "letters.onnx.json"));
     const OpenModel<Synthesizer> model = open_model(kSynthesize, {.path = path}, Precision::fp32, *engine, monitor);

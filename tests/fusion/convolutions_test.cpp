@@ -60,6 +60,19 @@ TEST_F(TunedConvolutions, AVocodersBlocksAreOneOperationEach) {
   EXPECT_LT(difference(), kFineNoise);
 }
 
+TEST_F(TunedConvolutions, AnInstanceNormAndSnakeAreAppliedAsTheInputIsRead) {
+  constexpr int64_t kWide = 35;
+  const auto activated = [](const Value& input) {
+    const Sizes width = {input.dim(2).fixed()};
+    return snake(instance_norm(input, {}, {}, filters(width, 1), filters(width, 2), 1e-5F), filters(width, 3),
+                 filters(width, 4));
+  };
+  const Value wide = linear(activated(x), filters({kWide, kChannels}, 5), {}, kFine);
+  graph.output("y", conv1d(activated(wide), filters({kWide, kWide, 7}, 6), {}, {1, 3, 3}, 1, kFine));
+  EXPECT_THAT(operations(), ElementsAre("NormFactors", "Convolution", "NormFactors", "SpectralConvolution"));
+  EXPECT_LT(difference(), 2 * kFineNoise);
+}
+
 TEST_F(TunedConvolutions, LongWideFiltersThatLookAheadGoThroughSpectra) {
   constexpr int64_t kWide = 35;
   const Value wide = linear(x, filters({kWide, kChannels}, 1), {}, kFine);

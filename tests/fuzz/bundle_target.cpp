@@ -1,5 +1,6 @@
 // A bundle's manifest, and all that is read from its files before a runtime gets them.
 #include "bundle/bundle.h"
+#include "bundle/foreign.h"
 #include "formats/examine.h"
 #include "formats/openvino/openvino.h"
 #include "fuzz/graphs.h"
@@ -95,13 +96,13 @@ void load_all(const Bundle& bundle) {
 }
 
 void try_bundle(const fs::path& folder, const fs::path& scratch) {
-  require(is_bundle(folder), "it is no bundle");
   const ReadingEngine engine(scratch);
-  const Manifest manifest = describe_bundle(folder);
-  if (manifest.is_published) {
-    piper::load_voice_graph(Bundle(folder, manifest, std::nullopt, engine));
+  if (const std::optional<Manifest> published = describe_published(folder)) {
+    piper::load_published_graph(Bundle(folder, *published, std::nullopt, engine).published_file(), engine);
     return;
   }
+  require(is_bundle(folder), "it is no bundle");
+  const Manifest manifest = describe_bundle(folder);
   const GraphEntry& first = manifest.graphs.at(0);
   load_all(Bundle(folder, manifest, std::nullopt, engine));
   if (manifest.graphs.size() > 1) load_all(Bundle(folder / first.files.at(0), std::nullopt, engine));

@@ -6,6 +6,8 @@
 #include "checkpoint/config/pickled_settings.h"
 #include "checkpoint/tensors/npz.h"
 #include "checkpoint/tensors/state_dict.h"
+#include "formats/onnx/onnx.h"
+#include "fuzz/graphs.h"
 #include "fuzz/targets.h"
 #include "support/support.h"
 
@@ -42,6 +44,7 @@ std::map<std::string, Files> checkpoint_seeds() {
     const std::string file = fs::path(name).filename().string();
     seeds[file][file] = Bytes::map(source_path("tests/fixtures") / name).view();
   }
+  for (const Graph& graph : small_graphs()) seeds[graph.name() + ".onnx"]["model.onnx"] = onnx_bytes(graph);
   seeds["trainer"] = {{"configuration.json", R"({"file_path_metas": {"init_param": "/run/model.pt.ep2"}})"},
                       {"model.pt.ep1.500", ""},
                       {"model.pt.avg5", samples.at("weights/legacy-2.pt")},

@@ -20,6 +20,7 @@ Target checkpoint_target();
 Target bundle_target();
 Target coreml_target();
 Target events_target();
+Target book_target();
 std::span<const Target> targets();
 
 // Returns why the input was refused, or nothing if it was read. Throws on a fault of the reader.

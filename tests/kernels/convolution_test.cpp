@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "kernels/convolution/depthwise.h"
+#include "kernels/convolution/norm_factors.h"
 #include "kernels/convolution/spectral_convolution.h"
 #include "kernels/convolution/standardize.h"
 #include "kernels/each_target.h"
@@ -53,14 +54,16 @@ struct Conv {
     pack_spectra(weights.values<float>(), c.window.taps, spectra, memory);
     spectra.data = memory.data();
     Tensor y = Tensor::zeros(DType::f32, sizes());
-    run(SpectralConvolution{c.batch, c.window, c.x, c.slope, spectra, c.bias, c.residuals, c.scale, floats(y)},
+    run(SpectralConvolution{c.batch, c.window, c.x, c.first, spectra, c.bias, c.residuals, c.scale, floats(y)},
         parallel_for);
     return y;
   }
 
-  double activated_input(double value, int64_t channel) const {
-    if (c.snake_rate == nullptr) return value < 0 ? value * c.slope : value;
-    return value + (std::pow(std::sin(value * c.snake_rate[channel]), 2) * c.snake_gain[channel]);
+  double activated_input(double value, int64_t row, int64_t channel) const {
+    if (const float* norm = c.first.norm; norm != nullptr)
+      value = (value * norm[(2 * row * x.size(2)) + channel]) + norm[(((2 * row) + 1) * x.size(2)) + channel];
+    if (c.first.snake_rate == nullptr) return value < 0 ? value * c.first.slope : value;
+    return value + (std::pow(std::sin(value * c.first.snake_rate[channel]), 2) * c.first.snake_gain[channel]);
   }
 
   Tensor expected() const {
@@ -75,7 +78,7 @@ struct Conv {
       for (int64_t tap = 0; tap < c.window.taps; ++tap) {
         const int64_t source = c.window.source(index / outputs, tap);
         for (int64_t i = 0; source >= 0 && i < c.filters.channels; ++i) {
-          sum += activated_input(c.x[(source * width) + first + i], first + i) *
+          sum += activated_input(c.x[(source * width) + first + i], source / x.size(1), first + i) *
                  filters[(((output * c.filters.channels) + i) * c.window.taps) + tap];
         }
       }
@@ -114,16 +117,44 @@ TEST_P(Convolutions, TakeInTheirNeighbours) {
   const Tensor numbers = random_tensor({3, 42}, 3, 4);
   const Tensor residuals = random_tensor({2, 2 * 13 * 38}, 4);
   layer.c.bias = floats(numbers);
-  layer.c.slope = 0.1F;
+  layer.c.first.slope = 0.1F;
   layer.c.scale = 0.3F;
   for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu}) {
     layer.c.activation = activation;
     EXPECT_LT(layer.error(), kInt16Noise);
     layer.c.residuals = {floats(residuals), layer.c.residuals[0] != nullptr ? floats(residuals.row(1)) : nullptr};
   }
-  layer.c.snake_rate = floats(numbers.row(1));
-  layer.c.snake_gain = floats(numbers.row(2));
+  layer.c.first.snake_rate = floats(numbers.row(1));
+  layer.c.first.snake_gain = floats(numbers.row(2));
   EXPECT_LT(layer.error(), kInt16Noise);
+  layer.c.first.norm = floats(residuals);
+  EXPECT_LT(layer.error(), kInt16Noise);
+}
+
+TEST_P(Convolutions, TheFactorsOfANormGiveEachChannelItsMeanAndDeviation) {
+  for (const auto& [frames, channels] : {std::pair<int64_t, int64_t>{2, 1}, {257, 21}, {1500, 48}}) {
+    const Tensor x = random_tensor({2, frames, channels}, 1);
+    // Far from zero, where the mean of the squares would have no bits left for the variance.
+    for (int64_t i = 0; i < x.count(); i += channels) floats(x)[i] += 1000;
+    const Tensor numbers = random_tensor({2, channels}, 2);
+    const Tensor y = Tensor::zeros(DType::f32, {2, 2, channels});
+    run(NormFactors{2, frames, channels, floats(x), floats(numbers), floats(numbers.row(1)), 1e-9F, floats(y)},
+        two_threads);
+    for (int64_t i = 0; i < channels; ++i) {
+      const double bias = floats(numbers.row(1))[i];
+      const auto normed = [&](int64_t f) {
+        return (double{floats(x.row(1).row(f))[i]} * floats(y.row(1))[i]) + floats(y.row(1).row(1))[i] - bias;
+      };
+      double sum = 0;
+      double squares = 0;
+      for (int64_t f = 0; f < frames; ++f) {
+        sum += normed(f);
+        squares += normed(f) * normed(f);
+      }
+      EXPECT_NEAR(sum / static_cast<double>(frames), 0, 2e-3);
+      EXPECT_NEAR(std::sqrt(squares / static_cast<double>(frames)), std::fabs(floats(numbers)[i]), 1e-4);
+    }
+  }
 }
 
 // Frames that equal the weights, or their negation, make the largest sums that there can be.
@@ -172,12 +203,14 @@ TEST_P(Convolutions, ThroughSpectraTakeInTheirNeighbours) {
   Conv layer(random_tensor({2, 43, 21}, 1), random_tensor({38, 21, 7}, 2, 0.2F), 1, 2, 6, 6);
   const Tensor numbers = random_tensor({3, 2 * 43 * 38}, 3);
   layer.c.bias = floats(numbers);
-  layer.c.slope = 0.1F;
+  layer.c.first.slope = 0.1F;
   layer.c.scale = 0.3F;
   for (size_t i = 0; i < layer.c.residuals.size(); ++i) {
     layer.c.residuals[i] = floats(numbers.row(1 + static_cast<int64_t>(i)));
     EXPECT_LT(layer.spectral_error(), kSpectralNoise);
   }
+  layer.c.first = {.norm = floats(numbers), .snake_rate = floats(numbers.row(1)), .snake_gain = floats(numbers.row(2))};
+  EXPECT_LT(layer.spectral_error(), kSpectralNoise);
 }
 
 // Where all channels are alike, every plane of the frames is parallel to the weights'.

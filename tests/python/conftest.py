@@ -23,7 +23,14 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 # These take longest, and start first so that no worker is left alone with one at the end.
-LONGEST_FILES = ["test_ray.py", "test_installs.py", "test_every_word.py", "test_openvino.py", "test_speak.py"]
+LONGEST_FILES = [
+    "test_ray.py",
+    "test_installs.py",
+    "test_every_word.py",
+    "test_openvino.py",
+    "test_speak.py",
+    "test_real_voices.py",
+]
 EXPORTS = pytest.StashKey[Path]()
 
 

@@ -11,6 +11,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 SAMPLE = ROOT / "samples" / "hello.flac"
 SPEECH = ROOT.parent / "shared" / "speech"
 SPEAKERS = ROOT.parent / "shared" / "speakers"
+VOICES = ROOT.parent / "shared" / "voices"
 
 
 def fixture(name):

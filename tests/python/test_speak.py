@@ -97,7 +97,7 @@ def test_text_is_never_an_option_or_a_command(heard, voice, tmp_path):
 @needs_espeak
 def test_a_batch_shares_one_run_of_espeak(voxport, voice, tmp_path):
     env = wrapped_espeak(tmp_path, f"echo >> {tmp_path}/runs")
-    voxport("speak", "One, two; three. " * 24, "-m", voice, "-o", tmp_path / "out.wav", env=env)
+    voxport("speak", "One, two; three. " * 65, "-m", voice, "-o", tmp_path / "out.wav", env=env)
     assert (tmp_path / "runs").read_text() == "\n" * 3
 
 
@@ -171,11 +171,11 @@ def test_a_stopped_run_resumes_inside_a_file(voxport, voice, tmp_path, stop, sta
     env = wrapped_espeak(
         tmp_path, f"echo >> {tmp_path}/runs; [ $(wc -l < {tmp_path}/runs) -eq 3 ] && kill -{stop} $PPID"
     )
-    command = ["speak", STORY, "-m", voice, "-o"]
+    command = ["speak", STORY * 4, "-m", voice, "-o"]
     out = tmp_path / "out" / "story.flac"
     voxport(*command, out, env=env, status=status)
     assert not out.exists()
-    assert "Resuming after 16 of" in voxport(*command, out, env=env).stderr
+    assert "Resuming after 64 of" in voxport(*command, out, env=env).stderr
     voxport(*command, tmp_path / "whole.flac")
     assert out.read_bytes() == (tmp_path / "whole.flac").read_bytes()
     assert names_in(out.parent) == [out.name]

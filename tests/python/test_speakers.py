@@ -162,10 +162,7 @@ def test_a_changed_reference_or_model_outdates_the_results(voxport, tmp_path):
     for change in [
         lambda: tiny_reference(tmp_path, seconds=6),
         lambda: config.write_text(config.read_text().replace("0.6", "0.7")),
-        *(
-            lambda path=path: path.write_bytes(path.read_bytes() + b"\n")
-            for path in sorted(model.glob("*/*"))
-        ),
+        *(lambda path=path: path.write_bytes(path.read_bytes() + b"\n") for path in sorted(model.glob("*/*"))),
     ]:
         change()
         *skipped, changed = state()

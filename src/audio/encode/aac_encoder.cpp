@@ -30,7 +30,8 @@ class AacEncoder final : public AudioEncoder, private Monitor {
   AacEncoder(int rate, int kilobits, ByteSink sink, std::pair<Descriptor, Descriptor> channel)
       : sink_(std::move(sink)),
         input_(std::move(channel.first)),
-        process_(find_ffmpeg(), ffmpeg_arguments(rate, kilobits), channel.second, [this](std::string_view line) { log_ = line; }),
+        process_(find_ffmpeg(), ffmpeg_arguments(rate, kilobits), channel.second,
+                 [this](std::string_view line) { log_ = line; }),
         relay_(std::async(std::launch::async, &AacEncoder::relay_frames, this)) {}
 
   ~AacEncoder() override {
@@ -90,8 +91,9 @@ class AacEncoder final : public AudioEncoder, private Monitor {
 }  // namespace
 
 std::unique_ptr<AudioEncoder> open_aac_encoder(int rate, int kilobits, ByteSink sink) {
-  return with_context("cannot make aac",
-                      [&] { return std::make_unique<AacEncoder>(rate, kilobits, std::move(sink), connected_sockets()); });
+  return with_context("cannot make aac", [&] {
+    return std::make_unique<AacEncoder>(rate, kilobits, std::move(sink), connected_sockets());
+  });
 }
 
 }  // namespace voxport

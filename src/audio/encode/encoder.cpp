@@ -212,7 +212,8 @@ void check_bitrate(AudioFormat format, int rate, int kilobits) {
   if (format != AudioFormat::mp3 && format != AudioFormat::opus && format != AudioFormat::aac)
     fail_option("bitrate", "{} has no bit rate to set; `bitrate` is for mp3, opus, aac and m4b", name);
   if (const auto [least, most] = bitrate_range(format, rate); kilobits < least || kilobits > most)
-    fail_option("bitrate", "at {} Hz, {} takes a `bitrate` from {} to {} kbit/s, not {}", rate, name, least, most, kilobits);
+    fail_option("bitrate", "at {} Hz, {} takes a `bitrate` from {} to {} kbit/s, not {}", rate, name, least, most,
+                kilobits);
 }
 
 std::vector<int16_t> to_pcm16(std::span<const float> samples) {

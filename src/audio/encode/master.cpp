@@ -43,6 +43,12 @@ std::string metadata_file(const AudiobookFacts& facts, int rate, uint64_t sample
   return text;
 }
 
+// At a higher rate, the limiter also sees the peaks between the samples.
+std::string gain_filter(double decibels, int rate) {
+  return fmt("volume={:.2f}dB,aresample={},alimiter=limit=0.7:attack=3:release=20:level=0,aresample={}", decibels,
+             4 * rate, rate);
+}
+
 // ffmpeg is never left to guess, since it would follow a playlist that called itself a picture.
 std::string_view image_reader(std::string_view image) {
   if (image.starts_with("\xFF\xD8\xFF")) return "jpeg_pipe";
@@ -53,14 +59,15 @@ std::string_view image_reader(std::string_view image) {
 
 }  // namespace
 
-Master::Master(int rate, const fs::path& place, Monitor& monitor)
-    : ffmpeg_(find_ffmpeg()), rate_(rate), monitor_(monitor), scratch_(place), speech_(scratch_.path() / "speech") {}
+Master::Master(int rate, const fs::path& folder, Monitor& monitor)
+    : ffmpeg_(find_ffmpeg()), rate_(rate), monitor_(monitor), scratch_(folder), speech_(scratch_.path() / "speech") {}
 
 void Master::write(std::span<const int16_t> samples) {
   speech_.write({reinterpret_cast<const char*>(samples.data()), samples.size_bytes()});
 }
 
-std::string Master::run_ffmpeg(const Arguments& arguments, const std::function<void(std::span<const char>)>& output) const {
+std::string Master::run_ffmpeg(const Arguments& arguments,
+                               const std::function<void(std::span<const char>)>& output) const {
   constexpr size_t kKeptLogBytes = 2000;
   Arguments all = {"-nostdin", "-hide_banner", "-nostats"};
   all.insert(all.end(), arguments.begin(), arguments.end());
@@ -86,39 +93,55 @@ Master::Arguments Master::speech_input() const {
   return arguments;
 }
 
-double Master::measure() const {
-  Arguments arguments = speech_input();
-  append_words(arguments, fmt("-loglevel info -af {},ebur128=framelog=verbose -f null -", filter_));
-  const std::string log = run_ffmpeg(arguments);
+double Master::measure(Arguments input, std::string_view filter) const {
+  append_words(input, fmt("-loglevel info -af {},ebur128=framelog=verbose -f null -", filter));
+  const std::string log = run_ffmpeg(input);
   const size_t start = log.rfind(" I:");
   const size_t end = log.find("LUFS", start);
-  const std::optional<double> lufs = end == log.npos ? std::nullopt : parse_number(trim(log.substr(start + 3, end - start - 3)));
+  const std::optional<double> lufs =
+      end == log.npos ? std::nullopt : parse_number(trim(log.substr(start + 3, end - start - 3)));
   if (!lufs) fail("ffmpeg did not report the loudness");
   return *lufs;
 }
 
-// The limiter takes back some of the gain, so the result is measured, and the gain corrected.
-void Master::set_loudness(double lufs) {
-  constexpr double kCloseEnough = 0.15;
-  constexpr int kMostRounds = 8;
-  double measured = measure();
-  if (measured <= kUnmeasured) return monitor_.note("The audio is too short or too quiet for its loudness to be measured, and keeps its level.");
-  double gain = 0;
-  double effect = 1;  // What one more decibel of gain gives.
-  for (int round = 0; round < kMostRounds && (round == 0 || std::fabs(lufs - measured) > kCloseEnough); ++round) {
-    const double step = (lufs - measured) / effect;
-    gain += step;
-    filter_ = fmt("volume={:.2f}dB,alimiter=limit=0.7:attack=3:release=20:level=0", gain);
-    const double before = std::exchange(measured, measure());
-    if (std::fabs(step) > kCloseEnough) effect = std::clamp((measured - before) / step, 0.25, 1.0);
-  }
-  require(std::fabs(lufs - measured) <= 1, "this voice gets no louder than {:.1f} LUFS without clipping; ask for a lower `loudness`", measured);
+double Master::loss_in(const OpenEncoder& open_lossy) const {
+  Arguments start = speech_input();
+  start.insert(start.begin(), {"-t", "120"});
+  const fs::path trial = scratch_.path() / "trial";
+  OutputFile file(trial);
+  encode(start, *open_lossy({.append = [&](std::string_view bytes) { file.write(bytes); }}));
+  const double before = measure(start, filter_);
+  const double after = measure({"-i", as_file_argument(trial)}, "anull");
+  return std::min(before, after) <= kUnmeasured ? 0 : before - after;
 }
 
-void Master::encode(AudioEncoder& encoder) {
-  Arguments arguments = speech_input();
-  append_words(arguments, fmt("-loglevel error -af {} -f s16le pipe:1", filter_));
-  run_ffmpeg(arguments, [&](std::span<const char> bytes) {
+// The limiter takes back some of the gain, so the result is measured, and the gain corrected.
+void Master::set_loudness(double lufs, const OpenEncoder& open_lossy) {
+  constexpr double kCloseEnough = 0.15;
+  constexpr int kMostRounds = 8;
+  const double own = measure(speech_input(), filter_);
+  if (own <= kUnmeasured)
+    return monitor_.note("The audio is too short or too quiet for its loudness to be measured, and keeps its level.");
+  filter_ = gain_filter(lufs - own, rate_);
+  const double wanted = lufs + (open_lossy ? loss_in(open_lossy) : 0);
+  double measured = own;
+  double gain = 0;
+  double effect = 1;  // What one more decibel of gain gives.
+  for (int round = 0; round < kMostRounds && (round == 0 || std::fabs(wanted - measured) > kCloseEnough); ++round) {
+    const double step = (wanted - measured) / effect;
+    gain += step;
+    filter_ = gain_filter(gain, rate_);
+    const double before = std::exchange(measured, measure(speech_input(), filter_));
+    if (std::fabs(step) > kCloseEnough) effect = std::clamp((measured - before) / step, 0.25, 1.0);
+  }
+  require(std::fabs(wanted - measured) <= 1,
+          "this voice gets no louder than {:.1f} LUFS without clipping; ask for a lower `loudness`",
+          measured + lufs - wanted);
+}
+
+void Master::encode(Arguments input, AudioEncoder& encoder) const {
+  append_words(input, fmt("-loglevel error -af {} -f s16le pipe:1", filter_));
+  run_ffmpeg(input, [&](std::span<const char> bytes) {
     encoder.write({reinterpret_cast<const int16_t*>(bytes.data()), bytes.size() / sizeof(int16_t)});
   });
   encoder.finish();
@@ -132,7 +155,8 @@ fs::path Master::cover_file(std::string_view image) const {
   const fs::path given = scratch_.path() / "given";
   const fs::path converted = scratch_.path() / "converted";
   OutputFile(given).write(image);
-  Arguments arguments = {"-loglevel", "error", "-max_pixels", "100000000", "-f", std::string(reader), "-i", as_file_argument(given)};
+  Arguments arguments = {"-loglevel",         "error", "-max_pixels",          "100000000", "-f",
+                         std::string(reader), "-i",    as_file_argument(given)};
   append_words(arguments, "-frames:v 1 -q:v 2 -f mjpeg");
   arguments.push_back(as_file_argument(converted));
   try {
@@ -152,13 +176,16 @@ void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, 
   Arguments arguments = speech_input();
   arguments.insert(arguments.end(), {"-f", "ffmetadata", "-i", as_file_argument(metadata)});
   if (const fs::path cover = cover_file(facts.cover); !cover.empty()) {
-    arguments.insert(arguments.end(), {"-f", std::string(image_reader(Bytes::map(cover).view())), "-i", as_file_argument(cover)});
+    arguments.insert(arguments.end(),
+                     {"-f", std::string(image_reader(Bytes::map(cover).view())), "-i", as_file_argument(cover)});
     append_words(arguments, "-map 2:v -c:v copy -disposition:v attached_pic");
   } else if (!facts.cover.empty()) {
     monitor_.note("The cover is left out, since it is no JPEG, PNG, GIF or WebP picture that ffmpeg can read.");
   }
-  append_words(arguments, fmt("-loglevel error -map 0:a -map_metadata 1 -map_chapters 1 -af {} -c:a aac -aac_coder fast -b:a {}k "
-                              "-movflags +faststart -f ipod", filter_, kilobits.value_or(kUsualAacKilobits)));
+  append_words(arguments,
+               fmt("-loglevel error -map 0:a -map_metadata 1 -map_chapters 1 -af {} -c:a aac -aac_coder fast -b:a {}k "
+                   "-movflags +faststart -f ipod",
+                   filter_, kilobits.value_or(kUsualAacKilobits)));
   arguments.push_back(as_file_argument(book));
   with_context("cannot make the m4b file", [&] { run_ffmpeg(arguments); });
   constexpr uint64_t kPieceBytes = 1 << 22;

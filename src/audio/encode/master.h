@@ -25,24 +25,29 @@ struct AudiobookFacts {
 
 class Master {
  public:
-  // The audio waits in a hidden folder beside `place`. Throws if there is no ffmpeg.
-  Master(int rate, const fs::path& place, Monitor& monitor);
+  // The audio waits in a hidden folder, in or beside `folder`. Throws if there is no ffmpeg.
+  Master(int rate, const fs::path& folder, Monitor& monitor);
 
   void write(std::span<const int16_t> samples);
   // After the last samples. The loudness is that of ITU-R BS.1770, and a limiter keeps the peaks 3 dB under full scale.
-  void set_loudness(double lufs);
+  // A lossy codec takes up to a decibel away, so `open_lossy` is tried on the first minutes, and that is added.
+  using OpenEncoder = std::function<std::unique_ptr<AudioEncoder>(const ByteSink&)>;
+  void set_loudness(double lufs, const OpenEncoder& open_lossy);
 
   // Then one of these.
-  void encode(AudioEncoder& encoder);
+  void encode(AudioEncoder& encoder) const { encode(speech_input(), encoder); }
   void make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, const ByteSink& sink);
 
  private:
   using Arguments = std::vector<std::string>;
 
   // Returns what it logged last. `output` gets what it prints.
-  std::string run_ffmpeg(const Arguments& arguments, const std::function<void(std::span<const char>)>& output = {}) const;
+  std::string run_ffmpeg(const Arguments& arguments,
+                         const std::function<void(std::span<const char>)>& output = {}) const;
   Arguments speech_input() const;
-  double measure() const;
+  void encode(Arguments input, AudioEncoder& encoder) const;
+  double measure(Arguments input, std::string_view filter) const;
+  double loss_in(const OpenEncoder& open_lossy) const;
   // Empty if ffmpeg cannot read it.
   fs::path cover_file(std::string_view image) const;
 

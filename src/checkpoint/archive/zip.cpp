@@ -148,7 +148,9 @@ ZipEntries index_zip(const Bytes& file) {
 }
 
 std::string zip_bytes(const std::map<std::string, Bytes>& entries) {
-  const auto number = [](uint64_t value, size_t size) { return std::string(reinterpret_cast<const char*>(&value), size); };
+  const auto number = [](uint64_t value, size_t size) {
+    return std::string(reinterpret_cast<const char*>(&value), size);
+  };
   constexpr uint16_t kVersion = 20;
   constexpr uint16_t kNameIsUtf8 = 0x800;
   constexpr uint32_t kStartOf1980 = 0x210000;

@@ -75,8 +75,9 @@ StoredTensors read_npz(const fs::path& file) {
 std::string npy_bytes(const Tensor& array) {
   // The magic, version 1.0, and the 118 bytes that fill the header to 128.
   constexpr std::string_view kStart("\x93NUMPY\x01\x00\x76\x00", 10);
-  const std::string header = fmt("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{})}}",
-                                 kNumpyTypes.at(static_cast<size_t>(array.dtype())), join(array.sizes()), array.rank() == 1 ? "," : "");
+  const std::string header =
+      fmt("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{})}}",
+          kNumpyTypes.at(static_cast<size_t>(array.dtype())), join(array.sizes()), array.rank() == 1 ? "," : "");
   return fmt("{}{:<117}\n", kStart, header).append(array.bytes());
 }
 

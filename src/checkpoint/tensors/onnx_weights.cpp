@@ -109,7 +109,9 @@ class WeightNamer {
     require(sizes.size() == (is_bias ? 2 : 3) && sizes[0] <= 2 && sizes[1] % (is_bias ? 8 : 4) == 0,
             "the LSTM {} has weights of the shape {}", scope, to_string(sizes));
     for (int64_t direction = 0; direction < sizes[0]; ++direction) {
-      const auto name = [&](std::string_view kind) { return fmt("{}{}_l0{}", scope, kind, direction == 0 ? "" : "_reverse"); };
+      const auto name = [&](std::string_view kind) {
+        return fmt("{}{}_l0{}", scope, kind, direction == 0 ? "" : "_reverse");
+      };
       if (is_bias) {
         tensors.emplace(name("bias_ih"), lstm_part(tensor, 2 * direction, 2 * sizes[0], {sizes[1] / 2}));
         tensors.emplace(name("bias_hh"), lstm_part(tensor, (2 * direction) + 1, 2 * sizes[0], {sizes[1] / 2}));

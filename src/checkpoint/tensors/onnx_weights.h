@@ -11,8 +11,8 @@ constexpr std::string_view kOnnxConstants = "constants";
 
 struct OnnxWeights {
   // The exporter renames every weight that it computes from others, so those are named by the node that reads them:
-  // "/flow/enc/in_layers.0/Conv" gives "flow.enc.in_layers.0.weight". Linear layers and LSTMs get PyTorch's shapes back.
-  // What another operator reads is named as in "constants.dp.flows.0.Exp".
+  // "/flow/enc/in_layers.0/Conv" gives "flow.enc.in_layers.0.weight". Linear layers and LSTMs get PyTorch's shapes
+  // back. What another operator reads is named as in "constants.dp.flows.0.Exp".
   StoredTensors tensors;
   // By the scope of each convolution: its "strides" and "dilations".
   Config settings;

@@ -28,9 +28,11 @@ class Speak final : public Command {
  public:
   void declare(Flags& flags) override {
     flags.text("TEXT", "", paths_.text, "What to say [standard input]");
-    flags.list("--file", "PATH", paths_.inputs, "A text, Markdown, SSML or EPUB file, or a folder of them; may be repeated");
+    flags.list("--file", "PATH", paths_.inputs,
+               "A text, Markdown, SSML or EPUB file, or a folder of them; may be repeated");
     flags.text("-o,--output", "PATH", paths_.output,
-               "A file, or - for standard output, where the format is pcm by default; for several texts, a folder or one .m4b book");
+               "A file, or - for standard output, where the format is pcm by default; for several texts, a folder or "
+               "one .m4b book");
     model_.declare_name(flags, kDefaultSynthesisModel);
     flags.options(speak_job_options(), options_, {"voice"});
     Option voice = *speak_job_options().find("voice");

@@ -28,7 +28,8 @@ class ListVoices final : public Command {
     Table rows = {{"Model", "Voice", "Language", "Licence"}};
     for (const ListedVoice& each : voices) {
       const std::string numbered = each.speakers > 1 ? fmt("0 to {}", each.speakers - 1) : "-";
-      rows.push_back({one_line(each.model), each.voice.empty() ? numbered : one_line(each.voice), one_line(each.language), one_line(each.license)});
+      rows.push_back({one_line(each.model), each.voice.empty() ? numbered : one_line(each.voice),
+                      one_line(each.language), one_line(each.license)});
     }
     console.print(text_table(rows));
   }

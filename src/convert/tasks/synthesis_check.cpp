@@ -16,7 +16,8 @@ SynthesisOptions trial_voice(const Synthesizer& synthesizer, const fs::path& scr
   for (const char* ratio : {"min_length_ratio", "max_length_ratio"}) {
     if (synthesizer.capabilities().honours(ratio)) options.family[ratio] = {"2"};
   }
-  if (const int64_t size = synthesizer.limits().speaker_size; size > 0 && synthesizer.capabilities().voice_languages.empty()) {
+  if (const int64_t size = synthesizer.limits().speaker_size;
+      size > 0 && synthesizer.capabilities().voice_languages.empty()) {
     std::vector<float> voice;
     voice.reserve(size);
     for (int64_t i = 0; i < size; ++i) voice.push_back(0.1F * std::sin(static_cast<float>(i * i)));

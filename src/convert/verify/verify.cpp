@@ -152,7 +152,8 @@ Verification verify_model(const ModelSource& model, const FindSource& find_sourc
     const std::shared_ptr<Engine> engine = Engine::open(options.engine);
     const Precision precision = options.precision.value_or(engine->default_precision());
     std::optional<TunedBuild> tuned = tuned_build_or_none(model, precision, *engine, monitor, Reread::always);
-    if (!tuned) return verify_published(bundle_folder(model.path), describe_published(model.path).value_or(Manifest()), monitor);
+    if (!tuned)
+      return verify_published(bundle_folder(model.path), describe_published(model.path).value_or(Manifest()), monitor);
     StoredBuild& build = tuned->stored;
     VerifyOptions all_of_it = options;
     all_of_it.precision.reset();

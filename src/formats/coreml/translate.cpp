@@ -99,8 +99,8 @@ class Translator {
   }
 
   std::string emit(op::Unary op, const Value& value) {
-    constexpr std::array kTypes = {"abs", "atan", "cos", "erf", "exp", "floor", "log", "relu",
-                                   "sigmoid", "sin", "softplus", "sqrt", "square", "tanh"};
+    constexpr std::array kTypes = {"abs",  "atan",    "cos", "erf",      "exp",  "floor",  "log",
+                                   "relu", "sigmoid", "sin", "softplus", "sqrt", "square", "tanh"};
     if (op != op::Unary::log) return add(kTypes.at(static_cast<size_t>(op)), value, {"x"});
     return add("log", value, {"x"}, {{"epsilon", number(std::numeric_limits<float>::denorm_min(), value.dtype())}});
   }

@@ -9,7 +9,8 @@
 namespace voxport {
 namespace {
 
-Value lazy_constant(const OnnxFile::Initializer& stored, const fs::path& folder, std::map<fs::path, Bytes>& data_files) {
+Value lazy_constant(const OnnxFile::Initializer& stored, const fs::path& folder,
+                    std::map<fs::path, Bytes>& data_files) {
   const DType dtype = stored.dtype.value_or(DType::u8);
   Sizes sizes = stored.sizes;
   Bytes bytes = stored.bytes;

@@ -97,8 +97,8 @@ class Translator {
   }
 
   std::string emit(op::Unary op, const Value& value) {
-    constexpr std::array kTypes = {"Abs", "Atan", "Cos", "Erf", "Exp", "Floor", "Log", "Relu",
-                                   "Sigmoid", "Sin", "Softplus", "Sqrt", "Pow", "Tanh"};
+    constexpr std::array kTypes = {"Abs",  "Atan",    "Cos", "Erf",      "Exp",  "Floor", "Log",
+                                   "Relu", "Sigmoid", "Sin", "Softplus", "Sqrt", "Pow",   "Tanh"};
     OnnxBuilder::Names operands = inputs(value);
     if (op == op::Unary::square) operands.push_back(number(2, value.dtype()));
     return onnx_.node(kTypes.at(static_cast<size_t>(op)), operands);

@@ -104,8 +104,8 @@ class Translator {
 
   Port emit(op::Unary op, const Value& value) {
     if (op == op::Unary::square) return port(value.input(0) * value.input(0));
-    constexpr std::array kTypes = {"Abs", "Atan", "Cos", "Erf", "Exp", "Floor", "Log", "ReLU",
-                                   "Sigmoid", "Sin", "SoftPlus", "Sqrt", "",    "Tanh"};
+    constexpr std::array kTypes = {"Abs",  "Atan",    "Cos", "Erf",      "Exp",  "Floor", "Log",
+                                   "ReLU", "Sigmoid", "Sin", "SoftPlus", "Sqrt", "",      "Tanh"};
     return add(value, {kTypes.at(static_cast<size_t>(op)), op == op::Unary::softplus ? 4 : 1, inputs(value)});
   }
 
@@ -189,7 +189,8 @@ class Translator {
   }
 
   Port emit(const op::CumulativeSum& op, const Value& value) {
-    return add(value, {"CumSum", 3, {port(value.input(0)), integer(op.axis)}, {{"exclusive", "false"}, {"reverse", "false"}}});
+    return add(value,
+               {"CumSum", 3, {port(value.input(0)), integer(op.axis)}, {{"exclusive", "false"}, {"reverse", "false"}}});
   }
 
   Port emit(const op::ArgMax& /*op*/, const Value& value) {

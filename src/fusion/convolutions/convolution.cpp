@@ -1,5 +1,5 @@
-// A convolution or a linear layer in 16-bit integers. Before it: zero padding, a stream's past or an instance norm, then a leaky ReLU or
-// Snake. After it, in this order: ReLU or GELU, up to two residuals, a constant factor.
+// A convolution or a linear layer in 16-bit integers. Before it: zero padding, a stream's past or an instance norm,
+// then a leaky ReLU or Snake. After it, in this order: ReLU or GELU, up to two residuals, a constant factor.
 #include "fusion/convolutions/convolution.h"
 
 #include "fusion/common/neighbours.h"
@@ -185,7 +185,7 @@ Value FusedConvolution::node() const {
                                     {"snake_gain", layer_.snake_gain},
                                     {"residual", sum_.residuals[0]},
                                     {"second_residual", sum_.residuals[1]},
-{"norm", layer_.norm}},
+                                    {"norm", layer_.norm}},
                                    {{"outputs", layer_.shape.back().fixed()},
                                     {"window", window_list(layer_.window, sizes.taps)},
                                     {"slope", layer_.slope},

@@ -1,5 +1,5 @@
-// A long convolution in 16-bit integers, through the frequency domain. Before it: zero padding or an instance norm, then a leaky ReLU or Snake.
-// After it: up to two residuals, then a constant factor.
+// A long convolution in 16-bit integers, through the frequency domain. Before it: zero padding or an instance norm,
+// then a leaky ReLU or Snake. After it: up to two residuals, then a constant factor.
 #include "kernels/convolution/spectral_convolution.h"
 
 #include <algorithm>
@@ -14,7 +14,8 @@ namespace {
 Schema spectral_convolution_schema() {
   return {.name = "SpectralConvolution",
           .inputs = {required_input("x"), required_input("spectra", DType::u8), optional_input("bias"),
-                     optional_input("residual"), optional_input("second_residual"), optional_input("norm"), optional_input("snake_rate"), optional_input("snake_gain")},
+                     optional_input("residual"), optional_input("second_residual"), optional_input("norm"),
+                     optional_input("snake_rate"), optional_input("snake_gain")},
           .attributes = {integer_attribute("outputs", 1), window_attribute("window"), real_attribute("slope"),
                          real_attribute("scale")}};
 }
@@ -30,9 +31,9 @@ struct FusedSpectralConvolution {
                                                {"bias", layer.bias},
                                                {"residual", sum.residuals[0]},
                                                {"second_residual", sum.residuals[1]},
-{"norm", layer.norm},
-{"snake_rate", layer.snake_rate},
-{"snake_gain", layer.snake_gain}},
+                                               {"norm", layer.norm},
+                                               {"snake_rate", layer.snake_rate},
+                                               {"snake_gain", layer.snake_gain}},
                                               {{"outputs", layer.shape.back().fixed()},
                                                {"window", window_list(layer.window, layer.sizes().taps)},
                                                {"slope", layer.slope},

@@ -38,10 +38,11 @@ HWY_INLINE Floats sine_squared(Floats angle) {
   return hn::Mul(hn::MulAdd(sum, square, splat(9.8695217F)), square);
 }
 
-// Calls `use` with a function of (x, channel, count), for the channels of a row from `first` on. It keeps the zeros past
-// `count`.
+// Calls `use` with a function of (x, channel, count), for the channels of a row from `first` on. It keeps the zeros
+// past `count`.
 template <class Use>
-HWY_INLINE void with_input_activation(const InputActivation& a, int64_t channels, int64_t row, int64_t first, const Use& use) {
+HWY_INLINE void with_input_activation(const InputActivation& a, int64_t channels, int64_t row, int64_t first,
+                                      const Use& use) {
   const auto after = [&](auto norm) HWY_ATTR {
     if (a.snake_rate == nullptr) {
       return use([norm, slope = a.slope](Floats x, int64_t i, int64_t count) HWY_ATTR {
@@ -55,9 +56,8 @@ HWY_INLINE void with_input_activation(const InputActivation& a, int64_t channels
     });
   };
   if (a.norm == nullptr) return after([](Floats x, int64_t, int64_t) HWY_ATTR { return x; });
-  after([factors = a.norm + (2 * row * channels) + first, channels](Floats x, int64_t i, int64_t count) HWY_ATTR {
-    return hn::MulAdd(x, load(factors + i, count), load(factors + channels + i, count));
-  });
+  after([factors = a.norm + (2 * row * channels) + first, channels](Floats x, int64_t i, int64_t count)
+            HWY_ATTR { return hn::MulAdd(x, load(factors + i, count), load(factors + channels + i, count)); });
 }
 
 // Frames that follow each other in memory. In the padding they have no x.

@@ -73,7 +73,8 @@ void read_frames(const SpectralConvolution& c, Block block, float* rows, int64_t
       const int64_t count = frame >= 0 && frame < c.window.input_frames ? channels : 0;
       const float* x = c.x + (count > 0 ? ((block.row * c.window.input_frames) + frame) * channels : 0);
       float* row = rows + (f * pitch);
-      for_each_vector(count, [&](int64_t i, auto left) HWY_ATTR { store(activation(load(x + i, left), i, left), row + i); });
+      for_each_vector(count,
+                      [&](int64_t i, auto left) HWY_ATTR { store(activation(load(x + i, left), i, left), row + i); });
       std::fill(row + count, row + c.spectra.padded_channels(), 0.0F);
     }
   });

@@ -10,7 +10,8 @@ constexpr float kEpsilon = 1e-5F;
 // Each [channels].
 std::pair<Value, Value> gain_and_bias(const Value& x, const Value& style, const Weights& w, Tolerance tolerance) {
   const int64_t channels = x.dim(2).fixed();
-  const std::vector<Value> halves = split(squeeze(linear(style, w["fc"], 2 * channels, {.tolerance = tolerance}), 0), 0, 2);
+  const std::vector<Value> halves =
+      split(squeeze(linear(style, w["fc"], 2 * channels, {.tolerance = tolerance}), 0), 0, 2);
   return {halves[0] + 1, halves[1]};
 }
 
@@ -33,7 +34,8 @@ Value learned_doubling(const Value& x, const Weights& w) {
   const int64_t channels = x.dim(2).fixed();
   const Value taps = transpose(reshape(w.tensor("weight", {channels, 1, 3}), {channels, 3}));
   const Value next = slice(pad(x, 1, 0, 1), 1, 1, x.dim(1));
-  return interleave(x * rows_of(taps, 1, 1), x * rows_of(taps, 2, 1) + next * rows_of(taps, 0, 1)) + w.tensor("bias", {channels});
+  return interleave(x * rows_of(taps, 1, 1), x * rows_of(taps, 2, 1) + next * rows_of(taps, 0, 1)) +
+         w.tensor("bias", {channels});
 }
 
 }  // namespace
@@ -55,7 +57,8 @@ Value adain_block(const Value& x, const Value& style, const Weights& w, Toleranc
   return (fitted_conv(y, w["conv2"], tolerance) + shortcut) * (1 / std::numbers::sqrt2);
 }
 
-Value snake_block(Value x, const Value& style, std::span<const int64_t> dilations, const Weights& w, Tolerance tolerance) {
+Value snake_block(Value x, const Value& style, std::span<const int64_t> dilations, const Weights& w,
+                  Tolerance tolerance) {
   const int64_t channels = x.dim(2).fixed();
   for (int64_t i = 0; i < std::ssize(dilations); ++i) {
     const auto layer = [&](const Value& input, int half, int64_t dilation) {

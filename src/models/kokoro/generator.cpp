@@ -44,7 +44,8 @@ Value inverse_fourier_transform(const Value& spectrum, const Settings& c) {
 }
 
 // Magnitudes, and then phases. Where there is no voice most bins are empty, and their phases would be those of the
-// rounding errors, which differ from one runtime to the next. Here they are 0, and that of a negative real number is pi.
+// rounding errors, which differ from one runtime to the next. Here they are 0, and that of a negative real number is
+// pi.
 Value polar_form(const Value& spectrum) {
   constexpr double kRounding = 1e-6;
   const std::vector<Value> parts = split(spectrum * cast(less(kRounding, abs(spectrum)), DType::f32), 2, 2);
@@ -75,7 +76,8 @@ Value harmonic_source(const Value& pitch, const Weights& root, const Settings& c
   const int64_t harmonics = w.size("weight", 1);
   const int64_t length = c.samples_per_point();
   const Dim& points = pitch.dim(1);
-  const Value steps = pitch * table(1, harmonics, [](int64_t, int64_t i) { return static_cast<double>(i + 1); }) / kSampleRate;
+  const Value steps =
+      pitch * table(1, harmonics, [](int64_t, int64_t i) { return static_cast<double>(i + 1); }) / kSampleRate;
   const Value mixed = matmul(w.tensor("weight", {1, harmonics}), sin(harmonic_angles(steps - floor(steps), length)));
   const Value samples = slice(reshape(mixed, {1, (points + 1) * length}), 1, length / 2, points * length);
   const Value amplitude = cast(less(kLowestVoicedPitch, pitch), DType::f32) * kAmplitude;
@@ -91,7 +93,8 @@ Value generate(Value x, const Value& source, const Value& style, const Weights& 
     const int64_t inputs = x.dim(2).fixed();
     const int64_t kernel = w["ups"][i].size("weight", 2);
     const Value weight = w["ups"][i].tensor("weight", {inputs, inputs / 2, kernel});
-    x = transposed_conv(leaky_relu(x, 0.1), weight, w["ups"][i].tensor("bias", {inputs / 2}), c.rates[i], (kernel - c.rates[i]) / 2, c.tolerance);
+    x = transposed_conv(leaky_relu(x, 0.1), weight, w["ups"][i].tensor("bias", {inputs / 2}), c.rates[i],
+                        (kernel - c.rates[i]) / 2, c.tolerance);
     // Centred frames are one more than the hops.
     if (i == 1) x = pad(x, 1, 1, 0, op::PadMode::reflect);
 

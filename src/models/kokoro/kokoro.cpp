@@ -21,7 +21,8 @@ constexpr const char* kLicense = "Apache-2.0";
 // The makers' config.json has it, and the published graph's tokenizer.json.
 std::map<std::string, int64_t> read_vocabulary(const Checkpoint& checkpoint, int64_t tokens) {
   Config listed = checkpoint.config("config.json")["vocab"];
-  if (!listed) listed = Config::parse_json(checkpoint.file("tokenizer.json").view(), "tokenizer.json")["model"]["vocab"];
+  if (!listed)
+    listed = Config::parse_json(checkpoint.file("tokenizer.json").view(), "tokenizer.json")["model"]["vocab"];
   std::map<std::string, int64_t> vocabulary;
   for (const auto& [symbol, id] : listed.entries()) {
     const std::u32string characters = to_code_points(symbol);
@@ -41,7 +42,8 @@ class KokoroModel : public Model {
         settings_(checkpoint, model_weights(checkpoint)),
         vocabulary_(read_vocabulary(checkpoint, settings_.tokens)),
         voices_(voices_of(checkpoint)) {
-    require(settings_.positions >= kVoiceRows + 2, "it has {} positions, and Kokoro has {}", settings_.positions, kVoiceRows + 2);
+    require(settings_.positions >= kVoiceRows + 2, "it has {} positions, and Kokoro has {}", settings_.positions,
+            kVoiceRows + 2);
   }
 
   ModelFacts facts() const override {
@@ -90,7 +92,8 @@ class KokoroModel : public Model {
 
 bool is_kokoro(const Checkpoint& checkpoint) {
   const auto has = [&](std::string_view ending) {
-    return std::ranges::any_of(std::views::keys(checkpoint.tensors()), [&](const std::string& name) { return name.ends_with(ending); });
+    return std::ranges::any_of(std::views::keys(checkpoint.tensors()),
+                               [&](const std::string& name) { return name.ends_with(ending); });
   };
   return has("generator.noise_convs.0.bias") && has("albert_layers.0.ffn.bias");
 }
@@ -121,7 +124,8 @@ std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallF
   std::vector<ListedVoice> voices;
   for (const Language& language : languages()) {
     for (const std::string_view name : split(language.espeak_voice.empty() ? "" : language.voices, ' '))
-      voices.push_back({.model = "kokoro", .voice = std::string(name), .language = std::string(language.tag), .license = kLicense});
+      voices.push_back(
+          {.model = "kokoro", .voice = std::string(name), .language = std::string(language.tag), .license = kLicense});
   }
   return voices;
 }
@@ -129,15 +133,16 @@ std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallF
 }  // namespace
 
 Family family() {
-  return {.name = "kokoro",
-          .loader = {kSynthesize, load_synthesizer},
-          .layouts = {{"onnx", kClientLayout, {"kokoro_onnx.Kokoro({model}, {voices.npz})"}}, {"onnx", "voxport"}},
-          .architectures = {kArchitecture},
-          .is_checkpoint = is_kokoro,
-          .open = open_as<KokoroModel>,
-          .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == "kokoro"; },
-          .published = {.find = find_graph, .advice = "for Kokoro keep its config.json and tokenizer.json with the file"},
-.list_voices = list_voices};
+  return {
+      .name = "kokoro",
+      .loader = {kSynthesize, load_synthesizer},
+      .layouts = {{"onnx", kClientLayout, {"kokoro_onnx.Kokoro({model}, {voices.npz})"}}, {"onnx", "voxport"}},
+      .architectures = {kArchitecture},
+      .is_checkpoint = is_kokoro,
+      .open = open_as<KokoroModel>,
+      .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == "kokoro"; },
+      .published = {.find = find_graph, .advice = "for Kokoro keep its config.json and tokenizer.json with the file"},
+      .list_voices = list_voices};
 }
 
 }  // namespace voxport::kokoro

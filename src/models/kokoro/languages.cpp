@@ -10,7 +10,9 @@ namespace voxport::kokoro {
 namespace {
 
 constexpr auto kLanguages = std::to_array<Language>({
-    {'a', "en-US", "en-us", "af_heart af_alloy af_aoede af_bella af_jessica af_kore af_nicole af_nova af_river af_sarah af_sky am_adam am_echo am_eric am_fenrir am_liam am_michael am_onyx am_puck am_santa"},
+    {'a', "en-US", "en-us",
+     "af_heart af_alloy af_aoede af_bella af_jessica af_kore af_nicole af_nova af_river af_sarah af_sky am_adam "
+     "am_echo am_eric am_fenrir am_liam am_michael am_onyx am_puck am_santa"},
     {'b', "en-GB", "en", "bf_emma bf_alice bf_isabella bf_lily bm_daniel bm_fable bm_george bm_lewis"},
     {'e', "es-ES", "es", "ef_dora em_alex em_santa"},
     {'f', "fr-FR", "fr-fr", "ff_siwis"},
@@ -36,8 +38,18 @@ std::string respell_english(std::string_view phonemes) {
 
 // In the other languages, most pairs that are one phoneme have a letter of their own.
 std::string respell_pairs(std::string_view phonemes) {
-  return with_replacements(phonemes, {{"a^ɪ", "I"}, {"a^ʊ", "W"}, {"d^z", "ʣ"}, {"d^ʒ", "ʤ"}, {"e^ɪ", "A"}, {"o^ʊ", "O"},
-                                      {"s^s", "S"}, {"t^s", "ʦ"}, {"t^ʃ", "ʧ"}, {"ɔ^ɪ", "Y"}, {"ə^ʊ", "Q"}, {"^", ""},
+  return with_replacements(phonemes, {{"a^ɪ", "I"},
+                                      {"a^ʊ", "W"},
+                                      {"d^z", "ʣ"},
+                                      {"d^ʒ", "ʤ"},
+                                      {"e^ɪ", "A"},
+                                      {"o^ʊ", "O"},
+                                      {"s^s", "S"},
+                                      {"t^s", "ʦ"},
+                                      {"t^ʃ", "ʧ"},
+                                      {"ɔ^ɪ", "Y"},
+                                      {"ə^ʊ", "Q"},
+                                      {"^", ""},
                                       {"c\u0327", "ç"}});
 }
 
@@ -45,10 +57,13 @@ std::string respell_pairs(std::string_view phonemes) {
 
 Phonemizer Language::phonemizer() const {
   if (espeak_voice.empty()) {
-    fail_usage("Kokoro reads {} through a front end that voxport lacks; choose a voice of another language, or another `model`",
-               language_name(code()));
+    fail_usage(
+        "Kokoro reads {} through a front end that voxport lacks; choose a voice of another language, or another "
+        "`model`",
+        language_name(code()));
   }
-  return {std::string(espeak_voice), code(), code() == "en" ? Notation{.respell = respell_english} : Notation{.ties = true, .respell = respell_pairs}};
+  return {std::string(espeak_voice), code(),
+          code() == "en" ? Notation{.respell = respell_english} : Notation{.ties = true, .respell = respell_pairs}};
 }
 
 std::span<const Language> languages() { return kLanguages; }

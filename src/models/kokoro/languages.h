@@ -11,7 +11,7 @@ struct Language {
   char letter;  // The first of its voices' names.
   std::string_view tag;
   std::string_view espeak_voice;  // Empty where the makers use a front end of another kind.
-  std::string_view voices;  // Those that were released, with spaces between them. The usual one comes first.
+  std::string_view voices;        // Those that were released, with spaces between them. The usual one comes first.
 
   std::string usual_voice() const { return std::string(split(voices, ' ').at(0)); }
   std::string code() const { return std::string(tag.substr(0, 2)); }

@@ -60,7 +60,8 @@ Graph whole_graph(const Weights& w, Settings c) {
   const Value durations = maximum(floor(text.durations / graph.input("speed", DType::f32, {1}) + 0.5), 1);
   const Value path = alignment_path(durations);
   const Contours contours = predict_contours(matmul(path, text.prosody), style, w, c);
-  graph.output("waveform", decode(matmul(path, text.content), contours, harmonic_source(contours.pitch, w, c), style, w, c));
+  graph.output("waveform",
+               decode(matmul(path, text.content), contours, harmonic_source(contours.pitch, w, c), style, w, c));
   graph.output("duration", squeeze(cast(durations, DType::i64), 0));
   graph.metadata()[kSelfTimedKey] = "waveform";
   return graph;

@@ -29,11 +29,15 @@ Value tanh_gelu(const Value& x) {
 Value albert(const Value& ids, const Weights& w, const Settings& c) {
   constexpr float kBertEpsilon = 1e-12F;
   const Weights tables = w["embeddings"];
-  Value x = embedding(ids, table_of(tables["word_embeddings"])) + rows_of(table_of(tables["token_type_embeddings"]), 0, 1);
+  Value x =
+      embedding(ids, table_of(tables["word_embeddings"])) + rows_of(table_of(tables["token_type_embeddings"]), 0, 1);
   x = x + embedding(range(ids.dim(1)), table_of(tables["position_embeddings"]));
-  x = fitted_linear(layer_norm(x, tables["LayerNorm"], kBertEpsilon), w["encoder.embedding_hidden_mapping_in"], c.tolerance);
+  x = fitted_linear(layer_norm(x, tables["LayerNorm"], kBertEpsilon), w["encoder.embedding_hidden_mapping_in"],
+                    c.tolerance);
   const Weights layer = w["encoder.albert_layer_groups.0.albert_layers.0"];
-  const auto dense = [&](const Value& input, std::string_view name) { return fitted_linear(input, layer[name], c.tolerance); };
+  const auto dense = [&](const Value& input, std::string_view name) {
+    return fitted_linear(input, layer[name], c.tolerance);
+  };
   for (int64_t i = 0; i < c.layers; ++i) {
     const Value query = dense(x, "attention.query");
     const Value key = dense(x, "attention.key");
@@ -65,7 +69,8 @@ EncodedText encode_text(const Value& ids, const Value& style, const Weights& w, 
   const Value context = fitted_linear(albert(ids, w["bert"], c), w["bert_encoder"], c.tolerance);
   const Value prosody = prosody_encoder(context, manner_of(style), w["predictor.text_encoder.lstms"], c);
   // Each output is the chance that the token lasts at least so many frames.
-  const Value chances = sigmoid(fitted_linear(lstm_layer(prosody, w["predictor.lstm"], c), w["predictor.duration_proj.linear_layer"], kExact));
+  const Value chances = sigmoid(
+      fitted_linear(lstm_layer(prosody, w["predictor.lstm"], c), w["predictor.duration_proj.linear_layer"], kExact));
   return {squeeze(sum(chances, 2), 2), prosody, content_encoder(ids, w["text_encoder"], c)};
 }
 
@@ -80,8 +85,8 @@ Contours predict_contours(const Value& prosody, const Value& style, const Weight
   return {contour("F0"), contour("N")};
 }
 
-Value decode(const Value& content, const Contours& contours, const Value& source, const Value& style, const Weights& root,
-             const Settings& c) {
+Value decode(const Value& content, const Contours& contours, const Value& source, const Value& style,
+             const Weights& root, const Settings& c) {
   const Weights w = root["decoder"];
   const Value timbre = timbre_of(style);
   const ConvOptions halving{.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kExact};
@@ -89,7 +94,8 @@ Value decode(const Value& content, const Contours& contours, const Value& source
   const Value energy = conv1d(contours.energy, w["N_conv"], 1, 3, halving);
   const Value reminder = concat({fitted_conv(content, w["asr_res.0"], c.tolerance), pitch, energy}, 2);
   Value x = adain_block(concat({content, pitch, energy}, 2), timbre, w["encode"], c.tolerance);
-  for (int64_t i = 0; i < w["decode"].count(); ++i) x = adain_block(concat({x, reminder}, 2), timbre, w["decode"][i], c.tolerance);
+  for (int64_t i = 0; i < w["decode"].count(); ++i)
+    x = adain_block(concat({x, reminder}, 2), timbre, w["decode"][i], c.tolerance);
   return generate(x, source, timbre, w["generator"], c);
 }
 

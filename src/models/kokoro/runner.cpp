@@ -24,7 +24,8 @@ int64_t start_of_sound(std::span<const float> samples) {
 
 int64_t end_of_sound(std::span<const float> samples) {
   const auto last = std::find_if(samples.rbegin(), samples.rend(), is_audible);
-  return last == samples.rend() ? std::ssize(samples) : std::min(samples.rend() - last + kKeptSilence, std::ssize(samples));
+  return last == samples.rend() ? std::ssize(samples)
+                                : std::min(samples.rend() - last + kKeptSilence, std::ssize(samples));
 }
 
 // `first_frames` become samples, and count from `start`.
@@ -82,7 +83,8 @@ Runner::Runner(const GraphSource& graphs) : first_(graphs.load(graphs.has_graph(
 Runner::Plan Runner::plan(const Tensor& ids, const Tensor& style, float speed) const {
   const std::vector<Tensor> text = first_->run({ids, style});
   std::vector<float> durations;
-  for (const float exact : text.at(0).values<float>()) durations.push_back(std::max(std::nearbyint(exact / speed), 1.0F));
+  for (const float exact : text.at(0).values<float>())
+    durations.push_back(std::max(std::nearbyint(exact / speed), 1.0F));
   Plan plan{.firsts = first_frames(durations, kMostFrames), .content = text.at(2), .style = style};
   plan.frame_tokens = tokens_of_frames(plan.firsts);
   const std::vector<Tensor> contours = contours_->run({text.at(1), plan.frame_tokens, style});
@@ -99,8 +101,10 @@ std::vector<float> Runner::decode(const Plan& plan, int64_t frames) const {
     const int64_t rows = whole.size(1) - (whole.size(1) / all * (all - frames));
     return whole.row(0).rows(0, rows).reshaped({1, rows, whole.size(2)});
   };
-  return clamped_samples(decoder_->run({plan.content, plan.frame_tokens.rows(0, frames), opening(plan.pitch),
-                                        opening(plan.energy), opening(plan.source), plan.style}).at(0));
+  return clamped_samples(decoder_
+                             ->run({plan.content, plan.frame_tokens.rows(0, frames), opening(plan.pitch),
+                                    opening(plan.energy), opening(plan.source), plan.style})
+                             .at(0));
 }
 
 Sound Runner::run(std::span<const int64_t> ids, const Tensor& style, float speed, const SayRequest& request,
@@ -110,8 +114,9 @@ Sound Runner::run(std::span<const int64_t> ids, const Tensor& style, float speed
     const std::vector<Tensor> outputs = first_->run({input, style, Tensor::of(std::vector{speed})});
     const std::vector<float> samples = clamped_samples(outputs.at(0));
     const bool has_durations = outputs.size() > 1 && outputs[1].count() == std::ssize(ids);
-    return trimmed(samples, start_of_sound(samples),
-                   has_durations ? first_frames(outputs[1].to(DType::f32).values<float>(), kMostFrames) : std::vector<int64_t>());
+    return trimmed(
+        samples, start_of_sound(samples),
+        has_durations ? first_frames(outputs[1].to(DType::f32).values<float>(), kMostFrames) : std::vector<int64_t>());
   }
   const Plan planned = plan(input, style, speed);
   const int64_t frames = planned.firsts.back();

@@ -12,9 +12,12 @@ namespace {
 // The published graph wraps the model in two halves, and its nodes do not know that some layers are the predictor's.
 // The makers saved each part from a DataParallel.
 std::string makers_name(std::string name) {
-  constexpr auto kPrefixes = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"encoder.", ""}, {"decoder.decoder.", "decoder."}, {"F0.", "predictor.F0."}, {"N.", "predictor.N."},
-       {"shared.", "predictor.shared."}});
+  constexpr auto kPrefixes =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"encoder.", ""},
+                                                                    {"decoder.decoder.", "decoder."},
+                                                                    {"F0.", "predictor.F0."},
+                                                                    {"N.", "predictor.N."},
+                                                                    {"shared.", "predictor.shared."}});
   for (const auto& [from, to] : kPrefixes) {
     if (name.starts_with(from)) name.replace(0, from.size(), to);
   }
@@ -51,12 +54,15 @@ Settings::Settings(const Checkpoint& checkpoint, const Weights& w)
   if (generator) {
     rates = integers_within(generator["upsample_rates"], 32);
     dilations.clear();
-    for (const Config& block : generator["resblock_dilation_sizes"].items()) dilations.push_back(integers_within(block, 64));
+    for (const Config& block : generator["resblock_dilation_sizes"].items())
+      dilations.push_back(integers_within(block, 64));
   }
   require(fft_size == 4 * hop && rates.size() == 2 && !dilations.empty() && samples_per_point() % 2 == 0,
           "its generator is not one like Kokoro's: two stages, and a Fourier transform of four hops");
 }
 
-int64_t Settings::samples_per_point() const { return std::accumulate(rates.begin(), rates.end(), hop, std::multiplies()); }
+int64_t Settings::samples_per_point() const {
+  return std::accumulate(rates.begin(), rates.end(), hop, std::multiplies());
+}
 
 }  // namespace voxport::kokoro

@@ -26,7 +26,8 @@ struct Settings {
   std::vector<std::vector<int64_t>> dilations;  // Of each block of a stage.
   int64_t fft_size;
   int64_t hop;
-  // The published graph does not divide its inverse transform by the overlap of its windows, and so is 1.5 times as loud.
+  // The published graph does not divide its inverse transform by the overlap of its windows, and so is 1.5 times as
+  // loud.
   bool divides_by_overlap;
   // Of the large layers.
   Tolerance tolerance{.lowest = Precision::fp16};

@@ -31,7 +31,11 @@ Symbols read_symbols(const GraphSource& graphs) {
 class ChosenVoice final : public PhonemeVoice {
  public:
   ChosenVoice(const Runner& runner, const Symbols& symbols, const Language& language, Tensor styles, double speed)
-      : runner_(runner), symbols_(symbols), espeak_(language.phonemizer()), styles_(std::move(styles)), speed_(static_cast<float>(speed)) {}
+      : runner_(runner),
+        symbols_(symbols),
+        espeak_(language.phonemizer()),
+        styles_(std::move(styles)),
+        speed_(static_cast<float>(speed)) {}
 
   // Like its makers, it drops the marks of espeak-ng's that the model has no symbol for.
   std::vector<Pronunciation> pronounce(std::span<const std::string> texts, const Monitor& monitor) const override {
@@ -76,7 +80,8 @@ class KokoroSynthesizer final : public PhonemeSynthesizer {
   SynthesisCapabilities capabilities() const override {
     SynthesisCapabilities can{{.model = "Kokoro", .options = {"speed", "voice_file"}}};
     for (const Language& language : languages()) {
-      if (!language.espeak_voice.empty() && (can.languages.empty() || !can.knows(language.code()))) can.languages.push_back(language.code());
+      if (!language.espeak_voice.empty() && (can.languages.empty() || !can.knows(language.code())))
+        can.languages.push_back(language.code());
     }
     for (const auto& [name, styles] : voices_) {
       const Language* own = language_of_voice(name);
@@ -89,7 +94,9 @@ class KokoroSynthesizer final : public PhonemeSynthesizer {
     return can;
   }
 
-  std::string language_for(const SynthesisOptions& options) const override { return std::string(language_of(options).tag); }
+  std::string language_for(const SynthesisOptions& options) const override {
+    return std::string(language_of(options).tag);
+  }
 
   void check_values(const SynthesisOptions& options) const override { voice_for(options); }
 
@@ -102,14 +109,16 @@ class KokoroSynthesizer final : public PhonemeSynthesizer {
     }
   }
 
-  std::u32string unsayable(std::string_view text, const SynthesisOptions& options, const Monitor& monitor) const override {
+  std::u32string unsayable(std::string_view text, const SynthesisOptions& options,
+                           const Monitor& monitor) const override {
     return unpronounceable(text, language_of(options).phonemizer(), monitor);
   }
 
  private:
   // That of the voice, or of the first in a blend, unless the options name another.
   static const Language& language_of(const SynthesisOptions& options) {
-    const Language* own = language_of_voice(ascii_lower(options.voice.empty() ? options.voice_file.filename().string() : options.voice));
+    const Language* own =
+        language_of_voice(ascii_lower(options.voice.empty() ? options.voice_file.filename().string() : options.voice));
     if (own != nullptr && (options.language.empty() || options.language == own->code())) return *own;
     const auto named = std::ranges::find(languages(), options.language, &Language::code);
     return named == languages().end() ? languages()[0] : *named;
@@ -126,8 +135,9 @@ class KokoroSynthesizer final : public PhonemeSynthesizer {
     SynthesisOptions chosen = options;
     if (chosen.voice.empty() && chosen.voice_file.empty()) chosen.voice = usual_voice(language_of(options));
     const auto from_file = [&] { return read_voice(Bytes::map(chosen.voice_file)); };
-    const Tensor styles = chosen.voice.empty() ? with_context(fmt("cannot take the voice from {}", chosen.voice_file), from_file)
-                                               : blend_voices(voices_, chosen.voice);
+    const Tensor styles = chosen.voice.empty()
+                              ? with_context(fmt("cannot take the voice from {}", chosen.voice_file), from_file)
+                              : blend_voices(voices_, chosen.voice);
     return std::make_unique<ChosenVoice>(runner_, symbols_, language_of(chosen), styles, options.speed);
   }
 

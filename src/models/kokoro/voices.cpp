@@ -23,7 +23,8 @@ constexpr int64_t kMostRows = 512;
 Tensor checked_voice(const StoredTensor& stored) {
   const int64_t rows = element_count(stored.sizes) / kStyleSize;
   require(!stored.sizes.empty() && stored.sizes.back() == kStyleSize && rows >= kVoiceRows && rows <= kMostRows,
-          "it holds an array {}, and a Kokoro voice is {} rows of {} numbers", to_string(stored.sizes), kVoiceRows, kStyleSize);
+          "it holds an array {}, and a Kokoro voice is {} rows of {} numbers", to_string(stored.sizes), kVoiceRows,
+          kStyleSize);
   const Tensor voice = stored.load().to(DType::f32).reshaped({rows, kStyleSize}).rows(0, kVoiceRows);
   // The released voices stay below 2.
   require(std::ranges::all_of(voice.values<const float>(), [](float value) { return std::fabs(value) < 1000; }),
@@ -33,7 +34,8 @@ Tensor checked_voice(const StoredTensor& stored) {
 
 // The names go into a list with commas, and into blends.
 bool is_voice_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char c) { return is_ascii_letter_or_digit(c) || c == '_' || c == '-'; });
+  return !name.empty() &&
+         std::ranges::all_of(name, [](char c) { return is_ascii_letter_or_digit(c) || c == '_' || c == '-'; });
 }
 
 struct Share {
@@ -97,7 +99,8 @@ Voices split_voices(const Bytes& joined, std::span<const std::string_view> names
   require(size * names.size() == joined.size() && (names.empty() || size >= kVoiceRows * kRowBytes),
           "its file of voices has {} bytes, which are not {} voices", joined.size(), names.size());
   for (size_t i = 0; i < names.size(); ++i)
-    voices[ascii_lower(names[i])] = Tensor::view(DType::f32, {kVoiceRows, kStyleSize}, joined.slice(i * size, kVoiceRows * kRowBytes));
+    voices[ascii_lower(names[i])] =
+        Tensor::view(DType::f32, {kVoiceRows, kStyleSize}, joined.slice(i * size, kVoiceRows * kRowBytes));
   return voices;
 }
 
@@ -111,12 +114,14 @@ Tensor blend_voices(const Voices& voices, std::string_view blend) {
     if (!voices.contains(name)) {
       const auto names = std::views::keys(voices);
       fail_option("voice", "Kokoro has no voice '{}'{}", name,
-                  voices.empty() ? " in this copy, which came without a folder of voices; give the file of one as `voice_file`"
-                                 : "; choose from: " + join(names));
+                  voices.empty()
+                      ? " in this copy, which came without a folder of voices; give the file of one as `voice_file`"
+                      : "; choose from: " + join(names));
     }
     const auto share = static_cast<float>(weight / total);
     const std::span<float> sums = result.values<float>();
-    std::ranges::transform(sums, voices.at(name).values<const float>(), sums.begin(), [&](float sum, float value) { return sum + (share * value); });
+    std::ranges::transform(sums, voices.at(name).values<const float>(), sums.begin(),
+                           [&](float sum, float value) { return sum + (share * value); });
   }
   return result;
 }

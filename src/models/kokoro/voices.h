@@ -21,8 +21,8 @@ Voices voices_of(const Checkpoint& checkpoint);
 std::string joined_voices(const Voices& voices);
 Voices split_voices(const Bytes& joined, std::span<const std::string_view> names);
 
-// `blend` is a name, or several with commas or plus signs between them. Each may have a weight: "af_heart:2" or "af_heart(2)".
-// A voice that is not there, or a weight that is no positive number, is a usage error.
+// `blend` is a name, or several with commas or plus signs between them. Each may have a weight: "af_heart:2" or
+// "af_heart(2)". A voice that is not there, or a weight that is no positive number, is a usage error.
 Tensor blend_voices(const Voices& voices, std::string_view blend);
 
 }  // namespace voxport::kokoro

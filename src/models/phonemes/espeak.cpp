@@ -42,8 +42,7 @@ std::string Espeak::run(std::string_view input, const Monitor& monitor) const {
   // -b 1 is UTF-8. Without --stdin it reads its input line by line, and treats each alone.
   std::vector<std::string> arguments = {"-q", "--ipa", "-b", "1", "-v", voice_};
   if (ties_) arguments.emplace_back("--tie=^");
-  Process process(program_, arguments, Descriptor::holding(input),
-                  [&](std::string_view line) { complaint = line; });
+  Process process(program_, arguments, Descriptor::holding(input), [&](std::string_view line) { complaint = line; });
   std::string output;
   std::array<char, 4096> buffer{};
   while (const size_t count = process.read(buffer, monitor)) output.append(buffer.data(), count);

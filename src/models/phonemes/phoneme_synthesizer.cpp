@@ -90,7 +90,8 @@ std::vector<int64_t> first_frames(std::span<const float> durations, int64_t most
   std::vector<int64_t> firsts = {0};
   for (const float frames : durations) {
     require(frames >= 0 && frames <= static_cast<float>(most - firsts.back()),
-            "the model gives one sentence more than the limit of {} frames, or no number; its weights may be damaged", most);
+            "the model gives one sentence more than the limit of {} frames, or no number; its weights may be damaged",
+            most);
     firsts.push_back(firsts.back() + static_cast<int64_t>(frames));
   }
   return firsts;

@@ -1,5 +1,5 @@
-// The phonemes that voices are trained on. Their makers ask espeak-ng's library, whose answers differ from the program's in
-// languages with tones: the program applies intonation first.
+// The phonemes that voices are trained on. Their makers ask espeak-ng's library, whose answers differ from the
+// program's in languages with tones: the program applies intonation first.
 #pragma once
 
 #include "models/phonemes/espeak.h"

@@ -102,8 +102,7 @@ std::vector<Pronunciation> pronounce(std::span<const std::string> texts, const P
   return results;
 }
 
-std::u32string unpronounceable(std::string_view text, const Phonemizer& espeak,
-                               const Monitor& monitor) {
+std::u32string unpronounceable(std::string_view text, const Phonemizer& espeak, const Monitor& monitor) {
   std::u32string unsaid;
   std::vector<std::string> doubtful = doubtful_characters(without_foreign_letters(text, espeak.language(), unsaid));
   if (doubtful.empty()) return unsaid;

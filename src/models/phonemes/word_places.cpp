@@ -19,9 +19,9 @@ std::vector<size_t> matching_places(std::u32string_view from, std::u32string_vie
     size_t diagonal = std::exchange(costs[0], i);
     steps[i * width] = Step::from_only;
     for (size_t j = 1; j < width; ++j) {
-      const auto [cost, step] = std::min({std::pair(diagonal + (from[i - 1] == to[j - 1] ? 0 : 1), Step::both),
-                                          std::pair(costs[j] + 1, Step::from_only),
-                                          std::pair(costs[j - 1] + 1, Step::to_only)});
+      const auto [cost, step] =
+          std::min({std::pair(diagonal + (from[i - 1] == to[j - 1] ? 0 : 1), Step::both),
+                    std::pair(costs[j] + 1, Step::from_only), std::pair(costs[j - 1] + 1, Step::to_only)});
       diagonal = std::exchange(costs[j], cost);
       steps[(i * width) + j] = step;
     }

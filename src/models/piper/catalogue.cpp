@@ -10,7 +10,8 @@ std::vector<ListedVoice> list_voices(std::string_view language, const SmallFiles
   if (!folder) return {};
   std::vector<ListedVoice> voices;
   bool asks = !language.empty();
-  for (const auto& [name, entry] : Config::parse_json(Bytes::map(*folder / "voices.json").view(), "voices.json").entries()) {
+  for (const auto& [name, entry] :
+       Config::parse_json(Bytes::map(*folder / "voices.json").view(), "voices.json").entries()) {
     const std::string tag = replace_all(entry["language"]["code"].text_or(""), "_", "-");
     if (!language.empty() && language_code(tag) != language) continue;
     const std::optional<fs::path> own = files("piper/" + name, asks);

@@ -1,5 +1,5 @@
-// A Piper voice on disk: NAME.onnx and NAME.onnx.json, in a folder that may hold other voices too; or a checkpoint of its
-// training, with config.json.
+// A Piper voice on disk: NAME.onnx and NAME.onnx.json, in a folder that may hold other voices too; or a checkpoint of
+// its training, with config.json.
 #pragma once
 
 #include "models/family.h"

@@ -77,7 +77,8 @@ Graph whole_graph(const Weights& w, Settings c) {
   const Value audio = vocode(inverse_flow(prior, {sum(path, 2), given.speaker}, w, c), given.speaker, w, c);
   graph.output("output", reshape(audio, {batch, 1, 1, audio.dim(1)}));
   graph.output("durations", unsqueeze(cast(durations, DType::i64), 1));
-  graph.metadata() = {{kHopKey, fmt("{}", c.vocoder.hop())}, {kLatentKey, fmt("{}", c.latent)}, {kSelfTimedKey, "output"}};
+  graph.metadata() = {
+      {kHopKey, fmt("{}", c.vocoder.hop())}, {kLatentKey, fmt("{}", c.latent)}, {kSelfTimedKey, "output"}};
   return graph;
 }
 

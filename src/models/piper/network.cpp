@@ -32,7 +32,9 @@ Value self_attention(const Value& x, const Value& mask, const Weights& w, const 
   const int64_t offsets = w.size("emb_rel_k", 1);
   const int64_t size = w.size("emb_rel_k", 2);
   require(c.width % size == 0, "heads of {} do not divide the width of {}", size, c.width);
-  const auto heads = [&](std::string_view name) { return split_heads(fitted_conv(x, w[name], c.tolerance), c.width / size); };
+  const auto heads = [&](std::string_view name) {
+    return split_heads(fitted_conv(x, w[name], c.tolerance), c.width / size);
+  };
   const auto relative = [&](std::string_view name) { return squeeze(w.tensor(name, {1, offsets, size}), 0); };
   const Value query = heads("conv_q") / std::sqrt(size);
   Value scores = matmul(query, transpose(heads("conv_k")));
@@ -40,7 +42,8 @@ Value self_attention(const Value& x, const Value& mask, const Weights& w, const 
   if (mask) scores = scores + reshape((1 - mask) * kMaskedScore, {x.dim(0), 1, 1, x.dim(1)});
   const Value shares = softmax(scores);
   const Value values = matmul(shares, heads("conv_v"));
-  return fitted_conv(merge_heads(values + matmul(by_offset(shares, offsets), relative("emb_rel_v"))), w["conv_o"], c.tolerance);
+  return fitted_conv(merge_heads(values + matmul(by_offset(shares, offsets), relative("emb_rel_v"))), w["conv_o"],
+                     c.tolerance);
 }
 
 // Dilated, depthwise-separable convolutions.
@@ -56,14 +59,15 @@ Value separable_stack(Value x, const Conditions& given, const Weights& w) {
   return x;
 }
 
-// The inverse of a rational-quadratic spline (Durkan et al., 2019) on [-5, 5], and of the identity outside. y is [batch,
-// length, 1], and `knots` has the bins' widths and heights, times `scale`, and the slopes between the bins.
+// The inverse of a rational-quadratic spline (Durkan et al., 2019) on [-5, 5], and of the identity outside. y is
+// [batch, length, 1], and `knots` has the bins' widths and heights, times `scale`, and the slopes between the bins.
 Value inverse_spline(const Value& y, const Value& knots, double scale) {
   constexpr double kBound = 5;
   constexpr double kLeast = 1e-3;
   const int64_t bins = (knots.dim(2).fixed() + 1) / 3;
   const auto inner_edges = [&](int64_t first) {
-    const Value shares = softmax(slice(knots, 2, first, bins) / scale) * (1 - (kLeast * static_cast<double>(bins))) + kLeast;
+    const Value shares =
+        softmax(slice(knots, 2, first, bins) / scale) * (1 - (kLeast * static_cast<double>(bins))) + kLeast;
     return slice(cumulative_sum(shares, 2), 2, 0, bins - 1) * (2 * kBound) - kBound;
   };
   const Value inside = minimum(maximum(y, -kBound), kBound);
@@ -72,7 +76,8 @@ Value inverse_spline(const Value& y, const Value& knots, double scale) {
   const Value bin = 1 - pad(is_below, 2, 1, 0) - pad(1 - is_below, 2, 0, 1);
   // Of a quantity that is known between the bins and at both bounds: its values at the ends of y's bin.
   const auto at_ends = [&](const Value& inner, double first, double last) {
-    return std::pair(sum(pad(inner - first, 2, 1, 0) * bin, 2) + first, sum(pad(inner - last, 2, 0, 1) * bin, 2) + last);
+    return std::pair(sum(pad(inner - first, 2, 1, 0) * bin, 2) + first,
+                     sum(pad(inner - last, 2, 0, 1) * bin, 2) + last);
   };
   const auto [x0, x1] = at_ends(inner_edges(0), -kBound, kBound);
   const auto [y0, y1] = at_ends(y_edges, -kBound, kBound);
@@ -93,7 +98,8 @@ Value inverse_affine(const Value& x, const Weights& root) {
   const auto first = [](const Weights& w, std::string_view name) { return rows_of(w.tensor(name, {2, 1}), 0, 1); };
   const Weights w = root["dp.flows.0"];
   const Weights folded = root[kOnnxConstants];
-  const Value log_factor = w.has("logs") ? first(w, "logs") * -1 : first(folded, folded.has("Exp") ? "Exp" : "dp.flows.0.Exp");
+  const Value log_factor =
+      w.has("logs") ? first(w, "logs") * -1 : first(folded, folded.has("Exp") ? "Exp" : "dp.flows.0.Exp");
   return (x - first(w, "m")) * exp(log_factor);
 }
 
@@ -101,8 +107,9 @@ Value inverse_affine(const Value& x, const Weights& root) {
 Value wavenet(Value x, const Conditions& given, const Weights& w, const Settings& c) {
   const int64_t layers = w["in_layers"].count();
   require(layers > 0, "its flow is not made of WaveNet's layers");
-  const std::vector<Value> speaker = given.speaker ? split(fitted_conv(given.speaker, w["cond_layer"], c.tolerance), 2, 2 * layers)
-                                                   : std::vector<Value>();
+  const std::vector<Value> speaker =
+      given.speaker ? split(fitted_conv(given.speaker, w["cond_layer"], c.tolerance), 2, 2 * layers)
+                    : std::vector<Value>();
   Value total;
   for (int64_t i = 0; i < layers; ++i) {
     auto [filter, gate] = fitted_halves(x, w["in_layers"][i], c.tolerance);
@@ -138,7 +145,8 @@ EncodedText encode_text(const Value& ids, const Conditions& given, const Weights
   for (int64_t i = 0; i < c.layers; ++i) {
     x = layer_norm(x + self_attention(x, given.mask, w["attn_layers"][i], c), w["norm_layers_1"][i]);
     const Value hidden = relu(fitted_conv(given.masked(x), w["ffn_layers"][i]["conv_1"], c.tolerance));
-    x = layer_norm(x + fitted_conv(given.masked(hidden), w["ffn_layers"][i]["conv_2"], c.tolerance), w["norm_layers_2"][i]);
+    x = layer_norm(x + fitted_conv(given.masked(hidden), w["ffn_layers"][i]["conv_2"], c.tolerance),
+                   w["norm_layers_2"][i]);
   }
   const auto [mean, log_deviation] = fitted_halves(x, root["enc_p.proj"], c.tolerance);
   return {x, mean, exp(log_deviation)};

@@ -41,13 +41,14 @@ class PiperModel : public Model {
 
   ModelFacts facts() const override {
     const std::string license = license_in_folder(checkpoint_.weights_files().at(0).parent_path());
-    return {.config = {{"language", voice_.locale},
-                       {"speakers", fmt("{}", voice_.speaker_count)},
-                       {"sample rate", fmt("{} Hz", voice_.sample_rate)}},
-            .front_end = {{"kind", voice_.espeak_voice.empty() ? "letters" : "espeak-ng's voice " + voice_.espeak_voice}},
-            .vocabulary_size = std::ssize(voice_.symbols),
-            .license = license.empty() ? kUnstatedLicense : license,
-            .credit = "a Piper voice (VITS); its MODEL_CARD names its makers"};
+    return {
+        .config = {{"language", voice_.locale},
+                   {"speakers", fmt("{}", voice_.speaker_count)},
+                   {"sample rate", fmt("{} Hz", voice_.sample_rate)}},
+        .front_end = {{"kind", voice_.espeak_voice.empty() ? "letters" : "espeak-ng's voice " + voice_.espeak_voice}},
+        .vocabulary_size = std::ssize(voice_.symbols),
+        .license = license.empty() ? kUnstatedLicense : license,
+        .credit = "a Piper voice (VITS); its MODEL_CARD names its makers"};
   }
 
   Layout layout(const LayoutRequest& request) const override {
@@ -73,11 +74,12 @@ class PiperModel : public Model {
   void confirm(const Engine& engine) const override {
     if (!is_voice_graph(checkpoint_)) return;
     const std::vector<int64_t> ids = probe_ids();
-    std::vector<Tensor> inputs = {Tensor::of<int64_t>(ids, {1, std::ssize(ids)}), Tensor::of(std::vector{std::ssize(ids)}),
-                                  Tensor::of(std::vector{0.6F, 1.1F, 0.7F})};
+    std::vector<Tensor> inputs = {Tensor::of<int64_t>(ids, {1, std::ssize(ids)}),
+                                  Tensor::of(std::vector{std::ssize(ids)}), Tensor::of(std::vector{0.6F, 1.1F, 0.7F})};
     if (voice_.speaker_count > 1) inputs.push_back(Tensor::of(std::vector{voice_.speaker_count - 1}));
     inputs.push_back(Tensor::of(std::vector{0.2F}));
-    const Tensor wanted = load_published_graph(checkpoint_.weights_files().at(0), engine)->run(inputs).at(0).to(DType::f32);
+    const Tensor wanted =
+        load_published_graph(checkpoint_.weights_files().at(0), engine)->run(inputs).at(0).to(DType::f32);
     const Graph rebuilt = layout({.layout = std::string(kPiperLayout)}).graphs.at(0);
     const Tensor found = engine.load_unoptimized(with_noise_as_input(onnx_bytes(rebuilt)))->run(inputs).at(0);
     double signal = 0;
@@ -126,7 +128,7 @@ Family family() {
           .published = {.find = find_voice,
                         .advice = "for a Piper voice put NAME.onnx.json beside NAME.onnx",
                         .runs_as_it_is = true},
-.list_voices = list_voices};
+          .list_voices = list_voices};
 }
 
 }  // namespace voxport::piper

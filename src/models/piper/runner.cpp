@@ -59,7 +59,8 @@ class WholeRunner final : public Runner {
     inputs.push_back(normal_noise({count * noise_per_id_}, 1, generator));
     const std::vector<Tensor> outputs = graph_->run(std::move(inputs));
     Sound sound{clamped_samples(outputs.at(0))};
-    if (hop_ > 0) sound.starts = in_samples(first_frames(outputs.at(1).to(DType::f32).values<float>(), kMostFrames), hop_);
+    if (hop_ > 0)
+      sound.starts = in_samples(first_frames(outputs.at(1).to(DType::f32).values<float>(), kMostFrames), hop_);
     return sound;
   }
 
@@ -88,8 +89,9 @@ class SplitRunner final : public Runner {
     };
     std::mt19937_64 generator(request.seed);
     const int64_t count = std::ssize(ids);
-    const std::vector<Tensor> text = run_graph(
-        *encoder_, {Tensor::of(ids, {1, count}), normal_noise({1, count, 2}, delivery.duration_noise_scale, generator)});
+    const std::vector<Tensor> text =
+        run_graph(*encoder_,
+                  {Tensor::of(ids, {1, count}), normal_noise({1, count, 2}, delivery.duration_noise_scale, generator)});
     std::vector<float> durations;
     for (const float exact : text.at(0).values<float>()) durations.push_back(std::ceil(exact * delivery.length_scale));
     const std::vector<int64_t> firsts = first_frames(durations, kMostFrames);
@@ -132,7 +134,8 @@ std::unique_ptr<Runner> Runner::of_whole(std::unique_ptr<Session> graph, bool ha
 }
 
 std::unique_ptr<Runner> Runner::load(const GraphSource& graphs, bool has_speakers) {
-  if (graphs.is_published()) return of_whole(load_published_graph(graphs.published_file(), graphs.engine()), has_speakers);
+  if (graphs.is_published())
+    return of_whole(load_published_graph(graphs.published_file(), graphs.engine()), has_speakers);
   if (graphs.has_graph("model")) return of_whole(graphs.load("model"), has_speakers);
   return std::make_unique<SplitRunner>(graphs);
 }

@@ -15,7 +15,8 @@ class ChosenSpeaker final : public PhonemeVoice {
       : voice_(voice),
         espeak_(espeak),
         runner_(runner),
-        delivery_{voice.noise_scale, static_cast<float>(voice.length_scale / options.speed), voice.duration_noise_scale} {
+        delivery_{voice.noise_scale, static_cast<float>(voice.length_scale / options.speed),
+                  voice.duration_noise_scale} {
     if (voice.speaker_count > 1) delivery_.speaker = voice.speaker(options.voice);
   }
 
@@ -54,7 +55,8 @@ class PiperSynthesizer final : public PhonemeSynthesizer {
  public:
   explicit PiperSynthesizer(const GraphSource& graphs)
       : voice_(Voice::parse(read_voice_config(graphs))),
-        espeak_(voice_.espeak_voice.empty() ? nullptr : std::make_unique<Phonemizer>(voice_.espeak_voice, voice_.language)),
+        espeak_(voice_.espeak_voice.empty() ? nullptr
+                                            : std::make_unique<Phonemizer>(voice_.espeak_voice, voice_.language)),
         runner_(Runner::load(graphs, voice_.speaker_count > 1)) {}
 
   int sample_rate() const override { return voice_.sample_rate; }
@@ -77,7 +79,8 @@ class PiperSynthesizer final : public PhonemeSynthesizer {
     return can;
   }
 
-  std::u32string unsayable(std::string_view text, const SynthesisOptions& /*options*/, const Monitor& monitor) const override {
+  std::u32string unsayable(std::string_view text, const SynthesisOptions& /*options*/,
+                           const Monitor& monitor) const override {
     return espeak_ ? unpronounceable(text, *espeak_, monitor) : voice_.spell(text).unsaid;
   }
 

@@ -118,7 +118,10 @@ class CodecModel : public Model {
 std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallFiles& /*files*/) {
   std::vector<ListedVoice> voices;
   for (const std::string_view name : split("aiden dylan eric ono_anna ryan serena sohee uncle_fu vivian", ' ')) {
-    voices.push_back({.model = "qwen3-tts-0.6b", .voice = std::string(name), .language = "de,en,es,fr,it,ja,ko,pt,ru,zh", .license = kLicense});
+    voices.push_back({.model = "qwen3-tts-0.6b",
+                      .voice = std::string(name),
+                      .language = "de,en,es,fr,it,ja,ko,pt,ru,zh",
+                      .license = kLicense});
   }
   return voices;
 }

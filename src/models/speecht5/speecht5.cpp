@@ -86,7 +86,8 @@ class SpeechT5Model : public Model {
 
 std::vector<ListedVoice> list_voices(std::string_view /*language*/, const SmallFiles& /*files*/) {
   std::vector<ListedVoice> voices;
-  for (const std::string& name : speaker_names()) voices.push_back({.model = "speecht5", .voice = name, .language = "en", .license = "MIT"});
+  for (const std::string& name : speaker_names())
+    voices.push_back({.model = "speecht5", .voice = name, .language = "en", .license = "MIT"});
   return voices;
 }
 

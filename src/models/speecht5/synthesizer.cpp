@@ -75,7 +75,8 @@ class SpeechT5Synthesizer : public Synthesizer {
     return looks_like_x_vector(file, generator_.settings().speaker_size);
   }
 
-  std::u32string unsayable(std::string_view text, const SynthesisOptions& /*options*/, const Monitor& /*monitor*/) const override {
+  std::u32string unsayable(std::string_view text, const SynthesisOptions& /*options*/,
+                           const Monitor& /*monitor*/) const override {
     return tokenizer_.encode(with_plain_marks(std::string(text))).unknown;
   }
 

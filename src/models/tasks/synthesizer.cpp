@@ -10,14 +10,18 @@ namespace voxport {
 OptionTable<SynthesisOptions> shared_synthesis_options() {
   using Options = SynthesisOptions;
   return {
-      option("voice", &Options::voice, "One of the model's own voices; for Kokoro also a blend, as in af_heart:2,af_sky").placeholder("NAME"),
+      option("voice", &Options::voice,
+             "One of the model's own voices; for Kokoro also a blend, as in af_heart:2,af_sky")
+          .placeholder("NAME"),
       option("voice_file", &Options::voice_file, "A recording to clone, a saved voice or a speaker vector").ability(),
       option("language", &Options::language, "A code or an English name",
              [](std::string& code, std::string_view given) { code = parse_language(given); })
           .letter('l')
           .placeholder("LANG")
           .by_default("the voice's own"),
-      option("speed", &Options::speed, "2 is twice as fast").range(kSlowestSpeed, kFastestSpeed).ability("Piper and Kokoro"),
+      option("speed", &Options::speed, "2 is twice as fast")
+          .range(kSlowestSpeed, kFastestSpeed)
+          .ability("Piper and Kokoro"),
   };
 }
 

@@ -116,7 +116,10 @@ class Synthesizer {
   // Whether the file is a speaker vector or a saved voice of the kind that it takes.
   virtual bool fits_stored_voice(const fs::path& /*file*/) const { return false; }
   // Those of the characters of `text` that it will leave out, as far as that can be told without speaking.
-  virtual std::u32string unsayable(std::string_view /*text*/, const SynthesisOptions& /*options*/, const Monitor& /*monitor*/) const { return {}; }
+  virtual std::u32string unsayable(std::string_view /*text*/, const SynthesisOptions& /*options*/,
+                                   const Monitor& /*monitor*/) const {
+    return {};
+  }
   // One result for each utterance. The options have passed check_options.
   virtual std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                          const Monitor& monitor) const = 0;

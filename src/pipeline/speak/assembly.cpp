@@ -9,7 +9,7 @@
 namespace voxport {
 
 Assembly::Assembly(const Script& script, const SpeakOptions& options, int rate, const ByteSink& sink,
-                   const fs::path& place, Monitor& monitor)
+                   const fs::path& folder, Monitor& monitor)
     : report{.ignored = script.ignored},
       script_(script),
       options_(options),
@@ -17,7 +17,7 @@ Assembly::Assembly(const Script& script, const SpeakOptions& options, int rate, 
       sink_(sink),
       chapter_(script.book.title.empty() ? "1" : script.book.title),
       book_{script.book.title, script.book.author, script.book.cover} {
-  if (options.is_audiobook || options.loudness) master_.emplace(rate, place, monitor);
+  if (options.is_audiobook || options.loudness) master_.emplace(rate, folder, monitor);
 }
 
 void Assembly::add_unsaid(std::u32string_view characters) {
@@ -35,14 +35,14 @@ void Assembly::write_silence(double seconds) {
   if (seconds > 0) write(std::vector<int16_t>(std::lround(seconds / options_.synthesis.speed * rate_)));
 }
 
-std::unique_ptr<AudioEncoder> Assembly::open_encoder() const {
-  return AudioEncoder::open(options_.format, rate_, sink_, {.kilobits = options_.bitrate});
+std::unique_ptr<AudioEncoder> Assembly::open_encoder(const ByteSink& sink) const {
+  return AudioEncoder::open(options_.format, rate_, sink, {.kilobits = options_.bitrate});
 }
 
 void Assembly::begin_line() {
   if (!std::exchange(has_begun_, true)) {
     if (options_.before_audio) options_.before_audio(report);
-    if (!master_) encoder_ = open_encoder();
+    if (!master_) encoder_ = open_encoder(sink_);
     pause_ = script_.lines.front().pause_before;
   }
   const int64_t before = written_;
@@ -79,8 +79,13 @@ void Assembly::add(const ScriptLine& line, const Speech& speech) {
 void Assembly::finish_audio() {
   write_silence(script_.pause_after);
   if (!master_) return encoder_->finish();
-  if (options_.loudness) master_->set_loudness(*options_.loudness);
-  options_.is_audiobook ? master_->make_m4b(book_, options_.bitrate, sink_) : master_->encode(*open_encoder());
+  if (options_.loudness) {
+    const AudioFormat format = options_.format;
+    const bool is_lossless = format == AudioFormat::wav || format == AudioFormat::flac || format == AudioFormat::pcm;
+    master_->set_loudness(*options_.loudness,
+                          is_lossless ? Master::OpenEncoder() : std::bind_front(&Assembly::open_encoder, this));
+  }
+  options_.is_audiobook ? master_->make_m4b(book_, options_.bitrate, sink_) : master_->encode(*open_encoder(sink_));
 }
 
 void Assembly::finish() {
@@ -95,7 +100,8 @@ void Assembly::finish() {
 }
 
 std::string Assembly::subtitles(const fs::path& file) {
-  return render(captions_.finish(static_cast<double>(written_) / rate_), parse_transcript_format(file.extension().string().substr(1)));
+  return render(captions_.finish(static_cast<double>(written_) / rate_),
+                parse_transcript_format(file.extension().string().substr(1)));
 }
 
 }  // namespace voxport

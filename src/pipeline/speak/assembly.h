@@ -11,8 +11,8 @@ namespace voxport {
 
 class Assembly {
  public:
-  // All the arguments must outlive it. Audio that has to wait for its end is kept beside `place`.
-  Assembly(const Script& script, const SpeakOptions& options, int rate, const ByteSink& sink, const fs::path& place,
+  // All the arguments must outlive it. Audio that has to wait for its end is kept in `folder`.
+  Assembly(const Script& script, const SpeakOptions& options, int rate, const ByteSink& sink, const fs::path& folder,
            Monitor& monitor);
 
   // Whether somebody gets the audio as it is made.
@@ -34,7 +34,7 @@ class Assembly {
   void begin_line();
   void write(std::span<const int16_t> samples);
   void write_silence(double seconds);
-  std::unique_ptr<AudioEncoder> open_encoder() const;
+  std::unique_ptr<AudioEncoder> open_encoder(const ByteSink& sink) const;
   void finish_audio();
 
   const Script& script_;

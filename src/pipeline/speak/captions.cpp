@@ -12,13 +12,15 @@ TimeSpan time_of_token(const SpelledWords& spelled, std::span<const Word> words,
   const size_t word = spelled.word_of(token);
   const size_t first = spelled.first_tokens[word];
   const auto at = [&](size_t edge) {
-    return std::lerp(words[word].start, words[word].end, spelled.letters(first, edge) / spelled.letters(first, spelled.first_tokens[word + 1]));
+    return std::lerp(words[word].start, words[word].end,
+                     spelled.letters(first, edge) / spelled.letters(first, spelled.first_tokens[word + 1]));
   };
   return {at(token), at(token + 1)};
 }
 
 // What was spelled out or respelled takes the time of the words that stand for it.
-std::vector<TimeSpan> times_of_written(const SpelledWords& written, const SpelledWords& said, std::span<const Word> spoken) {
+std::vector<TimeSpan> times_of_written(const SpelledWords& written, const SpelledWords& said,
+                                       std::span<const Word> spoken) {
   std::vector<TimeSpan> times;
   size_t heard = 0;
   for (const MatchedRun& run : match_tokens(written.tokens, said.tokens, Monitor())) {
@@ -26,9 +28,12 @@ std::vector<TimeSpan> times_of_written(const SpelledWords& written, const Spelle
     const double before = times.empty() ? spoken.front().start : times.back().end;
     const double start = run.heard > 0 ? time_of_token(said, spoken, heard).start : before;
     const double end = run.heard > 0 ? time_of_token(said, spoken, heard + run.heard - 1).end : before;
-    const auto at = [&](size_t edge) { return std::lerp(start, end, written.letters(first, edge) / written.letters(first, first + run.written)); };
+    const auto at = [&](size_t edge) {
+      return std::lerp(start, end, written.letters(first, edge) / written.letters(first, first + run.written));
+    };
     for (size_t i = 0; i < run.written; ++i) {
-      times.push_back(run.written == run.heard ? time_of_token(said, spoken, heard + i) : TimeSpan{at(first + i), at(first + i + 1)});
+      times.push_back(run.written == run.heard ? time_of_token(said, spoken, heard + i)
+                                               : TimeSpan{at(first + i), at(first + i + 1)});
     }
     heard += run.heard;
   }
@@ -47,7 +52,8 @@ void Captions::add(const ScriptLine& line, const Speech& speech, int64_t start, 
   const bool is_timed = speech.words.size() == words.size();
   const auto seconds = [&](double sample) { return (static_cast<double>(start) + sample) / rate; };
   const auto share = [&](const char* place) {
-    return seconds(static_cast<double>(place - text.data()) * static_cast<double>(speech.samples.size()) / static_cast<double>(text.size()));
+    return seconds(static_cast<double>(place - text.data()) * static_cast<double>(speech.samples.size()) /
+                   static_cast<double>(text.size()));
   };
   for (size_t i = 0; i < words.size(); ++i) {
     spoken_.push_back({.text = std::string(words[i]),
@@ -77,7 +83,10 @@ void Captions::end_paragraph() {
     paragraph.words[i].start = first < end ? times[first].start : paragraph.end;
     paragraph.end = paragraph.words[i].end = first < end ? times[end - 1].end : paragraph.end;
   }
-  for (Segment& sentence : split_at_sentences(paragraph)) transcript_.add(std::move(sentence));
+  for (Segment& sentence : split_at_sentences(paragraph)) {
+    sentence.starts_cue = true;
+    transcript_.add(std::move(sentence));
+  }
 }
 
 Transcript Captions::finish(double seconds) {

@@ -8,7 +8,8 @@
 namespace voxport {
 namespace {
 
-constexpr InputKind kTextFiles{.extensions = ".epub .markdown .md .ssml .txt", .name = ".txt, .md, .ssml or .epub file"};
+constexpr InputKind kTextFiles{.extensions = ".epub .markdown .md .ssml .txt",
+                               .name = ".txt, .md, .ssml or .epub file"};
 // A book's markup may be many times its words.
 constexpr uint64_t kMaxBookBytes = 4 * kMaxSpokenTextBytes;
 
@@ -75,7 +76,9 @@ SpeakJob::SpeakJob(SpeakJobPaths paths, const NamedOptions& options, JobMonitor&
   const std::string extension = output.has_extension() ? ascii_lower(output.extension().string().substr(1)) : "";
   std::error_code unreadable;
   const bool many = inputs.size() != 1 || fs::is_directory(inputs[0], unreadable);
-  joins_ = many && (options.contains("format") ? options_.speak.is_audiobook && (prints || extension == "m4b") : extension == "m4b") &&
+  joins_ = many &&
+           (options.contains("format") ? options_.speak.is_audiobook && (prints || extension == "m4b")
+                                       : extension == "m4b") &&
            !fs::is_directory(output, unreadable);
   to_folder_ = writes_to_folder(paths_.output, many && !joins_, audio_format(extension).has_value());
   if (!options.contains("format") && !to_folder_ && (prints || !extension.empty())) {
@@ -98,7 +101,8 @@ SpeakJob::SpeakJob(SpeakJobPaths paths, const NamedOptions& options, JobMonitor&
   }
   plan_.protect_inputs(outputs);
   if (to_folder_ && !options_.speak.subtitles.empty() && !has_subtitles_beside(options_.speak))
-    fail_option("subtitles", "in a folder each text gets its own captions, so give only their format, as in `subtitles=srt`");
+    fail_option("subtitles",
+                "in a folder each text gets its own captions, so give only their format, as in `subtitles=srt`");
   if (prints && plan_.files.size() > 1 && !joins_) {
     fail_usage("several texts cannot share standard output; give a folder as `output`");
   }
@@ -145,7 +149,8 @@ Manuscript::Part SpeakJob::read(const PlannedFile& file) const {
   return part;
 }
 
-std::optional<bool> SpeakJob::speak(std::span<const PlannedFile> files, const SpeakJobModel& model, Monitor& progress) const {
+std::optional<bool> SpeakJob::speak(std::span<const PlannedFile> files, const SpeakJobModel& model,
+                                    Monitor& progress) const {
   const PlannedFile& file = files.front();
   std::string name;
   const auto works = [&](const std::function<void()>& action) {

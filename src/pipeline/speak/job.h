@@ -1,4 +1,5 @@
-// Speaks text files, books, or folders of them, into audio files; or all into one audiobook. In a folder, what an earlier run finished is skipped.
+// Speaks text files, books, or folders of them, into audio files; or all into one audiobook. In a folder, what an
+// earlier run finished is skipped.
 #pragma once
 
 #include "pipeline/jobs/file_plan.h"

@@ -16,7 +16,8 @@ bool is_subtitle_format(std::string_view name) { return std::ranges::count(kSubt
 void set_subtitles(SpeakOptions& options, std::string_view name) {
   const std::string extension = fs::path(name).extension().string();
   if (!name.empty() && !is_subtitle_format(name) && (extension.empty() || !is_subtitle_format(extension.substr(1))))
-    fail_option("subtitles", "`subtitles` takes a file whose name ends in, or else just one of: {}", join(kSubtitleFormats));
+    fail_option("subtitles", "`subtitles` takes a file whose name ends in, or else just one of: {}",
+                join(kSubtitleFormats));
   options.subtitles = name;
   options.synthesis.word_times = !name.empty();
 }
@@ -26,7 +27,8 @@ void set_bitrate(SpeakOptions& options, std::string_view text) {
   const bool has_unit = text.ends_with('k') || text.ends_with('K');
   const int64_t number = parse_integer(text.substr(0, text.size() - (has_unit ? 1 : 0))).value_or(0);
   const int64_t kilobits = !has_unit && number >= 1000 ? number / 1000 : number;
-  if (!text.empty() && (kilobits < 1 || kilobits > 1000)) fail_option("bitrate", "`bitrate` is in kbit/s, such as 48 or 48k, not '{}'", text);
+  if (!text.empty() && (kilobits < 1 || kilobits > 1000))
+    fail_option("bitrate", "`bitrate` is in kbit/s, such as 48 or 48k, not '{}'", text);
   options.bitrate = text.empty() ? std::nullopt : std::optional(static_cast<int>(kilobits));
 }
 
@@ -44,12 +46,13 @@ std::string list_characters(std::u32string_view characters) {
 
 void set_speech_format(SpeakOptions& options, std::string_view name) {
   const std::string lower = ascii_lower(name);
-  const std::optional<AudioFormat> format = lower == "raw" ? AudioFormat::pcm : audio_format(lower == "m4b" ? "aac" : lower);
+  const std::optional<AudioFormat> format =
+      lower == "raw" ? AudioFormat::pcm : audio_format(lower == "m4b" ? "aac" : lower);
   options.is_audiobook = lower == "m4b";
   options.synthesis.spectrogram = lower == "npy";
   if (!format && !options.synthesis.spectrogram) {
-    fail_option("format", "unknown format '{}'; let the file's name end in, or `format` name, one of: {}, m4b, npy", name,
-                join(audio_format_names()));
+    fail_option("format", "unknown format '{}'; let the file's name end in, or `format` name, one of: {}, m4b, npy",
+                name, join(audio_format_names()));
   }
   options.format = format.value_or(AudioFormat::wav);
 }
@@ -65,7 +68,8 @@ const OptionTable<SpeakOptions>& speak_options() {
     std::vector<std::string_view> formats = audio_format_names();
     formats.insert(formats.end(), {"m4b", "npy"});
     return OptionTable<Options>{
-        option<Options>("format", "wav, flac, ogg, mp3, pcm, opus, aac, m4b with chapters, or npy for the spectrogram", set_speech_format,
+        option<Options>("format", "wav, flac, ogg, mp3, pcm, opus, aac, m4b with chapters, or npy for the spectrogram",
+                        set_speech_format,
                         [](const Options& options) { return OptionValues{std::string(speech_format_name(options))}; })
             .letter('f')
             .placeholder("NAME")
@@ -77,12 +81,18 @@ const OptionTable<SpeakOptions>& speak_options() {
             .by_default("the voice's own")
             .restricted(),
         option<Options>("bitrate", "Of mp3, opus, aac and m4b, in kbit/s", set_bitrate,
-                        [](const Options& options) { return options.bitrate ? OptionValues{fmt("{}", *options.bitrate)} : OptionValues(); })
+                        [](const Options& options) {
+                          return options.bitrate ? OptionValues{fmt("{}", *options.bitrate)} : OptionValues();
+                        })
             .placeholder("KBPS")
             .by_default("64, or for opus the codec's choice")
             .restricted(),
-        option<Options>("subtitles", "Also write captions: to FILE.srt, .vtt, .json or .tsv; or srt, vtt... for beside the audio", set_subtitles,
-                        [](const Options& options) { return options.subtitles.empty() ? OptionValues() : OptionValues{options.subtitles}; })
+        option<Options>("subtitles",
+                        "Also write captions: to FILE.srt, .vtt, .json or .tsv; or srt, vtt... for beside the audio",
+                        set_subtitles,
+                        [](const Options& options) {
+                          return options.subtitles.empty() ? OptionValues() : OptionValues{options.subtitles};
+                        })
             .placeholder("FILE")
             .restricted()
             .same_result(),
@@ -111,7 +121,8 @@ std::vector<fs::path> files_named_by(const SpeakOptions& options) {
 std::vector<std::string> SpeakReport::warnings() const {
   std::vector<std::string> sentences;
   if (!unsaid.empty()) {
-    sentences.push_back(fmt("The model cannot say, and left out: {}. A lexicon can respell them.", list_characters(unsaid)));
+    sentences.push_back(
+        fmt("The model cannot say, and left out: {}. A lexicon can respell them.", list_characters(unsaid)));
   }
   for (const auto& [line, ending] : cut_off) {
     sentences.push_back(fmt("The model did not stop, and was cut off when {}, in: {}", describe(ending), line));

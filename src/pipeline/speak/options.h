@@ -38,7 +38,8 @@ struct SpeakOptions {
 };
 
 const OptionTable<SpeakOptions>& speak_options();
-// An audio format, "raw" for pcm, "m4b", or "npy" for the spectrogram, in any letter case. Anything else is a usage error.
+// An audio format, "raw" for pcm, "m4b", or "npy" for the spectrogram, in any letter case. Anything else is a usage
+// error.
 void set_speech_format(SpeakOptions& options, std::string_view name);
 std::string_view speech_format_name(const SpeakOptions& options);
 // Empty if none are asked for. `audio` is empty if that goes to no file.

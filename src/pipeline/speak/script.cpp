@@ -27,7 +27,8 @@ Document checked_document(const Manuscript& text, bool english) {
   require(bytes <= kMaxSpokenTextBytes, "the text is over the limit of {}; cut it into several files",
           format_bytes(kMaxSpokenTextBytes));
   const auto any_part = [&](auto holds) { return std::ranges::any_of(text.parts, holds); };
-  if (!any_part([](const auto& part) { return part.book || !trim(part.text).empty(); })) throw NothingToSay("the text is empty");
+  if (!any_part([](const auto& part) { return part.book || !trim(part.text).empty(); }))
+    throw NothingToSay("the text is empty");
   Document document = text.document(english);
   if (std::ranges::none_of(document.passages, has_something_to_say, &Passage::text)) {
     const bool has_markup = any_part([](const auto& part) { return has_something_to_say(part.text); });
@@ -45,7 +46,8 @@ bool is_in_english(const Manuscript::Part& part) {
 void check_text(const Manuscript& text) { checked_document(text, /*english=*/false); }
 
 Script make_script(const Manuscript& text, const SynthesizerLimits& limits, const Lexicon& lexicon, uint64_t seed) {
-  const std::string language = limits.language.empty() && std::ranges::any_of(text.parts, is_in_english) ? "en" : limits.language;
+  const std::string language =
+      limits.language.empty() && std::ranges::any_of(text.parts, is_in_english) ? "en" : limits.language;
   const Document document = checked_document(text, is_english(language));
   Script script{.book = document.book, .pause_after = document.pause_after, .ignored = document.ignored};
   std::unordered_map<std::string, int> repeats;
@@ -63,8 +65,10 @@ Script make_script(const Manuscript& text, const SynthesizerLimits& limits, cons
     for (const std::string_view sentence : split_sentences(paragraph)) {
       for (const std::string& piece : split_to_length(sentence, limits.utterance_characters)) {
         if (!has_something_to_say(piece)) continue;
-        script.lines.push_back(
-            {{piece, line_seed(seed, repeats[piece]++, piece)}, std::exchange(pause, kPauseInSentence), std::exchange(chapter, {}), std::exchange(written, {})});
+        script.lines.push_back({{piece, line_seed(seed, repeats[piece]++, piece)},
+                                std::exchange(pause, kPauseInSentence),
+                                std::exchange(chapter, {}),
+                                std::exchange(written, {})});
       }
       if (!script.lines.empty()) pause = std::max(pause, kPauseBetweenSentences);
     }

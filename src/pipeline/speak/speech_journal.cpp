@@ -6,8 +6,8 @@
 namespace voxport {
 namespace {
 
-// An entry is a digest of its key and the rest, this header, the unsaid characters, the samples and the words' places. The key
-// names the release, so the format needs no version of its own.
+// An entry is a digest of its key and the rest, this header, the unsaid characters, the samples and the words' places.
+// The key names the release, so the format needs no version of its own.
 struct Header {
   uint16_t ending;
   uint16_t words;
@@ -55,7 +55,8 @@ std::optional<Speech> SpeechJournal::replay(std::string_view key) {
   for (size_t i = 0; i < header.samples; ++i) {
     speech.samples[i] = static_cast<float>(body.read<int16_t>(samples_at + (i * sizeof(int16_t)))) / 32768;
   }
-  for (size_t i = 0; i < header.words; ++i) speech.words.push_back(body.read<SampleSpan>(words_at + (i * sizeof(SampleSpan))));
+  for (size_t i = 0; i < header.words; ++i)
+    speech.words.push_back(body.read<SampleSpan>(words_at + (i * sizeof(SampleSpan))));
   replayed_ = start + size;
   return speech;
 }
@@ -66,10 +67,12 @@ void SpeechJournal::add(std::string_view key, const Speech& speech) {
     fs::resize_file(file_, replayed_);
     output_.emplace(file_, OutputFile::Mode::append);
   }
-  const Header header{static_cast<uint16_t>(speech.ending), static_cast<uint16_t>(speech.words.size()), static_cast<uint32_t>(speech.unsaid.size()),
-                      static_cast<uint32_t>(speech.samples.size())};
+  const Header header{static_cast<uint16_t>(speech.ending), static_cast<uint16_t>(speech.words.size()),
+                      static_cast<uint32_t>(speech.unsaid.size()), static_cast<uint32_t>(speech.samples.size())};
   std::string body(bytes_of<Header>({&header, 1}));
-  body.append(bytes_of<char32_t>(speech.unsaid)).append(bytes_of<int16_t>(to_pcm16(speech.samples))).append(bytes_of<SampleSpan>(speech.words));
+  body.append(bytes_of<char32_t>(speech.unsaid))
+      .append(bytes_of<int16_t>(to_pcm16(speech.samples)))
+      .append(bytes_of<SampleSpan>(speech.words));
   output_->write(digest(key, body) + body);
 }
 

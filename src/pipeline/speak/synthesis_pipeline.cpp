@@ -31,7 +31,8 @@ std::string recipe_of(std::string_view settings, const Script& script, const Spe
   recipe.add(settings).add(audio_format_names()[static_cast<size_t>(options.format)]);
   for (const ScriptLine& line : script.lines) recipe.add(fmt(" {} {}", line.utterance.seed, line.pause_before));
   if (script.pause_after > 0) recipe.add(fmt(" {}", script.pause_after));
-  if (options.loudness || options.bitrate) recipe.add(fmt(" {} {}", options.loudness.value_or(0), options.bitrate.value_or(0)));
+  if (options.loudness || options.bitrate)
+    recipe.add(fmt(" {} {}", options.loudness.value_or(0), options.bitrate.value_or(0)));
   if (options.is_audiobook) {
     recipe.add(fmt("m4b {}\n{}\n", script.book.title, script.book.author)).add(script.book.cover);
     for (const ScriptLine& line : script.lines) recipe.add(line.chapter).add("\n");
@@ -48,7 +49,8 @@ std::string recipe_of_subtitles(std::string_view audio_recipe, const Script& scr
 }
 
 // Throws if the file is in the way.
-bool is_finished(const fs::path& file, std::string_view recipe, Monitor& monitor, const OutputRecord::FindVersion1& find_version1 = {}) {
+bool is_finished(const fs::path& file, std::string_view recipe, Monitor& monitor,
+                 const OutputRecord::FindVersion1& find_version1 = {}) {
   const OutputState state = OutputRecord::of_this_process().examine(file, recipe, monitor, find_version1);
   if (state == OutputState::foreign || state == OutputState::edited_outdated) fail_to_replace(file, state);
   if (state == OutputState::edited) note_edit(file, monitor);
@@ -80,7 +82,8 @@ Script SynthesisPipeline::script_for(const Manuscript& text, const SpeakOptions&
   const std::optional<std::string> written = language_code(script.book.language);
   const std::optional<std::string> spoken = language_code(limits.language);
   if (written && spoken && written != spoken)
-    monitor.note(fmt("The book says that it is in {}, and this voice reads it as {}.", language_name(*written), language_name(*spoken)));
+    monitor.note(fmt("The book says that it is in {}, and this voice reads it as {}.", language_name(*written),
+                     language_name(*spoken)));
   return script;
 }
 
@@ -88,7 +91,8 @@ void SynthesisPipeline::perform(const Script& whole, const SpeakOptions& options
                                 SpeechJournal* journal, Monitor& monitor) const {
   const std::string_view timed = options.synthesis.word_times ? "with the words' times\n" : "";
   const std::string settings = journal != nullptr ? settings_key(identity_, options.synthesis).append(timed) : "";
-  const std::string settings_v1 = journal != nullptr ? settings_key_v1(identity_v1_, options.synthesis).append(timed) : "";
+  const std::string settings_v1 =
+      journal != nullptr ? settings_key_v1(identity_v1_, options.synthesis).append(timed) : "";
   const auto key = [](std::string_view start, const Utterance& each) {
     return fmt("{}{} {}", start, each.seed, each.text);
   };
@@ -142,7 +146,7 @@ SpeakReport SynthesisPipeline::speak(const Manuscript& text, const SpeakOptions&
   const fs::path captions = subtitles_file(options, {});
   std::optional<StagedFile> staged_captions = stage_subtitles(captions, {});
   const bool waits = options.is_audiobook || options.loudness;
-  Assembly assembly(script, options, synthesizer_->sample_rate(), sink, waits ? voxport_cache_folder() / "speech" : "", monitor);
+  Assembly assembly(script, options, synthesizer_->sample_rate(), sink, waits ? voxport_cache_folder() : "", monitor);
   perform(script, options, assembly, nullptr, monitor);
   if (staged_captions) {
     staged_captions->output().write(assembly.subtitles(captions));
@@ -176,7 +180,8 @@ SpeakReport SynthesisPipeline::speak(const Manuscript& text, const SpeakOptions&
   const fs::path captions = subtitles_file(options, file.path);
   // A file that the caller did not name in full is replaced only if it is ours.
   const bool records_captions = file.skip_if_done || has_subtitles_beside(options);
-  if (!captions.empty() && records_captions && !file.skip_if_done && !file.overwrite) is_finished(captions, {}, monitor);
+  if (!captions.empty() && records_captions && !file.skip_if_done && !file.overwrite)
+    is_finished(captions, {}, monitor);
 
   // The name is the same in every run, so that what a killed one left is used or replaced.
   const fs::path target = fs::weakly_canonical(fs::absolute(file.path));
@@ -187,13 +192,14 @@ SpeakReport SynthesisPipeline::speak(const Manuscript& text, const SpeakOptions&
   const ByteSink sink{
       .append = [&](std::string_view bytes) { staged.output().write(bytes); },
       .overwrite = [&](uint64_t offset, std::string_view bytes) { staged.output().overwrite(offset, bytes); }};
-  Assembly assembly(script, options, synthesizer_->sample_rate(), sink, target, monitor);
+  Assembly assembly(script, options, synthesizer_->sample_rate(), sink, target.parent_path(), monitor);
   perform(script, options, assembly, &journal, monitor);
   OutputRecord& record = OutputRecord::of_this_process();
   if (staged_captions) {
     staged_captions->output().write(assembly.subtitles(captions));
-    records_captions ? record.commit(*staged_captions, captions, recipe_of_subtitles(recipe, script), file.overwrite, monitor)
-                     : staged_captions->commit();
+    records_captions
+        ? record.commit(*staged_captions, captions, recipe_of_subtitles(recipe, script), file.overwrite, monitor)
+        : staged_captions->commit();
   }
   file.skip_if_done ? record.commit(staged, file.path, recipe, file.overwrite, monitor) : staged.commit();
   journal.remove();

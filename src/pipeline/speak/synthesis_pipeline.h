@@ -37,7 +37,8 @@ class SynthesisPipeline {
   // NothingToSay if nothing could be said.
   SpeakReport speak(const Manuscript& text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) const;
   // The file appears when it is whole. After a run that failed or was killed, the same call goes on from there.
-  SpeakReport speak(const Manuscript& text, const SpeakOptions& options, const SpeechFile& file, Monitor& monitor) const;
+  SpeakReport speak(const Manuscript& text, const SpeakOptions& options, const SpeechFile& file,
+                    Monitor& monitor) const;
 
  private:
   // Throws if a file is in the way.

@@ -270,7 +270,7 @@ std::vector<Cue> make_cues(const Transcript& transcript, const SubtitleOptions& 
   std::map<AudioLabel, std::vector<const Segment*>> lanes;
   for (const Segment& segment : transcript.segments) lanes[segment.label()].push_back(&segment);
   const auto ends_turn = [](const Segment* a, const Segment* b) {
-    return a->speaker != b->speaker || !a->cue_lines.empty() || !b->cue_lines.empty();
+    return a->speaker != b->speaker || b->starts_cue || !a->cue_lines.empty() || !b->cue_lines.empty();
   };
   std::vector<Cue> cues;
   for (const auto& [label, lane] : lanes) {

@@ -25,6 +25,7 @@ struct Segment : Phrase {
   int track = 0;    // From 1, if several tracks are on the timeline.
   std::string speaker;
   std::vector<std::string> cue_lines;  // If it was a cue of the subtitles that were aligned, which it then stays.
+  bool starts_cue = false;             // It shares none with the segment before it.
 };
 
 struct Transcript {

@@ -174,7 +174,8 @@ std::string model_list_json(const ServedModels& models, int64_t created) {
 
 std::string voice_list_json(const ServedModels& models) {
   std::vector<ListedVoice> voices;
-  for (const SpeechModel& model : models.speech) std::ranges::move(voices_of(model.id, model.capabilities), std::back_inserter(voices));
+  for (const SpeechModel& model : models.speech)
+    std::ranges::move(voices_of(model.id, model.capabilities), std::back_inserter(voices));
   return to_json(voices);
 }
 

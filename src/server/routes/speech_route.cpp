@@ -60,7 +60,8 @@ bool has_voice(const SpeechModel& model, std::string_view name) {
 }
 
 // Each Piper voice is a model, which clients that know only OpenAI's models name as the voice: by its id, with or
-// without "piper/". The request is then left with that model's usual voice. Another model's own voice chooses that model too.
+// without "piper/". The request is then left with that model's usual voice. Another model's own voice chooses that
+// model too.
 const SpeechModel& choose_model(SpeechRequest& request, const ServedModels& models) {
   const SpeechModel& named = models.for_speech(request.model);
   if (request.voice.empty() || has_voice(named, request.voice)) return named;
@@ -73,7 +74,8 @@ const SpeechModel& choose_model(SpeechRequest& request, const ServedModels& mode
     return model;
   }
   if (std::ranges::count(kOpenAiVoices, ascii_lower(request.voice)) > 0) return named;
-  const auto owner = std::ranges::find_if(models.speech, [&](const SpeechModel& model) { return has_voice(model, request.voice); });
+  const auto owner =
+      std::ranges::find_if(models.speech, [&](const SpeechModel& model) { return has_voice(model, request.voice); });
   return owner == models.speech.end() ? named : *owner;
 }
 
@@ -131,8 +133,8 @@ class SpeechSender {
   void flush() {
     // Not before there is audio, since a header would begin the answer.
     if (!encoder_) {
-      encoder_ =
-          AudioEncoder::open(format_, rate_, {.append = [this](std::string_view bytes) { send(bytes); }}, {.rate = kSpeechRate});
+      encoder_ = AudioEncoder::open(format_, rate_, {.append = [this](std::string_view bytes) { send(bytes); }},
+                                    {.rate = kSpeechRate});
     }
     encoder_->write(std::exchange(samples_, {}));
   }

@@ -26,7 +26,8 @@ Document from_markdown(const MarkdownText& markdown) {
   const int level = chapter_level(markdown.sections);
   for (const MarkdownSection& section : markdown.sections) {
     std::string chapter = section.level <= level ? as_title(section.heading) : "";
-    if (section.level < level && document.book.title.empty() && document.passages.empty()) document.book.title = chapter;
+    if (section.level < level && document.book.title.empty() && document.passages.empty())
+      document.book.title = chapter;
     for (std::string& paragraph : split_paragraphs(section.text))
       document.passages.push_back({.text = std::move(paragraph), .chapter = std::exchange(chapter, {})});
   }
@@ -61,7 +62,8 @@ Document Manuscript::document(bool english) const {
     if (own.passages.empty()) continue;
     Passage& first = own.passages.front();
     if (first.chapter.empty()) first.chapter = own.book.title;
-    if (!whole.passages.empty()) first.pause = std::max({first.pause.value_or(0), whole.pause_after, kPauseBeforeChapter});
+    if (!whole.passages.empty())
+      first.pause = std::max({first.pause.value_or(0), whole.pause_after, kPauseBeforeChapter});
     std::ranges::move(own.passages, std::back_inserter(whole.passages));
     whole.pause_after = own.pause_after;
     for (const std::string& element : own.ignored) {

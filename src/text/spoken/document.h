@@ -1,4 +1,5 @@
-// A text without its markup, and with its chapters. Markdown and SSML are told from the text itself, since most texts come without a name.
+// A text without its markup, and with its chapters. Markdown and SSML are told from the text itself, since most texts
+// come without a name.
 #pragma once
 
 #include <concepts>

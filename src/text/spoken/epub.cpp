@@ -73,8 +73,10 @@ class EpubReader {
     read_contents();
     for (const pugi::xml_node entry : elements_named(package, "itemref")) {
       const auto item = items_.find(xml_attribute(entry, "idref"));
-      require(item != items_.end(), "its reading order has '{}', which its manifest lacks", xml_attribute(entry, "idref"));
-      if (xml_attribute(entry, "linear") != "no" && !item->second.is("nav") && item->second.type.find("html") != std::string::npos)
+      require(item != items_.end(), "its reading order has '{}', which its manifest lacks",
+              xml_attribute(entry, "idref"));
+      if (xml_attribute(entry, "linear") != "no" && !item->second.is("nav") &&
+          item->second.type.find("html") != std::string::npos)
         add_file(item->second.file);
     }
     require(!document_.passages.empty(), "the book has no text; if its pages are pictures, they need OCR first");
@@ -99,7 +101,8 @@ class EpubReader {
     require(!encrypted_.contains(name), "the book is encrypted (DRM), so only its seller's apps can read it");
     const auto entry = entries_.find(name);
     require(entry != entries_.end(), "the book lacks its file {}", as_title(name));
-    require(entry->second.size <= max_bytes_ - bytes_read_, "the book's text unpacks to more than the limit of {}", format_bytes(max_bytes_));
+    require(entry->second.size <= max_bytes_ - bytes_read_, "the book's text unpacks to more than the limit of {}",
+            format_bytes(max_bytes_));
     bytes_read_ += entry->second.size;
     return with_context(as_title(name), [&] { return parse_xml(entry->second.read().view()); });
   }
@@ -123,7 +126,9 @@ class EpubReader {
     }
     for (const auto& [id, item] : items_) {
       const auto entry = entries_.find(item.file);
-      if ((!item.is("cover-image") && id != cover_id) || entry == entries_.end() || entry->second.size > kMostCoverBytes) continue;
+      if ((!item.is("cover-image") && id != cover_id) || entry == entries_.end() ||
+          entry->second.size > kMostCoverBytes)
+        continue;
       document_.book.cover = entry->second.read().view();
       break;
     }

@@ -46,7 +46,8 @@ std::string without_front_matter(std::string_view text, MarkdownText& facts) {
   static const Pattern front_matter(R"(\A\x{FEFF}?---\h*\n(?=[a-z_-]+:)(?:(?:[\w-]+:|[ #-]).*\n|\n){1,200}?---\h*\n)");
   static const Pattern field(R"re((?m)^(title|author):\h*+(?|"(.*)"|'(.*)'|(.*?))\h*$)re");
   return front_matter.replace(line_end.replace(text, "\n"), [&](const Match& block) {
-    field.for_each(block[0], [&](const Match& match) { (match[1] == "title" ? facts.title : facts.author) = match[2]; });
+    field.for_each(block[0],
+                   [&](const Match& match) { (match[1] == "title" ? facts.title : facts.author) = match[2]; });
     return std::string();
   });
 }
@@ -158,7 +159,8 @@ class Writer {
       if (text_.ends_with(", ")) text_.resize(text_.size() - 2);
       text_ += "\n\n";
     } else if (kind == "paragraph" || kind == "heading" || kind == "item") {
-      if (kind == "heading" && sections_.back().level > 0 && sections_.back().heading.empty()) sections_.back().heading = text_;
+      if (kind == "heading" && sections_.back().level > 0 && sections_.back().heading.empty())
+        sections_.back().heading = text_;
       text_ += "\n\n";
     }
   }

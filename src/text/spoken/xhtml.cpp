@@ -31,10 +31,11 @@ void walk_xml(pugi::xml_node root, const Enter& enter, const Leave& leave) {
 }
 
 bool is_unspoken(pugi::xml_node element) {
-  const std::string roles = xml_attribute(element, "type") + " " + replace_all(xml_attribute(element, "role"), "doc-", "");
-  return is_among(local_name(element.name()), "head script style rt rp svg template") || !element.attribute("hidden").empty() ||
-         is_among("noteref", roles) || is_among("backlink", roles) || is_among("pagebreak", roles) ||
-         is_among("pagenum", xml_attribute(element, "class"));
+  const std::string roles =
+      xml_attribute(element, "type") + " " + replace_all(xml_attribute(element, "role"), "doc-", "");
+  return is_among(local_name(element.name()), "head script style rt rp svg template") ||
+         !element.attribute("hidden").empty() || is_among("noteref", roles) || is_among("backlink", roles) ||
+         is_among("pagebreak", roles) || is_among("pagenum", xml_attribute(element, "class"));
 }
 
 constexpr std::string_view kHeadingTags = "h1 h2 h3 h4 h5 h6";
@@ -47,7 +48,9 @@ pugi::xml_document parse_xml(std::string_view content) {
   pugi::xml_document document;
   const pugi::xml_parse_result result =
       document.load_buffer(content.data(), content.size(), pugi::parse_cdata | pugi::parse_ws_pcdata);
-  if (!result) throw BrokenMarkup(fmt("it is not well-formed XML: {}, at byte {}", ascii_lower(result.description()), result.offset));
+  if (!result)
+    throw BrokenMarkup(
+        fmt("it is not well-formed XML: {}, at byte {}", ascii_lower(result.description()), result.offset));
   return document;
 }
 
