@@ -55,6 +55,7 @@ class Benchmark:
 
 SHERPA = ("sherpa-onnx",)
 WHISPER_PEERS = "faster-whisper", "openvino-genai"
+VOICE_PEERS = "piper-tts", "kokoro-onnx"
 WHISPER_SIZES = "base", "small", "turbo"
 BENCHMARKS = {
     **{
@@ -81,6 +82,9 @@ BENCHMARKS = {
     "speecht5": Benchmark(speecht5.speed, ("optimum-intel",), work=speecht5.work),
     "qwen3": Benchmark(qwen3.speed, ("qwen-tts",), work=qwen3.work),
     "piper": Benchmark(voices.piper, ("piper-tts",)),
+    "kokoro": Benchmark(voices.kokoro, ("kokoro-onnx",)),
+    "voice-errors": Benchmark(voices.errors, VOICE_PEERS, has_rounds=False),
+    "voice-files": Benchmark(voices.exports, VOICE_PEERS),
     "long-audio": Benchmark(long_audio.pipe, has_rounds=False),
     "growth": Benchmark(growth.tenfold),
     "serve": Benchmark(serve.throughput),

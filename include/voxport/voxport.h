@@ -427,7 +427,7 @@ typedef struct voxport_speak_options {
   const char* voice_file;  // a recording to clone, a saved voice or a speaker vector.
   const char* language;    // A code or an English name [the voice's own].
   const char* lexicon;     // A file with lines of the form: word = respelling.
-  double speed;            // From 0.25 to 4 (Piper) [1].
+  double speed;            // From 0.25 to 4 (Piper, Kokoro) [1].
   uint64_t seed;           // Another number gives other audio.
   // Leave a file alone that this option made from the same text and options, even if it was edited. Any other file
   // there is replaced only if this option made it and nobody changed it; else it stays, and the text fails.

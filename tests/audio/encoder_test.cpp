@@ -27,7 +27,7 @@ TEST(Encoder, KeepsLengthAndPitchAtAnotherRate) {
   for (const auto& [format, rate] : cases) {
     std::string content;
     const auto encoder =
-        AudioEncoder::open(format, kEncoderRate, {.append = [&](auto bytes) { content += bytes; }}, rate);
+        AudioEncoder::open(format, kEncoderRate, {.append = [&](auto bytes) { content += bytes; }}, {.rate = rate});
     for (const int seconds : {1, 0, 2}) encoder->write(pcm_tone(seconds));
     encoder->finish();
     const std::vector<float> samples = read_audio(folder.write("sound", content), 16000);

@@ -18,7 +18,11 @@ constexpr int kVoiceRate = 1000;
 struct FakeSynthesizer : Synthesizer {
   int sample_rate() const override { return kVoiceRate; }
   SynthesizerLimits limits() const override { return {.utterance_characters = 40, .batch_utterances = 4}; }
-  SynthesisCapabilities capabilities() const override { return {{.options = {"speed"}}, {"other"}, 0, true}; }
+  SynthesisCapabilities capabilities() const override {
+    SynthesisCapabilities can{{.options = {"speed"}}, {"other"}};
+    can.makes_spectrograms = true;
+    return can;
+  }
 
   std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                  const Monitor& /*monitor*/) const override {

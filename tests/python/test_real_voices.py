@@ -135,6 +135,7 @@ def test_kokoros_clients_speak_from_the_export(export, real_voice, assert_heard,
     (tmp_path / "voices").mkdir()
     (tmp_path / "voices" / real_voice.name).symlink_to(real_voice)
     bundle = export("kokoro", "--precision", "int8", "--base", tmp_path)
+    assert (bundle / "model.int8.onnx").stat().st_size < 90e6  # 82 million weights: ALBERT's layers share theirs.
     client = kokoro_onnx.Kokoro(str(bundle / "model.int8.onnx"), str(bundle / "voices.npz"))
     samples, rate, timings = client.create_timed(TEXT, "af_heart")
     assert_heard(samples, rate)

@@ -211,10 +211,17 @@ class Translator {
     return emit(op::Foreign{"", "LeakyRelu", {{"alpha", op.slope}}}, value);
   }
 
-  // MatMul wants [in, out]. Weights that something else reads too are stored once, and transposed when the file is
-  // loaded.
+  // MatMul wants [in, out]. Layers that share a weight share this form of it too.
   std::string transposed(const Value& weight) {
+    if (!transposed_.contains(weight)) transposed_[weight] = emit_transposed(weight);
+    return transposed_.at(weight);
+  }
+
+  // A runtime widens and scales a weight when it loads the file, and then transposes one that something else reads too.
+  std::string emit_transposed(const Value& weight) {
     if (weight.as<op::Cast>() != nullptr) return to_float(transposed(weight.input(0)));
+    if (weight.as<op::Dequantize>() != nullptr)
+      return onnx_.node("Mul", {to_float(transposed(weight.input(0))), name(weight.input(1))});
     if (uses_.at(weight) == 1) return name(transpose(weight));
     return onnx_.node("Transpose", {name(weight)}, {{"perm", Sizes{1, 0}}});
   }
@@ -228,15 +235,11 @@ class Translator {
     return onnx_.node("Mul", {to_float(sums), onnx_.node("Mul", {quantized[1], name(weight.input(1))})});
   }
 
-  std::string float_product(const std::string& x, const Value& weight) {
-    if (weight.as<op::Dequantize>() == nullptr) return onnx_.node("MatMul", {x, transposed(weight)});
-    return onnx_.node("Mul", {onnx_.node("MatMul", {x, to_float(transposed(weight.input(0)))}), name(weight.input(1))});
-  }
-
   std::string emit(const op::Linear& /*op*/, const Value& value) {
     const std::string x = name(value.input(0));
     const Value& weight = value.input(1);
-    const std::string product = is_integer_product(value) ? integer_product(x, weight) : float_product(x, weight);
+    const std::string product =
+        is_integer_product(value) ? integer_product(x, weight) : onnx_.node("MatMul", {x, transposed(weight)});
     return value.input(2) ? onnx_.node("Add", {product, name(value.input(2))}) : product;
   }
 
@@ -255,6 +258,7 @@ class Translator {
   std::map<Value, int> uses_;
   OnnxBuilder onnx_;
   std::map<Value, std::string> names_;
+  std::map<Value, std::string> transposed_;
 };
 
 }  // namespace
