@@ -116,6 +116,9 @@ class SpeakOptions(TypedDict, total=False):
     lexicon: AnyPath | None
     speed: float | None
     seed: int | None
+    loudness: float | None
+    bitrate: int | str | None
+    subtitles: AnyPath | None
     # The families' own.
     instruct: str | None
     voice_text: str | None

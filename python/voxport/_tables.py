@@ -56,11 +56,11 @@ class Option:
         if self.type == "number":
             self._expect(hasattr(value, "__float__") and not isinstance(value, str), "a number", value)
             return repr(float(value)).encode()
-        if self.names_file:
+        if self.names_file or self.placeholder == "FILE":
             self._expect(isinstance(value, str | bytes | os.PathLike), "a str or a path", value)
             return os.fsencode(value)
-        # These two are a number or a text: 0.01 or "1%"; 2 or "each".
-        self._expect(isinstance(value, str) or self.name in ("max_drift", "channel"), "a str", value)
+        # These are a number or a text: 0.01 or "1%"; 2 or "each"; 48 or "48k".
+        self._expect(isinstance(value, str) or self.name in ("max_drift", "channel", "bitrate"), "a str", value)
         return str(value).encode()
 
     def _expect(self, condition: bool, expected: str, value: object) -> None:

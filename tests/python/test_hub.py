@@ -689,7 +689,6 @@ def test_an_unknown_architecture_is_refused_before_its_weights(run, hub, tmp_pat
 def test_no_familys_checkpoint_or_vocoder_is_refused(pull, hub):
     folders = [*paths.FIXTURES.glob("*/checkpoint"), *paths.FIXTURES.glob("*/vocoder")]
     folders += paths.FIXTURES.glob("*/checkpoint/speech_tokenizer")
-    folders.remove(paths.TINY_SPEAKERS)  # A pipeline, whose two networks are among the others.
     for index, folder in enumerate(folders):
         hub.publish(f"maker/m{index}", files_in(folder))
     assert len(pull(*(f"maker/m{index}" for index in range(len(folders)))).stdout.splitlines()) == len(folders) + 1

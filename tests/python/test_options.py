@@ -100,6 +100,9 @@ def sample(folder):
         "voice": "Bo",
         "voice_file": folder / "voice.wav",
         "lexicon": folder / "lexicon.txt",
+        "loudness": -20.0,
+        "bitrate": 32,
+        "subtitles": "srt",
         "instruct": "Calmly.",
         "voice_text": "Hello.",
         "precision": "fp16",
@@ -112,6 +115,7 @@ def sample(folder):
     needs = {
         "raw_channels": {"raw_rate": 16000},
         "voice_text": {"voice_file": folder / "voice.wav"},
+        "bitrate": {"format": "mp3"},
         "group_size": {"precision": "int4", "engine": "openvino"},
         "device": {"engine": "openvino"},
         "engine_options": {"engine": "openvino"},
@@ -262,7 +266,8 @@ def check_resume_key(option, sample, models, fill, run_command, tmp_path):
     assert fill(model, tmp_path / "out", needs).skipped == 1
     report = fill(model, tmp_path / "out", given)
     assert report.errors == ()
-    assert report.skipped == (0 if option.changes_result or option.name == "overwrite" else 1)
+    # Captions leave the audio as it is, but are yet to be written.
+    assert report.skipped == (0 if option.changes_result or option.name in ("overwrite", "subtitles") else 1)
     if option.name not in ("overwrite", "word_times"):
         assert "1 of 1" in run_command(name, given).stderr
 
@@ -354,10 +359,15 @@ def test_the_server_transcribes_with_each_option_as_python_does(option, sample, 
 def test_the_server_speaks_with_each_option_as_python_does_unless_it_is_restricted(
     option, sample, synthesizers, server, folder
 ):
-    value, needs = sample(option)
-    name, speech = synthesizers.honouring(
-        lambda model: model.speak(TEXT, on_audio=len, **with_basics(model, needs | {option.name: value}))
-    )
+    value, needs = (folder / "captions.srt", {}) if option.name == "subtitles" else sample(option)
+
+    def speak(model):
+        keywords = with_basics(model, needs | {option.name: value})
+        if "format" in keywords:
+            return model.speak_to_bytes(TEXT, **keywords)
+        return model.speak(TEXT, on_audio=len, **keywords)
+
+    name, speech = synthesizers.honouring(speak)
     served, model = server(name)
     short = {"max_frames": 4} if name.startswith("qwen3") else {}
     field = "instructions" if option.name == "instruct" else option.name

@@ -276,7 +276,7 @@ def test_the_default_voice_is_left_out_if_it_cannot_run(tmp_path, monkeypatch, p
     monkeypatch.setenv("VOXPORT_ESPEAK", "absent")
     with serve(tmp_path) as server:
         assert [model.id for model in server.openai.models.list()] == [name.split("/")[-1] for name in served]
-        assert ("need the espeak-ng program" in server.log) == (VOICE not in served)
+        assert ("needs the espeak-ng program" in server.log) == (VOICE not in served)
 
 
 def test_a_voice_file_is_named_at_the_start(voxport, tmp_path):

@@ -182,10 +182,9 @@ void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, 
   } else if (!facts.cover.empty()) {
     monitor_.note("The cover is left out, since it is no JPEG, PNG, GIF or WebP picture that ffmpeg can read.");
   }
-  append_words(arguments,
-               fmt("-loglevel error -map 0:a -map_metadata 1 -map_chapters 1 -af {} -c:a aac -aac_coder fast -b:a {}k "
-                   "-movflags +faststart -f ipod",
-                   filter_, kilobits.value_or(kUsualAacKilobits)));
+  append_words(arguments, fmt("-loglevel error -map 0:a -map_metadata 1 -map_chapters 1 -af {} -c:a aac -b:a {}k "
+                              "-movflags +faststart -f ipod",
+                              filter_, kilobits.value_or(kUsualAacKilobits)));
   arguments.push_back(as_file_argument(book));
   with_context("cannot make the m4b file", [&] { run_ffmpeg(arguments); });
   constexpr uint64_t kPieceBytes = 1 << 22;
