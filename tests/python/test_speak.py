@@ -89,7 +89,7 @@ def test_text_is_never_an_option_or_a_command(heard, voice, tmp_path):
         "[[pktpktkp]]",
     ]
     said = [heard("-m", voice, "--", text, env=env, cwd=tmp_path)[0].phonemes for text in texts]
-    assert set((tmp_path / "arguments").read_text().splitlines()) == {"-q --ipa -b 1 -v en"}
+    assert set((tmp_path / "arguments").read_text().splitlines()) == {"-q --ipa -b 1 -s 449 -v en"}
     assert "vˈɜːʃən" in said[0] and "ˈaʊt" in said[1] and "fˈɪfti" in said[4] and "bɹˈeɪk" in said[5]
     assert "zˈuː" not in said[2] + said[3] and "pktpktkp" not in said[6]
 

@@ -39,8 +39,9 @@ Espeak::Espeak(std::string voice, bool ties) : program_(find_espeak()), voice_(s
 
 std::string Espeak::run(std::string_view input, const Monitor& monitor) const {
   std::string complaint;
-  // -b 1 is UTF-8. Without --stdin it reads its input line by line, and treats each alone.
-  std::vector<std::string> arguments = {"-q", "--ipa", "-b", "1", "-v", voice_};
+  // -b 1 is UTF-8. Without --stdin it reads its input line by line, and treats each alone. Even with -q it makes the
+  // sound, so a fast rate halves its time.
+  std::vector<std::string> arguments = {"-q", "--ipa", "-b", "1", "-s", "449", "-v", voice_};
   if (ties_) arguments.emplace_back("--tie=^");
   Process process(program_, arguments, Descriptor::holding(input), [&](std::string_view line) { complaint = line; });
   std::string output;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <numbers>
 #include <random>
 
@@ -73,12 +74,16 @@ class WholeRunner final : public Runner {
 
 class SplitRunner final : public Runner {
  public:
-  explicit SplitRunner(const GraphSource& graphs)
-      : encoder_(graphs.load("encoder")),
-        flow_(graphs.load("flow")),
-        vocoder_(graphs.load("vocoder")),
-        hop_(Metadata(vocoder_->metadata()).integer(kHopKey, 1, 4096)),
-        context_(Metadata(vocoder_->metadata()).integer(kContextKey)) {}
+  explicit SplitRunner(const GraphSource& graphs) {
+    // The encoder's many small nodes take longer to load than both other graphs.
+    auto others =
+        std::async(std::launch::async, [&] { return std::pair(graphs.load("flow"), graphs.load("vocoder")); });
+    encoder_ = graphs.load("encoder");
+    std::tie(flow_, vocoder_) = others.get();
+    const Metadata metadata(vocoder_->metadata());
+    hop_ = metadata.integer(kHopKey, 1, 4096);
+    context_ = metadata.integer(kContextKey);
+  }
 
   Sound run(std::span<const int64_t> ids, const Delivery& delivery, const SayRequest& request,
             const Monitor& monitor) const override {
@@ -123,8 +128,8 @@ class SplitRunner final : public Runner {
   std::unique_ptr<Session> encoder_;
   std::unique_ptr<Session> flow_;
   std::unique_ptr<Session> vocoder_;
-  int64_t hop_;
-  int64_t context_;
+  int64_t hop_ = 0;
+  int64_t context_ = 0;
 };
 
 }  // namespace
