@@ -159,7 +159,9 @@ def exports(space: Workspace) -> None:
             "fp32": folder / "model.onnx",
             "int8": folder / "model.int8.onnx",
         }
-        contenders = {name: partial(listen, *voice.theirs(space, text, graph)) for name, graph in graphs.items()}
+        contenders = {
+            name: partial(listen, *voice.theirs(space, text, graph), "--warm") for name, graph in graphs.items()
+        }
         results = {name: once_loaded(runs) for name, runs in in_turn(contenders, space.rounds).items()}
         space.record(
             "voice-files",

@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("voice")
     parser.add_argument("text", type=Path)
     parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--warm", action="store_true", help="count a first reading as part of loading")
     args = parser.parse_args()
     # PiperVoice.load has no setting for threads.
     options = onnxruntime.SessionOptions()
@@ -22,8 +23,11 @@ def main() -> None:
         session=onnxruntime.InferenceSession(args.voice, options, providers=["CPUExecutionProvider"]),
         config=PiperConfig.from_dict(json.loads(Path(f"{args.voice}.json").read_text(encoding="utf-8"))),
     )
+    text = args.text.read_text(encoding="utf-8")
+    if args.warm:
+        list(voice.synthesize(text))
     print("loaded", file=sys.stderr, flush=True)
-    for chunk in voice.synthesize(args.text.read_text(encoding="utf-8")):
+    for chunk in voice.synthesize(text):
         sys.stdout.buffer.write(chunk.audio_int16_bytes)
         sys.stdout.buffer.flush()
 
