@@ -15,6 +15,7 @@ import soundfile
 
 from bench.accuracy import word_error_percent
 from bench.measure import BenchError, Run, Word, in_turn, median_seconds, peak_megabytes, run, time_ratio
+from bench.results import Row
 from bench.workspace import PEERS, Workspace, python_of
 
 PIPER_VOICES = "en_US-ljspeech-medium", "en_GB-cori-high"
@@ -145,7 +146,7 @@ def errors(space: Workspace) -> None:
     for voice in all_voices(space):
         commands = voice.ours(space, text), voice.theirs(space, text, voice.published["fp32"])
         ours, theirs = (word_error_percent([said], [heard(space, command, voice.rate)]) for command in commands)
-        row = {"Voice": voice.name, "Words": len(said.split()), "WER %": ours, "Peer's WER %": theirs}
+        row: Row = {"Voice": voice.name, "Words": len(said.split()), "WER %": ours, "Peer's WER %": theirs}
         space.record("voice-errors", row)
 
 

@@ -116,7 +116,7 @@ def test_a_voice_speaks_without_a_cache_and_its_build_ignores_its_neighbours(vox
     voxport(*command)
     voice.with_name("other.onnx.json").write_text("{}")
     assert voxport(*command).stderr == ""
-    voice.with_name("MODEL_CARD").write_text("# Model card\r\n\r\n* URL: x\r\n* License: CC BY 4.0\r\n")
+    voice.with_name("MODEL_CARD").write_text("# Model card\r\n\r\n* URL: x\r* License: CC BY 4.0\r\n")
     assert all(fact in voxport("inspect", voice).stdout for fact in ["CC BY 4.0", "en_US"])
 
 

@@ -1,7 +1,8 @@
 """Kokoro as its makers save it, with what their package computes when it adds no noise to its source.
 
-ids [count] and style [1, 256]; durations [count], in whole frames; pitch and energy [1, 2 frames, 1]; source [1, hops + 1,
-22], the real and then the imaginary parts; waveform [samples], from that source with its rounding errors made zero
+ids [count] and style [1, 256]; durations [count], in whole frames; pitch and energy [1, 2 frames, 1];
+source [1, hops + 1, 22], the real and then the imaginary parts; waveform [samples], from that source with its rounding
+errors made zero
 """
 
 import json
@@ -19,7 +20,7 @@ import common
 # The package imports its front end, which nothing here uses.
 sys.modules["misaki"] = mock.Mock()
 from kokoro import istftnet  # noqa: E402
-from kokoro import model as kokoro
+from kokoro import model as kokoro  # noqa: E402
 
 SYMBOLS = ";:,.!? abcdefhijklmnopstuvwzæðŋɐɑɒɔəɚɛɜɡɪɹɾʃʊʌʒʔˈˌːθᵻAIOWYʦʧʤβɣɲʎxr"
 PHONEMES = "ðə bˈɜːtʃ kənˈuː."

@@ -19,9 +19,9 @@ struct Contours {
   Value energy;
 };
 // These two take EncodedText's values, repeated for each frame of a token.
-Contours predict_contours(const Value& prosody, const Value& style, const Weights& w, const Settings& c);
+Contours predict_contours(const Value& prosody, const Value& style, const Weights& root, const Settings& c);
 // `source` is harmonic_source of the pitch. The result is [1, samples].
-Value decode(const Value& content, const Contours& contours, const Value& source, const Value& style, const Weights& w,
-             const Settings& c);
+Value decode(const Value& content, const Contours& contours, const Value& source, const Value& style,
+             const Weights& root, const Settings& c);
 
 }  // namespace voxport::kokoro

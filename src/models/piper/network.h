@@ -22,13 +22,13 @@ struct EncodedText {
   Value mean;
   Value deviation;
 };
-EncodedText encode_text(const Value& ids, const Conditions& given, const Weights& w, const Settings& c);
+EncodedText encode_text(const Value& ids, const Conditions& given, const Weights& root, const Settings& c);
 
 // noise [batch, phonemes, 2] to each phoneme's frames [batch, phonemes], not yet rounded up.
-Value predict_durations(const Value& hidden, const Value& noise, const Conditions& given, const Weights& w);
+Value predict_durations(const Value& hidden, const Value& noise, const Conditions& given, const Weights& root);
 
 // From frames that were drawn from the prior to the vocoder's input: both [batch, frames, latent].
-Value inverse_flow(const Value& prior, const Conditions& given, const Weights& w, const Settings& c);
+Value inverse_flow(const Value& prior, const Conditions& given, const Weights& root, const Settings& c);
 
 // To samples [batch, frames * hop].
 Value vocode(const Value& latent, const Value& speaker, const Weights& w, const Settings& c);

@@ -50,7 +50,7 @@ HifiGanConfig read_vocoder(const Config& settings, const Weights& w) {
 
 Weights generator_weights(const Checkpoint& checkpoint) {
   // The exporter gives the text table of a voice with one speaker the name of the input that it lacks.
-  Weights w(checkpoint, [](std::string name) {
+  Weights w(checkpoint, [](const std::string& name) {
     if (name == "sid") return std::string("enc_p.emb.weight");
     return name.starts_with(kGeneratorPrefix) ? name.substr(kGeneratorPrefix.size()) : name;
   });
