@@ -2,6 +2,8 @@
 
 #include "bundle/build_store.h"
 #include "bundle/bundle.h"
+#include "checkpoint/adapter.h"
+#include "checkpoint/checkpoint_files.h"
 #include "engine/options.h"
 #include "models/registry.h"
 
@@ -31,6 +33,20 @@ Snapshot fetch(const std::string& name, const HubModel& model, Wanted wanted, co
   // "runs/best" has the form of a hub id, but beside a folder "runs" it is more likely a mistyped path.
   if (!is_path(fs::path(name).parent_path())) return from_hub();
   return with_context(fmt("there is no file or folder {}, so it was taken for a hub id", name), from_hub);
+}
+
+// A path in the config of an adapter from the hub is one on somebody else's machine.
+fs::path locate_adapters_base(const ModelRequest& request, const Config& config, bool from_hub, Monitor& monitor) {
+  with_context(fmt("cannot apply the adapter {}", request.name), [&] { check_adapter_config(config); });
+  const std::string name = config["base_model_name_or_path"].text_or("");
+  if (!from_hub && is_path(name)) return name;
+  const auto context =
+      fmt("the adapter {} was trained from '{}'; if that is elsewhere now, name it with `base`", request.name, name);
+  return with_context(context, [&] {
+    const std::optional<HubModel> model = name.empty() ? std::nullopt : hub_model(name, config["revision"].text_or(""));
+    require(model.has_value(), "it is no model on the hub{}", from_hub ? "" : ", and no file or folder");
+    return fetch(name, *model, Wanted::model, request.hub, monitor).folder;
+  });
 }
 
 HubModel named_on_hub(const ModelRequest& request) {
@@ -65,7 +81,7 @@ const OptionTable<ModelRequest>& source_options() {
   using Options = ModelRequest;
   static const auto table =
       OptionTable<Options>{
-          option("base", &Options::base, "The model that has the files that a fine-tune lacks")
+          option("base", &Options::base, "The model that has what a fine-tune or an adapter lacks")
               .placeholder("MODEL")
               .file()
               .same_result(),
@@ -123,6 +139,10 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
     source.hub_id = model->id;
     if (!model->folder.empty()) source.hub_folder = folder_name(model->id, model->folder);
     source.revision = snapshot.commit;
+  }
+  if (const Config adapter = is_bundle(source.path) ? Config() : adapter_config_of(source.path)) {
+    if (base) source.base = fetch(request.base, *base, Wanted::model, request.hub, monitor).folder;
+    if (!source.base) source.base = locate_adapters_base(request, adapter, model.has_value(), monitor);
   }
   source.fetch = [hub = request.hub, &monitor](const std::string& id) {
     return fetch_model({.id = id}, Wanted::model, hub, monitor).folder;

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/utf8.h"
+#include "checkpoint/adapter.h"
 #include "checkpoint/archive/failed_download.h"
 #include "checkpoint/checkpoint_files.h"
 #include "checkpoint/choose_weights.h"
@@ -32,6 +33,7 @@ struct Checkpoint::State {
   FileSets own;
   FileSets base;
   WeightsFile weights;
+  std::set<std::string, std::less<>> adapted;
 
   const FileSet* holder_of(std::string_view name) const {
     for (const FileSets* sets : {&own, &base}) {
@@ -55,17 +57,28 @@ Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
   const std::string name = holder.is_archive() ? choose_weights(holder, monitor) : files.chosen();
 
   state->weights = read_weights_file(holder, name);
-  require(!state->weights.is_adapter,
-          "{} is a PEFT (LoRA) adapter, not a whole model; merge it into its base model with merge_and_unload(), and "
-          "save that",
-          holder.label(name));
+  require(!state->weights.is_adapter || files.is_adapter(),
+          "{} is a PEFT (LoRA) adapter; it must be named as PEFT saved it, and have its {} beside it",
+          holder.label(name), kAdapterConfig);
   // A graph may be of use as it is.
   require(!state->weights.tensors.empty() || state->weights.graph_settings,
           "{} holds no weights; expected a state dict of named tensors", holder.label(name));
 
   state->base = files.open_base(monitor);
   Checkpoint checkpoint;
-  checkpoint.state_ = std::move(state);
+  checkpoint.state_ = state;
+  if (!files.is_adapter()) return checkpoint;
+
+  std::string in_base = files.chosen_in_base();
+  const FileSet& base = state->base.front();
+  if (base.is_archive()) in_base = choose_weights(base, monitor);
+  WeightsFile whole = read_weights_file(base, in_base);
+  with_context(fmt("cannot apply the adapter {} to {}", files.path(), base.location()), [&] {
+    require(!whole.is_adapter, "that is an adapter too");
+    state->adapted = merge_adapter(state->weights.tensors, checkpoint.config(kAdapterConfig), whole.tensors);
+  });
+  whole.names = state->weights.names;
+  state->weights = std::move(whole);
   return checkpoint;
 }
 
@@ -121,6 +134,8 @@ Config Checkpoint::config(std::string_view name) const {
 }
 
 const StoredTensors& Checkpoint::tensors() const { return state_->weights.tensors; }
+
+bool Checkpoint::is_adapted(std::string_view name) const { return state_->adapted.contains(name); }
 
 Config Checkpoint::inner_settings() const {
   const auto& pickles = state_->weights.pickles;

@@ -16,8 +16,8 @@ class CheckpointFiles;
 class Checkpoint {
  public:
   // `path` is a folder, a weights or ONNX file (the files beside it count) or a .nemo archive. `base`, a folder or
-  // archive, supplies the small files that `path` lacks. Where there was a choice of weights, `monitor` is told which
-  // were taken.
+  // archive, supplies the small files that `path` lacks, and the weights that an adapter changes. Where there was a
+  // choice of weights, `monitor` is told which were taken.
   static Checkpoint open(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor);
   static Checkpoint open(const CheckpointFiles& files, Monitor& monitor);
 
@@ -41,6 +41,8 @@ class Checkpoint {
 
   // Without the wrappers (`state_dict`...) and prefixes (`module.`...) that training adds.
   const StoredTensors& tensors() const;
+  // Whether an adapter has given this tensor values of its own.
+  bool is_adapted(std::string_view name) const;
   // What the file holds beside its tensors: a pickle's `cfg` or `hyper_parameters`, or OnnxWeights::settings.
   Config inner_settings() const;
   // Names of the classes and functions that a pickle mentions and that were not interpreted. None was ever run.

@@ -1,9 +1,11 @@
 #include "checkpoint/checkpoint_files.h"
 
+#include "checkpoint/adapter.h"
 #include "checkpoint/choose_weights.h"
 #include "checkpoint/model_files.h"
 #include "checkpoint/tensors/onnx_file.h"
 #include "checkpoint/tensors/weights_file.h"
+#include "checkpoint/training_run.h"
 
 namespace voxport {
 namespace {
@@ -48,30 +50,64 @@ CheckpointFiles::Sets CheckpointFiles::Place::open(Monitor& monitor) const {
   return sets;
 }
 
+void CheckpointFiles::Place::add_weights(const std::string& prefix, NamedFiles& files) const {
+  for (const std::string& name : is_archive ? std::set{*chosen} : weights_file_names(around, *chosen)) {
+    // Opening the checkpoint says more of a shard that is missing.
+    if (std::error_code error; fs::is_regular_file(around.path_of(name), error))
+      files.emplace(prefix + name, around.path_of(name));
+  }
+}
+
 CheckpointFiles::CheckpointFiles(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor)
-    : path_(path), own_(path, [&](const FileSet& files) { return choose_weights(files, monitor); }) {
-  if (base) base_.emplace(*base, sole_nemo);
+    : path_(path),
+      save_(names_folder(path) ? choose_save(FileSet::of_folder(path), monitor) : std::nullopt),
+      own_(save_.value_or(path), [&](const FileSet& files) { return choose_weights(files, monitor); }) {
+  if (!base) return;
+  Monitor silent;
+  base_.emplace(*base,
+                [&](const FileSet& files) { return is_adapter() ? choose_weights(files, silent) : sole_nemo(files); });
+}
+
+bool CheckpointFiles::is_adapter() const { return is_adapter_name(chosen()) && own_.around.has(kAdapterConfig); }
+
+const std::string& CheckpointFiles::chosen_in_base() const {
+  require(base_.has_value(), "{} is a PEFT adapter; use `base` to name the model that it was trained from", path_);
+  return *base_->chosen;
+}
+
+// People save the tokenizer once, at the top of a run.
+CheckpointFiles::Sets CheckpointFiles::open_own(Monitor& monitor) const {
+  Sets sets = own_.open(monitor);
+  if (save_) sets.push_back(FileSet::of_folder(path_));
+  return sets;
 }
 
 NamedFiles CheckpointFiles::model_files() const {
   NamedFiles files = own_.has_loose_files() ? side_files_in(own_.around) : NamedFiles();
   // Such a graph has all its settings in that one file, and may share its folder with many others.
   if (const auto settings = files.find(chosen() + ".json"); settings != files.end()) files = NamedFiles{*settings};
-  for (const std::string& name : own_.is_archive ? std::set{chosen()} : weights_file_names(own_.around, chosen())) {
-    // Opening the checkpoint says more of a shard that is missing.
-    if (std::error_code error; fs::is_regular_file(own_.around.path_of(name), error))
-      files.emplace(name, own_.around.path_of(name));
-  }
-  if (base_ && base_->is_archive) files.emplace("base/" + *base_->chosen, base_->around.path_of(*base_->chosen));
+  own_.add_weights("", files);
+  if (save_) files.merge(side_files_in(FileSet::of_folder(path_)));
+  if (base_ && (base_->is_archive || is_adapter())) base_->add_weights("base/", files);
   if (base_ && base_->has_loose_files()) files.merge(side_files_in(base_->around));
   return files;
 }
 
 std::optional<fs::path> CheckpointFiles::find(std::string_view name) const {
-  for (const Place* place : {&own_, base_ ? &*base_ : nullptr}) {
-    if (place != nullptr && place->has_loose_files() && place->around.has(name)) return place->around.path_of(name);
-  }
+  if (own_.has_loose_files() && own_.around.has(name)) return own_.around.path_of(name);
+  if (save_ && FileSet::of_folder(path_).has(name)) return path_ / name;
+  if (base_ && base_->has_loose_files() && base_->around.has(name)) return base_->around.path_of(name);
   return std::nullopt;
+}
+
+Config adapter_config_of(const fs::path& path) {
+  Monitor silent;
+  std::error_code error;
+  const fs::path folder =
+      fs::is_directory(path, error) ? choose_save(FileSet::of_folder(path), silent).value_or(path) : path.parent_path();
+  const fs::path file = folder / kAdapterConfig;
+  if (!fs::exists(file, error) || !CheckpointFiles(path, std::nullopt, silent).is_adapter()) return {};
+  return Config::parse_json(Bytes::map(file).view(), std::string(kAdapterConfig));
 }
 
 }  // namespace voxport

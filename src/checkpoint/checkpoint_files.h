@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "checkpoint/archive/file_set.h"
+#include "checkpoint/config/config.h"
 #include "checkpoint/fingerprint.h"
 
 namespace voxport {
@@ -19,13 +20,18 @@ class CheckpointFiles {
   const fs::path& path() const { return path_; }
   // Of the file of weights, the index of shards or the archive.
   const std::string& chosen() const { return *own_.chosen; }
-  // The files on disk that make the model: the chosen weights, and the side files that it or else its base has.
+  // Whether those weights only change their base's. The base is then a whole checkpoint.
+  bool is_adapter() const;
+  // The files on disk that make the model: the chosen weights, an adapter's base's too, and the side files that it or
+  // else its base has.
   NamedFiles model_files() const;
   // A file of its own or else of its base, unless it is in an archive.
   std::optional<fs::path> find(std::string_view name) const;
 
   // The first of its own holds the weights.
-  Sets open_own(Monitor& monitor) const { return own_.open(monitor); }
+  Sets open_own(Monitor& monitor) const;
+  // The same for an adapter's base.
+  const std::string& chosen_in_base() const;
   Sets open_base(Monitor& monitor) const { return base_ ? base_->open(monitor) : Sets(); }
 
  private:
@@ -34,6 +40,7 @@ class CheckpointFiles {
     Place(const fs::path& path, const std::function<std::optional<std::string>(const FileSet&)>& choose);
     Sets open(Monitor& monitor) const;
     bool has_loose_files() const { return !is_archive || is_folder; }
+    void add_weights(const std::string& prefix, NamedFiles& files) const;
 
     bool is_folder;
     FileSet around;  // Links are not resolved: a hub's snapshot is all links.
@@ -42,8 +49,12 @@ class CheckpointFiles {
   };
 
   fs::path path_;
+  std::optional<fs::path> save_;  // If `path_` is a training run: the save in it that is meant.
   Place own_;
   std::optional<Place> base_;
 };
+
+// Absent unless `path` stands for an adapter.
+Config adapter_config_of(const fs::path& path);
 
 }  // namespace voxport

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "checkpoint/adapter.h"
 #include "checkpoint/archive/inflate.h"
 #include "checkpoint/config/config.h"
 #include "checkpoint/tensors/onnx_file.h"
@@ -105,7 +106,9 @@ void examine(const FileSet& files, const std::string& name, Survey& survey) {
     if (with_context(files.label(name), [&] { return is_nemo(bytes); })) survey.models.push_back(name);
     return;
   }
-  if ((format == FileFormat::json || format == FileFormat::other) && !is_named_like_weights(name)) return;
+  if ((format == FileFormat::json || format == FileFormat::other) && !is_named_like_weights(name) &&
+      !is_adapter_name(name))
+    return;
   const WeightsFile weights = read_weights_file(files, name);
   if (weights.is_adapter) {
     survey.adapters.push_back(name);
@@ -123,7 +126,7 @@ Survey survey_of(const FileSet& files, const Names& names, const Monitor& monito
     try {
       examine(files, name, survey);
     } catch (const Error& error) {
-      if (is_named_like_weights(name)) survey.problems.emplace_back(error.what());
+      if (is_named_like_weights(name) || is_adapter_name(name)) survey.problems.emplace_back(error.what());
     }
   }
   return survey;
@@ -147,7 +150,7 @@ std::string choose_by_content(const FileSet& files, const Names& names, Monitor&
   }
   if (const std::optional<std::string> graph = choose_graph(files, names)) return *graph;
   if (!survey.problems.empty()) fail("{}", survey.problems.front());
-  if (!survey.adapters.empty()) return survey.adapters.front();
+  if (!survey.adapters.empty()) return survey.adapters.back();  // Of .bin and .safetensors, the second.
   Names parts = files.is_archive() ? Names() : files.subfolders();
   std::erase_if(parts, [&](const std::string& part) {
     return !files.has(part + "/pytorch_model.bin") && !files.has(part + "/model.safetensors");
@@ -163,10 +166,8 @@ void note_choice(const FileSet& files, Names others, const std::string& chosen, 
   if (!others.empty()) {
     monitor.note(fmt("Taking the weights in {}, not {}; to take another file, give its path.", chosen, listed(others)));
   }
-  if (files.has("adapter_config.json") && !chosen.starts_with("adapter_model.")) {
-    monitor.note(
-        fmt("The PEFT adapter beside {} is not applied; merge it into the model first if you want it.", chosen));
-  }
+  if (files.has(kAdapterConfig) && !is_adapter_name(chosen))
+    monitor.note(fmt("The PEFT adapter beside {} is not applied; to apply it, give the path of its weights.", chosen));
 }
 
 }  // namespace

@@ -105,6 +105,10 @@ std::vector<Listing> weights_choices(const Listing& listing, std::string_view fo
   };
   if (!select(listing, folder, "voxport.json").empty()) std::ranges::for_each(std::array{kOnnx, kOpenVino}, offer);
   if (choices.empty()) std::ranges::for_each(kWeightsForms, offer);
+  for (const std::string_view name : {"adapter_model.safetensors", "adapter_model.bin"}) {
+    const Listing adapter = select(listing, folder, name);
+    if (choices.empty() && !adapter.empty()) choices.push_back(adapter);
+  }
   const Listing graph = select(listing, (fs::path(folder) / kHubGraphFolder).native(), "model.onnx");
   if (choices.empty() && !graph.empty()) choices.push_back(graph);
   return choices;

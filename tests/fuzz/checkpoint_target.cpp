@@ -49,6 +49,9 @@ std::map<std::string, Files> checkpoint_seeds() {
                       {"model.pt.ep1.500", ""},
                       {"model.pt.avg5", samples.at("weights/legacy-2.pt")},
                       {"adapter_model.safetensors", samples.at("training/adapter_model.safetensors")}};
+  seeds["adapter"] = {{"adapter_config.json", R"({"peft_type": "LORA", "lora_alpha": 2, "alpha_pattern": {"a": 1}})"},
+                      {"adapter_model.safetensors", samples.at("training/adapter_model.safetensors")},
+                      {"base", without_checksums(samples.at("training/settings-2.ckpt"))}};
   return seeds;
 }
 
@@ -97,7 +100,9 @@ void try_checkpoint(const fs::path& folder, const fs::path& /*scratch*/) {
   const std::vector<fs::path> paths(fs::directory_iterator(folder), {});
   if (paths.size() == 1 && read_alone(paths[0])) return;
   Monitor silent;
-  const Checkpoint checkpoint = Checkpoint::open(paths.size() == 1 ? paths[0] : folder, std::nullopt, silent);
+  const Checkpoint checkpoint = fs::exists(folder / "base")
+                                    ? Checkpoint::open(folder / "adapter_model.safetensors", folder / "base", silent)
+                                    : Checkpoint::open(paths.size() == 1 ? paths[0] : folder, std::nullopt, silent);
   checkpoint.inert_globals();
   walk(checkpoint.inner_settings());
   load(checkpoint.tensors());

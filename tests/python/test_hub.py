@@ -6,6 +6,7 @@ import os
 import random
 import re
 import resource
+import shutil
 import signal
 import ssl
 import subprocess
@@ -13,6 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download, scan_cache_dir, snapshot_download
 from huggingface_hub.utils import WeakFileLock
@@ -132,6 +134,41 @@ def test_bad_arguments_are_found_before_any_download(run, hub, tmp_path):
     for flags in (["--to", "pdf"], ["--to", "onnx", "--opset", "12"], ["--to", "onnx", "--precision", "fp32,int3"]):
         run("export", MODEL, "-o", tmp_path / "out", *flags, status=2)
     assert hub.front.requests == []
+
+
+def test_an_adapter_is_merged_into_the_base_that_it_names(run, hub, tmp_path):
+    base, adapters = paths.FIXTURES / "whisper" / "checkpoint", paths.FIXTURES / "adapters"
+    hub.publish("maker/base", files_in(base))
+    hub.publish("maker/tuned", files_in(adapters / "lora"))
+    merged = shutil.copytree(base, tmp_path / "merged")
+    weights = bytearray((base / "model.safetensors").read_bytes())
+    data = 8 + int.from_bytes(weights[:8], "little")
+    for name, tensor in np.load(adapters / "lora.npz").items():
+        start, end = json.loads(weights[8:data])[name]["data_offsets"]
+        weights[data + start : data + end] = tensor.tobytes()
+    (merged / "model.safetensors").write_bytes(weights)
+    run_folder = tmp_path / "run"
+    (shutil.copytree(adapters / "lora", run_folder / "checkpoint-5") / "trainer_state.json").write_text("{}")
+
+    def words(*model):
+        options = "--precision", "fp32", "-l", "en", "--temperature", 0
+        return run("transcribe", paths.SAMPLE, *options, "-m", *model).stdout
+
+    assert words("maker/tuned") == words(run_folder) == words(merged) != words(base)
+    assert words(adapters / "lora" / "adapter_model.safetensors", "--base", base) == words(merged)
+    # This one trained only the output layer, which the base ties to its table of tokens.
+    assert words(adapters / "output") != words(base)
+    run("export", run_folder, "--to", "onnx", "-o", tmp_path / "out")
+    run("verify", tmp_path / "out")
+    assert "another model" in run("verify", tmp_path / "out", "--against", adapters / "dora", status=1).stderr
+
+
+def test_an_adapter_from_the_hub_names_no_folder_here(run, hub):
+    files = files_in(paths.FIXTURES / "adapters" / "lora")
+    base = str(paths.FIXTURES / "whisper" / "checkpoint").encode()
+    hub.publish(MODEL, files | {"adapter_config.json": files["adapter_config.json"].replace(b"maker/base", base)})
+    assert "name it with --base" in run("inspect", MODEL, status=1).stderr
+    assert "whisper" in run("inspect", MODEL, "--base", base.decode()).stdout
 
 
 def test_a_base_model_is_fetched_without_its_weights(run, hub, tmp_path):

@@ -62,7 +62,8 @@ std::string license_in_folder(const fs::path& folder) {
   std::string license;
   if (std::error_code error; !fs::is_regular_file(folder / "MODEL_CARD", error)) return license;
   const std::string card = repair_utf8(Bytes::map(folder / "MODEL_CARD").view().substr(0, kMostCardBytes));
-  line.for_each(replace_all(card, "\r", "\n"), [&](const Match& match) { license = license.empty() ? trim(match[1]) : license; });
+  line.for_each(replace_all(card, "\r", "\n"),
+                [&](const Match& match) { license = license.empty() ? trim(match[1]) : license; });
   return license;
 }
 

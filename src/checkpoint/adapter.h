@@ -1,0 +1,21 @@
+// A PEFT adapter: low-rank changes to the weights of another model, and whole layers that replace its own.
+#pragma once
+
+#include <set>
+
+#include "checkpoint/config/config.h"
+#include "checkpoint/tensors/stored_tensor.h"
+
+namespace voxport {
+
+constexpr std::string_view kAdapterConfig = "adapter_config.json";
+
+// Throws unless `config` is that of LoRA, rsLoRA or DoRA, in a form that can be merged.
+void check_adapter_config(const Config& config);
+
+// Makes `tensors` those of the merged model, and returns the names of the ones that changed. Each is computed when it
+// is loaded.
+std::set<std::string, std::less<>> merge_adapter(const StoredTensors& adapter, const Config& config,
+                                                 StoredTensors& tensors);
+
+}  // namespace voxport
