@@ -38,7 +38,7 @@ Snapshot fetch(const std::string& name, const HubModel& model, Wanted wanted, co
 // A path in the config of an adapter from the hub is one on somebody else's machine.
 fs::path locate_adapters_base(const ModelRequest& request, const Config& config, bool from_hub, Monitor& monitor) {
   with_context(fmt("cannot apply the adapter {}", request.name), [&] { check_adapter_config(config); });
-  const std::string name = config["base_model_name_or_path"].text_or("");
+  std::string name = config["base_model_name_or_path"].text_or("");
   if (!from_hub && is_path(name)) return name;
   const auto context =
       fmt("the adapter {} was trained from '{}'; if that is elsewhere now, name it with `base`", request.name, name);

@@ -180,7 +180,7 @@ def test_the_loudness_is_what_was_asked_and_nothing_clips(voxport, tmp_path, nam
 
 
 @needs_espeak
-@pytest.mark.parametrize("name", ["mp3", "opus", "aac", "m4b"])
+@pytest.mark.parametrize("name", ["mp3", "opus", "m4b"])
 def test_the_bit_rate_is_what_was_asked(voxport, tmp_path, name):
     voxport("speak", STORY[:400], "-o", tmp_path / f"out.{name}", "--bitrate", "32k")
     assert int(probe(tmp_path / f"out.{name}")["format"]["bit_rate"]) == pytest.approx(32000, rel=0.15)

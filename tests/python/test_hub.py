@@ -160,6 +160,7 @@ def test_an_adapter_is_merged_into_the_base_that_it_names(run, hub, tmp_path):
     assert words(adapters / "output") != words(base)
     run("export", run_folder, "--to", "onnx", "-o", tmp_path / "out")
     run("verify", tmp_path / "out")
+    run("export", run_folder, "--to", "onnx", "-o", run_folder, "--overwrite", status=2)
     assert "another model" in run("verify", tmp_path / "out", "--against", adapters / "dora", status=1).stderr
 
 

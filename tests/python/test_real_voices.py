@@ -63,11 +63,14 @@ def test_a_piper_voice_matches_its_published_graph(voxport, export, name):
 
 def test_pipers_clients_speak_from_the_export(voxport, export, assert_heard):
     bundle = export(LJSPEECH, "--precision", "int8")
-    (chunk,) = piper.PiperVoice.load(bundle / "model.int8.onnx").synthesize(TEXT, include_alignments=True)
+    # Neither client has a seed, so the noise is turned off.
+    steady = piper.SynthesisConfig(noise_scale=0, noise_w_scale=0)
+    (chunk,) = piper.PiperVoice.load(bundle / "model.int8.onnx").synthesize(TEXT, steady, include_alignments=True)
     assert_heard(chunk.audio_float_array, chunk.sample_rate)
     assert chunk.phoneme_id_samples.sum() == len(chunk.audio_float_array)
     files = dict(model=str(bundle / "model.int8.onnx"), tokens=str(bundle / "tokens.txt"))
-    assert_heard(*speak_with_sherpa(chunk.phonemes, vits=sherpa_onnx.OfflineTtsVitsModelConfig(**files)))
+    vits = sherpa_onnx.OfflineTtsVitsModelConfig(**files, noise_scale=0, noise_scale_w=0)
+    assert_heard(*speak_with_sherpa(chunk.phonemes, vits=vits))
     voxport("verify", bundle)
 
 
@@ -113,7 +116,10 @@ def test_kokoro_matches_its_published_graph_given_the_same_phases(voxport, expor
     inputs = given | {"speed": np.float32([1]), "source": same_phases}
     wanted, own_durations, own_pitch, own_source = with_source_as_input(snapshot / "onnx/model.onnx").run(None, inputs)
     own_source = np.concatenate([own_source[..., 0], own_source[..., 1]], -1)
-    differences = difference(pitch[..., 0], own_pitch), difference(source, own_source), difference(found, wanted)
+    # It multiplies its first ten samples by up to 1,700, which the makers' code does not. A real voice is silent there.
+    start = 0 if voice.exists() else 10
+    pairs = (pitch[..., 0], own_pitch), (source, own_source), (found[:, start:], wanted[:, start:])
+    differences = [difference(*pair) for pair in pairs]
     print("pitch, source and waveform within {:.2g}, {:.2g} and {:.2g}".format(*differences))
     assert durations.tolist() == own_durations[0].tolist()
     # The published source keeps whole turns in its phases, whose steps in fp32 are then a hundredth of a radian.

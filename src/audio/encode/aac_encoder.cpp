@@ -17,7 +17,7 @@ namespace {
 std::vector<std::string> ffmpeg_arguments(int rate, int kilobits) {
   // Without the small probe, it would wait for seconds of input before it wrote anything.
   const std::string line =
-      fmt("-nostdin -loglevel error -probesize 32 -f s16le -ar {} -ac 1 -i pipe:0 -c:a aac -b:a {}k "
+      fmt("-nostdin -loglevel error -probesize 32 -f s16le -ar {} -ac 1 -i pipe:0 -c:a aac -aac_coder fast -b:a {}k "
           "-flush_packets 1 -f adts pipe:1",
           rate, kilobits);
   const std::vector<std::string_view> words = split(line, ' ');

@@ -14,6 +14,7 @@ namespace {
 
 // The meter gives this for silence, and for less than its window of 0.4 s.
 constexpr double kUnmeasured = -70;
+constexpr double kTrialSeconds = 120;
 
 std::string as_file_argument(const fs::path& file) { return "file:" + fs::absolute(file).string(); }
 
@@ -93,6 +94,12 @@ Master::Arguments Master::speech_input() const {
   return arguments;
 }
 
+Master::Arguments Master::speech_start() const {
+  Arguments arguments = speech_input();
+  arguments.insert(arguments.begin(), {"-t", fmt("{}", kTrialSeconds)});
+  return arguments;
+}
+
 double Master::measure(Arguments input, std::string_view filter) const {
   append_words(input, fmt("-loglevel info -af {},ebur128=framelog=verbose -f null -", filter));
   const std::string log = run_ffmpeg(input);
@@ -105,8 +112,7 @@ double Master::measure(Arguments input, std::string_view filter) const {
 }
 
 double Master::loss_in(const OpenEncoder& open_lossy) const {
-  Arguments start = speech_input();
-  start.insert(start.begin(), {"-t", "120"});
+  const Arguments start = speech_start();
   const fs::path trial = scratch_.path() / "trial";
   OutputFile file(trial);
   encode(start, *open_lossy({.append = [&](std::string_view bytes) { file.write(bytes); }}));
@@ -169,6 +175,21 @@ fs::path Master::cover_file(std::string_view image) const {
   return is_png || reader == "jpeg_pipe" ? given : converted;
 }
 
+// ffmpeg's other coder takes three times as long, and its peaks overshoot by up to 3 dB more.
+std::string Master::aac_options(int bits_per_second) const {
+  return fmt("-loglevel error -af {} -c:a aac -aac_coder fast -b:a {}", filter_, bits_per_second);
+}
+
+// At low rates the coder spends up to a third more than it is told, so it is tried on the start.
+int Master::aac_rate_for(int bits_per_second) const {
+  Arguments arguments = speech_start();
+  append_words(arguments, aac_options(bits_per_second) + " -f adts pipe:1");
+  double bits = 0;
+  run_ffmpeg(arguments, [&](std::span<const char> bytes) { bits += 8.0 * static_cast<double>(bytes.size()); });
+  const double seconds = std::min(static_cast<double>(speech_.size()) / sizeof(int16_t) / rate_, kTrialSeconds);
+  return static_cast<int>(bits_per_second * std::clamp(bits_per_second * seconds / std::max(bits, 1.0), 0.7, 1.0));
+}
+
 void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, const ByteSink& sink) {
   const fs::path metadata = scratch_.path() / "metadata";
   const fs::path book = scratch_.path() / "book";
@@ -182,9 +203,8 @@ void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, 
   } else if (!facts.cover.empty()) {
     monitor_.note("The cover is left out, since it is no JPEG, PNG, GIF or WebP picture that ffmpeg can read.");
   }
-  append_words(arguments, fmt("-loglevel error -map 0:a -map_metadata 1 -map_chapters 1 -af {} -c:a aac -b:a {}k "
-                              "-movflags +faststart -f ipod",
-                              filter_, kilobits.value_or(kUsualAacKilobits)));
+  append_words(arguments, aac_options(kilobits ? aac_rate_for(*kilobits * 1000) : kUsualAacKilobits * 1000));
+  append_words(arguments, "-map 0:a -map_metadata 1 -map_chapters 1 -movflags +faststart -f ipod");
   arguments.push_back(as_file_argument(book));
   with_context("cannot make the m4b file", [&] { run_ffmpeg(arguments); });
   constexpr uint64_t kPieceBytes = 1 << 22;

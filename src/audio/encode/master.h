@@ -45,6 +45,9 @@ class Master {
   std::string run_ffmpeg(const Arguments& arguments,
                          const std::function<void(std::span<const char>)>& output = {}) const;
   Arguments speech_input() const;
+  Arguments speech_start() const;
+  std::string aac_options(int bits_per_second) const;
+  int aac_rate_for(int bits_per_second) const;
   void encode(Arguments input, AudioEncoder& encoder) const;
   double measure(Arguments input, std::string_view filter) const;
   double loss_in(const OpenEncoder& open_lossy) const;

@@ -79,6 +79,8 @@ void Destination::refuse_to_lose(std::span<const std::string> names) const {
 
 void Destination::check(const SourceModel& model, const Layout& layout) const {
   refuse_source(folder_, model.checkpoint().weights_files().at(0), "checkpoint");
+  // A training run keeps its tokenizer above the weights.
+  refuse_source(folder_, model.checkpoint().path(), "checkpoint");
   if (model.source().base) refuse_source(folder_, *model.source().base, "base model");
   if (model.source().vocoder) refuse_source(folder_, *model.source().vocoder, "vocoder");
   if (overwrite_) return;
