@@ -116,9 +116,12 @@ TEST(FusedNodes, Wav2Vec2) {
     const Config config = oracle.checkpoint().config("config.json");
     const int64_t layers = config["num_hidden_layers"].size();
     const int64_t convolutions = config["num_feat_extract_layers"].size();
+    int64_t wide = 0;  // A window of 64 numbers or more goes to Linear.
+    for (int64_t i = 1; i < convolutions; ++i)
+      wide += config["conv_kernel"].integers()[i] * config["conv_dim"].integers()[i - 1] >= 64 ? 1 : 0;
     TunedNodes(oracle).expect("model", {{group_norm ? "Standardize" : "Depthwise", 1},
-                                        {"Convolution", convolutions},
-                                        {"Linear", (4 * layers) + 2},
+                                        {"Convolution", convolutions - wide},
+                                        {"Linear", (4 * layers) + 2 + wide},
                                         {"Attention", layers},
                                         {"Rowwise", group_norm ? 2 * layers : convolutions},
                                         {"with residual", (2 * layers) + 1},

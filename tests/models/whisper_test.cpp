@@ -157,7 +157,8 @@ TEST(WhisperTokens, FollowTheTaskAndLanguageThatAFineTuneSaved) {
     const SpecialTokens stored = SpecialTokens::from_metadata(Metadata(tokens.metadata()));
     return fmt("{} {}", stored.translates ? "translate" : "transcribe", stored.default_language);
   };
-  const SpecialTokens special = SpecialTokens::from_checkpoint(Oracle("whisper").checkpoint());
+  const SpecialTokens special =
+      SpecialTokens::from_checkpoint(Checkpoint::open(source_path("tests/fixtures/whisper/checkpoint"), {}, silent));
   const auto forced = [&](size_t language, int64_t task) {
     return fmt(R"("forced_decoder_ids": [[1, {}], [2, {}]])", special.languages[language].second, task);
   };
