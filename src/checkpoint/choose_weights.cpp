@@ -150,7 +150,8 @@ std::string choose_by_content(const FileSet& files, const Names& names, Monitor&
   }
   if (const std::optional<std::string> graph = choose_graph(files, names)) return *graph;
   if (!survey.problems.empty()) fail("{}", survey.problems.front());
-  if (!survey.adapters.empty()) return survey.adapters.back();  // Of .bin and .safetensors, the second.
+  // Names are sorted, so this prefers adapter_model.safetensors to adapter_model.bin.
+  if (!survey.adapters.empty()) return survey.adapters.back();
   Names parts = files.is_archive() ? Names() : files.subfolders();
   std::erase_if(parts, [&](const std::string& part) {
     return !files.has(part + "/pytorch_model.bin") && !files.has(part + "/model.safetensors");

@@ -10,8 +10,6 @@ constexpr std::string_view kGraphInSubfolder = "onnx/model.onnx";
 
 // Only a guess; what a file is shows in its content.
 bool is_named_like_weights(std::string_view name);
-// As PEFT names an adapter's weights.
-inline bool is_adapter_name(std::string_view name) { return name.starts_with("adapter_model."); }
 
 // The name of a file of weights, an index of shards or an archive. Where there was a choice, `monitor` is told.
 std::string choose_weights(const FileSet& files, Monitor& monitor);

@@ -5,6 +5,7 @@
 
 #include "checkpoint/choose_weights.h"
 #include "checkpoint/config/config.h"
+#include "checkpoint/tensors/weights_file.h"
 
 namespace voxport {
 

@@ -5,6 +5,7 @@
 namespace voxport {
 namespace {
 
+// Padded so that it keeps the number of frames.
 Value centred(const Value& x, const Value& weight, const Value& bias, Tolerance tolerance, int64_t dilation) {
   const int64_t reach = dilation * (weight.dim(2).fixed() - 1);
   return conv1d(x, weight, bias, {.pad_before = reach / 2, .pad_after = reach - (reach / 2), .dilation = dilation},

@@ -148,7 +148,7 @@ bool is_adapter(const std::string& file, const StoredTensors& tensors) {
                                  [&](const auto& entry) { return entry.first.find(part) != std::string::npos; });
   };
   const auto lora = count("lora_");
-  return file.starts_with("adapter_model.") ||
+  return is_adapter_name(file) ||
          (lora > 0 && count(".base_layer.") == 0 && std::max(lora, count("base_model.")) == std::ssize(tensors));
 }
 
@@ -174,6 +174,8 @@ bool is_shard_name(std::string_view name) {
 bool is_index_name(std::string_view name) {
   return name.ends_with(".json") && name.find(".index.") != std::string_view::npos;
 }
+
+bool is_adapter_name(std::string_view name) { return name.starts_with("adapter_model."); }
 
 WeightsFile read_weights_file(const FileSet& files, const std::string& name) {
   WeightsFile weights;

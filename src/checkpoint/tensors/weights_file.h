@@ -26,6 +26,8 @@ struct WeightsFile {
 // As in "model-00001-of-00002.safetensors".
 bool is_shard_name(std::string_view name);
 bool is_index_name(std::string_view name);
+// As PEFT names an adapter's weights.
+bool is_adapter_name(std::string_view name);
 
 // A shard stands for the whole of which it is a part.
 WeightsFile read_weights_file(const FileSet& files, const std::string& name);
