@@ -166,6 +166,23 @@ TEST_F(Pipeline, PutsClipsBackInOrderAndReportsProgress) {
   EXPECT_EQ(monitor.reports.back(), std::pair(41.0, 41.0));
 }
 
+TEST_F(Pipeline, ClipsHaveTheModelsUsualLengthUnlessTheUserChoosesAnotherThatItTakes) {
+  recognizer.own_limits.usual_clip_seconds = 7;
+  const auto longest_clip = [&](std::optional<double> wanted) {
+    size_t longest = 0;
+    recognizer.say = [&](const Clip& clip) {
+      longest = std::max(longest, clip.samples.size());
+      return "words";
+    };
+    run({steady(9.5, 0.5F)}, {.vad = false, .clip_seconds = wanted});
+    return static_cast<double>(longest) / kRate;
+  };
+  EXPECT_THAT(longest_clip({}), AllOf(testing::Gt(4.5), testing::Le(7)));
+  EXPECT_LE(longest_clip(5), 5);
+  EXPECT_EQ(longest_clip(10), 9.5);
+  EXPECT_THAT(error_of([&] { longest_clip(11); }), HasSubstr("at most 10 s"));
+}
+
 TEST_F(Pipeline, HoldsLittleOfAnEndlessSourceAndStopsWhenCancelled) {
   std::atomic<int> read = 0;
   double recognized = 0;

@@ -94,6 +94,7 @@ def sample(folder):
         "track": 1,
         "raw_rate": 16000,
         "max_seconds": 100.0,
+        "clip_seconds": 10.0,
         "shard": "1/2",
         "known_speaker": [f"Ann={tiny_reference(folder)}"],
         "diarization_model": str(paths.TINY_SPEAKERS),

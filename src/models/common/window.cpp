@@ -29,7 +29,11 @@ RecognizerLimits within_window(const RecognizerLimits& limits, const Session& fi
   const int64_t window = window_taken_by(first);
   if (window < 0) return limits;
   const double seconds = static_cast<double>(window) / kRecognizerSampleRate;
-  return {.clip_seconds = seconds, .fixed_window = limits.fixed_window, .batch_clips = 1, .batch_seconds = seconds};
+  return {.clip_seconds = seconds,
+          .fixed_window = limits.fixed_window,
+          .batch_clips = 1,
+          .batch_seconds = seconds,
+          .usual_clip_seconds = limits.usual_clip_seconds};
 }
 
 std::vector<Tensor> audio_inputs(std::span<const Clip> clips, int64_t shortest, const Session& first) {

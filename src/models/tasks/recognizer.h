@@ -122,6 +122,8 @@ struct RecognizerLimits {
   int batch_clips = 1;
   double batch_seconds = 30;
   double quick_seconds = 30;  // A longer clip may cost much more.
+  // For a model that takes longer clips than it does well with: the longest, unless the user chooses.
+  std::optional<double> usual_clip_seconds;
 };
 
 class Recognizer {

@@ -40,7 +40,7 @@ double end_to_hear(const SpeechRun& run) {
 LiveSession::LiveSession(const Transcriber& transcriber, const LiveOptions& options)
     : transcriber_(&transcriber),
       options_(options),
-      limits_(transcriber.limits()),
+      limits_(transcriber.limits(options.transcribe)),
       reservation_(transcriber.scheduler().reserve_for_live()),
       endpointer_({options.transcribe.vad, options.transcribe.pause, options.speech_threshold}, runs_, events_),
       text_(options.transcribe.recognition.language, events_) {

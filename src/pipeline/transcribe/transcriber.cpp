@@ -15,12 +15,21 @@ namespace voxport {
 namespace {
 
 constexpr std::string_view kTask = "transcribing";
+// Whisper's cost is by the clip, so this bounds what a client of the server can ask for.
+constexpr double kLeastClipSeconds = 5;
 constexpr std::chrono::milliseconds kCancelCheck(50);
 
 // Models know languages, not scripts.
 RecognitionOptions without_script(RecognitionOptions options) {
   options.language = language_code(options.language).value_or(options.language);
   return options;
+}
+
+RecognizerLimits limits_under(const TranscribeOptions& options, const Recognizer& recognizer) {
+  RecognizerLimits limits = recognizer.limits();
+  if (const std::optional<double> wanted = options.clip_seconds ? options.clip_seconds : limits.usual_clip_seconds)
+    limits.clip_seconds = std::min(limits.clip_seconds, *wanted);
+  return limits;
 }
 
 // What a reader reports after each few seconds of audio.
@@ -153,7 +162,8 @@ class TranscribeCall {
     const std::string wanted = options.language.empty() ? recording.language_hint : options.language;
     if (recognizer_->capabilities().knows(wanted)) options.language = wanted;
     mailbox_->post([this, index, language = options.language] { open_job(index, language); });
-    ClipReader reader(recording.open(*remote), wanted, options_->vad, recognizer_->limits(), options_->pause);
+    ClipReader reader(recording.open(*remote), wanted, options_->vad, limits_under(*options_, *recognizer_),
+                      options_->pause);
     // Word times are needed to find where one speaker's turn ends and the other's starts.
     if (reader.labels()[0] != AudioLabel() || speakers_ != nullptr) options.word_times = true;
     if (reader.labels()[0].track > 0 && !reader.live()) {
@@ -354,6 +364,10 @@ const OptionTable<TranscribeOptions>& transcribe_options() {
               option("pause", &Options::pause, "The silence that ends an utterance of live input")
                   .range(kShortestEndingPause, kLongestEndingPause)
                   .placeholder("SECONDS"),
+              option("clip_seconds", &Options::clip_seconds, "The longest audio that the model is given at once")
+                  .range(kLeastClipSeconds)
+                  .placeholder("SECONDS")
+                  .by_default("the model's"),
               option("max_seconds", &Options::max_seconds, "Refuse a recording that is longer than this")
                   .range(0)
                   .by_default("no limit")
@@ -368,9 +382,17 @@ TranscribeResult failed_result(size_t index, const std::string& name, Fault faul
   return {index, {.file = name}, named ? message : fmt("cannot transcribe {}: {}", name, message), fault};
 }
 
+RecognizerLimits Transcriber::limits(const TranscribeOptions& options) const {
+  return limits_under(options, *recognizer_);
+}
+
 void Transcriber::check(const TranscribeOptions& options) const {
   transcribe_options().check(options);
   check_options(capabilities_, options.recognition);
+  if (const double most = recognizer_->limits().clip_seconds; options.clip_seconds > most) {
+    fail_option("clip_seconds", "`clip_seconds` is {}, but {} takes clips of at most {} s", *options.clip_seconds,
+                capabilities_.model, most);
+  }
   options.speakers.check();
   if (options.speakers.wanted() && !find_diarizer_) fail_option("diarize", "there is no model for `diarize`");
 }

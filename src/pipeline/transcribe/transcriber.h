@@ -18,6 +18,7 @@ struct TranscribeOptions {
   double max_seconds = 0;          // A recording that claims or decodes to more than this fails; 0 for no limit.
   SpeakerOptions speakers;
   double pause = kUsualPause;  // In seconds, of live input.
+  std::optional<double> clip_seconds;
 };
 
 const OptionTable<TranscribeOptions>& transcribe_options();
@@ -76,7 +77,8 @@ class Transcriber {
 
   // For live sessions, which share its batches.
   Scheduler& scheduler() const { return scheduler_; }
-  RecognizerLimits limits() const { return recognizer_->limits(); }
+  // The recognizer's, with the longest clip that these options allow.
+  RecognizerLimits limits(const TranscribeOptions& options) const;
 
  private:
   const Recognizer* recognizer_;
