@@ -71,6 +71,8 @@ NamedFiles side_files_in(const FileSet& folder) {
   }
   // Other subfolders with a model in them are earlier saves of a training run.
   for (const std::string& subfolder : folder.subfolders()) {
+    // As NeMo's script for training a tokenizer leaves it.
+    if (subfolder.starts_with("tokenizer")) add(subfolder + "/tokenizer.model");
     if (!subfolder.ends_with("tokenizer") || !folder.has(subfolder + "/config.json")) continue;
     for (const std::string& name : FileSet::of_folder(folder.path_of(subfolder)).names()) {
       if (is_side_file_name(name) || is_named_like_weights(name)) add(fmt("{}/{}", subfolder, name));

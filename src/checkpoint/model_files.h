@@ -15,7 +15,7 @@ constexpr std::string_view kVoicesFolder = "voices";
 bool is_voice_file_name(std::string_view name);
 bool is_voice_archive_name(std::string_view name);
 
-// The side files of a folder, those that its configs name, its voices, and any codec in a subfolder.
+// The side files of a folder, those that its configs name, its voices, and any tokenizer or codec in a subfolder.
 NamedFiles side_files_in(const FileSet& folder);
 
 }  // namespace voxport

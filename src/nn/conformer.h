@@ -5,6 +5,14 @@
 
 namespace voxport {
 
+// How far a frame attends, with relative positions.
+struct AttentionContext {
+  std::optional<int64_t> left;  // In frames; none for no limit.
+  std::optional<int64_t> right;
+  // Longformer's: the first frame attends to all, and all attend to it.
+  bool global_token = false;
+};
+
 struct ConformerConfig {
   SubsamplingConfig subsampling;
   int64_t layers = 0;
@@ -17,6 +25,7 @@ struct ConformerConfig {
   bool scale_input = false;      // By the square root of the width, after subsampling.
   bool bias = true;              // In the blocks' linear layers and convolutions.
   bool conv_layer_norm = false;  // In place of batch norm.
+  AttentionContext context;
 };
 
 // From [batch, frames, mels] to [batch, ceil(frames / factor), width]. Padding never reaches a row's real frames, and

@@ -1,7 +1,9 @@
 // GigaAM, Parakeet and Haas against their makers' code. tests/reference/conformer.py lists the oracles' keys.
 #include <cmath>
 
+#include "bundle/bundle.h"
 #include "checkpoint/archive/tar.h"
+#include "checkpoint/checkpoint_files.h"
 #include "decode/ctc.h"
 #include "engine/stream.h"
 #include "formats/onnx/onnx.h"
@@ -12,6 +14,7 @@
 #include "models/conformer/transducer_graphs.h"
 #include "models/gigaam/config.h"
 #include "models/options.h"
+#include "models/parakeet/transformers_config.h"
 #include "models/parity.h"
 
 namespace voxport::conformer {
@@ -22,6 +25,7 @@ using testing::AllOf;
 Settings settings_of(const Oracle& oracle) {
   const Checkpoint& checkpoint = oracle.checkpoint();
   if (gigaam::is_checkpoint(checkpoint)) return gigaam::read_settings(checkpoint);
+  if (parakeet::is_transformers_port(checkpoint)) return parakeet::read_transformers_settings(checkpoint);
   return read_nemo_settings(nemo_config(checkpoint, "model_config.yaml"), checkpoint, MelExtractor::nemo);
 }
 
@@ -253,14 +257,18 @@ std::string test_name(const testing::TestParamInfo<std::string>& info) { return 
 INSTANTIATE_TEST_SUITE_P(, Conformers,
                          testing::Values("gigaam-v1", "gigaam-v1-rnnt", "gigaam-v2", "gigaam-v2-rnnt", "gigaam-v3-ctc",
                                          "gigaam-v3-e2e-rnnt", "parakeet-tdt", "parakeet-rnnt", "parakeet-ctc",
-                                         "parakeet-hybrid", "haas"),
+                                         "parakeet-hybrid", "haas", "parakeet-band", "parakeet-local",
+                                         "parakeet-global", "parakeet-unified", "parakeet-port-ctc",
+                                         "parakeet-port-rnnt", "parakeet-port-tdt"),
                          test_name);
 INSTANTIATE_TEST_SUITE_P(, Transducers,
                          testing::Values("gigaam-v1-rnnt", "gigaam-v2-rnnt", "gigaam-v3-e2e-rnnt", "parakeet-tdt",
-                                         "parakeet-rnnt", "parakeet-hybrid", "haas"),
+                                         "parakeet-rnnt", "parakeet-hybrid", "haas", "parakeet-port-rnnt",
+                                         "parakeet-port-tdt"),
                          test_name);
 INSTANTIATE_TEST_SUITE_P(, CtcHeads,
-                         testing::Values("gigaam-v1", "gigaam-v2", "gigaam-v3-ctc", "parakeet-ctc", "parakeet-hybrid"),
+                         testing::Values("gigaam-v1", "gigaam-v2", "gigaam-v3-ctc", "parakeet-ctc", "parakeet-hybrid",
+                                         "parakeet-port-ctc"),
                          test_name);
 
 // A tiny .nemo fixture unpacked into a folder, with `from` replaced by `to` in its config.
@@ -281,7 +289,9 @@ TEST(Nemo, RefusesByNameWhatItDoesNotImplement) {
       {"causal_downsampling: false", "causal_downsampling: true", "encoder.causal_downsampling"},
       {"conv_context_size: null", "conv_context_size: causal", "encoder.conv_context_size"},
       {"style: regular", "style: chunked_limited", "encoder.att_context_style"},
-      {"  - -1\n  - -1", "  - 70\n  - 13", "encoder.att_context_size"},
+      {"  - -1\n  - -1", "  - 70", "encoder.att_context_size"},
+      {"  - -1\n  - -1", "  - 70\n  - -2", "encoder.att_context_size"},
+      {"model: rel_pos", "model: rel_pos_local_attn", "encoder.att_context_size"},
       {"model: rel_pos", "model: abs_pos", "encoder.self_attention_model"},
       {"reduction: null", "reduction: pooling", "encoder.reduction"},
       {"feat_out: -1", "feat_out: 20", "encoder.feat_out"},
@@ -315,6 +325,51 @@ TEST(Nemo, RefusesByNameWhatItDoesNotImplement) {
   }
 }
 
+TEST(Nemo, RefusesLocalAttentionOfOtherKinds) {
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"  - 3\n  - 3", "  - 3\n  - 2", "on both sides"},
+      {"global_tokens: 1", "global_tokens: 2", "encoder.global_tokens"},
+      {"global_attn_separate: false", "global_attn_separate: true", "encoder.global_attn_separate"},
+  };
+  const TemporaryFolder folder;
+  for (const auto& [from, to, message] : cases) {
+    EXPECT_THAT(conversion_error(unpacked(folder, "parakeet-global", from, to)), HasSubstr(message)) << to;
+  }
+}
+
+TEST(ParakeetPort, RefusesByNameWhatItDoesNotImplement) {
+  const std::vector<std::array<std::string, 4>> cases = {
+      {"config.json", "\"silu\"", "\"gelu\"", "encoder_config.hidden_act"},
+      {"config.json", "convolution_bias\": false", "convolution_bias\": true", "convolution_bias"},
+      {"config.json", "blank_token_id\": 41", "blank_token_id\": 0", "blank_token_id"},
+      {"config.json", "num_attention_heads\": 2", "num_attention_heads\": 3", "3 heads"},
+      {"config.json", "    4\n", "    -4\n", "durations"},
+      {"processor_config.json", "feature_size\": 24", "feature_size\": 80", "feature_size"},
+      {"processor_config.json", "hop_length\": 160", "hop_length\": 1", "hop_length"},
+      {"processor_config.json", "n_fft\": 512", "n_fft\": 16000000", "above the limit"},
+      {"tokenizer.json", ": 40\n", ": 39\n", "no token 40"},
+  };
+  const TemporaryFolder folder;
+  for (const auto& [file, from, to, message] : cases) {
+    EXPECT_THAT(conversion_error(edited_checkpoint(folder, "parakeet-port-tdt", file, from, to)), HasSubstr(message))
+        << to;
+  }
+}
+
+TEST(ParakeetPort, TheWeightsThatAreTakenDecideBetweenTwoFormsInOneFolder) {
+  const TemporaryFolder folder;
+  for (const char* name : {"parakeet-port-tdt", "parakeet-band"}) {
+    fs::copy(source_path("tests/fixtures") / name / "checkpoint", folder.path());
+  }
+  const auto decoder = [](const fs::path& path) {
+    Monitor silent;
+    const Facts facts = SourceModel({.path = path}, Checkpoint::open(path, std::nullopt, silent)).facts().config;
+    return std::map(facts.begin(), facts.end()).at("decoder");
+  };
+  EXPECT_EQ(decoder(folder.path()), "CTC");
+  EXPECT_THAT(decoder(folder / "model.safetensors"), HasSubstr("TDT"));
+}
+
 TEST(Nemo, RefusesLayoutsThatCannotExpressTheModel) {
   const TemporaryFolder folder;
   const fs::path path = unpacked(folder, "parakeet-tdt", "- 4\n", "- 6\n");
@@ -323,6 +378,27 @@ TEST(Nemo, RefusesLayoutsThatCannotExpressTheModel) {
   EXPECT_EQ(model.layout({.layout = std::string(kTunedLayout)}).graphs[0].metadata().at("durations"), "0,1,2,3,6");
   EXPECT_THAT(error_of([&] { model.layout({.layout = "sherpa-onnx"}); }), HasSubstr("[0, 1, 2, 3, 6]"));
   EXPECT_THAT(error_of([&] { model.layout({.layout = "sherpa-onnx-ctc"}); }), HasSubstr("no CTC head"));
+}
+
+TEST(Parakeet, TheJapaneseVocabularyAloneGetsShortClips) {
+  const TemporaryFolder folder;
+  const auto usual_clip = [&](const std::string& last_piece) {
+    const fs::path copy = edited_checkpoint(folder, "parakeet-port-ctc", "config.json", "id\": 41", "id\": 3072");
+    folder.write(copy / "config.json",
+                 replace_all(Bytes::map(copy / "config.json").view(), "size\": 42", "size\": 3073"));
+    std::string pieces;
+    for (int id = 0; id < 3071; ++id) pieces += fmt(R"("p{0}": {0}, )", id);
+    folder.write(copy / "tokenizer.json", fmt(R"({{"model": {{"vocab": {{{}"{}": 3071}}}}}})", pieces, last_piece));
+    add_zero_tensors(copy / "model.safetensors", {{"ctc_head.weight", {3073, 16, 1}}, {"ctc_head.bias", {3073}}});
+    Monitor silent;
+    const SourceModel model({.path = copy}, Checkpoint::open(copy, std::nullopt, silent));
+    const TemporaryFolder built;
+    const Manifest manifest = write_for_test_engine(model, kTunedLayout, Precision::fp32, built.path());
+    const Bundle bundle(built.path(), manifest, std::nullopt, test_engine());
+    return model.family().loader.load(kRecognize, bundle)->limits().usual_clip_seconds;
+  };
+  EXPECT_EQ(usual_clip("の"), 12);
+  EXPECT_EQ(usual_clip("no"), std::nullopt);
 }
 
 TEST(Haas, CharactersSplitOverByteTokensComeOutWhole) {
@@ -365,6 +441,23 @@ TEST(GigaAm, PassesOverBuffersThatItsFrontEndDoesNotHave) {
   add_zero_tensors(copy / "ctc_model_weights.ckpt",
                    {{"preprocessor.featurizer._mel_spec_extractor.mel_scale.fb", {201, 64}}});
   EXPECT_FALSE(front_end() == before);
+}
+
+// The makers' instructions unpack the tokenizer and delete its archive. Their config has a path of their own.
+TEST(GigaAm, FindsTheFirstReleasesTokenizerInItsFolder) {
+  const TemporaryFolder folder;
+  const fs::path copy =
+      edited_checkpoint(folder, "gigaam-v1-rnnt", "rnnt_model_config.yaml", "tokenizer_all_sets", "/data/elsewhere/");
+  const fs::path archive = copy / "tokenizer_all_sets.tar";
+  Monitor silent;
+  fs::create_directory(copy / "tokenizer_all_sets");
+  for (const auto& [member, bytes] : index_tar(Bytes::map(archive), silent)) {
+    folder.write(copy / "tokenizer_all_sets" / fs::path(member).filename(), bytes.view());
+  }
+  fs::remove(archive);
+  EXPECT_EQ(gigaam::read_settings(Checkpoint::open(copy, {}, silent)).vocabulary.pieces(),
+            settings_of(Oracle("gigaam-v1-rnnt")).vocabulary.pieces());
+  EXPECT_TRUE(CheckpointFiles(copy, {}, silent).model_files().contains("tokenizer_all_sets/tokenizer.model"));
 }
 
 TEST(GigaAm, TakesTheConfigOfItsOwnHeadFromASharedFolder) {

@@ -76,6 +76,13 @@ def test_every_layout_is_valid_and_transcribes(exported, transcribe, name, layou
     assert transcribe(folder, "--precision", "fp32") == expected_text(name)
 
 
+@pytest.mark.parametrize("name", ["parakeet-band", "parakeet-global", "parakeet-port-tdt"])
+@pytest.mark.parametrize("target", ["onnx", "openvino", "coreml"])
+def test_limited_attention_and_transformers_form_reach_every_format(voxport, transcribe, tmp_path, name, target):
+    voxport("export", checkpoint(name), "--to", target, "--precision", "fp32", "-o", tmp_path)
+    assert transcribe(tmp_path, "--precision", "fp32") == expected_text(name)
+
+
 @pytest.mark.parametrize("name", ALL)
 def test_int8_encoder_is_near_the_makers(exported, name):
     values = oracle(name)

@@ -7,6 +7,12 @@ ctc        CTC                   yes       yes
 hybrid     TDT and CTC           no        key absent  one LSTM layer; a gzipped archive
 haas       TDT, KDA predictor    yes       no          stored as bf16 and computed in fp32; byte fallback
 
+These differ in their attention, and have only a tiny size:
+band       CTC      rel_pos with a limited context, longer to the left
+local      CTC      rel_pos_local_attn
+global     RNN-T    rel_pos_local_attn with a global token
+unified    RNN-T    trained both whole and in chunks; it needs NeMo 3
+
 The blank's embedding row is random like the others, so it must be looked up, not assumed zero.
 """
 
@@ -43,6 +49,8 @@ class Sizes(NamedTuple):
 
 LARGE = Sizes(128, 24, 1024, 8, 4, 256, 9, 640, 2, 640, 1024)
 SMALL = Sizes(80, 2, 32, 2, 2, 6, 9, 20, 2, 28, 61)
+SMALLEST = Sizes(24, 2, 16, 2, 2, 4, 5, 12, 2, 12, 41)
+HEADS = {"band": "ctc", "local": "ctc", "global": "rnnt", "unified": "rnnt"}
 FULL = dict(
     tdt=LARGE,
     rnnt=LARGE._replace(mels=80),
@@ -56,7 +64,7 @@ TINY = dict(
     ctc=SMALL._replace(heads=4),
     haas=SMALL._replace(mels=44, width=36, heads=3, kernel=7, pieces=317),
     hybrid=SMALL._replace(mels=52, width=36, heads=3, pred_layers=1),
-)
+) | dict.fromkeys(HEADS, SMALLEST)
 FULL_KDA, TINY_KDA = kda.Sizes(5, 64, 4), kda.Sizes(2, 16, 4)
 ENCODER_OPTIONS: dict[str, Config] = dict(
     tdt=dict(xscaling=False, use_bias=False),
@@ -64,7 +72,15 @@ ENCODER_OPTIONS: dict[str, Config] = dict(
     ctc=dict(xscaling=True, use_bias=True),
     hybrid=dict(xscaling=False),
     haas=dict(xscaling=True, use_bias=False),
+    band=dict(att_context_size=[[5, 2], [9, 0]]),
+    local=dict(self_attention_model="rel_pos_local_attn", att_context_size=[3, 3]),
+    unified=dict(
+        att_context_style="chunked_limited_with_rc",
+        att_chunk_context_size=[[7], [1, 2], [0, 1, 3]],
+        conv_context_style="dcc",
+    ),
 )
+ENCODER_OPTIONS["global"] = ENCODER_OPTIONS["local"] | dict(global_tokens=1, global_attn_separate=False)
 DURATIONS = [0, 1, 2, 3, 4]
 
 
@@ -94,7 +110,8 @@ def head_sections(variant: str, sizes: Sizes, pieces: list[str]) -> Config:
     return config
 
 
-def build(variant: str, sizes: Sizes, tokenizer_folder: Path, rng: common.Random) -> Any:
+def build(variant: str, sizes: Sizes, tokenizer_folder: Path, rng: common.Random, **options: Any) -> Any:
+    head = HEADS.get(variant, variant)
     pieces = write_tokenizer(tokenizer_folder, variant, sizes.pieces, rng)
     encoder = dict(
         _target_=f"{MODULES}.ConformerEncoder",
@@ -145,11 +162,11 @@ def build(variant: str, sizes: Sizes, tokenizer_folder: Path, rng: common.Random
             pad_to=0,
             pad_value=0.0,
         ),
-        encoder=encoder | ENCODER_OPTIONS[variant],
-        **head_sections(variant, sizes, pieces),
+        encoder=encoder | ENCODER_OPTIONS[variant] | options,
+        **head_sections(head, sizes, pieces),
     )
     classes = dict(ctc=models.EncDecCTCModelBPE, hybrid=models.EncDecHybridRNNTCTCBPEModel)
-    model = classes.get(variant, models.EncDecRNNTBPEModel)(OmegaConf.create(config))
+    model = classes.get(head, models.EncDecRNNTBPEModel)(OmegaConf.create(config))
     model.cfg.tokenizer.dir = None  # keeps the temporary folder's name out of the archive
     return model.eval()
 

@@ -70,11 +70,11 @@ FrontEnd stated(const Metadata& metadata, int64_t mels) {
 
 }  // namespace
 
-FrontEnd nemo_front_end(int64_t mels) {
-  return {.window = hann_window(400, /*periodic=*/false),
-          .fft_size = 512,
+FrontEnd nemo_front_end(int64_t mels, int64_t frame_samples, int64_t fft_size) {
+  return {.window = hann_window(frame_samples, /*periodic=*/false),
+          .fft_size = fft_size,
           .hop = 160,
-          .filters = make_tensor(mel_filters({.bands = mels, .fft_size = 512, .equal_areas = true})),
+          .filters = make_tensor(mel_filters({.bands = mels, .fft_size = fft_size, .equal_areas = true})),
           .padding = FrontEnd::Padding::zeros,
           .preemphasis = 0.97,
           .guard = 0x1p-24,

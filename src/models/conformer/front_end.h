@@ -36,7 +36,7 @@ enum class MelExtractor : uint8_t {
 };
 
 // With their makers' usual settings.
-FrontEnd nemo_front_end(int64_t mels);
+FrontEnd nemo_front_end(int64_t mels, int64_t frame_samples = 400, int64_t fft_size = 512);
 FrontEnd gigaam_front_end(int64_t mels, int64_t frame_samples, bool centred);
 
 // Takes the window and the filters from that extractor's buffers under `scope`, where the checkpoint has them: some

@@ -22,6 +22,11 @@ Facts config_facts(const Settings& c) {
                  {"convolution", fmt("{} taps, {} norm", e.kernel, e.conv_layer_norm ? "layer" : "batch")},
                  {"subsampling", fmt("{}", e.subsampling.factor())},
                  {"decoder", describe_heads(c)}};
+  if (const auto& [left, right, global_token] = e.context; left || right) {
+    const auto frames = [](std::optional<int64_t> limit) { return limit ? fmt("{}", *limit) : "all"; };
+    facts.emplace_back("attention", fmt("{} frames before and {} after{}", frames(left), frames(right),
+                                        global_token ? ", and a global token" : ""));
+  }
   if (const auto& t = c.transducer) {
     facts.emplace_back("predictor", fmt("{}, {} x {}", t->kda ? "KDA" : "LSTM", t->layers, t->width));
   }

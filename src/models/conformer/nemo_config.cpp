@@ -13,7 +13,7 @@ namespace voxport::conformer {
 namespace {
 
 constexpr int64_t kSampleRate = 16000;
-constexpr int64_t kMaxDuration = 1000;
+constexpr int64_t kMaxContext = 1 << 20;
 constexpr int64_t kMaxTaps = 1024;
 
 void expect_class(const Config& section, std::initializer_list<std::string_view> supported) {
@@ -92,23 +92,60 @@ FrontEnd read_front_end(const Config& front, MelExtractor extractor) {
           .normalize = is_on("normalize") && front["normalize"].text_or("") != "NA"};
 }
 
+void refuse_streaming_only(const Config& encoder) {
+  const auto refuse_if = [&](bool is_streaming, std::string_view key) {
+    require(!is_streaming,
+            "{} makes this a cache-aware streaming model, which is not supported; use an offline or a unified one",
+            encoder[key].where());
+  };
+  refuse_if(encoder["att_context_style"].text_or("") == "chunked_limited", "att_context_style");
+  refuse_if(encoder["causal_downsampling"].boolean_or(false), "causal_downsampling");
+  const Config convolution = encoder["conv_context_size"];
+  refuse_if(convolution.is_text() && convolution.text() == "causal", "conv_context_size");
+}
+
+AttentionContext read_context(const Config& encoder) {
+  encoder["self_attention_model"].expect({"rel_pos", "rel_pos_local_attn"});
+  encoder["att_context_style"].expect({"regular", "chunked_limited_with_rc"});
+  encoder["conv_context_style"].expect({"regular", "dcc"});
+  const bool is_local = encoder["self_attention_model"].text_or("") == "rel_pos_local_attn";
+  // A unified model is also trained in chunks, but NeMo gives it the whole clip unless it is told to stream.
+  if (!is_local && encoder["att_context_style"].text_or("regular") != "regular") return {};
+
+  const Config stated = encoder["att_context_size"];
+  std::vector<Config> sides = stated ? stated.items() : std::vector<Config>();
+  // Of several that training draws from, the first is for inference.
+  if (!sides.empty() && sides[0].is_list()) sides = sides[0].items();
+  require(sides.size() == 2 || (sides.empty() && !is_local), "{} is not [left, right]", stated.where());
+  const auto limit = [&](size_t side) {
+    const int64_t frames = sides.empty() ? -1 : integer_within(sides[side], -1, kMaxContext);
+    return frames < 0 ? std::nullopt : std::optional(frames);
+  };
+  AttentionContext context{.left = limit(0), .right = limit(1)};
+  if (!is_local) return context;
+  // With unequal sides, NeMo's local attention adds the positions' scores to the wrong keys.
+  require(context.left > 0 && context.left == context.right,
+          "{} is not supported; rel_pos_local_attn needs the same number of frames on both sides", stated.where());
+  encoder["global_tokens"].expect({"0", "1"});
+  encoder["global_attn_separate"].expect({"false"});
+  context.global_token = encoder["global_tokens"].integer_or(0) == 1;
+  return context;
+}
+
 ConformerConfig read_encoder(const Config& encoder) {
   expect_class(encoder, {"ConformerEncoder"});
+  refuse_streaming_only(encoder);
   expect_keys(encoder,
               "_target_ feat_in feat_out n_layers d_model n_heads ff_expansion_factor conv_kernel_size conv_norm_type "
               "subsampling subsampling_factor subsampling_conv_channels causal_downsampling self_attention_model "
-              "att_context_size att_context_style xscaling use_bias global_tokens "
+              "att_context_size att_context_style xscaling use_bias global_tokens global_attn_separate "
               // These do not change what is computed, unless with an option that is refused.
               "untie_biases pos_emb_max_len subsampling_conv_chunking_factor reduction_position reduction_factor "
-              "att_context_probs global_tokens_spacing global_attn_separate use_pytorch_sdpa use_pytorch_sdpa_backends "
+              "att_context_probs att_chunk_context_size conv_context_style global_tokens_spacing "
+              "use_pytorch_sdpa use_pytorch_sdpa_backends "
               "sync_max_audio_length dropout dropout_pre_encoder dropout_emb dropout_att stochastic_depth_drop_prob "
               "stochastic_depth_mode stochastic_depth_start_layer");
   encoder["subsampling"].expect({"dw_striding", "striding"});
-  encoder["causal_downsampling"].expect({"false"});
-  encoder["self_attention_model"].expect({"rel_pos"});
-  encoder["att_context_style"].expect({"regular"});
-  encoder["att_context_size"].expect({"[-1,-1]"});
-  encoder["global_tokens"].expect({"0"});
   ConformerConfig c = read_encoder_sizes(encoder, /*default_heads=*/4);
   encoder["feat_out"].expect({"-1", fmt("{}", c.width)});
   if (encoder["subsampling"].text_or("") == "dw_striding") c.subsampling.kind = SubsamplingConfig::Kind::separable;
@@ -116,6 +153,7 @@ ConformerConfig read_encoder(const Config& encoder) {
   if (channels.integer_or(-1) != -1) c.subsampling.channels = channels.size();
   c.scale_input = encoder["xscaling"].boolean_or(true);
   c.bias = encoder["use_bias"].boolean_or(true);
+  c.context = read_context(encoder);
   return c;
 }
 
@@ -134,11 +172,9 @@ std::vector<int64_t> read_durations(const Config& config) {
   for (const Config& list : {config["decoding"]["durations"], config["loss"]["tdt_kwargs"]["durations"],
                              config["model_defaults"]["tdt_durations"]}) {
     if (!list || list.items().empty()) continue;
-    std::vector<int64_t> durations = list.integers();
+    std::vector<int64_t> durations = checked_durations(list);
     require(std::ssize(durations) == extra.integer(), "{} has {} entries, but {} is {}", list.where(), durations.size(),
             extra.where(), extra.integer());
-    require(std::ranges::min(durations) >= 0 && std::ranges::max(durations) <= kMaxDuration,
-            "{} is [{}]; expected frames from 0 to {}", list.where(), join(durations), kMaxDuration);
     return durations;
   }
   fail("{} is {}, but decoding.durations is missing; a TDT is supported, a multi-blank transducer is not",
@@ -171,14 +207,23 @@ TransducerConfig read_transducer(const Config& config) {
           .max_symbols = read_max_symbols(limit)};
 }
 
-// An archive puts a random prefix before each file's name. GigaAM v1 has the tokenizer's folder as a tar of its own.
+// An archive puts a random prefix before each file's name. A bare config names the tokenizer's folder, which GigaAM v1
+// comes with as a tar of its own.
 Vocabulary read_tokenizer(const Config& tokenizer, const Checkpoint& checkpoint) {
   constexpr std::string_view kUsualName = "tokenizer.model";
+  constexpr std::string_view kGigaAmTokenizerFolder = "tokenizer_all_sets";
   tokenizer["type"].expect({"bpe"});
   const std::string path = tokenizer["model_path"].text_or(kUsualName);
   const std::string stated = path.substr(path.find_last_of(":/\\") + 1);
   const std::vector<std::string> names = checkpoint.file_names();
   if (!checkpoint.has_file(stated)) {
+    // The config's path is one on its makers' machine, and their script replaces it.
+    const fs::path folder = (fs::path(tokenizer["dir"].text_or("")) / "").parent_path().filename();
+    for (const fs::path& each : {folder, fs::path(kGigaAmTokenizerFolder)}) {
+      const std::string name = (each / kUsualName).string();
+      if (each.native().starts_with("tokenizer") && checkpoint.has_file(name))
+        return pieces_and_blank(checkpoint.file(name), name);
+    }
     for (const std::string& name : names) {
       if (name.ends_with(kUsualName)) return pieces_and_blank(checkpoint.file(name), name);
       if (!name.starts_with("tokenizer") || !name.ends_with(".tar")) continue;

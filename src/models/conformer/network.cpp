@@ -19,7 +19,7 @@ Value head_layer(const Value& x, const Weights& w, int64_t outputs) {
 }  // namespace
 
 Network::Network(const Checkpoint& checkpoint, const Settings& settings, Head head)
-    : w_(checkpoint), c_(settings), head_(head) {
+    : w_(checkpoint, settings.scopes.rename), c_(settings), head_(head) {
   const Scopes& scopes = c_.scopes;
   for (const std::string& scope : scopes.unused) w_.ignore(scope);
   if (head == Head::transducer) {

@@ -44,7 +44,7 @@ int64_t mels_of(const Session& encoder) {
 
 class ConformerRecognizer : public Recognizer {
  public:
-  ConformerRecognizer(const GraphSource& graphs, std::string name, double clip_seconds)
+  ConformerRecognizer(const GraphSource& graphs, std::string name, double clip_seconds, UsualClip usual_clip)
       : name_(std::move(name)),
         clip_seconds_(clip_seconds),
         mixes_rows_(graphs.mixes_rows()),
@@ -56,6 +56,7 @@ class ConformerRecognizer : public Recognizer {
             graphs,
             [this](const Value& audio, const Value& lengths) { return encoder_input(audio, lengths, front_end_); })),
         vocabulary_(load_vocabulary(graphs)),
+        usual_clip_seconds_(usual_clip != nullptr ? usual_clip(vocabulary_) : std::nullopt),
         rule_{.blank = vocabulary_.size() - 1} {
     if (encoder_name(graphs).empty()) return;
     // A transducer's metadata does not count the blank.
@@ -72,7 +73,11 @@ class ConformerRecognizer : public Recognizer {
   // Other tools' graphs let padding leak into a row, and some take only one.
   RecognizerLimits limits() const override {
     const int clips = has_front_end(metadata_) && !mixes_rows_ ? 16 : 1;
-    return within_window({.clip_seconds = clip_seconds_, .batch_clips = clips, .batch_seconds = 30}, *preprocessor_);
+    return within_window({.clip_seconds = clip_seconds_,
+                          .batch_clips = clips,
+                          .batch_seconds = 30,
+                          .usual_clip_seconds = usual_clip_seconds_},
+                         *preprocessor_);
   }
 
   RecognitionCapabilities capabilities() const override {
@@ -146,14 +151,16 @@ class ConformerRecognizer : public Recognizer {
   std::unique_ptr<Session> preprocessor_;
   Vocabulary vocabulary_;
   Speller speller_ = speller_of(vocabulary_);
+  std::optional<double> usual_clip_seconds_;
   TransducerRule rule_;
   std::optional<TransducerGraphs> transducer_;
 };
 
 }  // namespace
 
-std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs, std::string name, double clip_seconds) {
-  return std::make_unique<ConformerRecognizer>(graphs, std::move(name), clip_seconds);
+std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs, std::string name, double clip_seconds,
+                                            UsualClip usual_clip) {
+  return std::make_unique<ConformerRecognizer>(graphs, std::move(name), clip_seconds, usual_clip);
 }
 
 }  // namespace voxport::conformer

@@ -31,6 +31,8 @@ struct Scopes {
   std::string recurrence;
   std::string joint;
   std::vector<std::string> unused;
+  // For a toolkit with other names inside those: NeMo's name for a tensor.
+  std::string (*rename)(std::string) = nullptr;
 };
 
 struct Settings {
@@ -53,8 +55,12 @@ void expect_keys(const Config& section, std::string_view known);
 std::string class_name(const Config& section);
 // The keys that NeMo's encoder and GigaAM's have in common, which leaves the subsampling's kind, kernel and channels.
 ConformerConfig read_encoder_sizes(const Config& encoder, int64_t default_heads);
+// `width` is the setting to blame.
+void check_heads(const ConformerConfig& c, const Config& width);
 int64_t read_max_symbols(const Config& setting);
+std::vector<int64_t> checked_durations(const Config& list);
 
+Vocabulary with_blank(std::vector<std::string> pieces);
 Vocabulary labels_and_blank(const Config& labels);
 Vocabulary pieces_and_blank(const Bytes& sentencepiece_model, std::string_view file_name);
 

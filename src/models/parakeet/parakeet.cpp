@@ -4,6 +4,7 @@
 #include "models/conformer/model.h"
 #include "models/conformer/nemo_config.h"
 #include "models/conformer/recognizer.h"
+#include "models/parakeet/transformers_config.h"
 
 namespace voxport::parakeet {
 namespace {
@@ -14,6 +15,15 @@ constexpr double kClipSeconds = 30;
 constexpr const char* kHaasUrl = "https://huggingface.co/third-intelligence/Haas-ja-v1.0";
 
 Config config_of(const Checkpoint& checkpoint) { return conformer::nemo_config(checkpoint, "model_config.yaml"); }
+
+// parakeet-tdt_ctc-0.6b-ja leaves out whole sentences of longer clips, in NeMo too. Its vocabulary is what every
+// form of it has, another tool's export and a fine-tune included.
+std::optional<double> usual_clip(const Vocabulary& vocabulary) {
+  constexpr int64_t kJapanesePieces = 3072;
+  constexpr double kJapaneseClipSeconds = 12;
+  const bool is_japanese = vocabulary.size() == kJapanesePieces + 1 && vocabulary.find("の");
+  return is_japanese ? std::optional(kJapaneseClipSeconds) : std::nullopt;
+}
 
 Graph decoder_joint_graph(const Network& network) {
   Graph graph("decoder_joint-model");
@@ -49,10 +59,21 @@ Layout onnx_asr_layout(const Network& network) {
   return layout;
 }
 
+bool has_nemo_encoder(const Checkpoint& checkpoint) {
+  return conformer::class_name(config_of(checkpoint)["encoder"]) == "ConformerEncoder";
+}
+
+// A repository may have both forms, and then the tensors tell which was taken.
+conformer::Settings read_settings(const Checkpoint& checkpoint) {
+  if (is_transformers_port(checkpoint) &&
+      !(has_nemo_encoder(checkpoint) && Weights(checkpoint).has("encoder.pre_encode")))
+    return read_transformers_settings(checkpoint);
+  return read_nemo_settings(config_of(checkpoint), checkpoint, conformer::MelExtractor::nemo);
+}
+
 std::unique_ptr<Model> open(const Checkpoint& checkpoint, conformer::Release release) {
   release.onnx_asr_layout = onnx_asr_layout;
-  return make_model(checkpoint, read_nemo_settings(config_of(checkpoint), checkpoint, conformer::MelExtractor::nemo),
-                    std::move(release));
+  return make_model(checkpoint, read_settings(checkpoint), std::move(release));
 }
 
 std::unique_ptr<Model> open_parakeet(const Checkpoint& checkpoint) {
@@ -75,7 +96,10 @@ bool is_haas(const Checkpoint& checkpoint) {
 }
 
 bool is_parakeet(const Checkpoint& checkpoint) {
-  return conformer::class_name(config_of(checkpoint)["encoder"]) == "ConformerEncoder" && !is_haas(checkpoint);
+  // Canary and Sortformer have the same encoder, and a Transformer after it.
+  const Config config = config_of(checkpoint);
+  if (config["transf_decoder"] || config["sortformer_modules"]) return false;
+  return (has_nemo_encoder(checkpoint) && !is_haas(checkpoint)) || is_transformers_port(checkpoint);
 }
 
 bool is_nemo_export(const Metadata& metadata) {
@@ -93,7 +117,7 @@ Family family() {
   return {.name = "parakeet",
           .loader = {kRecognize,
                      [](const GraphSource& graphs) {
-                       return conformer::load_recognizer(graphs, "Parakeet", kClipSeconds);
+                       return conformer::load_recognizer(graphs, "Parakeet", kClipSeconds, usual_clip);
                      }},
           .layouts = {conformer::for_sherpa_onnx(),
                       conformer::for_onnx_asr(),
@@ -101,6 +125,7 @@ Family family() {
                       conformer::for_onnx_asr("onnx-asr-ctc"),
                       {"coreml", kWindowLayout},
                       {"coreml", "fixed-window-ctc"}},
+          .architectures = {"parakeet_ctc", "parakeet_rnnt", "parakeet_tdt"},
           .is_checkpoint = is_parakeet,
           .open = open_parakeet,
           .is_export = [](const Metadata& metadata) { return is_nemo_export(metadata) && !is_haas_export(metadata); }};

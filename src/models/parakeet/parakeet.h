@@ -1,4 +1,4 @@
-// NeMo's Conformers, from a .nemo archive or its unpacked folder.
+// NeMo's Conformers, from a .nemo archive or its unpacked folder, or as transformers saves them.
 #pragma once
 
 #include "models/family.h"
