@@ -21,10 +21,11 @@ class HubOptions(TypedDict, total=False):
 
 
 class SourceOptions(HubOptions, total=False):
-    """Where a model's parts are."""
+    """Where a model's parts are. `language` chooses among the adapters of a model that has one for each."""
 
     base: AnyPath | None
     vocoder: AnyPath | None
+    language: str | None
 
 
 class LoadOptions(SourceOptions, total=False):
@@ -70,6 +71,7 @@ class RecognitionOptions(SpeakerOptions, total=False):
     timestamps: bool
     vad: bool
     pause: float | None
+    clip_seconds: float | None
     max_seconds: float | None
     diarize: bool
     # The families' own.

@@ -68,6 +68,7 @@ Verification verify_model(const ModelRequest& model, const RunOptions& run, cons
   const FindSource find_source = [&](const Manifest& manifest) -> std::optional<ModelSource> {
     ModelRequest source = model;
     source.name = against;
+    source.spoken_language = manifest.source_language;
     if (against.empty() && !manifest.revision.empty()) {
       source.name = manifest.source;
       source.revision = manifest.revision;

@@ -1,5 +1,6 @@
 #include "api/models.h"
 
+#include "api/language_choice.h"
 #include "bundle/build_store.h"
 #include "bundle/bundle.h"
 #include "checkpoint/adapter.h"
@@ -28,8 +29,8 @@ std::optional<HubModel> remote_model(const std::string& name, std::string_view r
 }
 
 Snapshot fetch(const std::string& name, const HubModel& model, Wanted wanted, const HubOptions& options,
-               Monitor& monitor) {
-  const auto from_hub = [&] { return fetch_model(model, wanted, options, monitor, refuse_unknown_architecture); };
+               Monitor& monitor, const ConfigCheck& check = refuse_unknown_architecture) {
+  const auto from_hub = [&] { return fetch_model(model, wanted, options, monitor, check); };
   // "runs/best" has the form of a hub id, but beside a folder "runs" it is more likely a mistyped path.
   if (!is_path(fs::path(name).parent_path())) return from_hub();
   return with_context(fmt("there is no file or folder {}, so it was taken for a hub id", name), from_hub);
@@ -47,6 +48,42 @@ fs::path locate_adapters_base(const ModelRequest& request, const Config& config,
     require(model.has_value(), "it is no model on the hub{}", from_hub ? "" : ", and no file or folder");
     return fetch(name, *model, Wanted::model, request.hub, monitor).folder;
   });
+}
+
+// Empty if the request chooses none.
+std::string wanted_adapter(const ModelRequest& request, const fs::path& folder) {
+  const std::string& wanted = request.language.empty() ? request.spoken_language : request.language;
+  if (wanted.empty() || ascii_lower(wanted) == "auto") return {};
+  const AdapterLanguages languages = is_bundle(folder) ? AdapterLanguages() : adapter_languages(folder);
+  if (!languages.all.empty()) return choose_adapter_language(languages, wanted);
+  if (request.language.empty()) return {};
+  fail_option("language", "{} is no checkpoint with an adapter for each language; leave out `language`", request.name);
+}
+
+// What makes it useless to download the weights.
+ConfigCheck check_for(const ModelRequest& request) {
+  return [&request](const fs::path& folder) {
+    refuse_unknown_architecture(folder);
+    wanted_adapter(request, folder);
+  };
+}
+
+// The path of the adapter that the request chooses, or else the folder.
+fs::path with_language(const ModelRequest& request, const std::optional<HubModel>& model, const Snapshot& snapshot,
+                       Monitor& monitor) {
+  const std::string language = wanted_adapter(request, snapshot.folder);
+  if (language.empty()) return snapshot.folder;
+  const std::vector<std::string> names = language_adapter_names(language);
+  if (model) {
+    if (auto file = fetch_extra_file(*model, snapshot, names, request.hub, monitor)) return *file;
+  }
+  for (const std::string& name : names) {
+    if (is_path(snapshot.folder / name)) return snapshot.folder / name;
+  }
+  require(language == adapter_languages(snapshot.folder).built_in,
+          "{} has a vocabulary for '{}', but its adapter is missing: expected {}", request.name, language,
+          join(names, " or "));
+  return snapshot.folder;
 }
 
 HubModel named_on_hub(const ModelRequest& request) {
@@ -90,6 +127,11 @@ const OptionTable<ModelRequest>& source_options() {
               .by_default("the family's usual one")
               .file()
               .same_result(),
+          option("language", &Options::language, "The adapter to take, if the model has one for each language")
+              .letter('l')
+              .placeholder("LANG")
+              .by_default("the model's own")
+              .same_result(),
           option("revision", &Options::revision, "A branch, tag or commit")
               .placeholder("NAME")
               .by_default("main")
@@ -128,14 +170,15 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
     fail_usage("`revision` is for models from the hub, and {} is a path", request.name);
   }
 
-  ModelSource source{.path = request.name};
+  ModelSource source;
   if (!request.base.empty()) {
     source.base =
         base ? fetch(request.base, *base, Wanted::small_files, request.hub, monitor).folder : fs::path(request.base);
   }
+  const Snapshot snapshot = model ? fetch(request.name, *model, Wanted::model, request.hub, monitor, check_for(request))
+                                  : Snapshot{.folder = request.name};
+  source.path = with_language(request, model, snapshot, monitor);
   if (model) {
-    const Snapshot snapshot = fetch(request.name, *model, Wanted::model, request.hub, monitor);
-    source.path = snapshot.folder;
     source.hub_id = model->id;
     if (!model->folder.empty()) source.hub_folder = folder_name(model->id, model->folder);
     source.revision = snapshot.commit;
@@ -173,7 +216,10 @@ std::vector<CachedModel> cached_models(const HubOptions& options) {
 fs::path pull_model(const ModelRequest& model, Monitor& monitor) {
   HubOptions options = model.hub;
   options.refresh = true;
-  return fetch_model(named_on_hub(model), Wanted::model, options, monitor, refuse_unknown_architecture).folder;
+  const HubModel named = named_on_hub(model);
+  const Snapshot snapshot = fetch_model(named, Wanted::model, options, monitor, check_for(model));
+  with_language(model, named, snapshot, monitor);
+  return snapshot.folder;
 }
 
 uint64_t remove_model(const ModelRequest& model) {

@@ -22,6 +22,10 @@ struct ModelRequest {
   HubOptions hub;
   // For a checkpoint that has no vocoder of its own; empty for the usual one. Named like `name`.
   std::string vocoder;
+  // Chooses among the adapters of a checkpoint that has one for each language. For any other it is a usage error.
+  std::string language;
+  // The same, but any other ignores it: the language that the model is about to be given.
+  std::string spoken_language;
 };
 
 struct RunOptions {

@@ -101,6 +101,7 @@ Manifest Manifest::read(const fs::path& folder) {
                     .layout = json["layout"].text(),
                     .source = json["source"].text_or(""),
                     .revision = json["revision"].text_or(""),
+                    .source_language = json["source_language"].text_or(""),
                     .source_digest = json["source_digest"].text_or(""),
                     .source_fingerprint = json["source_fingerprint"].text_or(""),
                     .license = json["license"].text_or(""),
@@ -137,6 +138,7 @@ void Manifest::write(const fs::path& folder) const {
                {"graphs", Json::array()},
                {"files", files}};
   for (const GraphEntry& graph : graphs) json["graphs"].push_back(to_json(graph));
+  if (!source_language.empty()) json["source_language"] = source_language;
   if (!checksums.empty()) json["checksums"] = checksums;
   write_file(folder / kManifestName, json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n");
 }

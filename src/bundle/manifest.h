@@ -55,6 +55,8 @@ struct Manifest {
   // A hub id with its commit, or the name of a local checkpoint.
   std::string source;
   std::string revision;
+  // Whose adapter was applied, if the source has one for each language.
+  std::string source_language;
   // Which model it is: see SourceModel::digest.
   std::string source_digest;
   // Exactly what it was made from: see model_fingerprint. Version 1 has none.

@@ -6,6 +6,7 @@
 #include "base/files/output.h"
 #include "base/files/text_file.h"
 #include "base/version.h"
+#include "checkpoint/language_adapter.h"
 
 namespace voxport {
 namespace {
@@ -100,6 +101,7 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .layout = std::string(layout_name),
                     .source = model.source().hub_id.empty() ? short_name(model.source()) : hub_name(model.source()),
                     .revision = model.source().revision,
+                    .source_language = adapter_language(model.source().path),
                     .source_digest = model.digest(),
                     .license = facts.license,
                     .credit = facts.credit};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/foreign_weights.h"
 #include "base/format.h"
 #include "base/utf8.h"
 #include "checkpoint/adapter.h"
@@ -9,6 +10,7 @@
 #include "checkpoint/checkpoint_files.h"
 #include "checkpoint/choose_weights.h"
 #include "checkpoint/config/pickled_settings.h"
+#include "checkpoint/language_adapter.h"
 #include "checkpoint/tensors/torch.h"
 #include "checkpoint/tensors/weights_file.h"
 
@@ -23,6 +25,23 @@ std::set<std::string> names_in(const FileSets& sets, std::string_view subfolder)
     for (std::string& name : files.names(subfolder)) names.insert(std::move(name));
   }
   return names;
+}
+
+// What cannot be read may be whole, and another toolkit's.
+WeightsFile read_own_weights(const FileSet& files, const std::string& name) {
+  try {
+    return read_weights_file(files, name);
+  } catch (const Error&) {
+    refuse_foreign_weights(files.label(name));
+    throw;
+  }
+}
+
+void take_language_adapter(const CheckpointFiles& files, StoredTensors& model) {
+  if (files.language_adapter().empty()) return;
+  const WeightsFile adapter = read_weights_file(files.beside_language_adapter(), files.language_adapter());
+  with_context(fmt("cannot apply the adapter {}", files.path()),
+               [&] { apply_language_adapter(adapter.tensors, model); });
 }
 
 }  // namespace
@@ -56,7 +75,7 @@ Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
   const FileSet& holder = state->own.front();
   const std::string name = holder.is_archive() ? choose_weights(holder, monitor) : files.chosen();
 
-  state->weights = read_weights_file(holder, name);
+  state->weights = read_own_weights(holder, name);
   require(!state->weights.is_adapter || files.is_adapter(),
           "{} is a PEFT (LoRA) adapter; it must be named as PEFT saved it, and have its {} beside it",
           holder.label(name), kAdapterConfig);
@@ -67,12 +86,16 @@ Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
   state->base = files.open_base(monitor);
   Checkpoint checkpoint;
   checkpoint.state_ = state;
-  if (!files.is_adapter()) return checkpoint;
+  if (!files.is_adapter()) {
+    take_language_adapter(files, state->weights.tensors);
+    return checkpoint;
+  }
 
   std::string in_base = files.chosen_in_base();
   const FileSet& base = state->base.front();
   if (base.is_archive()) in_base = choose_weights(base, monitor);
   WeightsFile whole = read_weights_file(base, in_base);
+  take_language_adapter(files, whole.tensors);
   with_context(fmt("cannot apply the adapter {} to {}", files.path(), base.location()), [&] {
     require(!whole.is_adapter, "that is an adapter too");
     state->adapted = merge_adapter(state->weights.tensors, checkpoint.config(kAdapterConfig), whole.tensors);

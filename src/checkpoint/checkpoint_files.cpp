@@ -2,6 +2,7 @@
 
 #include "checkpoint/adapter.h"
 #include "checkpoint/choose_weights.h"
+#include "checkpoint/language_adapter.h"
 #include "checkpoint/model_files.h"
 #include "checkpoint/tensors/onnx_file.h"
 #include "checkpoint/tensors/weights_file.h"
@@ -34,6 +35,11 @@ fs::path folder_of_weights(const fs::path& file) {
   return fs::path(name_of_weights(file)).has_parent_path() ? file.parent_path().parent_path() : file.parent_path();
 }
 
+fs::path top_of(const fs::path& path) {
+  if (adapter_language(path).empty() || names_folder(path)) return path;
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
 }  // namespace
 
 CheckpointFiles::Place::Place(const fs::path& path,
@@ -60,8 +66,9 @@ void CheckpointFiles::Place::add_weights(const std::string& prefix, NamedFiles& 
 
 CheckpointFiles::CheckpointFiles(const fs::path& path, const std::optional<fs::path>& base, Monitor& monitor)
     : path_(path),
-      save_(names_folder(path) ? choose_save(FileSet::of_folder(path), monitor) : std::nullopt),
-      own_(save_.value_or(path), [&](const FileSet& files) { return choose_weights(files, monitor); }) {
+      top_(top_of(path)),
+      save_(names_folder(top_) ? choose_save(FileSet::of_folder(top_), monitor) : std::nullopt),
+      own_(save_.value_or(top_), [&](const FileSet& files) { return choose_weights(files, monitor); }) {
   if (!base) return;
   Monitor silent;
   base_.emplace(*base,
@@ -78,7 +85,7 @@ const std::string& CheckpointFiles::chosen_in_base() const {
 // People save the tokenizer once, at the top of a run.
 CheckpointFiles::Sets CheckpointFiles::open_own(Monitor& monitor) const {
   Sets sets = own_.open(monitor);
-  if (save_) sets.push_back(FileSet::of_folder(path_));
+  if (save_) sets.push_back(FileSet::of_folder(top_));
   return sets;
 }
 
@@ -87,7 +94,8 @@ NamedFiles CheckpointFiles::model_files() const {
   // Such a graph has all its settings in that one file, and may share its folder with many others.
   if (const auto settings = files.find(chosen() + ".json"); settings != files.end()) files = NamedFiles{*settings};
   own_.add_weights("", files);
-  if (save_) files.merge(side_files_in(FileSet::of_folder(path_)));
+  if (top_ != path_) files.emplace(language_adapter(), path_);
+  if (save_) files.merge(side_files_in(FileSet::of_folder(top_)));
   if (base_ && (base_->is_archive || is_adapter())) base_->add_weights("base/", files);
   if (base_ && base_->has_loose_files()) files.merge(side_files_in(base_->around));
   return files;
@@ -95,7 +103,7 @@ NamedFiles CheckpointFiles::model_files() const {
 
 std::optional<fs::path> CheckpointFiles::find(std::string_view name) const {
   if (own_.has_loose_files() && own_.around.has(name)) return own_.around.path_of(name);
-  if (save_ && FileSet::of_folder(path_).has(name)) return path_ / name;
+  if (save_ && FileSet::of_folder(top_).has(name)) return top_ / name;
   if (base_ && base_->has_loose_files() && base_->around.has(name)) return base_->around.path_of(name);
   return std::nullopt;
 }

@@ -22,6 +22,10 @@ class CheckpointFiles {
   const std::string& chosen() const { return *own_.chosen; }
   // Whether those weights only change their base's. The base is then a whole checkpoint.
   bool is_adapter() const;
+  // The name of the language's adapter that `path` is, beside the chosen weights; or empty.
+  std::string language_adapter() const { return top_ == path_ ? "" : path_.filename().string(); }
+  // The folder that it is in.
+  FileSet beside_language_adapter() const { return FileSet::of_folder(top_); }
   // The files on disk that make the model: the chosen weights, an adapter's base's too, and the side files that it or
   // else its base has.
   NamedFiles model_files() const;
@@ -49,7 +53,8 @@ class CheckpointFiles {
   };
 
   fs::path path_;
-  std::optional<fs::path> save_;  // If `path_` is a training run: the save in it that is meant.
+  fs::path top_;                  // The same, or the folder of a language's adapter.
+  std::optional<fs::path> save_;  // If `top_` is a training run: the save in it that is meant.
   Place own_;
   std::optional<Place> base_;
 };

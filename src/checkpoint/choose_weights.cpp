@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/foreign_weights.h"
 #include "checkpoint/adapter.h"
 #include "checkpoint/archive/inflate.h"
 #include "checkpoint/config/config.h"
@@ -152,6 +153,7 @@ std::string choose_by_content(const FileSet& files, const Names& names, Monitor&
   if (!survey.problems.empty()) fail("{}", survey.problems.front());
   // Names are sorted, so this prefers adapter_model.safetensors to adapter_model.bin.
   if (!survey.adapters.empty()) return survey.adapters.back();
+  for (const std::string& name : names) refuse_foreign_weights(files.label(name));
   Names parts = files.is_archive() ? Names() : files.subfolders();
   std::erase_if(parts, [&](const std::string& part) {
     return !files.has(part + "/pytorch_model.bin") && !files.has(part + "/model.safetensors");

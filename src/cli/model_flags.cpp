@@ -23,6 +23,13 @@ void ModelFlags::declare_run(Flags& flags, std::string_view except) {
       .heading(voxport::run_options().rows().front().heading);
 }
 
+ModelRequest ModelFlags::request_for(const NamedOptions& given) const {
+  ModelRequest model = request();
+  if (const auto found = given.find("language"); found != given.end() && !found->second.empty())
+    model.spoken_language = found->second.back();
+  return model;
+}
+
 NamedOptions with_hotwords_read(NamedOptions given) {
   const auto arguments = given.extract("hotwords");
   if (!arguments) return given;

@@ -16,6 +16,8 @@ struct ModelFlags {
 
   // These throw a usage error.
   ModelRequest request() const { return source_options().read(source, {.name = name}); }
+  // For a command whose own options, `given`, have the language.
+  ModelRequest request_for(const NamedOptions& given) const;
   RunOptions run_options() const { return voxport::run_options().read(run); }
 
   std::string name;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/files/output.h"
+#include "base/foreign_weights.h"
 #include "base/spelling.h"
 #include "hub/client.h"
 #include "hub/repository.h"
@@ -29,9 +30,11 @@ constexpr double kBriefPauseSeconds = 5;
 [[noreturn]] void fail_without_weights(const HubModel& model, const Listing& repository) {
   constexpr size_t kMostShown = 5;
   std::set<std::string> found;
+  std::string foreign;
   for (const HubFile& file : repository) {
     const fs::path path = file.path;
     if (is_weights_name(path.filename().string())) found.insert(path.parent_path().string());
+    if (foreign.empty() && path.parent_path() == model.folder) foreign = foreign_weights_problem(file.path);
   }
   found.erase("");
   found.erase(model.folder);
@@ -45,6 +48,7 @@ constexpr double kBriefPauseSeconds = 5;
 
   std::string advice = folders.empty() ? "" : "; name one of its folders, such as " + join(folders);
   if (!nearest.empty()) advice = fmt("; did you mean {}?", folder_name(model.id, nearest));
+  if (advice.empty() && !foreign.empty()) advice = ": " + foreign;
   fail("found no weights (safetensors, PyTorch, .nemo or ONNX) {}{}",
        model.folder.empty() ? "at its top" : "in " + model.folder, advice);
 }
@@ -304,6 +308,24 @@ Snapshot fetch_model(const HubModel& model, Wanted wanted, const HubOptions& opt
                      const ConfigCheck& check) {
   const std::string name = model.revision.empty() ? model.id : fmt("{} at {}", model.id, model.revision);
   return with_context(fmt("cannot get {}", name), [&] { return Fetch(model, wanted, options, monitor, check).run(); });
+}
+
+std::optional<fs::path> fetch_extra_file(const HubModel& model, const Snapshot& snapshot,
+                                         std::span<const std::string> names, const HubOptions& options,
+                                         Monitor& monitor) {
+  const CachedRepository repository(hub_cache_folder(options), model.id);
+  const Listing listing =
+      repository.listing(snapshot.commit, model.folder).value_or(repository.present_files(snapshot.commit));
+  for (const std::string& name : names) {
+    const std::string file = (fs::path(model.folder) / name).string();
+    if (std::ranges::count(listing, file, &HubFile::path) == 0) continue;
+    // The model's revision is now pinned to that commit, and must stay there.
+    HubOptions pinned = options;
+    pinned.refresh = false;
+    return with_context(fmt("cannot get {} of {}", name, model.id),
+                        [&] { return Fetch(model, Wanted::model, pinned, monitor, {}, file).run().folder / name; });
+  }
+  return std::nullopt;
 }
 
 fs::path fetch_data_file(std::string_view data_set, std::string_view file, const HubOptions& options,

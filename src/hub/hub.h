@@ -34,6 +34,10 @@ using ConfigCheck = std::function<void(const fs::path&)>;
 // stays at the commit at which it was first used, until `refresh` or `force_download`.
 Snapshot fetch_model(const HubModel& model, Wanted wanted, const HubOptions& options, Monitor& monitor,
                      const ConfigCheck& check = {});
+// For a model that fetch_model has brought: the first of these files beside its weights that it has, if any.
+std::optional<fs::path> fetch_extra_file(const HubModel& model, const Snapshot& snapshot,
+                                         std::span<const std::string> names, const HubOptions& options,
+                                         Monitor& monitor);
 // One file at the top of the data set owner/name, in the same way.
 fs::path fetch_data_file(std::string_view data_set, std::string_view file, const HubOptions& options, Monitor& monitor);
 

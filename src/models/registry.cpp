@@ -12,6 +12,7 @@
 #include "models/qwen3/qwen3.h"
 #include "models/sensevoice/sensevoice.h"
 #include "models/speecht5/speecht5.h"
+#include "models/unsupported.h"
 #include "models/wav2vec2/wav2vec2.h"
 #include "models/wespeaker/wespeaker.h"
 #include "models/whisper/whisper.h"
@@ -38,15 +39,19 @@ bool is_known_architecture(std::string_view name) {
                              [&](const Family& family) { return std::ranges::any_of(family.architectures, matches); });
 }
 
-std::string unknown_architecture(const Config& setting) {
-  return fmt("its architecture, '{}' ({}), is unknown", setting.text(), setting.where());
-}
-
 std::string stated_architecture(const Checkpoint& checkpoint) {
+  if (std::string toolkit = other_toolkit(checkpoint); !toolkit.empty()) return toolkit;
   for (const auto& [file, key] : kStatements) {
-    if (const Config setting = checkpoint.config(file)[key]; setting.is_text()) return unknown_architecture(setting);
+    if (const Config setting = checkpoint.config(file)[key]; setting.is_text()) return other_architecture(setting);
   }
   return "no config file says what its architecture is (`base=MODEL` supplies the files that a fine-tune lacks)";
+}
+
+// Batch norm's counters are scalars.
+bool has_only_floats(const Checkpoint& checkpoint) {
+  return std::ranges::all_of(checkpoint.tensors(), [](const auto& entry) {
+    return entry.second.sizes.empty() || (entry.second.foreign_type.empty() && is_float(entry.second.dtype));
+  });
 }
 
 }  // namespace
@@ -70,7 +75,12 @@ const Family& family_named(std::string_view name) {
 
 const Family& family_of(const Checkpoint& checkpoint) {
   for (const Family& family : families()) {
-    if (family.is_checkpoint(checkpoint)) return family;
+    if (!family.is_checkpoint(checkpoint)) continue;
+    // A config may outlive its quantization, as when an adapter was trained on such a base and merged.
+    const std::string quantized =
+        has_only_floats(checkpoint) ? "" : quantized_weights(checkpoint.config("config.json"));
+    require(quantized.empty(), "cannot convert {}: {}", checkpoint.path(), quantized);
+    return family;
   }
   fail("cannot convert {}: {}. The families are {}", checkpoint.path(), stated_architecture(checkpoint),
        family_names());
@@ -85,7 +95,7 @@ void refuse_unknown_architecture(const fs::path& folder) {
     if (!setting.is_text()) continue;
     // NeMo's models are told by their parts, not by this class.
     if (is_known_architecture(setting.text()) || key == "target") return;
-    if (problem.empty()) problem = unknown_architecture(setting);
+    if (problem.empty()) problem = other_architecture(setting);
   }
   require(problem.empty(), "{}. The families are {}", problem, family_names());
 }

@@ -5,19 +5,27 @@
 namespace voxport {
 namespace {
 
-std::unique_ptr<Session> network_of(const Oracle& oracle) {
+// transformers writes a space for each delimiter.
+std::string single_spaced(std::string_view text) {
+  std::vector<std::string_view> words = split(text, ' ');
+  std::erase(words, "");
+  return join(words, " ");
+}
+
+std::unique_ptr<Session> network_of(const Oracle& oracle, const Checkpoint& checkpoint) {
   Graph graph("network");
   const Value audio = graph.input("audio", DType::f32, {Dim::named("N"), Dim::named("S")});
   const Value lengths = graph.input("lengths", DType::i64, {audio.dim(0)});
-  const Frames logits =
-      wav2vec2::logits(audio, lengths, Weights(oracle.checkpoint()), wav2vec2::Settings(oracle.checkpoint()));
+  const Frames logits = wav2vec2::logits(audio, lengths, Weights(checkpoint), wav2vec2::Settings(checkpoint));
   graph.output("logits", logits.values);
   graph.output("logit_lengths", logits.lengths);
   return oracle.compile(graph);
 }
 
+std::unique_ptr<Session> network_of(const Oracle& oracle) { return network_of(oracle, oracle.checkpoint()); }
+
 class Wav2Vec2 : public testing::TestWithParam<const char*> {};
-INSTANTIATE_TEST_SUITE_P(Norms, Wav2Vec2, testing::Values("wav2vec2-group", "wav2vec2-layer"));
+INSTANTIATE_TEST_SUITE_P(Norms, Wav2Vec2, testing::Values("wav2vec2-group", "wav2vec2-layer", "hubert", "mms"));
 
 TEST_P(Wav2Vec2, LogitsMatchTransformersAloneAndInABatch) {
   const Oracle oracle(GetParam());
@@ -36,7 +44,7 @@ TEST_P(Wav2Vec2, LogitsMatchTransformersAloneAndInABatch) {
 TEST_P(Wav2Vec2, TunedBuildGivesTransformersText) {
   const Oracle oracle(GetParam());
   const std::unique_ptr<Recognizer> recognizer = oracle.tuned(Precision::fp32);
-  EXPECT_EQ(text_of(recognize(*recognizer, sample_audio().values<float>())), oracle.text("audio_text"));
+  EXPECT_EQ(text_of(recognize(*recognizer, sample_audio().values<float>())), single_spaced(oracle.text("audio_text")));
   EXPECT_NO_THROW(recognize(*recognizer, sample_audio().values<float>().first(1)));
   expect_independent_clips(*oracle.tuned(Precision::int8), "Hello");
   EXPECT_THAT(error_of([&] { check_options(recognizer->capabilities(), {.hotwords = {"R2D2"}}); }),
@@ -58,6 +66,30 @@ TEST(Wav2Vec2Batch, MatchesTransformersWithAnAttentionMask) {
   }
 }
 
+TEST(Mms, EachLanguagesAdapterMatchesTransformers) {
+  const Oracle oracle("mms");
+  Monitor silent;
+  for (const auto& [language, file] : {std::pair("fra", "adapter.fra.safetensors"), {"abk", "adapter.abk.bin"}}) {
+    const Checkpoint checkpoint = Checkpoint::open(oracle.path() / file, {}, silent);
+    oracle.expect_close(network_of(oracle, checkpoint)->run({sample_audio(), sample_length()})[0],
+                        oracle[fmt("{}_logits", language)], language);
+  }
+}
+
+TEST(Mms, AnAdapterMustFitItsModel) {
+  const TemporaryFolder folder;
+  const fs::path copy = edited_checkpoint(folder, "mms", "vocab.json", "abk", "kab");
+  const auto error = [&](const char* file) {
+    Monitor silent;
+    return error_of([&] { wav2vec2::Settings(Checkpoint::open(copy / file, {}, silent)); });
+  };
+  EXPECT_THAT(error("adapter.abk.bin"), HasSubstr("no vocabulary for the language 'abk'"));
+  add_zero_tensors(copy / "adapter.fra.safetensors", {{"wav2vec2.encoder.layer_norm.bias", {36}}});
+  EXPECT_THAT(error("adapter.fra.safetensors"), HasSubstr("no place for its tensor wav2vec2.encoder.layer_norm.bias"));
+  add_zero_tensors(copy / "model.safetensors", {{"wav2vec2.encoder.layers.2.adapter_layer.norm.bias", {36}}});
+  EXPECT_THAT(error("adapter.eng.safetensors"), HasSubstr("lacks the tensor wav2vec2.encoder.layers.2."));
+}
+
 TEST(Wav2Vec2Config, RefusesWhatIsNotImplementedOrDoesNotFit) {
   const TemporaryFolder folder;
   const auto edited = [&](std::string_view from, std::string_view to) {
@@ -72,10 +104,13 @@ TEST(Wav2Vec2Config, RefusesWhatIsNotImplementedOrDoesNotFit) {
   const fs::path vast = edited("\"vocab_size\": 32", "\"vocab_size\": 16000000");
   EXPECT_THAT(error_of([&] { wav2vec2::Settings(Checkpoint::open(vast, {}, silent)); }), HasSubstr("lm_head.weight"));
 
-  // MMS has a vocabulary for each language.
   const fs::path mms = edited("\"adapter_attn_dim\": null", "\"adapter_attn_dim\": 16");
-  folder.write(mms / "vocab.json", R"({"eng": {"|": 0, "e": 1}})");
-  EXPECT_THAT(conversion_error(mms), HasSubstr("adapter_attn_dim"));
+  EXPECT_THAT(conversion_error(mms), HasSubstr("lacks the tensor wav2vec2.encoder.layers.0.adapter_layer"));
+  folder.write(mms / "vocab.json", R"({"eng": {"|": 0, "e": 1}, "fra": {"|": 0}})");
+  EXPECT_THAT(conversion_error(mms), HasSubstr("give `language`"));
+  EXPECT_THAT(
+      conversion_error(edited_checkpoint(folder, "hubert", "config.json", "batch_norm\": false", "batch_norm\": true")),
+      HasSubstr("conv_pos_batch_norm"));
 
   const fs::path quantized = edited("gelu", "gelu");
   add_zero_tensors(quantized / "model.safetensors", {{"lm_head.bias", {32}, /*is_fp8=*/true}});

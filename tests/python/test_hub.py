@@ -740,19 +740,30 @@ def test_graphs_are_not_judged_by_the_config_beside_them(pull, hub):
 
 def test_parakeet_works_when_transformers_has_cached_only_its_port(run, hub, cache):
     repository, checkpoint = "nvidia/parakeet-tdt-0.6b-v3", paths.fixture("parakeet-tdt") / "checkpoint"
-    port = {
-        "config.json": b'{"model_type": "parakeet_tdt"}',
-        "tokenizer.json": b"{}",
-        "model.safetensors": (paths.TINY_MODEL / "model.safetensors").read_bytes(),
-    }
+    ported = paths.FIXTURES / "parakeet-port-tdt" / "checkpoint"
+    port = files_in(ported)
     hub.publish(repository, port | {"parakeet-tdt-0.6b-v3.nemo": (checkpoint / "model.nemo").read_bytes()})
     for name in port:
         hf_hub_download(repository, name, cache_dir=cache, endpoint=hub.front.url, token=False)
     transcribe = ["transcribe", paths.SAMPLE, "-m"]
-    assert "another program cached" in run(*transcribe, "parakeet-tdt-v3", "--offline", status=1).stderr
+    assert run(*transcribe, "parakeet-tdt-v3", "--offline").stdout == run(*transcribe, ported).stdout
     expected = run(*transcribe, checkpoint).stdout
     assert run(*transcribe, "parakeet-tdt-v3").stdout == expected
     assert run(*transcribe, "parakeet-tdt-v3", "--offline").stdout == expected
+
+
+def test_an_unknown_architecture_that_another_program_cached_is_refused_offline(run, hub, cache):
+    files = {"config.json": b'{"model_type": "canary"}', "model.safetensors": WEIGHTS}
+    hub.publish(MODEL, files)
+    for name in files:
+        hf_hub_download(MODEL, name, cache_dir=cache, endpoint=hub.front.url, token=False)
+    errors = run("inspect", MODEL, "--offline", status=1).stderr
+    assert "another program cached" in errors and "it is Canary" in errors
+
+
+def test_another_toolkits_weights_are_named(pull, hub):
+    hub.publish(MODEL, {"config.json": b"{}", "flax_model.msgpack": WEIGHTS})
+    assert "flax_model.msgpack holds Flax weights" in pull(status=1).stderr
 
 
 def test_whispers_own_names_and_addresses_are_taken(run, pull, hub, cache):

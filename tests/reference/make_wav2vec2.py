@@ -2,6 +2,7 @@
 
 --variant group: the base layout (group norm, post-norm), with weight_g and weight_v in pytorch_model.bin.
 --variant layer: the lv60 layout (layer norm and bias on each convolution, pre-norm), in safetensors.
+--variant hubert: HubertForCTC in the base layout, without the norm before its projection.
 
 expected.npz, where "audio" is samples/hello.flac:
   audio_logits [1, T, V], audio_tokens (repeats and blanks removed), audio_text
@@ -15,7 +16,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2ForCTC, Wav2Vec2Processor
+from transformers import AutoModelForCTC, HubertConfig, Wav2Vec2Config, Wav2Vec2FeatureExtractor, Wav2Vec2Processor
 
 import common
 
@@ -30,6 +31,7 @@ TINY = dict(
     num_conv_pos_embeddings=16,
     num_conv_pos_embedding_groups=4,
 )
+LAYER_NORMS = dict(feat_extract_norm="layer", conv_bias=True, do_stable_layer_norm=True)
 BATCH_LENGTHS = [5003, 9001]
 
 
@@ -71,38 +73,40 @@ def save_with_old_names(model: Any, folder: Path) -> None:
     torch.save(state, folder / "pytorch_model.bin")
 
 
-def write_checkpoint(folder: Path, variant: str, audio: Tensor, rng: common.Random) -> None:
-    layer_norm = variant == "layer"
-    vocabulary = write_processor(folder, layer_norm)
-    ids = {f"{name}_token_id": vocabulary.index(SPECIAL_TOKENS[f"{name}_token"]) for name in ("pad", "bos", "eos")}
-    model = Wav2Vec2ForCTC(
-        Wav2Vec2Config(
-            vocab_size=len(vocabulary),
-            feat_extract_norm=variant,
-            conv_bias=layer_norm,
-            do_stable_layer_norm=layer_norm,
-            **ids,
-            **TINY,
-        )
-    ).eval()
+def random_model(config: Any, rng: common.Random) -> Any:
+    model = AutoModelForCTC.from_config(config).eval()
     common.randomise(model, rng)
-    gain = model.wav2vec2.encoder.pos_conv_embed.conv.parametrizations.weight.original0
+    gain = model.base_model.encoder.pos_conv_embed.conv.parametrizations.weight.original0
     gain.copy_(1.5 + gain)
-    hidden = model.wav2vec2(**prepare(Wav2Vec2FeatureExtractor.from_pretrained(folder), [audio]))
+    return model
+
+
+def balance(model: Any, vocabulary: list[str], folder: Path, audio: Tensor) -> None:
+    hidden = model.base_model(**prepare(Wav2Vec2FeatureExtractor.from_pretrained(folder), [audio]))
     head = model.lm_head
     # Trained models do not emit the other special tokens.
     unused = [vocabulary.index(token) for token in SPECIAL_TOKENS.values() if token != "<pad>"]
     head.bias[unused] -= 10
     head.bias[vocabulary.index("|")] += 2
-    common.balance_head(head.weight, head.bias, hidden.last_hidden_state[0], ids["pad_token_id"])
-    if layer_norm:
-        model.save_pretrained(folder)
-    else:
+    common.balance_head(head.weight, head.bias, hidden.last_hidden_state[0], vocabulary.index("<pad>"))
+
+
+def write_checkpoint(folder: Path, variant: str, audio: Tensor, rng: common.Random) -> None:
+    layer_norm = variant == "layer"
+    vocabulary = write_processor(folder, layer_norm)
+    ids = {f"{name}_token_id": vocabulary.index(SPECIAL_TOKENS[f"{name}_token"]) for name in ("pad", "bos", "eos")}
+    settings: dict[str, Any] = dict(vocab_size=len(vocabulary), **ids, **TINY, **(LAYER_NORMS if layer_norm else {}))
+    config = HubertConfig(feat_proj_layer_norm=False, **settings) if variant == "hubert" else Wav2Vec2Config(**settings)
+    model = random_model(config, rng)
+    balance(model, vocabulary, folder, audio)
+    if variant == "group":
         save_with_old_names(model, folder)
+    else:
+        model.save_pretrained(folder)
 
 
 def record(folder: Path, audio: Tensor) -> common.Arrays:
-    model = Wav2Vec2ForCTC.from_pretrained(folder).eval()
+    model = AutoModelForCTC.from_pretrained(folder).eval()
     processor = Wav2Vec2Processor.from_pretrained(folder)
     logits = model(**prepare(processor, [audio])).logits
     print(f"closest greedy choice: {common.closest_call(logits):.2g}")
@@ -125,7 +129,7 @@ def record(folder: Path, audio: Tensor) -> common.Arrays:
 
 def main() -> None:
     parser = common.argument_parser(__doc__)
-    parser.add_argument("--variant", choices=["group", "layer"], default="group", help="layout of the tiny model")
+    parser.add_argument("--variant", choices=["group", "layer", "hubert"], default="group", help="of the tiny model")
     parser.add_argument("--model", default="facebook/wav2vec2-base-960h", help="hub id of the weights for --full")
     args = parser.parse_args()
     folder, rng = common.start(args)

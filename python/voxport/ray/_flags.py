@@ -17,6 +17,7 @@ _TYPES: dict[str, Callable[[str], object]] = {"integer": int, "number": float, "
 def job_options() -> dict[str, Option]:
     """Unlike a call of the library, a job times words unless it is told not to."""
     options = {name: row for table in ("transcribe", "audio", "run", "source") for name, row in tables()[table].items()}
+    options["language"] = tables()["transcribe"]["language"]
     options["word_times"] = dataclasses.replace(options["word_times"], default=("true",))
     return {name: option for name, option in options.items() if name not in _LEFT_OUT}
 

@@ -83,9 +83,9 @@ def _pin_model(given: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
     for name in ("model", "base", "cache_dir"):
         if options.get(name) and (name == "cache_dir" or Path(options[name]).exists()):
             options[name] = str(Path(options[name]).absolute())
-    location = voxport.locate(
-        options["model"], **{name: options[name] for name in tables()["source"] if name in options}
-    )
+    # A job's `language` is that of its recordings.
+    source = {name: options[name] for name in tables()["source"] if name in options and name != "language"}
+    location = voxport.locate(options["model"], **source)
     if location.task != "transcribe":
         raise voxport.UsageError(f"{given['model']} does not transcribe; its task is to {location.task}")
     if location.hub_id is not None:

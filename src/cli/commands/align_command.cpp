@@ -20,7 +20,7 @@ class Align final : public Command {
     flags.option(format, options_);
     flags.options(transcribe_job_options(), options_, {"format", "word_times", "translate", "shard"});
     model_.declare_run(flags);
-    model_.declare_source(flags, {"vocoder"});
+    model_.declare_source(flags, {"vocoder", "language"});
   }
 
   void run(Console& console) override {
@@ -36,7 +36,7 @@ class Align final : public Command {
     // Text without times would be of no use.
     if (options.formats.empty() && !fs::path(paths_.output).has_extension()) options.formats = {TranscriptFormat::srt};
     TranscribeJob job(paths_, options, console);
-    if (job.has_recordings()) SpeechToText(model_.request(), run, console).align(job, text, console);
+    if (job.has_recordings()) SpeechToText(model_.request_for(options_), run, console).align(job, text, console);
   }
 
  private:

@@ -22,7 +22,7 @@ class Diarize final : public Command {
     for (const char* name : {"max_seconds", "shard", "overwrite"}) flags.option(*table.find(name), options_);
     recordings_.declare_lists(flags);
     model_.declare_run(flags, "workers");
-    model_.declare_source(flags, {"base", "vocoder"});
+    model_.declare_source(flags, {"base", "vocoder", "language"});
   }
 
   void run(Console& console) override {

@@ -20,7 +20,7 @@ class Eval final : public Command {
     model_.declare_name(flags, kDefaultRecognitionModel);
     flags.options(transcribe_options(), options_, {"word_times", "diarize"});
     model_.declare_run(flags);
-    model_.declare_source(flags, {"vocoder"});
+    model_.declare_source(flags, {"vocoder", "language"});
   }
 
   void run(Console& console) override {
@@ -35,7 +35,7 @@ class Eval final : public Command {
     require(std::ranges::any_of(items, [&](const ManifestItem& item) { return fs::exists(item.file, unreadable); }),
             "none of the recordings in {} exists; the first would be {}", manifest_, items[0].file);
 
-    report(SpeechToText(model_.request(), run, console).evaluate(items, options, console), console);
+    report(SpeechToText(model_.request_for(options_), run, console).evaluate(items, options, console), console);
   }
 
  private:

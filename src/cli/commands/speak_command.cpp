@@ -41,7 +41,7 @@ class Speak final : public Command {
     flags.option(voice, options_);
     flags.text("--save-voice", "FILE", saved_voice_, "Keep a cloned voice; needs no text and no -o");
     model_.declare_run(flags, "workers");
-    model_.declare_source(flags);
+    model_.declare_source(flags, {"language"});
   }
 
   void run(Console& console) override {

@@ -20,7 +20,7 @@ class Transcribe final : public Command {
     flags.text("--mic-device", "NAME", device_, "Another than the system's usual one").heading("Live input");
     recordings_.declare_lists(flags);
     model_.declare_run(flags);
-    model_.declare_source(flags, {"vocoder"});
+    model_.declare_source(flags, {"vocoder", "language"});
   }
 
   void run(Console& console) override {
@@ -30,7 +30,7 @@ class Transcribe final : public Command {
     if (microphone_ || device_) take_microphone(paths);
     if (!live_) {
       return recordings_.run("transcribe", options, console, [&](TranscribeJob& job) {
-        SpeechToText(model_.request(), run, console).run(job, console);
+        SpeechToText(model_.request_for(options_), run, console).run(job, console);
       });
     }
     if (paths.inputs.size() > 1 || !paths.lists.empty()) fail_usage("--live takes one input");
@@ -40,7 +40,8 @@ class Transcribe final : public Command {
       fail_usage("speakers are known only at a recording's end; leave out --live");
     LiveView view(console);
     recordings_.run("transcribe", options, view, [&](TranscribeJob& job) {
-      SpeechToText(model_.request(), run, console).listen(job, std::bind_front(&LiveView::show, &view), console);
+      SpeechToText(model_.request_for(options_), run, console)
+          .listen(job, std::bind_front(&LiveView::show, &view), console);
     });
   }
 

@@ -15,7 +15,7 @@ class ListVoices final : public Command {
     flags.text("-l,--language", "LANG", language_, "Only those that speak it: a code, a tag such as en-GB, or a name");
     flags.text("-m,--model", "MODEL", model_.name, "Only those of this model, which is loaded");
     flags.toggle("--json", json_, "Print JSON");
-    model_.declare_source(flags);
+    model_.declare_source(flags, {"language"});
   }
 
   void run(Console& console) override {

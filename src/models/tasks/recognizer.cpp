@@ -9,7 +9,11 @@ OptionTable<RecognitionOptions> shared_recognition_options() {
   using Options = RecognitionOptions;
   return {
       option("language", &Options::language, "A code or an English name; zh-Hans and zh-Hant set the script",
-             [](std::string& tag, std::string_view given) { tag = parse_language_tag(given); })
+             [](std::string& tag, std::string_view given) {
+               // Some models have far more languages than have names here.
+               const std::optional<std::string> code = language_code(given) ? std::nullopt : any_language_code(given);
+               tag = code ? *code : parse_language_tag(given);
+             })
           .letter('l')
           .placeholder("LANG")
           .by_default("auto"),

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/utf8.h"
+#include "checkpoint/language_adapter.h"
 #include "models/common/config_bounds.h"
 #include "models/common/transformers_files.h"
 #include "nn/weights.h"
@@ -17,22 +18,25 @@ std::string special_token(const Config& tokenizer, std::string_view key, std::st
   return (tokenizer[key].is_object() ? tokenizer[key]["content"] : tokenizer[key]).text_or(usual);
 }
 
-// Runs before anything else is read: a model with adapters has another kind of vocab.json, and one with no head has
-// none.
-Config supported_config(const Checkpoint& checkpoint) {
-  Config config = checkpoint.config("config.json");
+void check_supported(const Config& config, const Checkpoint& checkpoint) {
   config["feat_extract_norm"].expect({"group", "layer"});
   config["feat_extract_activation"].expect({"gelu"});
   config["hidden_act"].expect({"gelu"});
   config["add_adapter"].expect({"false"});
-  config["adapter_attn_dim"].expect({});
+  config["conv_pos_batch_norm"].expect({"false"});
+  require(Weights(checkpoint).has("lm_head.weight"),
+          "{} has no CTC head (lm_head): this {} was not fine-tuned for speech recognition", checkpoint.weights_name(),
+          config["model_type"].text());
+}
+
+// A language's adapter has a head of another size than the config's. The head's shape is checked before anything is
+// allocated for that many tokens.
+int64_t count_outputs(const Config& config, const Checkpoint& checkpoint) {
   const Weights w(checkpoint);
-  require(w.has("lm_head.weight"),
-          "{} has no CTC head (lm_head): this wav2vec2 was not fine-tuned for speech recognition",
-          checkpoint.weights_name());
-  // Checks the size of the vocabulary against the head's shape, before anything of that size is allocated.
-  w.tensor("lm_head.weight", {config["vocab_size"].size(), config["hidden_size"].size()});
-  return config;
+  const bool is_adapted = !adapter_language(checkpoint.path()).empty();
+  const int64_t count = is_adapted ? w.size("lm_head.weight", 0) : config["vocab_size"].size();
+  w.tensor("lm_head.weight", {count, config["hidden_size"].size()});
+  return count;
 }
 
 std::string lowered(std::string_view token) {
@@ -41,30 +45,37 @@ std::string lowered(std::string_view token) {
   return to_utf8(characters);
 }
 
-int64_t read_blank(const Config& config) {
-  return integer_within(config["pad_token_id"], 0, config["vocab_size"].size() - 1);
+// Empty unless vocab.json is nested by language.
+std::string read_language(const Config& listed, const Config& tokenizer, const Checkpoint& checkpoint) {
+  const auto entries = listed.entries();
+  if (entries.empty() || !entries[0].second.is_object()) return {};
+  std::string language = adapter_language(checkpoint.path());
+  if (language.empty()) language = tokenizer["target_lang"].text_or(entries.size() == 1 ? entries[0].first : "");
+  require(!language.empty(), "vocab.json has {} languages, and tokenizer_config.json names none; give `language`",
+          entries.size());
+  require(listed[language].is_object(), "vocab.json has no vocabulary for the language '{}'", language);
+  return language;
 }
 
-Vocabulary read_vocabulary(const Config& config, const Checkpoint& checkpoint) {
-  const Config tokenizer = checkpoint.config("tokenizer_config.json");
+Vocabulary read_vocabulary(const Config& listed, const Config& tokenizer, int64_t count, int64_t blank,
+                           const Checkpoint& checkpoint) {
   const std::string delimiter = special_token(tokenizer, "word_delimiter_token", "|");
   const std::string unknown = special_token(tokenizer, "unk_token", "<unk>");
   const bool lower_case = tokenizer["do_lower_case"].boolean_or(false);
 
-  std::map<std::string, int64_t> ids = added_tokens(checkpoint);
-  const Config listed = Config::parse_json(checkpoint.file("vocab.json").view(), "vocab.json");
-  for (const auto& [token, id] : listed.entries()) ids[token] = id.integer();
-
   // The head may have outputs that no token names, and added tokens may lie past the head.
-  std::vector<std::string> pieces(config["vocab_size"].size());
+  std::vector<std::string> pieces(count);
   for (size_t id = 0; id < pieces.size(); ++id) pieces[id] = fmt("<|unused_{}|>", id);
-  for (const auto& [token, id] : ids) {
-    if (id < 0 || id >= std::ssize(pieces)) continue;
+  const auto add = [&](const std::string& token, int64_t id) {
+    if (id < 0 || id >= count) return;
     pieces[id] = lower_case ? lowered(token) : token;
     if (token == delimiter) pieces[id] = "\u2581";
     if (token == unknown) pieces[id] = "<unk>";
-  }
-  pieces[read_blank(config)] = "<blk>";
+  };
+  // The added ones may have been saved with another language, so they give way.
+  for (const auto& [token, id] : added_tokens(checkpoint)) add(token, id);
+  for (const auto& [token, id] : listed.entries()) add(token, id.integer());
+  pieces[blank] = "<blk>";
   return Vocabulary(std::move(pieces));
 }
 
@@ -88,8 +99,20 @@ std::vector<ConvLayer> read_convolutions(const Config& config) {
 
 }  // namespace
 
-Settings::Settings(const Checkpoint& checkpoint)
-    : vocabulary(read_vocabulary(supported_config(checkpoint), checkpoint)) {
+Settings::Settings(const Checkpoint& checkpoint) {
+  const Config config = checkpoint.config("config.json");
+  // First, as a model with no head has no vocabulary either.
+  check_supported(config, checkpoint);
+  const int64_t outputs = count_outputs(config, checkpoint);
+  const Config tokenizer = checkpoint.config("tokenizer_config.json");
+  Config listed = Config::parse_json(checkpoint.file("vocab.json").view(), "vocab.json");
+  language = read_language(listed, tokenizer, checkpoint);
+  if (!language.empty()) listed = listed[language];
+  // The config's is that of one language.
+  const Config own_padding = language.empty() ? Config() : listed[special_token(tokenizer, "pad_token", "<pad>")];
+  blank = integer_within(own_padding ? own_padding : config["pad_token_id"], 0, outputs - 1);
+  vocabulary = read_vocabulary(listed, tokenizer, outputs, blank, checkpoint);
+
   const Config front_end = feature_extractor_config(checkpoint);
   require(
       static_cast<bool>(front_end),
@@ -97,10 +120,11 @@ Settings::Settings(const Checkpoint& checkpoint)
   front_end["sampling_rate"].expect({"16000"});
   normalize_audio = front_end["do_normalize"].boolean_or(true);
 
-  const Config config = checkpoint.config("config.json");
+  model_type = config["model_type"].text();
   convolutions = read_convolutions(config);
   conv_bias = config["conv_bias"].boolean_or(false);
   conv_layer_norm = config["feat_extract_norm"].text_or("group") == "layer";
+  projection_norm = model_type != "hubert" || config["feat_proj_layer_norm"].boolean_or(true);
   width = config["hidden_size"].size();
   heads = config["num_attention_heads"].size();
   hidden = config["intermediate_size"].size();
@@ -109,7 +133,8 @@ Settings::Settings(const Checkpoint& checkpoint)
   epsilon = static_cast<float>(config["layer_norm_eps"].number_or(1e-5));
   position_kernel = config["num_conv_pos_embeddings"].size();
   position_groups = config["num_conv_pos_embedding_groups"].size();
-  blank = read_blank(config);
+  // transformers adds them only to blocks whose norms come first.
+  adapter_width = norm_first && config["adapter_attn_dim"] ? config["adapter_attn_dim"].size() : 0;
 }
 
 int64_t Settings::hop() const {

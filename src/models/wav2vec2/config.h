@@ -19,11 +19,14 @@ struct Settings {
   int64_t hop() const;
   int64_t receptive_field() const;
 
+  // Also the scope of its tensors.
+  std::string model_type;
   bool normalize_audio;
   std::vector<ConvLayer> convolutions;
   bool conv_bias;
   // A layer norm after every convolution, in place of a norm over time after the first.
   bool conv_layer_norm;
+  bool projection_norm;
 
   int64_t width;
   int64_t heads;
@@ -33,9 +36,12 @@ struct Settings {
   float epsilon;
   int64_t position_kernel;
   int64_t position_groups;
+  int64_t adapter_width;  // Of the layer that MMS adds to each block; 0 for none.
 
+  // As the checkpoint spells it. Empty unless that has a vocabulary for each language.
+  std::string language;
   int64_t blank;
-  Vocabulary vocabulary;
+  Vocabulary vocabulary{std::vector<std::string>()};
 };
 
 }  // namespace voxport::wav2vec2

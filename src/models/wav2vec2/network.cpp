@@ -46,10 +46,17 @@ Value feed_forward(const Value& x, const Weights& w, const Settings& c) {
   return linear(hidden, w["output_dense"], c.width, {.tolerance = kOutliers});
 }
 
+// Its layers are small, and all that tells one language from another.
+Value adapter(const Value& x, const Weights& w, const Settings& c) {
+  const Value hidden = relu(linear(layer_norm(x, w["norm"]), w["linear_1"], c.adapter_width, {.tolerance = kExact}));
+  return linear(hidden, w["linear_2"], c.width, {.tolerance = kExact});
+}
+
 Value transformer_layer(Value x, const Mask& mask, const Weights& w, const Settings& c) {
   if (c.norm_first) {
     x = x + self_attention(layer_norm(x, w["layer_norm"], c.epsilon), mask, w["attention"], c);
-    return x + feed_forward(layer_norm(x, w["final_layer_norm"], c.epsilon), w["feed_forward"], c);
+    x = x + feed_forward(layer_norm(x, w["final_layer_norm"], c.epsilon), w["feed_forward"], c);
+    return c.adapter_width > 0 ? x + adapter(x, w["adapter_layer"], c) : x;
   }
   x = layer_norm(x + self_attention(x, mask, w["attention"], c), w["layer_norm"], c.epsilon);
   return layer_norm(x + feed_forward(x, w["feed_forward"], c), w["final_layer_norm"], c.epsilon);
@@ -66,7 +73,7 @@ Value encoder(Value x, const Mask& mask, const Weights& w, const Settings& c) {
 }  // namespace
 
 Frames logits(const Value& audio, const Value& lengths, const Weights& weights, const Settings& c) {
-  const Weights w = weights["wav2vec2"];
+  const Weights w = weights[c.model_type];
   w.ignore("masked_spec_embed");
   Mask mask(lengths, audio.dim(1));
   Value x = unsqueeze(audio, -1);
@@ -75,7 +82,8 @@ Frames logits(const Value& audio, const Value& lengths, const Weights& weights, 
     mask = mask.after({.stride = c.convolutions[i].stride}, c.convolutions[i].kernel);
     x = feature_layer(x, mask, i, w["feature_extractor.conv_layers"][static_cast<int64_t>(i)], c);
   }
-  x = linear(layer_norm(x, w["feature_projection.layer_norm"], c.epsilon), w["feature_projection.projection"], c.width);
+  if (c.projection_norm) x = layer_norm(x, w["feature_projection.layer_norm"], c.epsilon);
+  x = linear(x, w["feature_projection.projection"], c.width);
   return {linear(encoder(x, mask, w["encoder"], c), weights["lm_head"], c.vocabulary.size()), mask.lengths};
 }
 

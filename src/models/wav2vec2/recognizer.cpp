@@ -3,9 +3,17 @@
 #include "decode/ctc.h"
 #include "models/common/clips.h"
 #include "models/common/window.h"
+#include "text/unicode/language.h"
 
 namespace voxport::wav2vec2 {
 namespace {
+
+// The card of a model with adapters lists the languages of all.
+std::vector<std::string> languages_of(const Metadata& metadata) {
+  if (!metadata.has(kAdapterLanguageKey)) return known_languages(metadata);
+  const std::optional<std::string> code = any_language_code(metadata.text(kAdapterLanguageKey));
+  return code ? std::vector{*code} : std::vector<std::string>();
+}
 
 class Wav2Vec2 : public Recognizer {
  public:
@@ -23,7 +31,10 @@ class Wav2Vec2 : public Recognizer {
   }
 
   RecognitionCapabilities capabilities() const override {
-    return beam_search_capabilities("wav2vec2", languages_, speller_);
+    RecognitionCapabilities can = beam_search_capabilities("wav2vec2", languages_, speller_);
+    if (metadata_.has(kAdapterLanguageKey))
+      can.advice["language"] = "for another adapter, load or export the checkpoint's folder with that `language`";
+    return can;
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
@@ -44,7 +55,7 @@ class Wav2Vec2 : public Recognizer {
   int batch_clips_;
   std::unique_ptr<Session> network_;
   Metadata metadata_;
-  std::vector<std::string> languages_ = known_languages(metadata_);
+  std::vector<std::string> languages_ = languages_of(metadata_);
   Vocabulary vocabulary_;
   Speller speller_ = speller_of(vocabulary_);
 };

@@ -6,6 +6,9 @@
 
 namespace voxport::wav2vec2 {
 
+// In the metadata of a model that has an adapter for each language: the one that it was built with.
+constexpr const char* kAdapterLanguageKey = "adapter_language";
+
 std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs);
 
 }  // namespace voxport::wav2vec2

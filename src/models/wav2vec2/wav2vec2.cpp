@@ -16,18 +16,25 @@ class Wav2Vec2Model : public Model {
 
   ModelFacts facts() const override {
     const Settings& c = settings_;
-    return {.config = {{"width", fmt("{}", c.width)},
-                       {"heads", fmt("{}", c.heads)},
-                       {"feed-forward", fmt("{}", c.hidden)},
-                       {"layers", fmt("{}", c.layers)},
-                       {"norms", c.norm_first ? "before each block" : "after each block"}},
-            .front_end = {{"kind", c.normalize_audio ? "normalised samples, 16 kHz" : "samples, 16 kHz"},
-                          {"convolutions",
-                           fmt("{}, with {} norm", c.convolutions.size(), c.conv_layer_norm ? "layer" : "group")},
-                          {"hop", fmt("{} samples", c.hop())}},
-            .vocabulary_size = c.vocabulary.size(),
-            .license = "Apache-2.0",
-            .credit = "wav2vec 2.0, by Meta AI"};
+    ModelFacts facts{.config = {{"width", fmt("{}", c.width)},
+                                {"heads", fmt("{}", c.heads)},
+                                {"feed-forward", fmt("{}", c.hidden)},
+                                {"layers", fmt("{}", c.layers)},
+                                {"norms", c.norm_first ? "before each block" : "after each block"}},
+                     .front_end = {{"kind", c.normalize_audio ? "normalised samples, 16 kHz" : "samples, 16 kHz"},
+                                   {"convolutions", fmt("{}, with {} norm", c.convolutions.size(),
+                                                        c.conv_layer_norm ? "layer" : "group")},
+                                   {"hop", fmt("{} samples", c.hop())}},
+                     .vocabulary_size = c.vocabulary.size(),
+                     .license = "Apache-2.0",
+                     .credit = c.model_type == "hubert" ? "HuBERT, by Meta AI" : "wav2vec 2.0, by Meta AI"};
+    if (!c.language.empty()) facts.config.emplace_back("language", c.language);
+    if (c.adapter_width > 0) {
+      facts.config.emplace_back("adapter width", fmt("{}", c.adapter_width));
+      facts.license = "CC-BY-NC-4.0";
+      facts.credit = "MMS, by Meta AI";
+    }
+    return facts;
   }
 
   Layout layout(const LayoutRequest& request) const override {
@@ -40,6 +47,7 @@ class Wav2Vec2Model : public Model {
                         {"blank_id", fmt("{}", settings_.blank)},
                         {"subsampling_factor", fmt("{}", settings_.hop())},
                         {"receptive_field", fmt("{}", settings_.receptive_field())}};
+    if (!settings_.language.empty()) graph.metadata().emplace(kAdapterLanguageKey, settings_.language);
     if (windowed) return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}}};
     const std::string config = fmt("{{\"model_type\": \"wav2vec2\", \"subsampling_factor\": {}}}\n", settings_.hop());
     return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}, {"config.json", config}}};
@@ -70,6 +78,10 @@ class Wav2Vec2Model : public Model {
   Settings settings_;
 };
 
+bool is_checkpoint(const Checkpoint& checkpoint) {
+  return has_model_type(checkpoint, "wav2vec2") || has_model_type(checkpoint, "hubert");
+}
+
 }  // namespace
 
 Family family() {
@@ -77,8 +89,8 @@ Family family() {
           .loader = {kRecognize, load_recognizer},
           // The files follow onnx-asr's names, but it has no loader for them.
           .layouts = {{"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
-          .architectures = {"wav2vec2"},
-          .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "wav2vec2"); },
+          .architectures = {"wav2vec2", "hubert"},
+          .is_checkpoint = is_checkpoint,
           .open = open_as<Wav2Vec2Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "") == kModelType; }};
 }

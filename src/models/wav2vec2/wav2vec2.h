@@ -1,4 +1,5 @@
-// wav2vec 2.0 (Baevski et al., 2020) with a CTC head, as transformers saves it.
+// wav2vec 2.0 (Baevski et al., 2020) with a CTC head, as transformers saves it; and HuBERT and MMS, which have the
+// same network.
 #pragma once
 
 #include "models/family.h"

@@ -1,6 +1,7 @@
 #include "text/unicode/language.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/format.h"
@@ -47,6 +48,16 @@ std::optional<std::string> language_tag(std::string_view code_or_name) {
   const std::optional<ChineseScript> script = script_of_tag(code_or_name);
   if (!script) return code;
   return *code + (script == ChineseScript::simplified ? "-Hans" : "-Hant");
+}
+
+std::optional<std::string> any_language_code(std::string_view code_or_name) {
+  if (auto code = language_code(code_or_name)) return code;
+  const std::string letters = ascii_lower(code_or_name.substr(0, code_or_name.find('-')));
+  if (letters.size() != 3 || !std::ranges::all_of(letters, [](char c) { return c >= 'a' && c <= 'z'; })) return {};
+  std::array<char, ULOC_LANG_CAPACITY> shortest{};
+  UErrorCode status = U_ZERO_ERROR;
+  uloc_getLanguage(letters.c_str(), shortest.data(), shortest.size(), &status);
+  return language_code(shortest.data()).value_or(letters);
 }
 
 std::string parse_language(std::string_view code_or_name) {

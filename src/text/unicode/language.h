@@ -13,6 +13,8 @@ namespace voxport {
 std::optional<std::string> language_code(std::string_view code_or_name);
 // The same, but Chinese keeps the script that it names or that its region writes: "zh-TW" gives "zh-Hant".
 std::optional<std::string> language_tag(std::string_view code_or_name);
+// As language_code, but also from the three letters of ISO 639-3, which are kept where that knows no shorter code.
+std::optional<std::string> any_language_code(std::string_view code_or_name);
 // As an option takes them: empty for "auto", and a usage error for what is no language.
 std::string parse_language(std::string_view code_or_name);
 std::string parse_language_tag(std::string_view code_or_name);
