@@ -17,9 +17,11 @@ std::vector<float> first_values(const StoredTensor& stored, int64_t count) {
 }
 
 TEST(Adapter, EachKindGivesWhatPeftMerges) {
-  const Checkpoint base = open_quietly(adapters_base());
-  for (const std::string kind : {"lora", "rslora", "dora", "biases", "saved", "output", "table"}) {
-    const Checkpoint merged = open_quietly(adapter_sample(kind), adapters_base());
+  for (const std::string kind : {"lora", "rslora", "dora", "biases", "saved", "output", "table", "wav2vec2"}) {
+    const fs::path path =
+        kind == "wav2vec2" ? source_path("tests/fixtures/wav2vec2-layer/checkpoint") : adapters_base();
+    const Checkpoint base = open_quietly(path);
+    const Checkpoint merged = open_quietly(adapter_sample(kind), path);
     const StoredTensors changed = read_npz(adapter_sample(kind + ".npz"));
     ASSERT_FALSE(changed.empty());
     for (const auto& [name, wanted] : changed) EXPECT_TRUE(merged.is_adapted(name)) << kind << " " << name;

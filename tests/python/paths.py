@@ -11,6 +11,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 SAMPLE = ROOT / "samples" / "hello.flac"
 SPEECH = ROOT.parent / "shared" / "speech"
 SPEAKERS = ROOT.parent / "shared" / "speakers"
+RELEASED = ROOT.parent / "shared" / "released"
 VOICES = ROOT.parent / "shared" / "voices"
 
 

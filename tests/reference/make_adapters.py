@@ -1,5 +1,7 @@
 """Adapters of each kind, which PEFT trains for a few steps on the tiny Whisper, and what it merges them into.
 
+The one named wav2vec2 is trained on that family's tiny model.
+
 Each folder is as PEFT saves it. KIND.npz has the first rows of each tensor that the merge changes. Where the output
 layer is trained, it is first untied from the tokens' table, as a merge would otherwise change both.
 """
@@ -12,11 +14,11 @@ from typing import Any
 import numpy as np
 import peft
 import torch
-from transformers import WhisperForConditionalGeneration
+from transformers import Wav2Vec2ForCTC, WhisperForConditionalGeneration
 
 import common
 
-BASE = Path(__file__).parents[1] / "fixtures" / "whisper" / "checkpoint"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 KEPT_ROWS = 48
 LAYER = "model.decoder.layers.1"
 KINDS: dict[str, dict[str, Any]] = {
@@ -32,20 +34,32 @@ KINDS: dict[str, dict[str, Any]] = {
     "saved": {"target_modules": [f"{LAYER}.fc1"], "modules_to_save": [f"{LAYER}.fc2", "encoder.layer_norm"]},
     "output": {"target_modules": ["proj_out"]},
     "table": {"target_modules": ["embed_tokens"], "use_dora": True},
+    "wav2vec2": {"target_modules": ["layers.1.attention.q_proj", "projection"], "modules_to_save": ["lm_head"]},
 }
 
 
-def write(kind: str, out: Path) -> None:
-    model = WhisperForConditionalGeneration.from_pretrained(BASE)
+def base_of(kind: str) -> Any:
+    if kind == "wav2vec2":
+        return Wav2Vec2ForCTC.from_pretrained(FIXTURES / "wav2vec2-layer" / "checkpoint")
+    model = WhisperForConditionalGeneration.from_pretrained(FIXTURES / "whisper" / "checkpoint")
     model.proj_out.weight = torch.nn.Parameter(model.proj_out.weight.detach().clone())
+    return model
+
+
+def write(kind: str, out: Path) -> None:
+    model = base_of(kind)
     before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
     adapted = peft.get_peft_model(model, peft.LoraConfig(r=2, lora_alpha=6, **KINDS[kind]))
-    model.model.encoder.conv2.stride = (2,)  # The encoder reads this, and PEFT's wrapper lacks it.
+    if kind == "wav2vec2":
+        batch = dict(input_values=torch.randn(1, common.RATE), labels=torch.randint(20, (1, 8)))
+    else:
+        model.model.encoder.conv2.stride = (2,)  # The encoder reads this, and PEFT's wrapper lacks it.
+        features = torch.randn(1, model.config.num_mel_bins, 3000)
+        batch = dict(input_features=features, labels=torch.randint(KEPT_ROWS, (1, 20)))
     optimizer = torch.optim.Adam([each for each in adapted.parameters() if each.requires_grad], lr=0.02)
-    features, labels = torch.randn(1, model.config.num_mel_bins, 3000), torch.randint(KEPT_ROWS, (1, 20))
     for _ in range(5):
         optimizer.zero_grad()
-        adapted(input_features=features, labels=labels).loss.backward()
+        adapted(**batch).loss.backward()
         optimizer.step()
 
     folder = out / kind
