@@ -36,6 +36,7 @@ CASES = {
     "converted for MLX": with_config(target="nemo.collections.asr.models.EncDecRNNTBPEModel"),
     "a fairseq checkpoint": {"best.pt": safetensors("w2v_encoder.proj.bias")},
     "an icefall checkpoint": {"pretrained.pt": safetensors("encoder_embed.out.bias")},
+    "an ESPnet model": {"1epoch.pth": safetensors("a"), "config.yaml": b"token_list: [a]\nrequired: [token_list]"},
     "a SpeechBrain model": {"asr.ckpt": safetensors("0.w.bias"), "hyperparams.yaml": b"seed: !new:a.B"},
 }
 

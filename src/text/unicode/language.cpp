@@ -1,5 +1,7 @@
 #include "text/unicode/language.h"
 
+#include <unicode/uloc.h>
+
 #include <algorithm>
 #include <array>
 
