@@ -6,6 +6,7 @@
 #include "base/files/output.h"
 #include "bundle/build_store.h"
 #include "bundle/model_fingerprint.h"
+#include "checkpoint/language_adapter.h"
 #include "convert/export/export.h"
 #include "support/support.h"
 
@@ -63,8 +64,11 @@ TEST_F(Fingerprints, FollowEveryFileOfEveryFamilyWhereverItIsKept) {
       // It only names the shards.
       if (file.string().ends_with(".index.json")) continue;
       const std::string content(Bytes::map(file).view());
+      // A language's adapter is part of the model only if it is chosen, which its path does.
+      const fs::path model = adapter_language(file).empty() ? copy : file;
+      const std::string before = model == copy ? original : of(model);
       write_file(file, content + "\n");
-      EXPECT_NE(of(copy), original) << each << file;
+      EXPECT_NE(of(model), before) << each << file;
       write_file(file, content);
     }
     EXPECT_EQ(of(copy), original) << each;
