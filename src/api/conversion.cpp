@@ -78,9 +78,9 @@ Verification verify_model(const ModelRequest& model, const RunOptions& run, cons
     if (source.name.empty()) return std::nullopt;
     return with_context("its source is needed (`against` names it)", [&] { return locate(source, monitor); });
   };
-  const bool is_converted = !model.name.empty() && is_bundle(model.name);
+  const bool is_converted = !model.name.empty() && (is_bundle(model.name) || is_table_bundle(model.name));
   const ModelSource subject = is_converted ? ModelSource{.path = model.name} : locate(model, monitor);
-  if (!against.empty() && !is_converted && !is_bundle(subject.path))
+  if (!against.empty() && !is_converted && !is_bundle(subject.path) && !is_table_bundle(subject.path))
     fail_usage("{} is a checkpoint, whose tuned build is verified against itself; leave out `against`", model.name);
   Verification verification = verify_model(subject, find_source, options, monitor);
   if (!report.empty()) write_file(report, html_report(without_folders(verification, subject.path)));

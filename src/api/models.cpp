@@ -146,12 +146,12 @@ const OptionTable<RunOptions>& run_options() {
   using Options = RunOptions;
   constexpr int kMostWorkers = 256;
   static const auto table =
-      OptionTable<Options>{option("precision", &Options::precision, "One of " + join(precision_names()),
+      OptionTable<Options>{option("precision", &Options::precision, "One of " + join(graph_precision_names()),
                                   [](std::optional<Precision>& precision, std::string_view name) {
                                     if (!name.empty()) precision = parse_precision(name);
                                   })
                                .placeholder("NAME")
-                               .choices(precision_names())
+                               .choices(graph_precision_names())
                                .by_default("int8, or the next higher in a bundle")}
           .include(&Options::engine, engine_options())
           .add({option("workers", &Options::workers, "Batches of recordings to run side by side")
@@ -183,12 +183,16 @@ ModelSource locate(const ModelRequest& request, Monitor& monitor) {
     if (!model->folder.empty()) source.hub_folder = folder_name(model->id, model->folder);
     source.revision = snapshot.commit;
   }
+  source.path = most_exact_table(source.path);
   if (const Config adapter = is_bundle(source.path) ? Config() : adapter_config_of(source.path)) {
     if (base) source.base = fetch(request.base, *base, Wanted::model, request.hub, monitor).folder;
     if (!source.base) source.base = locate_adapters_base(request, adapter, model.has_value(), monitor);
   }
   source.fetch = [hub = request.hub, &monitor](const std::string& id) {
     return fetch_model({.id = id}, Wanted::model, hub, monitor).folder;
+  };
+  source.fetch_small_files = [hub = request.hub, &monitor](const std::string& id) {
+    return fetch_model({.id = id}, Wanted::small_files, hub, monitor).folder;
   };
   if (!request.vocoder.empty()) {
     if (is_bundle(source.path))

@@ -29,11 +29,13 @@ class Float16 {
   }
 
   explicit operator float() const {
-    const uint32_t rest = bits_ & 0x7FFFU;
-    float magnitude = std::bit_cast<float>((rest << 13U) + (112U << 23U));
-    if (rest < 0x400U) magnitude = static_cast<float>(rest) * 0x1p-24F;
-    if (rest >= 0x7C00U) magnitude = std::bit_cast<float>((rest << 13U) | 0x7F800000U);
-    return (bits_ & 0x8000U) != 0 ? -magnitude : magnitude;
+    // Masks in place of branches, so that a loop of these becomes SIMD.
+    const int32_t rest = bits_ & 0x7FFF;
+    const int32_t is_subnormal = -static_cast<int32_t>(rest < 0x400);
+    const int32_t is_not_finite = -static_cast<int32_t>(rest >= 0x7C00);
+    const int32_t normal = ((rest << 13) + (112 << 23)) | (is_not_finite & 0x7F800000);
+    const auto subnormal = std::bit_cast<int32_t>(static_cast<float>(rest) * 0x1p-24F);
+    return std::bit_cast<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) | ((bits_ & 0x8000) << 16));
   }
 
  private:

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/half.h"
+#include "base/lanes.h"
 
 namespace voxport {
 namespace {
@@ -75,7 +76,7 @@ void convert(const From* from, To* to, int64_t count) {
     for (int64_t i = 0; i < count; ++i) to[i] = saturated<To>(static_cast<Step>(from[i]));
   } else {
     using Step = std::conditional_t<std::is_class_v<From> || std::is_class_v<To>, float, To>;
-    for (int64_t i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<Step>(from[i]));
+    transform_in_lanes(from, to, count, [](From value) { return static_cast<To>(static_cast<Step>(value)); });
   }
 }
 

@@ -37,6 +37,20 @@ auto preference(const GraphEntry& graph, std::optional<Precision> wanted) {
   return std::pair(graph.precision <= wanted.value_or(Precision::int8), graph.precision);
 }
 
+// Those that `path` stands for. What is wrong with a manifest shows when it is opened.
+std::vector<GraphEntry> tables_at(const fs::path& path) try {
+  const Manifest manifest = Manifest::read(bundle_folder(path));
+  std::vector<GraphEntry> tables = manifest.graphs;
+  const bool is_whole =
+      (fs::is_directory(path) || path.filename() == kManifestName) && format_named(manifest.format).holds_tables();
+  std::erase_if(tables, [&](const GraphEntry& entry) {
+    return entry.table.empty() || (!is_whole && entry.files[0] != path.filename());
+  });
+  return tables;
+} catch (const Error&) {
+  return {};
+}
+
 // One entry for each graph's name.
 template <class IsBetter>
 std::vector<GraphEntry> best_of_each(const Manifest& manifest, const IsBetter& is_better) {
@@ -60,10 +74,19 @@ fs::path bundle_folder(const fs::path& path) {
 }
 
 bool is_bundle(const fs::path& path) {
-  if (is_published(path)) return false;
+  if (is_published(path) || is_table_bundle(path)) return false;
   if (is_graph_file(path)) return fs::exists(path);
   if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
   return path.filename() == kManifestName && fs::exists(path);
+}
+
+bool is_table_bundle(const fs::path& path) { return !tables_at(path).empty(); }
+
+fs::path most_exact_table(const fs::path& path) {
+  const std::vector<GraphEntry> tables = tables_at(path);
+  // A folder gives the model its name.
+  if (tables.empty() || (tables.size() == 1 && path.filename() != kManifestName)) return path;
+  return bundle_folder(path) / std::ranges::min(tables, {}, &GraphEntry::precision).files[0];
 }
 
 Manifest describe_bundle(const fs::path& path) {
@@ -95,8 +118,8 @@ std::vector<GraphEntry> graphs_to_run(const fs::path& path, const Manifest& mani
 Bundle::Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine)
     : Bundle(bundle_folder(path), describe_bundle(path), precision ? precision : precision_named_by(path), engine) {}
 
-Bundle::Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine)
-    : folder_(std::move(folder)), manifest_(std::move(manifest)), precision_(precision), engine_(engine) {
+Bundle::Bundle(fs::path folder, const Manifest& manifest, std::optional<Precision> precision, const Engine& engine)
+    : folder_(std::move(folder)), manifest_(manifest.without_tables()), precision_(precision), engine_(engine) {
   if (manifest_.is_published) {
     const Precision own = manifest_.graphs.at(0).precision;
     if (precision && precision != own && precision != Precision::fp32)

@@ -8,8 +8,13 @@
 
 namespace voxport {
 
-// Whether `path` is a bundle or a file of one, not a checkpoint.
+// Whether `path` is a bundle of graphs or a file of one, not a checkpoint.
 bool is_bundle(const fs::path& path);
+
+// Whether it is a bundle of tables of tensors, or such a table in any bundle. Those run as checkpoints do.
+bool is_table_bundle(const fs::path& path);
+// For such a bundle, the checkpoint that it stands for. Any other path stays as it is.
+fs::path most_exact_table(const fs::path& path);
 
 fs::path bundle_folder(const fs::path& path);
 
@@ -29,7 +34,7 @@ class Bundle : public GraphSource {
   // that lacks that precision is taken at the next higher one. Floats in a compressible format are compressed as
   // they are loaded.
   Bundle(const fs::path& path, std::optional<Precision> precision, const Engine& engine);
-  Bundle(fs::path folder, Manifest manifest, std::optional<Precision> precision, const Engine& engine);
+  Bundle(fs::path folder, const Manifest& manifest, std::optional<Precision> precision, const Engine& engine);
 
   const Manifest& manifest() const { return manifest_; }
 

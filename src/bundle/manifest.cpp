@@ -49,6 +49,7 @@ GraphEntry read_graph(const Config& graph) {
   require(!entry.files.empty(), "{} is empty", graph["files"].where());
   if (graph["group_size"]) entry.group_size = graph["group_size"].size();
   if (graph["plan"]) entry.plan = read_file_name(graph["plan"]);
+  entry.table = graph["table"].text_or("");
   entry.sample_text = graph["sample_text"].text_or("");
   if (graph["word_differences"]) entry.word_differences = graph["word_differences"].integer();
   if (!graph["differences"]) return entry;
@@ -63,6 +64,7 @@ GraphEntry read_graph(const Config& graph) {
 
 Json to_json(const GraphEntry& graph) {
   Json json = {{"name", graph.name}, {"precision", name_of(graph.precision)}, {"files", graph.files}};
+  if (!graph.table.empty()) json["table"] = graph.table;
   if (graph.group_size) json["group_size"] = *graph.group_size;
   if (!graph.plan.empty()) json["plan"] = graph.plan;
   json["verified"] = !graph.differences.empty();
@@ -76,6 +78,12 @@ Json to_json(const GraphEntry& graph) {
 }
 
 }  // namespace
+
+Manifest Manifest::without_tables() const {
+  Manifest manifest = *this;
+  std::erase_if(manifest.graphs, [](const GraphEntry& entry) { return !entry.table.empty(); });
+  return manifest;
+}
 
 std::vector<std::string> Manifest::all_files() const {
   std::vector<std::string> names;

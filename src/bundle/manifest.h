@@ -34,6 +34,8 @@ struct GraphEntry {
   // that went unchecked. For the former, how many of the words differ from fp32's.
   std::string sample_text;
   std::optional<int64_t> word_differences;
+  // If this is a table of tensors and no graph: the name of its format. Its differences are those of its weights.
+  std::string table;
 };
 
 // Where on this machine a bundle's sources lie. A path is empty for what it has none of, or takes from the hub by name.
@@ -73,6 +75,8 @@ struct Manifest {
   // Never written. It describes one graph as its makers published it: see Publication.
   bool is_published = false;
 
+  // With only those entries that are graphs.
+  Manifest without_tables() const;
   // Each once.
   std::vector<std::string> all_files() const;
 

@@ -22,6 +22,8 @@ struct ModelSource {
   // A checkpoint, for a family whose vocoder is one of its own. Without it, `fetch` is asked for the usual one.
   std::optional<fs::path> vocoder;
   std::function<fs::path(const std::string& hub_id)> fetch;
+  // For a checkpoint that has a usual base, if `base` names none.
+  std::function<fs::path(const std::string& hub_id)> fetch_small_files;
 };
 
 }  // namespace voxport

@@ -15,8 +15,20 @@ namespace {
 void add_tensors(Hasher& hasher, const Checkpoint& checkpoint) {
   for (const auto& [name, tensor] : checkpoint.tensors()) {
     hasher.add(name).add(to_string(tensor.sizes));
-    if (tensor.foreign_type.empty()) hasher.add(tensor.load().bytes().substr(0, 4096));
+    if (!tensor.foreign_type.empty()) continue;
+    hasher.add((tensor.decode_rows ? tensor.decode_rows(0, 1) : tensor.load()).bytes().substr(0, 4096));
   }
+}
+
+Checkpoint with_usual_base(const ModelSource& source, const Checkpoint& checkpoint, const Family& family) {
+  if (source.base || !source.fetch_small_files || family.usual_base == nullptr) return checkpoint;
+  const std::string id = family.usual_base(checkpoint);
+  if (id.empty()) return checkpoint;
+  const fs::path base =
+      with_context(fmt("it has no tokenizer, and that of {} cannot be had (`base` names another)", id),
+                   [&] { return source.fetch_small_files(id); });
+  Monitor silent;
+  return Checkpoint::open(checkpoint.path(), base, silent);
 }
 
 }  // namespace
@@ -27,7 +39,7 @@ SourceModel::SourceModel(const ModelSource& source, const Checkpoint& checkpoint
       vocoder_(std::move(vocoder)),
       family_(family_of(checkpoint)),
       model_(with_context(fmt("cannot read {} as {}", source.path, family_.name),
-                          [&] { return family_.open(checkpoint); })) {}
+                          [&] { return family_.open(with_usual_base(source, checkpoint, family_)); })) {}
 
 ModelFacts SourceModel::facts() const {
   ModelFacts facts = model_->facts();
@@ -58,7 +70,7 @@ Layout SourceModel::layout(LayoutRequest request) const {
   request.vocoder = vocoder_;
   Layout layout = with_context(fmt("cannot convert {}", source_.path), [&] { return model_->layout(request); });
   const std::vector<std::string> languages = on_card(checkpoint_, "language");
-  if (family_.loader.task().takes_card_languages && !languages.empty())
+  if (family_.loader.task().takes_card_languages && !languages.empty() && !layout.graphs.empty())
     layout.graphs.front().metadata().emplace(kLanguagesKey, join(languages, ","));
   for (auto& [name, content] : layout.files) content = without_local_paths(name, content);
   return layout;

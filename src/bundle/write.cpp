@@ -88,6 +88,25 @@ std::vector<GraphEntry> write_graphs(const std::vector<Graph>& graphs, const For
   return entries;
 }
 
+std::vector<GraphEntry> write_tables(const TensorTable& table, const Format& of_bundle,
+                                     std::vector<WriteOptions> variants, const fs::path& folder, Monitor& monitor) {
+  const Format& format = format_named(table.format);
+  // Beside graphs, the precisions are theirs.
+  if (&format != &of_bundle) variants = {{.precision = Precision::fp16}};
+  std::vector<GraphEntry> entries;
+  for (WriteOptions options : variants) {
+    options.only_precision = variants.size() == 1;
+    GraphEntry entry{.name = table.name,
+                     .precision = options.precision,
+                     .files = {format.write_table(table, folder, options, monitor)},
+                     .table = std::string(format.name)};
+    for (const auto& [suffix, content] : table.sidecars)
+      write_file(folder / entry.files.emplace_back(entry.files[0] + suffix), content);
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
 }  // namespace
 
 Manifest write_bundle(const SourceModel& model, const Layout& layout, std::string_view layout_name,
@@ -109,6 +128,10 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
   for (GraphEntry& graph : manifest.graphs) {
     for (const auto& [suffix, content] : layout.sidecars)
       write_file(folder / graph.files.emplace_back(graph.files[0] + suffix), content);
+  }
+  if (layout.table) {
+    std::ranges::move(write_tables(*layout.table, format, variants, folder, monitor),
+                      std::back_inserter(manifest.graphs));
   }
   std::map<std::string, std::string> files = layout.files;
   if (format.companions != nullptr && variants.size() == 1) files.merge(format.companions(variants[0]));

@@ -1,6 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/foreign_weights.h"
 #include "base/format.h"
@@ -53,8 +54,11 @@ struct Checkpoint::State {
   FileSets base;
   WeightsFile weights;
   std::set<std::string, std::less<>> adapted;
+  // If there are any, they hide the small files on disk.
+  std::map<std::string, Bytes, std::less<>> presented;
 
   const FileSet* holder_of(std::string_view name) const {
+    if (!presented.empty()) return nullptr;
     for (const FileSets* sets : {&own, &base}) {
       for (const FileSet& files : *sets) {
         if (files.has(name)) return &files;
@@ -80,7 +84,7 @@ Checkpoint Checkpoint::open(const CheckpointFiles& files, Monitor& monitor) {
           "{} is a PEFT (LoRA) adapter; it must be named as PEFT saved it, and have its {} beside it",
           holder.label(name), kAdapterConfig);
   // A graph may be of use as it is.
-  require(!state->weights.tensors.empty() || state->weights.graph_settings,
+  require(!state->weights.tensors.empty() || state->weights.settings,
           "{} holds no weights; expected a state dict of named tensors", holder.label(name));
 
   state->base = files.open_base(monitor);
@@ -114,6 +118,15 @@ Checkpoint Checkpoint::subfolder(std::string_view name) const {
   return open(holder.path_of(name), std::nullopt, silent);
 }
 
+Checkpoint Checkpoint::presented_as(StoredTensors tensors, const std::map<std::string, std::string>& files) const {
+  auto state = std::make_shared<State>(*state_);
+  state->weights.tensors = std::move(tensors);
+  state->presented = {files.begin(), files.end()};
+  Checkpoint checkpoint;
+  checkpoint.state_ = state;
+  return checkpoint;
+}
+
 const fs::path& Checkpoint::path() const { return state_->path; }
 
 std::vector<fs::path> Checkpoint::weights_files() const {
@@ -126,15 +139,22 @@ std::vector<fs::path> Checkpoint::weights_files() const {
 std::string Checkpoint::weights_name() const { return state_->weights.names.front(); }
 
 std::vector<std::string> Checkpoint::file_names(std::string_view subfolder) const {
+  if (!state_->presented.empty()) {
+    const auto names = std::views::keys(state_->presented);
+    return subfolder.empty() ? std::vector<std::string>(names.begin(), names.end()) : std::vector<std::string>();
+  }
   const std::set<std::string> own = names_in(state_->own, subfolder);
   std::vector<std::string> names(own.begin(), own.end());
   std::ranges::set_difference(names_in(state_->base, subfolder), own, std::back_inserter(names));
   return names;
 }
 
-bool Checkpoint::has_file(std::string_view name) const { return state_->holder_of(name) != nullptr; }
+bool Checkpoint::has_file(std::string_view name) const {
+  return state_->presented.contains(name) || state_->holder_of(name) != nullptr;
+}
 
 Bytes Checkpoint::file(std::string_view name) const {
+  if (const auto found = state_->presented.find(name); found != state_->presented.end()) return found->second;
   const FileSet* holder = state_->holder_of(name);
   if (holder == nullptr) {
     fail("{} comes without {}{}; use `base` to name the model that it was trained from", path(), name,
@@ -162,7 +182,7 @@ bool Checkpoint::is_adapted(std::string_view name) const { return state_->adapte
 
 Config Checkpoint::inner_settings() const {
   const auto& pickles = state_->weights.pickles;
-  return pickles.empty() ? state_->weights.graph_settings : settings_in(pickles.front()->root(), weights_name());
+  return pickles.empty() ? state_->weights.settings : settings_in(pickles.front()->root(), weights_name());
 }
 
 std::vector<std::string> Checkpoint::inert_globals() const {

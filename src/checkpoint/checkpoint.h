@@ -24,6 +24,9 @@ class Checkpoint {
   // The model that this one, or else its base, keeps in a folder of this name.
   Checkpoint subfolder(std::string_view name) const;
 
+  // The same model in another form: with these tensors and these small files in place of all of its own.
+  Checkpoint presented_as(StoredTensors tensors, const std::map<std::string, std::string>& files) const;
+
   // As given to `open`.
   const fs::path& path() const;
   // The files on disk that hold the tensors.
@@ -43,7 +46,8 @@ class Checkpoint {
   const StoredTensors& tensors() const;
   // Whether an adapter has given this tensor values of its own.
   bool is_adapted(std::string_view name) const;
-  // What the file holds beside its tensors: a pickle's `cfg` or `hyper_parameters`, or OnnxWeights::settings.
+  // What the file holds beside its tensors: a pickle's `cfg` or `hyper_parameters`, or the settings of OnnxWeights or
+  // of a TableFile.
   Config inner_settings() const;
   // Names of the classes and functions that a pickle mentions and that were not interpreted. None was ever run.
   std::vector<std::string> inert_globals() const;

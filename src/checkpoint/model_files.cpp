@@ -51,8 +51,9 @@ bool is_voice_archive_name(std::string_view name) {
 
 bool is_side_file_name(std::string_view name) {
   constexpr std::string_view kEndings =
-      "config.json config.yaml configuration.json .onnx.json .mvn .model tokenizer.json tokens.json tokens_map.json "
-      "tokens.txt vocab.json vocab.txt merges.txt";
+      "config.json config.yaml configuration.json .onnx.json .bin.json .mvn .model tokenizer.json tokens.json "
+      "tokens_map.json "
+      "tokens.txt vocab.json vocab.txt vocabulary.json vocabulary.txt merges.txt";
   return (name.starts_with("tokenizer") && name.ends_with(".tar")) || is_voice_archive_name(name) ||
          std::ranges::any_of(split(kEndings, ' '), [&](std::string_view ending) { return name.ends_with(ending); });
 }

@@ -30,6 +30,11 @@ std::string table(const Rows& rows) {
 // Differences are recorded only for a graph that passed.
 std::string check_result(const GraphEntry& graph) {
   if (graph.differences.empty()) return "not checked";
+  if (!graph.table.empty()) {
+    const OutputDifference& weights = graph.differences[0];
+    if (weights.max_difference == 0) return "ok: read back, with the source's weights exactly";
+    return fmt("ok: read back, with the source's weights but for rounding ({:.0f} dB)", weights.snr_db.value_or(0));
+  }
   if (graph.precision == Precision::fp32) return "ok: exact but for rounding";
   const double needed = lowest_snr_db(graph.precision);
   std::vector<double> ratios;
@@ -107,7 +112,9 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
   const bool checked =
       std::ranges::none_of(manifest.graphs, [](const GraphEntry& graph) { return graph.differences.empty(); });
   std::string sentences = sentence_report(manifest);
-  if (checked && usage.compares_words && sentences.empty()) {
+  if (checked && !manifest.graphs.at(0).table.empty()) {
+    sentences = fmt("To run these weights beside the source's, and compare their words: voxport verify {}\n", place);
+  } else if (checked && usage.compares_words && sentences.empty()) {
     sentences =
         fmt("No words were compared, as the source model does not understand the English test sentence.\n"
             "To compare them on speech of your own: voxport verify {} --audio FILE\n",

@@ -99,6 +99,7 @@ double lowest_snr_db(Precision precision) {
     case Precision::uint8:
     case Precision::int8:
       return 6;
+    case Precision::int5:
     case Precision::int4:
       break;
   }

@@ -22,7 +22,8 @@ Inspection inspect_model(const ModelSource& source, Monitor& monitor) {
   const Checkpoint checkpoint = Checkpoint::open(source.path, source.base, monitor);
   Inspection inspection{.weights_name = checkpoint.weights_name(), .inert_globals = checkpoint.inert_globals()};
   for (const auto& [name, tensor] : checkpoint.tensors()) {
-    const std::string dtype(tensor.foreign_type.empty() ? name_of(tensor.dtype) : tensor.foreign_type);
+    std::string dtype(tensor.encoding.empty() ? name_of(tensor.dtype) : tensor.encoding);
+    if (!tensor.foreign_type.empty()) dtype = tensor.foreign_type;
     inspection.tensors.push_back({name, dtype, tensor.sizes});
   }
   // The tensors of a checkpoint that cannot be converted are what its owner most needs to see.

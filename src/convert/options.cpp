@@ -19,7 +19,7 @@ void set_drift(std::optional<double>& drift, std::string_view text) {
 
 void add_precisions(std::vector<Precision>& precisions, std::string_view list) {
   for (const std::string_view name : split(list, ',')) {
-    const Precision precision = parse_precision(trim(name));
+    const Precision precision = parse_precision(trim(name), precision_names());
     if (std::ranges::count(precisions, precision) == 0) precisions.push_back(precision);
   }
 }

@@ -5,11 +5,14 @@
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"
+#include "formats/tables/ctranslate2.h"
+#include "formats/tables/ggml.h"
 
 namespace voxport {
 
 const std::vector<Format>& formats() {
-  static const std::vector<Format> all = {onnx_format(), openvino_format(), coreml_format()};
+  static const std::vector<Format> all = {onnx_format(), openvino_format(), coreml_format(), ctranslate2_format(),
+                                          ggml_format()};
   return all;
 }
 
@@ -19,6 +22,7 @@ const Format* find_format(std::string_view name) {
 }
 
 const Format* find_format_of(const fs::path& file) {
+  if (!file.has_extension()) return nullptr;
   const auto found = std::ranges::find(formats(), file.extension().native(), &Format::extension);
   return found == formats().end() ? nullptr : &*found;
 }

@@ -1,4 +1,4 @@
-// The file formats that a graph can be written in. A writer knows no family.
+// The file formats that a graph, or a table of tensors, can be written in. A writer knows no family.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 
 #include "base/monitor.h"
 #include "graph/graph.h"
+#include "graph/tensor_table.h"
 
 namespace voxport {
 
@@ -45,7 +46,8 @@ struct Format {
   std::string_view name;
   // What messages call it.
   std::string_view title;
-  // Of the entry that a runtime opens, and whether that is a folder.
+  // Of the entry that a runtime opens, and whether that is a folder. A table's file is told by its content, and has
+  // none here.
   std::string_view extension;
   bool is_package = false;
   // The Python function with which its own runtime opens such an entry.
@@ -55,6 +57,11 @@ struct Format {
   // Quantizes an fp32 graph and writes it into `folder`. Returns the names of the new entries, the one to open first.
   std::vector<std::string> (*write)(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                     Monitor& monitor);
+  // For a format of tables, in place of `write`: quantizes one, writes it into `folder` and returns its file's name.
+  std::string (*write_table)(const TensorTable& table, const fs::path& folder, const WriteOptions& options,
+                             Monitor& monitor) = nullptr;
+  // Its runtime looks for one file of one name in a folder.
+  bool one_precision = false;
   // The one engine that can run its files; empty if any can.
   std::string_view engine;
   // The least exact precision that it has.
@@ -85,6 +92,7 @@ struct Format {
 
   // Whether its files can be compressed when they are loaded or saved again.
   bool compressible() const { return compress != nullptr; }
+  bool holds_tables() const { return write_table != nullptr; }
 };
 
 // Where a folder without a manifest has graphs in several of them, the last one counts.

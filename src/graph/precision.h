@@ -14,15 +14,18 @@ enum class Precision : uint8_t {
   fp16,   // Stored weights only; arithmetic stays fp32.
   uint8,  // Unsigned weights with one scale and zero point for each tensor: the usual dynamic recipe.
   int8,   // Signed weights of 7 bits with a scale for each output channel. In OpenVINO, 8 bits and a zero point.
+  int5,   // Only in a table of tensors: signed weights with a scale for each group of inputs.
   int4,   // Unsigned weights with a scale and a zero point for each group of inputs of an output channel.
 };
 
 std::string_view name_of(Precision precision);
 // From the most exact to the least.
 std::vector<std::string_view> precision_names();
+// Those of them that a graph can have.
+std::vector<std::string_view> graph_precision_names();
 std::optional<Precision> find_precision(std::string_view name);
-// Throws a usage error that lists the known names.
-Precision parse_precision(std::string_view name);
+// Throws a usage error that lists `names`, unless it is one of them.
+Precision parse_precision(std::string_view name, const std::vector<std::string_view>& names = graph_precision_names());
 
 // What a layer declares about being quantized.
 struct Tolerance {

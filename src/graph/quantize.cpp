@@ -216,8 +216,9 @@ Value quantize_weight(const Value& weight, Precision precision) {
       return to_uint8(weight);
     case Precision::int8:
       return quantize_to_int8(weight, kMaxInt8Weight, DType::f32);
+    case Precision::int5:
     case Precision::int4:
-      fail("int4 weights come in groups, which this format lacks");
+      fail("{} weights come in groups, which this format lacks", name_of(precision));
     case Precision::fp32:
       break;
   }

@@ -59,6 +59,8 @@ constexpr auto kWeightsForms = std::to_array<WeightsForm>({
     {Kind::checkpoint, "model.pt"},
     {Kind::checkpoint, "model.pt.best"},
     {Kind::checkpoint, "model.pt.avg*"},
+    {Kind::checkpoint, "model.bin"},
+    {Kind::checkpoint, "ggml-model.bin"},
     {Kind::loose, "*.pt *.pth *.ckpt pytorch_*.bin"},
     kOnnx,
     {Kind::graphs, "openvino_*.xml", "openvino_*.bin"},
@@ -117,7 +119,7 @@ std::vector<Listing> weights_choices(const Listing& listing, std::string_view fo
 bool needs_config(const Listing& listing, std::string_view folder) {
   const std::vector<Listing> choices = weights_choices(listing, folder);
   // These have their settings, or their family's name, inside them.
-  return !choices.empty() && select(choices[0], folder, "*.nemo *.ckpt *.onnx *.xml").empty();
+  return !choices.empty() && select(choices[0], folder, "*.nemo *.ckpt *.onnx *.xml ggml-model.bin").empty();
 }
 
 bool is_weights_name(std::string_view name) {

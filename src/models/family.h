@@ -8,6 +8,7 @@
 #include "base/monitor.h"
 #include "checkpoint/checkpoint.h"
 #include "graph/graph.h"
+#include "graph/tensor_table.h"
 #include "models/tasks/graph_source.h"
 #include "models/tasks/task.h"
 
@@ -69,6 +70,11 @@ struct Layout {
   // For one graph that is only part of a model, which no loop can run: makes its inputs from audio [1, samples], so
   // that it can be checked. It is not written.
   std::optional<Graph> feeder;
+  // In place of graphs; or beside them, for a runtime that takes a graph for only a part of its own network. Its file
+  // must read back as a checkpoint of the family.
+  std::optional<TensorTable> table;
+  // What the user of these files should know, each as one sentence.
+  std::vector<std::string> notes;
 };
 
 class Model {
@@ -138,6 +144,8 @@ struct Family {
   std::vector<std::string_view> unordered_metadata;
   Publication published;
 
+  // For a checkpoint in a form that has no tokenizer: the hub id of a model whose small files supply it, or nothing.
+  std::string (*usual_base)(const Checkpoint& checkpoint) = nullptr;
   // A hub id, if the vocoder is a checkpoint of its own.
   std::string_view usual_vocoder;
   // For a family with graphs that its task does not reach: runs each of its graphs, on what follows from a recording.

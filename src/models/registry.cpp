@@ -41,6 +41,8 @@ bool is_known_architecture(std::string_view name) {
 
 std::string stated_architecture(const Checkpoint& checkpoint) {
   if (std::string toolkit = other_toolkit(checkpoint); !toolkit.empty()) return toolkit;
+  if (const Config inner = checkpoint.inner_settings()["architecture"]; inner.is_text())
+    return other_architecture(inner);
   for (const auto& [file, key] : kStatements) {
     if (const Config setting = checkpoint.config(file)[key]; setting.is_text()) return other_architecture(setting);
   }

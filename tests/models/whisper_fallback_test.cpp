@@ -4,7 +4,7 @@
 #include "models/options.h"
 #include "models/parity.h"
 #include "models/whisper/recognizer.h"
-#include "models/whisper/tokens.h"
+#include "models/whisper/vocabulary/tokens.h"
 #include "text/tokenizers/byte_bpe.h"
 
 namespace voxport {

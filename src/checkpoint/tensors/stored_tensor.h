@@ -16,6 +16,14 @@ struct StoredTensor {
   std::function<Tensor()> load;
   // The file's name for a type that DType lacks, such as "complex64". Then `dtype` means nothing and `load` throws.
   std::string foreign_type;
+  // For quantized weights, which `load` decodes to f32: the file's name for their type, such as "q5_0", and a way to
+  // decode only some rows of the first axis.
+  std::string_view encoding;
+  std::function<Tensor(int64_t first, int64_t count)> decode_rows;
+
+  Tensor load_rows(int64_t first, int64_t count) const {
+    return decode_rows ? decode_rows(first, count) : load().rows(first, count);
+  }
 };
 
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;

@@ -90,6 +90,28 @@ StoredTensor locate_tensor(const TensorLayout& layout, const Storage& storage) {
           [=] { return gather(layout, storage.read().slice(layout.offset * width, extent * width).transient()); }};
 }
 
+StoredTensor encoded_tensor(std::string_view encoding, const Sizes& sizes, const Bytes& bytes, RowDecoder decode) {
+  check_shape(sizes);
+  require(!sizes.empty() && element_count(sizes) > 0, "a {} tensor cannot have the shape {}", encoding,
+          to_string(sizes));
+  const auto decode_rows = [sizes, bytes, decode = std::move(decode)](int64_t first, int64_t count) {
+    require(first >= 0 && count >= 0 && first + count <= sizes[0], "it has only {} rows", sizes[0]);
+    Sizes part = sizes;
+    part[0] = count;
+    Tensor rows = Tensor::uninitialized(DType::f32, part);
+    const int64_t width = element_count(sizes) / sizes[0];
+    const std::span<float> values = rows.values<float>();
+    const Bytes touched = bytes.transient();
+    for (int64_t row = 0; row < count; ++row) decode(touched, first + row, values.subspan(row * width, width));
+    return rows;
+  };
+  return {.dtype = DType::f32,
+          .sizes = sizes,
+          .load = [decode_rows, rows = sizes[0]] { return decode_rows(0, rows); },
+          .encoding = encoding,
+          .decode_rows = decode_rows};
+}
+
 StoredTensor foreign_tensor(std::string_view type, const Sizes& sizes) {
   check_shape(sizes);
   const std::string name(type.substr(0, 80));

@@ -24,6 +24,11 @@ struct TensorLayout {
 // Throws unless the tensor lies within the storage. Loads without copying if it lies there densely.
 StoredTensor locate_tensor(const TensorLayout& layout, const Storage& storage);
 
+// Decodes row `row` of the first axis from `bytes`, which hold them all.
+using RowDecoder = std::function<void(const Bytes& bytes, int64_t row, std::span<float> values)>;
+// A tensor of at least one axis, in a quantized type.
+StoredTensor encoded_tensor(std::string_view encoding, const Sizes& sizes, const Bytes& bytes, RowDecoder decode);
+
 // Fails only when loaded, so that a file may hold what the model does not need.
 StoredTensor foreign_tensor(std::string_view type, const Sizes& sizes);
 

@@ -6,6 +6,8 @@
 #include "checkpoint/archive/failed_download.h"
 #include "checkpoint/archive/inflate.h"
 #include "checkpoint/archive/zip.h"
+#include "checkpoint/tensors/ctranslate2_file.h"
+#include "checkpoint/tensors/ggml_file.h"
 #include "checkpoint/tensors/onnx_file.h"
 #include "checkpoint/tensors/onnx_weights.h"
 #include "checkpoint/tensors/safetensors.h"
@@ -19,8 +21,8 @@ namespace {
   require(!start.empty(), "the file is empty; download or copy it again");
   refuse_lfs_pointer(file);
   refuse_web_page(file);
-  require(!start.starts_with("GGUF") && !start.starts_with("lmgg"),
-          "it is a GGUF or GGML file, which is not supported; use the checkpoint that it was made from");
+  require(!start.starts_with("GGUF"),
+          "it is a GGUF file, which is not supported; use the checkpoint that it was made from");
   require(start.find_first_not_of('\0') != std::string_view::npos,
           "it starts with zeros, as an unfinished download does; download or copy it again");
   const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
@@ -29,8 +31,13 @@ namespace {
        is_text && !line.empty() ? fmt("; it starts '{}'", line) : "");
 }
 
-TorchFile read_by_content(const Bytes& file) {
+TorchFile read_by_content(const Bytes& file, Config& settings) {
   const FileFormat format = format_of(file);
+  if (format == FileFormat::ctranslate2 || format == FileFormat::ggml) {
+    TableFile table = format == FileFormat::ggml ? read_ggml_file(file) : read_ctranslate2_file(file);
+    settings = table.settings;
+    return {std::move(table.tensors)};
+  }
   if (format == FileFormat::safetensors) return {read_safetensors(file)};
   if (format == FileFormat::zip) return read_torch_zip(file);
   if (format == FileFormat::legacy_torch) return read_legacy_torch(file);
@@ -43,10 +50,10 @@ void add_file(WeightsFile& weights, const FileSet& files, const std::string& nam
   const Bytes touched = bytes.transient();
   TorchFile file = with_context(files.label(name), [&] {
     // This format has no signature.
-    if (!name.ends_with(kOnnxExtension)) return read_by_content(bytes);
+    if (!name.ends_with(kOnnxExtension)) return read_by_content(bytes, weights.settings);
     refuse_lfs_pointer(bytes);
     OnnxWeights graph = read_onnx_weights(bytes, name);
-    weights.graph_settings = graph.settings;
+    weights.settings = graph.settings;
     return TorchFile{std::move(graph.tensors)};
   });
   label_errors(file.tensors, files.label(name));
@@ -159,6 +166,8 @@ FileFormat format_of(const Bytes& file) {
   const bool has_header = file.size() > 8 && file.data()[8] == '{';
   if (has_header && file.read<uint32_t>(4) == 0 && !is_gzip(file)) return FileFormat::safetensors;
   if (is_zip(file)) return FileFormat::zip;
+  if (is_ctranslate2_file(file)) return FileFormat::ctranslate2;
+  if (file.view().starts_with(kGgmlSignature)) return FileFormat::ggml;
   if (is_legacy_torch(file)) return FileFormat::legacy_torch;
   if (is_tar(file) || (is_gzip(file) && !has_header)) return FileFormat::archive;
   if (start_as_text(file).starts_with('{')) return FileFormat::json;

@@ -8,7 +8,7 @@
 
 namespace voxport {
 
-enum class FileFormat : uint8_t { safetensors, zip, legacy_torch, archive, json, other };
+enum class FileFormat : uint8_t { safetensors, zip, legacy_torch, ctranslate2, ggml, archive, json, other };
 
 FileFormat format_of(const Bytes& file);
 
@@ -18,7 +18,7 @@ struct WeightsFile {
   // The files that hold them.
   std::vector<std::string> names;
   std::vector<std::shared_ptr<const Pickle>> pickles;
-  Config graph_settings;  // See OnnxWeights.
+  Config settings;  // See OnnxWeights and TableFile.
   // They only modify another model.
   bool is_adapter = false;
 };

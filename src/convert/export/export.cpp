@@ -198,7 +198,16 @@ void check_export_options(const ExportOptions& given) {
   const ExportOptions options = completed(given);
   if (options.group_size && std::ranges::count(options.precisions, Precision::int4) == 0)
     fail_usage("`group_size` is for `precision=int4`");
-  for (const WriteOptions& variant : variants_of(options)) format_named(options.format).check(variant);
+  const Format& format = format_named(options.format);
+  for (const WriteOptions& variant : variants_of(options)) {
+    if (variant.precision == Precision::int5 && !format.holds_tables())
+      fail_usage("{} has no int5; choose from {}", format.title, join(graph_precision_names()));
+    format.check(variant);
+  }
+  if (format.one_precision && variants_of(options).size() > 1)
+    fail_usage("{} takes one precision in a folder; export each into a folder of its own", format.title);
+  if (format.holds_tables() && (options.max_drift || !options.plan.empty()))
+    fail_usage("{} has one precision for all layers, so `max_drift` and `plan` cannot apply", format.title);
   window_of(options);
 }
 
@@ -215,7 +224,7 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
 
   const Destination destination(folder, options.overwrite);
   destination.check(model, layout);
-  model.confirm(*Engine::open({.threads = options.threads}));
+  if (!layout.graphs.empty()) model.confirm(*Engine::open({.threads = options.threads}));
   StagedFolder staged(folder);
   const std::optional<Plan> plan = plan_for(model, layout, options, staged.path(), monitor);
   Manifest manifest = write_bundle(model, plan ? plan->applied_to(layout) : layout, layout_name, format,
@@ -224,8 +233,9 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
   require_unchanged(source, fingerprint, monitor);
   record_origin(source, manifest);
   record_recipe(options, plan, staged.path(), manifest);
-  if (options.verify) verify_briefly(model.family(), layout, staged.path(), manifest, options.threads, monitor);
+  if (options.verify) verify_briefly(model, layout, staged.path(), manifest, options.threads, monitor);
   commit(staged, destination, manifest, monitor);
+  for (const std::string& note : layout.notes) monitor.note(note);
   return manifest;
 }
 

@@ -106,9 +106,10 @@ void VariantCheck::examine(const Layout* layout) {
 void VariantCheck::compare_weights(const SourceModel& model, const Layout& layout, const fs::path& scratch) {
   const Manifest& manifest = bundle_.manifest();
   const StagedFolder folder(scratch);
-  const Manifest again =
-      write_bundle(model, result().plan ? result().plan->applied_to(layout) : layout, manifest.layout,
-                   format_named(manifest.format), {write_options()}, folder.path(), monitor_);
+  Layout graphs = result().plan ? result().plan->applied_to(layout) : layout;
+  graphs.table.reset();
+  const Manifest again = write_bundle(model, graphs, manifest.layout, format_named(manifest.format), {write_options()},
+                                      folder.path(), monitor_);
   // One release makes the same bytes of the same input.
   const bool exact = manifest.producer == fmt("voxport {}", version());
   for (const Graph& graph : layout.graphs) {

@@ -7,9 +7,11 @@
 #include "bundle/open.h"
 #include "bundle/origins.h"
 #include "bundle/tuned_cache.h"
+#include "bundle/write.h"
 #include "checkpoint/tensors/npz.h"
 #include "convert/reference/origin.h"
 #include "convert/verify/expected.h"
+#include "convert/verify/table_check.h"
 #include "convert/verify/variant_check.h"
 #include "convert/verify/weight_checks.h"
 
@@ -68,10 +70,8 @@ bool names_tuned_operators(const Layout& layout) {
   });
 }
 
-void check_against(Reference& reference, const SourceModel& model, std::span<const Sample> samples,
-                   const VerifyOptions& options, VariantCheck& check, Monitor& monitor) {
-  check.examine(&reference.layout());
-  check.compare_weights(model, reference.layout(), reference.scratch());
+void run_against(Reference& reference, const SourceModel& model, std::span<const Sample> samples,
+                 const VerifyOptions& options, VariantCheck& check, Monitor& monitor) {
   GraphComparison comparison(check.bundle(), kMostCalls);
   const std::vector<Outcome> outcomes = with_context("cannot run the source's fp32 graphs", [&] {
     const std::string title = fmt("Comparing {}", name_of(check.result().precision));
@@ -86,27 +86,12 @@ void check_against(Reference& reference, const SourceModel& model, std::span<con
   if (options.max_drift) check.check_drift(*options.max_drift);
 }
 
-Verification verify_bundle(const fs::path& path, const FindSource& find_source, const VerifyOptions& options,
-                           Monitor& monitor) {
-  const fs::path folder = bundle_folder(path);
-  Verification verification{.name = short_name({.path = folder}), .manifest = describe_bundle(folder)};
-  verification.manifest.origin = recall_origin(verification.manifest, monitor);
+// Without a model, only what needs no source is checked.
+void verify_graphs(const fs::path& folder, std::span<const Precision> precisions, const SourceModel* model,
+                   const VerifyOptions& options, Verification& verification, Monitor& monitor) {
   const Manifest& manifest = verification.manifest;
-  const std::vector<Precision> precisions = chosen_variants(manifest, path, options.precision);
   const StoredTensors arrays = options.expected.empty() ? StoredTensors() : read_npz(options.expected);
   const std::shared_ptr<Engine> engine = open_checking_engine(manifest.format, options.engine);
-
-  std::optional<SourceModel> model;
-  if (const std::optional<ModelSource> source = find_source(manifest)) {
-    model.emplace(open_origin(*source, manifest, monitor));
-  } else {
-    const std::string reason = manifest.origin.checkpoint.empty()
-                                   ? "its checkpoint is not known on this machine"
-                                   : fmt("its checkpoint, {}, is missing", manifest.origin.checkpoint);
-    require(!options.expected.empty(), "{}; name the source with `against`", reason);
-    verification.note({verification.name, "", reason + ", so it was compared only with the expected tensors"});
-  }
-
   std::optional<Reference> reference;
   std::vector<Sample> samples;
   for (const Precision precision : precisions) {
@@ -114,7 +99,7 @@ Verification verify_bundle(const fs::path& path, const FindSource& find_source, 
     // First, so that a file which does not fit shows at once.
     if (!options.expected.empty())
       compare_with_expected(options.expected, arrays, check.bundle(), check.result(), verification);
-    if (!model) {
+    if (model == nullptr) {
       check.examine(nullptr);
       continue;
     }
@@ -123,7 +108,86 @@ Verification verify_bundle(const fs::path& path, const FindSource& find_source, 
                         options.engine.threads);
       samples = chosen_samples(*reference, manifest, options, monitor);
     }
-    check_against(*reference, *model, samples, options, check, monitor);
+    check.examine(&reference->layout());
+    check.compare_weights(*model, reference->layout(), reference->scratch());
+    run_against(*reference, *model, samples, options, check, monitor);
+  }
+}
+
+// The weights that a table holds run in the family's usual graphs, in fp32, and are held to the table's precision.
+Verification run_table(const SourceModel& table, const SourceModel& source, Precision precision,
+                       const VerifyOptions& options, Monitor& monitor) {
+  const LayoutEntry& usual = source.family().layouts.at(0);
+  const LayoutRequest request{.layout = std::string(usual.name)};
+  const StagedFolder folder(scratch_place());
+  Verification verification{.manifest =
+                                write_bundle(table, table.layout(request), usual.name, format_named(usual.format),
+                                             {WriteOptions()}, folder.path(), monitor)};
+  for (GraphEntry& graph : verification.manifest.graphs) graph.precision = precision;
+  const std::shared_ptr<Engine> engine = open_checking_engine(usual.format, options.engine);
+  VariantCheck check(folder.path(), precision, *engine, verification, monitor);
+  if (!options.expected.empty())
+    compare_with_expected(options.expected, read_npz(options.expected), check.bundle(), check.result(), verification);
+  Reference reference(source.family(), source.layout(request), *engine, scratch_place(), options.engine.threads);
+  run_against(reference, source, chosen_samples(reference, verification.manifest, options, monitor), options, check,
+              monitor);
+  return verification;
+}
+
+void verify_table(const fs::path& folder, const GraphEntry& entry, const SourceModel& source,
+                  const VerifyOptions& options, Verification& verification, Monitor& monitor) {
+  const std::string& file = entry.files[0];
+  const CheckedTable checked = check_table(source, source.layout({.layout = verification.manifest.layout}), folder,
+                                           entry, verification, monitor);
+  VariantResult variant{.precision = entry.precision, .graphs = {{entry.name, file, entry.precision}}};
+  if (checked.model) {
+    Verification run = run_table(*checked.model, source, entry.precision, options, monitor);
+    for (const Finding& fault : run.faults) verification.fault({file, fault.place, fault.problem});
+    for (const Finding& note : run.notes) verification.note({file, note.place, note.problem});
+    variant = {.precision = entry.precision, .graphs = run.variants[0].graphs, .scores = run.variants[0].scores};
+    for (GraphResult& graph : variant.graphs) graph.file = file;
+    variant.bytes = fs::file_size(folder / file);
+  }
+  variant.graphs[0].weights_compared = checked.compared;
+  verification.variants.push_back(std::move(variant));
+}
+
+std::vector<GraphEntry> chosen_tables(const Manifest& manifest, const fs::path& path, std::optional<Precision> wanted) {
+  std::vector<GraphEntry> tables = manifest.graphs;
+  const bool is_whole = bundle_folder(path) == path || path.filename() == kManifestName;
+  std::erase_if(tables, [&](const GraphEntry& entry) {
+    return entry.table.empty() || entry.precision != wanted.value_or(entry.precision) ||
+           (!is_whole && entry.files[0] != path.filename());
+  });
+  return tables;
+}
+
+Verification verify_bundle(const fs::path& path, const FindSource& find_source, const VerifyOptions& options,
+                           Monitor& monitor) {
+  const fs::path folder = bundle_folder(path);
+  Manifest manifest = describe_bundle(folder);
+  manifest.origin = recall_origin(manifest, monitor);
+  Verification verification{.name = short_name({.path = folder}), .manifest = manifest.without_tables()};
+  const std::vector<GraphEntry> tables = chosen_tables(manifest, path, options.precision);
+  const bool has_graphs = !is_table_bundle(path);
+  const std::vector<Precision> precisions =
+      has_graphs ? chosen_variants(verification.manifest, path, options.precision) : std::vector<Precision>();
+  require(has_graphs || !tables.empty(), "it has no {} file", name_of(options.precision.value_or(Precision::fp32)));
+
+  std::optional<SourceModel> model;
+  if (const std::optional<ModelSource> source = find_source(manifest)) {
+    model.emplace(open_origin(*source, manifest, monitor));
+  } else {
+    const std::string reason = manifest.origin.checkpoint.empty()
+                                   ? "its checkpoint is not known on this machine"
+                                   : fmt("its checkpoint, {}, is missing", manifest.origin.checkpoint);
+    require(has_graphs && !options.expected.empty(), "{}; name the source with `against`", reason);
+    verification.note({verification.name, "", reason + ", so it was compared only with the expected tensors"});
+  }
+  if (has_graphs) verify_graphs(folder, precisions, model ? &*model : nullptr, options, verification, monitor);
+  verification.manifest = manifest;
+  for (const GraphEntry& table : tables) {
+    if (model) verify_table(folder, table, *model, options, verification, monitor);
   }
   return verification;
 }
@@ -148,7 +212,8 @@ void record(const VariantResult& variant, Manifest& manifest) {
 Verification verify_model(const ModelSource& model, const FindSource& find_source, const VerifyOptions& options,
                           Monitor& monitor) {
   return with_context(fmt("cannot verify {}", model.hub_id.empty() ? model.path.string() : model.hub_id), [&] {
-    if (is_bundle(model.path)) return verify_bundle(model.path, find_source, options, monitor);
+    if (is_bundle(model.path) || is_table_bundle(model.path))
+      return verify_bundle(model.path, find_source, options, monitor);
     const std::shared_ptr<Engine> engine = Engine::open(options.engine);
     const Precision precision = options.precision.value_or(engine->default_precision());
     std::optional<TunedBuild> tuned = tuned_build_or_none(model, precision, *engine, monitor, Reread::always);
@@ -166,12 +231,20 @@ Verification verify_model(const ModelSource& model, const FindSource& find_sourc
   });
 }
 
-void verify_briefly(const Family& family, const Layout& layout, const fs::path& folder, Manifest& manifest, int threads,
-                    Monitor& monitor) {
+void verify_briefly(const SourceModel& model, const Layout& layout, const fs::path& folder, Manifest& manifest,
+                    int threads, Monitor& monitor) {
+  Verification verification{.name = "the export", .manifest = manifest.without_tables()};
+  for (GraphEntry& entry : manifest.graphs) {
+    if (entry.table.empty()) continue;
+    const Comparison weights = check_table(model, layout, folder, entry, verification, monitor).weights;
+    verification.require_passed();
+    entry.differences = {{weights.name, weights.max_difference, weights.largest_value, weights.snr_db()}};
+  }
+  if (layout.graphs.empty()) return;
+
   const std::shared_ptr<Engine> engine = open_checking_engine(manifest.format, {.threads = threads});
-  Verification verification{.name = "the export", .manifest = manifest};
-  Reference reference(family, layout, *engine, folder, threads);
-  const std::vector<Precision> precisions = variants_of(manifest);
+  Reference reference(model.family(), layout, *engine, folder, threads);
+  const std::vector<Precision> precisions = variants_of(verification.manifest);
   const TaskCheck& task = reference.task_check();
   const Sample sample = task.samples.built_in(reference.scratch()).at(0);
   for (const Precision precision : precisions) {

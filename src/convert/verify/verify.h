@@ -1,7 +1,7 @@
 // Proves a bundle or a tuned build against the fp32 graphs of the checkpoint that it was made from.
 #pragma once
 
-#include "bundle/source.h"
+#include "bundle/source_model.h"
 #include "convert/verify/verification.h"
 
 namespace voxport {
@@ -31,8 +31,8 @@ Verification verify_model(const ModelSource& model, const FindSource& find_sourc
 
 // Export's own check of what it has just written into `folder`: those that need no run, one short run of each
 // graph, and the whole model on the built-in sentence if its task can score that. Records the results in `manifest`, or
-// throws a mismatch.
-void verify_briefly(const Family& family, const Layout& layout, const fs::path& folder, Manifest& manifest, int threads,
-                    Monitor& monitor);
+// throws a mismatch. A table of tensors is read back and compared, but not run.
+void verify_briefly(const SourceModel& model, const Layout& layout, const fs::path& folder, Manifest& manifest,
+                    int threads, Monitor& monitor);
 
 }  // namespace voxport

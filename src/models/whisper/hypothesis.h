@@ -6,7 +6,7 @@
 #include <span>
 
 #include "base/tensor.h"
-#include "models/whisper/tokens.h"
+#include "models/whisper/vocabulary/tokens.h"
 
 namespace voxport {
 struct Beam;

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "models/tasks/recognizer.h"
-#include "models/whisper/tokens.h"
+#include "models/whisper/vocabulary/tokens.h"
 
 namespace voxport::whisper {
 

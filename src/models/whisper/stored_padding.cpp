@@ -4,7 +4,7 @@
 
 #include "decode/scores.h"
 #include "models/whisper/graphs/config.h"
-#include "models/whisper/tokens.h"
+#include "models/whisper/vocabulary/tokens.h"
 
 namespace voxport::whisper {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "models/whisper/runner.h"
-#include "models/whisper/tokens.h"
+#include "models/whisper/vocabulary/tokens.h"
 
 namespace voxport::whisper {
 

@@ -1,21 +1,38 @@
 #include "models/whisper/whisper.h"
 
+#include <algorithm>
+
+#include "checkpoint/tensors/ggml_file.h"
 #include "models/common/transformers_files.h"
 #include "models/whisper/graphs/layouts.h"
 #include "models/whisper/graphs/tuned_layout.h"
 #include "models/whisper/options.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/stored_padding.h"
-#include "models/whisper/tokens.h"
+#include "models/whisper/tables/other_forms.h"
+#include "models/whisper/tables/table_layouts.h"
+#include "models/whisper/vocabulary/tokens.h"
 #include "text/tokenizers/byte_bpe.h"
 
 namespace voxport::whisper {
 namespace {
 
+// As runtimes call it in their files: "base" for whisper-base, faster-whisper-base and ggml-base-q5_1.
+std::string bare_name(std::string name) {
+  for (const std::string_view prefix : {"ggml-", "faster-", "whisper-"}) {
+    if (name.starts_with(prefix) && name != prefix) name.erase(0, prefix.size());
+  }
+  const size_t dash = name.rfind('-');
+  const auto is_type = [&](const GgmlType& type) { return name.substr(dash + 1) == type.name; };
+  return dash != name.npos && dash > 0 && std::ranges::any_of(kGgmlTypes, is_type) ? name.substr(0, dash) : name;
+}
+
 class WhisperModel : public Model {
  public:
   explicit WhisperModel(const Checkpoint& checkpoint)
-      : checkpoint_(checkpoint), settings_(checkpoint), tokens_(SpecialTokens::from_checkpoint(checkpoint)) {}
+      : checkpoint_(in_transformers_form(checkpoint)),
+        settings_(checkpoint_),
+        tokens_(SpecialTokens::from_checkpoint(checkpoint_)) {}
 
   ModelFacts facts() const override {
     const Settings& c = settings_;
@@ -30,11 +47,12 @@ class WhisperModel : public Model {
   }
 
   Layout layout(const LayoutRequest& request) const override {
-    if (request.layout == kWhisperCppLayout) return whisper_cpp_layout(request.window, Weights(checkpoint_), settings_);
+    const std::string name = bare_name(request.model_name);
+    if (request.layout == kWhisperCppLayout) return for_core_ml(name, request.window);
+    if (request.layout == kFasterWhisperLayout) return faster_whisper_layout(checked(), settings_, tokens_);
+    if (request.layout == kGgmlFormat) return ggml_layout(name, checked(), settings_, tokens_);
     const bool tuned = request.layout == kTunedLayout;
     // sherpa-onnx's own files are "base-encoder.onnx" and so on.
-    std::string name = request.model_name;
-    if (name.starts_with("whisper-") && name != "whisper-") name.erase(0, name.find('-') + 1);
     const std::string prefix = tuned ? "" : name + "-";
 
     const Weights weights(checkpoint_);
@@ -47,6 +65,27 @@ class WhisperModel : public Model {
   }
 
  private:
+  // Building the network checks the name and the shape of every tensor.
+  const Checkpoint& checked() const {
+    const Weights weights(checkpoint_);
+    sherpa_graphs("", weights, settings_);
+    weights.check_all_used();
+    return checkpoint_;
+  }
+
+  // whisper.cpp takes the encoder from Core ML, and all else from its own file.
+  Layout for_core_ml(const std::string& name, std::optional<int64_t> window) const {
+    Layout layout = whisper_cpp_layout(window, Weights(checkpoint_), settings_);
+    if (const std::string obstacle = ggml_obstacle(checkpoint_, settings_, tokens_); !obstacle.empty()) {
+      layout.notes = {fmt("There is no ggml file, since whisper.cpp cannot run this model: {}.", obstacle)};
+      return layout;
+    }
+    Layout rest = ggml_layout(name, checked(), settings_, tokens_);
+    layout.table = std::move(rest.table);
+    layout.notes = std::move(rest.notes);
+    return layout;
+  }
+
   std::map<std::string, std::string> metadata(const std::string& name) const {
     const Settings& c = settings_;
     std::map<std::string, std::string> entries = tokens_.metadata();
@@ -79,12 +118,18 @@ Family family() {
       .layouts = {{"onnx",
                    "sherpa-onnx",
                    {"sherpa_onnx.OfflineRecognizer.from_whisper({encoder}, {decoder}, {tokens.txt})"}},
-                  {.format = "coreml", .name = kWhisperCppLayout, .is_partial = true}},
+                  {.format = "coreml", .name = kWhisperCppLayout, .is_partial = true},
+                  {kCTranslate2Format, kFasterWhisperLayout, {"faster_whisper.WhisperModel({folder})"}},
+                  {kGgmlFormat, kGgmlFormat, {"pywhispercpp.model.Model({first})"}}},
       .architectures = {"whisper"},
-      .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "whisper"); },
+      .is_checkpoint =
+          [](const Checkpoint& checkpoint) {
+            return is_in_other_form(checkpoint) || has_model_type(checkpoint, "whisper");
+          },
       .open = open_as<WhisperModel>,
       .is_export = [](const Metadata& metadata) { return metadata.text_or("model_type", "").starts_with("whisper"); },
       .unordered_metadata = {"all_language_tokens", "non_speech_tokens"},
+      .usual_base = model_with_its_tokenizer,
       .precompute = precompute_padding,
       .options = &option_table()};
 }

@@ -44,6 +44,18 @@ std::string from_visible_spelling(std::string_view spelling) {
   return bytes;
 }
 
+std::string visible_spelling(std::string_view bytes) {
+  std::string spelling;
+  for (const char byte : bytes) {
+    char32_t character = static_cast<uint8_t>(byte);
+    if (character <= 0x20) character += 0x100;
+    if (character >= 0x7F && character <= 0xA0) character = character - 0x7F + 0x121;
+    if (character == 0xAD) character = 0x143;
+    append_utf8(spelling, character);
+  }
+  return spelling;
+}
+
 std::vector<std::string> first_tokens(const nlohmann::json& vocabulary, int64_t count) {
   require(vocabulary.is_object(), "expected an object of tokens and their ids");
   require(count >= 0 && count <= std::ssize(vocabulary), "the model has {} text tokens, but this file has {}", count,
@@ -86,8 +98,9 @@ Ranks read_merges(std::string_view text) {
   return merges;
 }
 
-// Without `pairs`, two parts merge if together they are a token.
-void append_ids(std::string_view word, const Ranks& ranks, const Ranks& pairs, std::vector<int64_t>& ids) {
+// Without `pairs`, two parts merge if together they are a token. Only ranks below `limit` merge.
+void append_ids(std::string_view word, const Ranks& ranks, const Ranks& pairs, std::vector<int64_t>& ids,
+                int64_t limit = INT64_MAX) {
   // The parts of the word form a list, linked by their offsets. An offset inside a part has no `next`.
   constexpr size_t kNone = std::string::npos;
   std::vector<size_t> next(word.size() + 1, kNone);
@@ -108,7 +121,7 @@ void append_ids(std::string_view word, const Ranks& ranks, const Ranks& pairs, s
     const std::string_view both = word.substr(start, end - start);
     const Ranks& order = pairs.empty() ? ranks : pairs;
     const auto found = order.find(pairs.empty() ? std::string(both) : pair_key(both, next[start] - start));
-    if (found != order.end()) merges.emplace(found->second, start, end);
+    if (found != order.end() && found->second < limit) merges.emplace(found->second, start, end);
   };
   for (size_t start = 0; start < word.size(); ++start) offer(start);
   while (!merges.empty()) {
@@ -173,16 +186,42 @@ std::string ByteBpe::token_list() const {
   return format_token_list(spellings);
 }
 
-std::vector<int64_t> ByteBpe::encode(std::string_view text) const {
+ByteBpe ByteBpe::from_visible_spellings(std::span<const std::string> spellings) {
+  std::vector<std::string> tokens(spellings.size());
+  std::ranges::transform(spellings, tokens.begin(), from_visible_spelling);
+  return ByteBpe(std::move(tokens));
+}
+
+std::vector<std::string> ByteBpe::visible_spellings() const {
+  std::vector<std::string> spellings(tokens_.size());
+  std::ranges::transform(tokens_, spellings.begin(), visible_spelling);
+  return spellings;
+}
+
+std::vector<std::pair<int64_t, int64_t>> ByteBpe::merges() const {
+  std::vector<std::pair<int64_t, int64_t>> pairs;
+  for (int64_t id = 0; id < size(); ++id) {
+    std::vector<int64_t> parts;
+    append_ids(tokens_[id], encoder().ranks, {}, parts, id);
+    if (parts.size() == 2) pairs.emplace_back(parts[0], parts[1]);
+  }
+  return pairs;
+}
+
+const ByteBpe::Encoder& ByteBpe::encoder() const {
   std::call_once(encoder_->made, [&] {
     if (!encoder_->words) encoder_->words.emplace(kGpt2Words);
     encoder_->ranks.reserve(size());
     for (int64_t id = 0; id < size(); ++id) encoder_->ranks.emplace(tokens_[id], id);
   });
+  return *encoder_;
+}
+
+std::vector<int64_t> ByteBpe::encode(std::string_view text) const {
+  const Encoder& tables = encoder();
   const std::string valid = repair_utf8(text);
   std::vector<int64_t> ids;
-  encoder_->words->for_each(valid,
-                            [&](const Match& word) { append_ids(word[0], encoder_->ranks, encoder_->pairs, ids); });
+  tables.words->for_each(valid, [&](const Match& word) { append_ids(word[0], tables.ranks, tables.pairs, ids); });
   return ids;
 }
 

@@ -21,6 +21,11 @@ class ByteBpe {
   // "base64 id" on each line, as sherpa-onnx and tiktoken keep it.
   static ByteBpe from_token_list(std::string_view bytes);
   std::string token_list() const;
+  // Each token as JSON vocabularies spell it, with a visible character for each byte.
+  static ByteBpe from_visible_spellings(std::span<const std::string> spellings);
+  std::vector<std::string> visible_spellings() const;
+  // The two tokens from which each longer one is merged, in the order of their ranks.
+  std::vector<std::pair<int64_t, int64_t>> merges() const;
 
   int64_t size() const { return std::ssize(tokens_); }
   const std::vector<std::string>& tokens() const { return tokens_; }
@@ -31,6 +36,7 @@ class ByteBpe {
  private:
   // Made by the first call of `encode`, which most runs never make.
   struct Encoder;
+  const Encoder& encoder() const;
 
   std::vector<std::string> tokens_;
   std::shared_ptr<Encoder> encoder_;

@@ -6,6 +6,7 @@
 
 namespace voxport::whisper {
 
+constexpr int64_t kFftSize = 400;
 constexpr int64_t kHopSamples = 160;
 // The encoder halves the rate of the mel frames.
 constexpr int64_t kPositionSamples = 2 * kHopSamples;

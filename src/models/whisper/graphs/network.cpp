@@ -66,15 +66,17 @@ Value token_table(const Weights& w, const Settings& c) {
 
 }  // namespace
 
+Value whisper_mel_filters(int64_t mels) {
+  return mel_filters({.bands = mels, .fft_size = kFftSize, .equal_areas = true});
+}
+
 Value log_mel(const Value& audio, int64_t mels) {
-  constexpr int64_t kFftSize = 400;
   const Value centred = pad(audio, 1, kFftSize / 2, kFftSize / 2, op::PadMode::reflect);
   // Without its last sample, the last frame is dropped.
   const Value power =
       power_spectrum(slice(centred, 1, 0, centred.dim(1) - 1),
                      {.window = hann_window(kFftSize, /*periodic=*/true), .fft_size = kFftSize, .hop = kHopSamples});
-  const Value filters = mel_filters({.bands = mels, .fft_size = kFftSize, .equal_areas = true});
-  const Value bels = log(maximum(linear(power, filters, {}, kExact), 1e-10)) / std::numbers::ln10;
+  const Value bels = log(maximum(linear(power, whisper_mel_filters(mels), {}, kExact), 1e-10)) / std::numbers::ln10;
   return transpose((maximum(bels, max(max(bels, 2), 1) - 8) + 4) / 4);
 }
 

@@ -8,6 +8,8 @@ namespace voxport::whisper {
 
 // audio [batch, samples] to [batch, mels, samples / 160].
 Value log_mel(const Value& audio, int64_t mels);
+// [mels, bins], as that has them.
+Value whisper_mel_filters(int64_t mels);
 
 // How a layer attends. A layout may keep the keys and values in a way of its own.
 using SelfAttention = std::function<Value(int64_t layer, const Value& query, const Value& key, const Value& value)>;

@@ -1,4 +1,4 @@
-#include "models/whisper/tokens.h"
+#include "models/whisper/vocabulary/tokens.h"
 
 #include <algorithm>
 
@@ -8,10 +8,6 @@
 
 namespace voxport::whisper {
 namespace {
-
-// Every multilingual vocabulary has at least this many tokens.
-constexpr int64_t kMultilingualCount = 51865;
-constexpr int64_t kSpace = 220;
 
 std::string without_marks(std::string_view token) { return replace_all(replace_all(token, "<|", ""), "|>", ""); }
 
@@ -74,8 +70,7 @@ SpecialTokens SpecialTokens::from_checkpoint(const Checkpoint& checkpoint) {
                        .end = config["eos_token_id"].size(),
                        .start = config["decoder_start_token_id"].size(),
                        .no_timestamps = no_timestamps != named.end() ? no_timestamps->second
-                                                                     : generation["no_timestamps_token_id"].size(),
-                       .space = kSpace};
+                                                                     : generation["no_timestamps_token_id"].size()};
   if (generation["is_multilingual"].boolean_or(tokens.count >= kMultilingualCount)) {
     for (const auto& [token, id] : named) {
       if (id > tokens.start && id < tokens.translate()) tokens.languages.emplace_back(without_marks(token), id);

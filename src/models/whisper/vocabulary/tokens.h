@@ -8,6 +8,11 @@
 
 namespace voxport::whisper {
 
+// Every multilingual vocabulary has at least this many tokens.
+constexpr int64_t kMultilingualCount = 51865;
+// From 0 to 30 s, every 20 ms.
+constexpr int64_t kTimestampCount = 1501;
+
 struct SpecialTokens {
   static SpecialTokens from_checkpoint(const Checkpoint& checkpoint);
   static SpecialTokens from_metadata(const Metadata& metadata);
@@ -33,7 +38,7 @@ struct SpecialTokens {
   int64_t end = 0;
   int64_t start = 0;
   int64_t no_timestamps = 0;
-  int64_t space = 0;
+  int64_t space = 220;
   // Codes and their tokens, in the order of the tokens; none in an English-only model.
   std::vector<std::pair<std::string, int64_t>> languages;
   // The one that a fine-tune was made for; empty if it is to be detected.
