@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/foreign_weights.h"
+#include "base/files/foreign_weights.h"
 #include "base/format.h"
 #include "base/utf8.h"
 #include "checkpoint/adapter.h"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/foreign_weights.h"
+#include "base/files/foreign_weights.h"
 #include "checkpoint/adapter.h"
 #include "checkpoint/archive/inflate.h"
 #include "checkpoint/config/config.h"

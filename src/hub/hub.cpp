@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
+#include "base/files/foreign_weights.h"
 #include "base/files/output.h"
-#include "base/foreign_weights.h"
 #include "base/spelling.h"
 #include "hub/client.h"
 #include "hub/repository.h"

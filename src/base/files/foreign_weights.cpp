@@ -1,4 +1,4 @@
-#include "base/foreign_weights.h"
+#include "base/files/foreign_weights.h"
 
 #include <array>
 
