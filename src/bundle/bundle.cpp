@@ -18,6 +18,13 @@ bool is_graph_file(const fs::path& path) {
   return format->is_package && !fs::exists(path / kManifestName);
 }
 
+bool is_in_subfolder_of_bundle(const fs::path& file) {
+  const fs::path folder = fs::absolute(file).lexically_normal().parent_path();
+  if (fs::exists(folder / kManifestName) || !fs::exists(folder.parent_path() / kManifestName)) return false;
+  return std::ranges::count(Manifest::read(folder.parent_path()).all_files(),
+                            (folder.filename() / file.filename()).string()) > 0;
+}
+
 bool has_ending(std::string_view name, std::string_view ending) {
   if (!name.ends_with(ending)) return false;
   name.remove_suffix(ending.size());
@@ -27,7 +34,7 @@ bool has_ending(std::string_view name, std::string_view ending) {
 std::optional<Precision> precision_named_by(const fs::path& path) {
   if (!is_graph_file(path)) return std::nullopt;
   for (const GraphEntry& graph : describe_bundle(path).graphs) {
-    if (graph.files[0] == path.filename()) return graph.precision;
+    if (fs::path(graph.files[0]).filename() == path.filename()) return graph.precision;
   }
   fail("{} is not among the graphs of the bundle beside it; give it a folder of its own", path.filename());
 }
@@ -70,7 +77,8 @@ std::vector<GraphEntry> best_of_each(const Manifest& manifest, const IsBetter& i
 
 fs::path bundle_folder(const fs::path& path) {
   if (fs::is_directory(path) && !is_graph_file(path)) return path;
-  return path.has_parent_path() ? path.parent_path() : ".";
+  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
+  return is_in_subfolder_of_bundle(path) ? (folder / "..").lexically_normal() : folder;
 }
 
 bool is_bundle(const fs::path& path) {

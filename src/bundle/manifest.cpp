@@ -1,5 +1,6 @@
 #include "bundle/manifest.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -27,12 +28,29 @@ std::string read_path(const Config& item) {
 }
 
 // A bundle names only its own entries, so that opening or replacing it touches nothing else.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name.size() <= kMaxNameBytes && name != "." && name != ".." &&
+         name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
+}
+
 std::string read_file_name(const Config& item) {
   std::string name = item.text();
-  const bool plain = !name.empty() && name.size() <= kMaxNameBytes && name != "." && name != ".." &&
-                     name.find_first_of(std::string("/\\\0", 3)) == std::string::npos;
-  require(plain, "{}: '{}' is not a plain file name", item.where(), name);
+  require(is_plain_name(name), "{}: '{}' is not a plain file name", item.where(), name);
   return name;
+}
+
+// A graph may also lie one folder down, unless that is a link.
+std::vector<std::string> read_graph_files(const Config& list, const fs::path& bundle) {
+  std::vector<std::string> names;
+  for (const Config& item : list.items()) {
+    const std::string name = item.text();
+    const std::vector<std::string_view> parts = split(name, '/');
+    const bool is_below = parts.size() == 2 && std::ranges::all_of(parts, is_plain_name);
+    require(!is_below || !fs::is_symlink(bundle / parts[0]),
+            "{}: '{}' lies behind a link; copy the folder in its place", item.where(), name);
+    names.push_back(is_below ? name : read_file_name(item));
+  }
+  return names;
 }
 
 std::vector<std::string> read_file_names(const Config& list) {
@@ -41,11 +59,11 @@ std::vector<std::string> read_file_names(const Config& list) {
   return names;
 }
 
-GraphEntry read_graph(const Config& graph) {
+GraphEntry read_graph(const Config& graph, const fs::path& bundle) {
   const std::optional<Precision> precision = find_precision(graph["precision"].text());
   require(precision.has_value(), "{} is '{}', which this release does not know", graph["precision"].where(),
           graph["precision"].text());
-  GraphEntry entry{graph["name"].text(), *precision, read_file_names(graph["files"])};
+  GraphEntry entry{graph["name"].text(), *precision, read_graph_files(graph["files"], bundle)};
   require(!entry.files.empty(), "{} is empty", graph["files"].where());
   if (graph["group_size"]) entry.group_size = graph["group_size"].size();
   if (graph["plan"]) entry.plan = read_file_name(graph["plan"]);
@@ -122,7 +140,7 @@ Manifest Manifest::read(const fs::path& folder) {
   const std::vector<Config> graphs = json["graphs"].items();
   require(!graphs.empty(), "{} is empty", json["graphs"].where());
   require(graphs.size() <= kMaxGraphs, "{} has more entries than the limit of {}", json["graphs"].where(), kMaxGraphs);
-  for (const Config& graph : graphs) manifest.graphs.push_back(read_graph(graph));
+  for (const Config& graph : graphs) manifest.graphs.push_back(read_graph(graph, folder));
   std::vector<std::string> names = manifest.all_files();
   names.emplace_back(kManifestName);
   for (const std::string& name : names) {

@@ -69,8 +69,10 @@ std::vector<std::vector<std::string>> write_group(const std::vector<Graph>& grap
 }
 
 std::vector<GraphEntry> write_graphs(const std::vector<Graph>& graphs, const Format& format,
-                                     const std::vector<WriteOptions>& variants, const fs::path& folder,
-                                     Monitor& monitor) {
+                                     const std::vector<WriteOptions>& variants, const FileNaming& naming,
+                                     const fs::path& bundle, Monitor& monitor) {
+  const fs::path folder = naming.folder.empty() ? bundle : bundle / naming.folder;
+  fs::create_directories(folder);
   std::map<size_t, std::vector<Graph>> groups;
   const std::vector<size_t> group_of = sharing_groups(graphs);
   for (size_t i = 0; i < graphs.size(); ++i) groups[group_of[i]].push_back(graphs[i]);
@@ -80,6 +82,7 @@ std::vector<GraphEntry> write_graphs(const std::vector<Graph>& graphs, const For
       if (group[0].keeps_fp32() && &variant != &variants.front()) continue;
       WriteOptions options = variant;
       options.only_precision = variants.size() == 1;
+      options.naming = naming;
       if (group[0].keeps_fp32()) options.precision = Precision::fp32;
       const std::vector<std::vector<std::string>> files = write_group(group, format, options, folder, monitor);
       for (size_t i = 0; i < group.size(); ++i) entries.push_back({group[i].name(), options.precision, files[i]});
@@ -124,8 +127,9 @@ Manifest write_bundle(const SourceModel& model, const Layout& layout, std::strin
                     .source_digest = model.digest(),
                     .license = facts.license,
                     .credit = facts.credit};
-  manifest.graphs = write_graphs(layout.graphs, format, variants, folder, monitor);
+  manifest.graphs = write_graphs(layout.graphs, format, variants, layout.naming, folder, monitor);
   for (GraphEntry& graph : manifest.graphs) {
+    for (std::string& file : graph.files) file = fs::path(layout.naming.folder) / file;
     for (const auto& [suffix, content] : layout.sidecars)
       write_file(folder / graph.files.emplace_back(graph.files[0] + suffix), content);
   }

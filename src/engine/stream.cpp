@@ -206,7 +206,10 @@ std::vector<Tensor> Stream::run(std::vector<Tensor> inputs, int64_t positions) {
 
   std::vector<Tensor> outputs = variables_ ? variables_->run(all) : session_.run(std::move(all), std::move(into));
   for (const State& state : states_) {
-    if (state.output >= 0) values_[state.input] = std::exchange(outputs[state.output], {});
+    if (state.output < 0) continue;
+    const Tensor next = std::exchange(outputs[state.output], {});
+    // A graph leaves a state as it was by giving no elements for it.
+    if (next.count() > 0) values_[state.input] = next;
   }
   for (int64_t& length : lengths_) length += positions;
   std::erase_if(outputs, [](const Tensor& output) { return !output; });

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/monitor.h"
+#include "formats/file_naming.h"
 #include "graph/graph.h"
 #include "graph/tensor_table.h"
 
@@ -22,6 +23,7 @@ struct WriteOptions {
   std::optional<int64_t> group_size;
   // The bundle has no other precision that a file's name must tell from this one.
   bool only_precision = false;
+  FileNaming naming;
 };
 
 struct NamedGraph {

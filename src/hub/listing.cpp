@@ -105,7 +105,12 @@ std::vector<Listing> weights_choices(const Listing& listing, std::string_view fo
     kind = form.kind;
     choices.push_back(select(listing, folder, fmt("{} {}", form.weights, form.companions), kTrainingState));
   };
-  if (!select(listing, folder, "voxport.json").empty()) std::ranges::for_each(std::array{kOnnx, kOpenVino}, offer);
+  if (!select(listing, folder, "voxport.json").empty()) {
+    std::ranges::for_each(std::array{kOnnx, kOpenVino}, offer);
+    const Listing below =
+        select(listing, (fs::path(folder) / kHubGraphFolder).native(), fmt("{} {}", kOnnx.weights, kOnnx.companions));
+    if (choices.empty() && !below.empty()) choices.push_back(below);
+  }
   if (choices.empty()) std::ranges::for_each(kWeightsForms, offer);
   for (const std::string_view name : {"adapter_model.safetensors", "adapter_model.bin"}) {
     const Listing adapter = select(listing, folder, name);

@@ -7,6 +7,7 @@
 
 #include "base/monitor.h"
 #include "checkpoint/checkpoint.h"
+#include "formats/file_naming.h"
 #include "graph/graph.h"
 #include "graph/tensor_table.h"
 #include "models/tasks/graph_source.h"
@@ -42,7 +43,8 @@ struct LayoutEntry {
   std::string_view name;
   // Python expressions with which that runtime opens a bundle. The first whose files are all there applies. {NAME}
   // stands for the path of the graph or file whose name ends so. There are also {folder}; {quantization}, which is None
-  // for fp32; and {model_type}, from config.json.
+  // for fp32; and {model_type}, from config.json. {NAME.name} is a graph's file without its folder, and {plain_folder}
+  // is there only if a runtime that is given no file names finds the first precision.
   std::vector<std::string_view> python;
   // Its graphs are only part of a model, so the family's loop cannot run them. Such a layout has a `feeder`.
   bool is_partial = false;
@@ -51,6 +53,8 @@ struct LayoutEntry {
 struct LayoutRequest {
   // kTunedLayout, or one of the family's `layouts`.
   std::string layout;
+  // What it will be written as, for a layout that several formats have.
+  std::string format;
   // The last part of the hub id, or the checkpoint's own name; safe in a file name.
   std::string model_name;
   // What the graphs will be quantized to. Only the tuned layout may depend on it.
@@ -75,6 +79,7 @@ struct Layout {
   std::optional<TensorTable> table;
   // What the user of these files should know, each as one sentence.
   std::vector<std::string> notes;
+  FileNaming naming;
 };
 
 class Model {

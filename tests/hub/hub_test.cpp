@@ -83,6 +83,7 @@ TEST(Listing, TakesOneCopyOfTheWeights) {
   EXPECT_EQ(best("Parakeet.nemo model.safetensors"), "Parakeet.nemo");
   EXPECT_EQ(best("Parakeet.nemo model.onnx run/model.safetensors"), "Parakeet.nemo");
   EXPECT_EQ(best("a.onnx a.onnx.data model.pt voxport.json"), "a.onnx a.onnx.data");
+  EXPECT_EQ(best("onnx/a.onnx onnx/a.onnx_data onnx/b.onnx voxport.json"), "onnx/a.onnx onnx/a.onnx_data onnx/b.onnx");
   EXPECT_EQ(best("model.int8.onnx test_wavs/0.wav tokens.txt"), "model.int8.onnx");
   EXPECT_EQ(best("README.md optimizer.pt training_args.bin"), "");
 }

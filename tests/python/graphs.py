@@ -76,7 +76,7 @@ def whisper(open_graph, oracle):
     whole = decoder(tokens, *caches, *cross, np.int64([0]))[0]
     steps, offset = [], 0
     for part in np.split(tokens, range(3, tokens.shape[1]), axis=1):
-        logits, *caches = decoder(part, *caches, *cross, np.int64([offset]))
+        logits, *caches, _ = decoder(part, *caches, *cross, np.int64([offset]))
         steps.append(logits)
         offset += part.shape[1]
     return {

@@ -129,7 +129,7 @@ WHISPER = Layout(
     {
         "*-encoder": f"mel f32[?,_,?] -> {CROSS}",
         "*-decoder": f"tokens i64[?,?] {CACHES.format('in')} {CROSS} offset i64[1] "
-        f"-> logits f32[?,?,_] {CACHES.format('out')}",
+        f"-> logits f32[?,?,_] {CACHES.format('out')} cross_attention_weights f32[?,_,?,?]",
     },
     vocabulary="*-tokens.txt",
     run=graphs.whisper,

@@ -25,7 +25,10 @@ def main(loader, options):
     samples, rate = soundfile.read(SAMPLE, dtype="float32")
     stream.accept_waveform(rate, samples)
     recognizer.decode_stream(stream)
-    print(json.dumps({name: getattr(stream.result, name) for name in ("text", "lang", "emotion", "event")}))
+    names = ["text", "lang", "emotion", "event"]
+    if json.loads(options).get("enable_token_timestamps"):
+        names += ["tokens", "timestamps"]
+    print(json.dumps({name: getattr(stream.result, name) for name in names}))
 
 
 if __name__ == "__main__":

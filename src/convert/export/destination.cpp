@@ -83,6 +83,9 @@ void Destination::check(const SourceModel& model, const Layout& layout) const {
   refuse_source(folder_, model.checkpoint().path(), "checkpoint");
   if (model.source().base) refuse_source(folder_, *model.source().base, "base model");
   if (model.source().vocoder) refuse_source(folder_, *model.source().vocoder, "vocoder");
+  const fs::path graphs = folder_ / layout.naming.folder;
+  if (!layout.naming.folder.empty() && is_taken(graphs) && !fs::is_directory(fs::symlink_status(graphs)))
+    fail_usage("the graphs belong in the folder {}, which is a file or a link; choose another folder", graphs);
   if (overwrite_) return;
   if (const std::optional<Manifest> earlier = earlier_bundle()) {
     if (earlier->source_digest != model.digest()) refuse_other_model(*earlier);
@@ -125,6 +128,24 @@ void Destination::seal(const fs::path& staged, Manifest manifest, std::span<cons
     return fs::exists(staged / name) && checksum_of(folder_ / name, monitor) == checksum_of(staged / name, monitor);
   });
   refuse_to_lose(touched);
+}
+
+void Destination::merge_subfolders(const fs::path& staged, const Manifest& manifest) const {
+  std::set<fs::path> merged;
+  for (const fs::path name : manifest.all_files()) {
+    if (!name.has_parent_path() || !fs::exists(staged / name) || !fs::exists(folder_ / name.parent_path())) continue;
+    fs::rename(staged / name, folder_ / name);
+    merged.insert(name.parent_path());
+  }
+  for (const fs::path& subfolder : merged) fs::remove(staged / subfolder);
+}
+
+void Destination::remove(std::span<const std::string> stale) const {
+  std::error_code ignored;
+  for (const fs::path name : stale) {
+    fs::remove_all(folder_ / name, ignored);
+    if (name.has_parent_path()) fs::remove(folder_ / name.parent_path(), ignored);
+  }
 }
 
 }  // namespace voxport

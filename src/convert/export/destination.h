@@ -25,6 +25,11 @@ class Destination {
   void seal(const fs::path& staged, Manifest manifest, std::span<const std::string> stale,
             const Monitor& monitor) const;
 
+  // Moves the staged graphs that belong in a subfolder which exists, so that whatever else is there stays.
+  void merge_subfolders(const fs::path& staged, const Manifest& manifest) const;
+  // Also the subfolders that this leaves empty.
+  void remove(std::span<const std::string> stale) const;
+
  private:
   std::optional<Manifest> earlier_bundle() const;
   [[noreturn]] void refuse_other_model(const Manifest& earlier) const;

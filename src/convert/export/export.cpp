@@ -111,7 +111,7 @@ std::string choose_layout(const Family& family, const Format& format, std::strin
   // Without a client to suit, such a format gets the fastest.
   if (format.takes_any_layout) {
     if (wanted.empty() || ascii_lower(wanted) == kTunedLayout) return std::string(kTunedLayout);
-    names.push_back(kTunedLayout);
+    if (std::ranges::count(names, kTunedLayout) == 0) names.push_back(kTunedLayout);
   }
   if (names.empty())
     fail_usage("{} cannot be written as {}; use `to={}`", family.name, format.name, family.layouts.at(0).format);
@@ -164,10 +164,10 @@ void commit(StagedFolder& staged, const Destination& destination, Manifest manif
   destination.seal(staged.path(), manifest, stale, monitor);
 
   monitor.throw_if_cancelled();
+  destination.merge_subfolders(staged.path(), manifest);
   staged.commit(kManifestName);
   remember_origin(manifest, monitor);
-  std::error_code absent;
-  for (const std::string& name : stale) fs::remove_all(folder / name, absent);
+  destination.remove(stale);
   if (!stale.empty()) monitor.note(fmt("Removed what was left of the bundle that this one replaces: {}.", join(stale)));
 }
 
@@ -220,7 +220,8 @@ Manifest export_model(const ModelSource& source, const fs::path& folder, const E
   const SourceModel model(source, checkpoint, open_vocoder(source, checkpoint, monitor));
   const Format& format = format_named(options.format);
   const std::string layout_name = choose_layout(model.family(), format, options.layout);
-  const Layout layout = model.layout({.layout = layout_name, .window = window_of(options)});
+  const Layout layout =
+      model.layout({.layout = layout_name, .format = std::string(format.name), .window = window_of(options)});
 
   const Destination destination(folder, options.overwrite);
   destination.check(model, layout);

@@ -26,7 +26,13 @@ Arguments arguments_of(const Manifest& manifest, const fs::path& folder) {
   const auto add = [&](const std::string& name, const std::string& file) {
     arguments.emplace(name.substr(name.rfind('-') + 1), python_text((folder / file).string()));
   };
-  for (const GraphEntry& graph : manifest.graphs) add(graph.name, graph.files[0]);
+  bool has_one_precision = true;
+  for (const GraphEntry& graph : manifest.graphs) {
+    add(graph.name, graph.files[0]);
+    arguments.emplace(graph.name + ".name", python_text(fs::path(graph.files[0]).filename().native()));
+    has_one_precision &= graph.precision == precision;
+  }
+  if (has_one_precision || precision == Precision::fp32) arguments["plain_folder"] = arguments["folder"];
   for (const std::string& file : manifest.files) add(file, file);
   if (arguments.contains("config.json")) {
     const Config config = Config::parse_json(Bytes::map(folder / "config.json").view(), "config.json");

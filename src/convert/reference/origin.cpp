@@ -76,19 +76,20 @@ Layout layout_of(const SourceModel& model, const Bundle& bundle, const fs::path&
   const Manifest& manifest = bundle.manifest();
   std::vector<std::string_view> names;
   for (const LayoutEntry& layout : model.family().layouts) {
-    if (layout.format == manifest.format) names.push_back(layout.name);
+    if (layout.format == manifest.format && layout.name != kTunedLayout) names.push_back(layout.name);
   }
   if (!format_named(manifest.format).fixed_shapes) names.push_back(kTunedLayout);
   if (!manifest.layout.empty()) {
     require(std::ranges::count(names, manifest.layout) > 0, "{} has no {} layout named '{}' in this release",
             manifest.family, manifest.format, manifest.layout);
     return model.layout({.layout = manifest.layout,
+                         .format = manifest.format,
                          .precision = has_own_kernels(bundle) ? precision : Precision::fp32,
                          .window = window_of(manifest, folder)});
   }
   for (const std::string_view name : names) {
     try {
-      Layout layout = model.layout({.layout = std::string(name)});
+      Layout layout = model.layout({.layout = std::string(name), .format = manifest.format});
       if (has_graphs_of(bundle, layout)) return layout;
     } catch (const Error&) {
       // Not every checkpoint of a family has every layout.

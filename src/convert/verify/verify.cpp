@@ -32,7 +32,8 @@ std::vector<Precision> chosen_variants(const Manifest& manifest, const fs::path&
                                        std::optional<Precision> wanted) {
   std::vector<Precision> all = variants_of(manifest);
   for (const GraphEntry& graph : manifest.graphs) {
-    const bool is_named = graph.files[0] == path.filename() && std::ranges::count(all, graph.precision) > 0;
+    const bool is_named =
+        fs::path(graph.files[0]).filename() == path.filename() && std::ranges::count(all, graph.precision) > 0;
     if (!wanted && is_named) wanted = graph.precision;
   }
   if (!wanted) return all;

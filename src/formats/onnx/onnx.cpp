@@ -33,10 +33,13 @@ OnnxOptions onnx_options(const WriteOptions& options) {
   return {.opset = options.opset.value_or(kDefaultOpset),
           .tuned = options.tuned,
           .int8 = options.precision >= Precision::int8,
-          .int4 = options.precision == Precision::int4};
+          .int4 = options.precision == Precision::int4,
+          .data_suffix = options.naming.data_suffix};
 }
 
 fs::path file_of(const Graph& graph, const fs::path& folder, const WriteOptions& options) {
+  if (const auto suffix = options.naming.precision_suffix)
+    return folder / fmt("{}{}.onnx", graph.name(), suffix(options.precision));
   return folder / (file_stem(graph.name(), options.precision) + ".onnx");
 }
 
@@ -57,7 +60,7 @@ std::vector<std::string> write(const Graph& graph, const fs::path& folder, const
 
 std::vector<std::vector<std::string>> write_together(const std::vector<Graph>& graphs, const fs::path& folder,
                                                      const WriteOptions& options, Monitor& monitor) {
-  OnnxDataFile data(file_of(graphs.at(0), folder, options) += ".data", /*shared=*/true);
+  OnnxDataFile data(file_of(graphs.at(0), folder, options) += options.naming.data_suffix, /*shared=*/true);
   std::vector<std::vector<std::string>> names;
   names.reserve(graphs.size());
   for (const Graph& graph : graphs) {
@@ -104,7 +107,7 @@ std::vector<std::string> write_onnx(const Graph& graph, const fs::path& file, co
   OnnxModel model = translate_to_onnx(graph, options);
   if (!options.tuned && model.weight_bytes() <= options.max_inline_bytes)
     return write_model(std::move(model), file, nullptr, monitor);
-  OnnxDataFile data(fs::path(file) += ".data", /*shared=*/false);
+  OnnxDataFile data(fs::path(file) += options.data_suffix, /*shared=*/false);
   std::vector<std::string> names = write_model(std::move(model), file, &data, monitor);
   data.finish();
   return names;

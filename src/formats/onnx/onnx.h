@@ -26,6 +26,7 @@ struct OnnxOptions {
   bool int8 = false;
   // Gives four bits to the int8 linear layers of a tuned graph that tolerate them.
   bool int4 = false;
+  std::string_view data_suffix = FileNaming().data_suffix;
 };
 
 // Returns the names of the files written. The same graph always gives the same bytes.

@@ -76,11 +76,11 @@ class Converter {
     heads_ = std::move(heads);
   }
 
-  static Value read(const std::string& id, const Value& initial, const Shape& shape) {
+  static Value read(const std::string& id, const Value& initial, const Shape& shape, const std::string& name) {
     const Ir::Type type = ir_type(input(id, initial.dtype(), shape));
     const op::Foreign::Attributes attributes = {
         {"variable_id", id}, {"variable_type", std::string(type.element)}, {"variable_shape", ir_shape(type.sizes)}};
-    return {op::Foreign{"6", "ReadValue", attributes}, {initial}, initial.dtype(), shape, id};
+    return {op::Foreign{"6", "ReadValue", attributes}, {initial}, initial.dtype(), shape, name};
   }
 
   void assign(const std::string& id, const Value& next) {
@@ -91,7 +91,8 @@ class Converter {
   void read_cache(const Value& cache) {
     const int64_t heads = heads_.at(cache);
     const Value empty = broadcast(scalar(0, cache.dtype()), {cache.dim(0), heads, 0, cache.dim(2) / heads});
-    const Value past = gather(read(cache.name(), empty, empty.shape_with(2, Dim::named("past"))), 0, row_order_);
+    const Value past =
+        gather(read(cache.name(), empty, empty.shape_with(2, Dim::named("past")), cache.name()), 0, row_order_);
     pasts_[cache] = past;
     if (!length_)
       length_ = slice(Value(op::Foreign{"3", "ShapeOf", {{"output_type", "i64"}}}, {past}, DType::i64, {4}), 0, 2, 1);
@@ -110,7 +111,8 @@ class Converter {
 
   Value kept(const Value& initial) {
     const std::string id = fmt("once.{}", once_count_++);
-    const Value variable = read(id, initial, initial.shape());
+    // A name would pass on to the layers that read it, and GenAI finds a cross-attention by that of its projections.
+    const Value variable = read(id, initial, initial.shape(), /*name=*/"");
     assign(id, variable);
     return variable;
   }
@@ -124,7 +126,7 @@ class Converter {
     if (found == hidden_.end() || found->second.kind == Kind::appended) return value;
     if (found->second.kind == Kind::lengths) return broadcast(cast(length_, value.dtype()), value.shape());
     const Value zeros = broadcast(scalar(0, value.dtype()), value.shape());
-    return gather(read(value.name(), zeros, value.shape()), found->second.row_axis, row_order_);
+    return gather(read(value.name(), zeros, value.shape(), value.name()), found->second.row_axis, row_order_);
   }
 
   void hide(const State& state) {

@@ -3,6 +3,7 @@
 #include "decode/ctc.h"
 #include "models/common/clips.h"
 #include "models/common/window.h"
+#include "models/wav2vec2/optimum_layout.h"
 #include "text/unicode/language.h"
 
 namespace voxport::wav2vec2 {
@@ -38,8 +39,9 @@ class Wav2Vec2 : public Recognizer {
   }
 
   std::vector<Recognition> recognize(std::span<const Clip> clips, const Monitor& /*monitor*/) const override {
+    const std::vector<Tensor> inputs = audio_inputs(clips, metadata_.integer("receptive_field"), *network_);
     const std::vector<Tensor> outputs =
-        network_->run(audio_inputs(clips, metadata_.integer("receptive_field"), *network_));
+        is_optimum_graph(*network_) ? run_optimum_graph(*network_, inputs) : network_->run(inputs);
     const double frame_seconds = static_cast<double>(metadata_.integer("subsampling_factor")) / kRecognizerSampleRate;
     std::vector<Recognition> results;
     for (int64_t row = 0; row < std::ssize(clips); ++row) {

@@ -1,8 +1,10 @@
 #include "models/wav2vec2/wav2vec2.h"
 
+#include "models/common/optimum.h"
 #include "models/common/transformers_files.h"
 #include "models/common/window.h"
 #include "models/wav2vec2/network.h"
+#include "models/wav2vec2/optimum_layout.h"
 #include "models/wav2vec2/recognizer.h"
 
 namespace voxport::wav2vec2 {
@@ -40,17 +42,20 @@ class Wav2Vec2Model : public Model {
   Layout layout(const LayoutRequest& request) const override {
     const bool windowed = request.layout == kWindowLayout;
     const Weights weights(checkpoint_);
-    Graph graph = windowed ? window_graph(window_of(request), weights) : onnx_asr_graph(weights);
+    Layout layout = request.layout == kOptimum
+                        ? optimum_layout(request, checkpoint_, weights, settings_)
+                        : Layout{{windowed ? window_graph(window_of(request), weights) : onnx_asr_graph(weights)}};
     weights.check_all_used();
-    graph.metadata() = {{"model_type", std::string(kModelType)},
-                        {"vocab_size", fmt("{}", settings_.vocabulary.size())},
-                        {"blank_id", fmt("{}", settings_.blank)},
-                        {"subsampling_factor", fmt("{}", settings_.hop())},
-                        {"receptive_field", fmt("{}", settings_.receptive_field())}};
-    if (!settings_.language.empty()) graph.metadata().emplace(kAdapterLanguageKey, settings_.language);
-    if (windowed) return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}}};
+    layout.graphs[0].metadata().insert({{"model_type", std::string(kModelType)},
+                                        {"vocab_size", fmt("{}", settings_.vocabulary.size())},
+                                        {"blank_id", fmt("{}", settings_.blank)},
+                                        {"subsampling_factor", fmt("{}", settings_.hop())},
+                                        {"receptive_field", fmt("{}", settings_.receptive_field())}});
+    if (!settings_.language.empty()) layout.graphs[0].metadata().emplace(kAdapterLanguageKey, settings_.language);
+    layout.files["vocab.txt"] = settings_.vocabulary.token_list();
     const std::string config = fmt("{{\"model_type\": \"wav2vec2\", \"subsampling_factor\": {}}}\n", settings_.hop());
-    return {{graph}, {{"vocab.txt", settings_.vocabulary.token_list()}, {"config.json", config}}};
+    if (!windowed && request.layout != kOptimum) layout.files["config.json"] = config;
+    return layout;
   }
 
  private:
@@ -87,8 +92,18 @@ bool is_checkpoint(const Checkpoint& checkpoint) {
 Family family() {
   return {.name = "wav2vec2",
           .loader = {kRecognize, load_recognizer},
-          // The files follow onnx-asr's names, but it has no loader for them.
-          .layouts = {{"onnx", "onnx-asr"}, {"coreml", kWindowLayout}},
+          // The usual ONNX files follow onnx-asr's names, but it has no loader for them.
+          .layouts = {{"onnx", "onnx-asr"},
+                      {"onnx",
+                       kOptimum,
+                       {"optimum.onnxruntime.ORTModelForCTC.from_pretrained({plain_folder})",
+                        "optimum.onnxruntime.ORTModelForCTC.from_pretrained({folder}, file_name={model.name})"}},
+                      {"openvino", kTunedLayout},
+                      {"openvino",
+                       kOptimum,
+                       {"optimum.intel.OVModelForCTC.from_pretrained({plain_folder})",
+                        "optimum.intel.OVModelForCTC.from_pretrained({folder}, file_name={openvino_model.name})"}},
+                      {"coreml", kWindowLayout}},
           .architectures = {"wav2vec2", "hubert"},
           .is_checkpoint = is_checkpoint,
           .open = open_as<Wav2Vec2Model>,

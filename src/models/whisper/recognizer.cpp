@@ -374,7 +374,7 @@ class Whisper : public Recognizer {
 
 std::unique_ptr<Recognizer> load_recognizer(const GraphSource& graphs) {
   require(
-      graphs.has_graph("decoder"),
+      Runner::has_decoder(graphs),
       "it has no decoder, as a Core ML bundle is only the encoder for whisper.cpp; transcribe with the checkpoint or "
       "an ONNX export");
   return std::make_unique<Whisper>(graphs);

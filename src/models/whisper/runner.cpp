@@ -5,6 +5,7 @@
 
 #include "models/whisper/graphs/layouts.h"
 #include "models/whisper/graphs/network.h"
+#include "models/whisper/graphs/optimum_layout.h"
 #include "models/whisper/graphs/tuned_layout.h"
 
 namespace voxport::whisper {
@@ -19,11 +20,21 @@ Graph front_end_graph(const Dim& samples, int64_t mels) {
   return graph;
 }
 
+// optimum's names are longer.
+std::string name_among(const GraphSource& graphs, const std::string& usual) {
+  for (const std::string& name : {usual, usual + "_model", usual + "_model_merged"}) {
+    if (graphs.has_graph(name)) return name;
+  }
+  return usual;
+}
+
 }  // namespace
 
+bool Runner::has_decoder(const GraphSource& graphs) { return graphs.has_graph(name_among(graphs, "decoder")); }
+
 Runner::Runner(const GraphSource& graphs)
-    : encoder_(graphs.load("encoder")),
-      decoder_(graphs.load("decoder")),
+    : encoder_(graphs.load(name_among(graphs, "encoder"))),
+      decoder_(graphs.load(name_among(graphs, "decoder"))),
       metadata_(encoder_->metadata()),
       window_samples_(kPositionSamples *
                       (metadata_.has("n_audio_ctx") ? metadata_.integer("n_audio_ctx", 1, kMaxPositions) : 1500)),
@@ -44,8 +55,10 @@ Runner::Runner(const GraphSource& graphs)
 }
 
 int Runner::batch_size() const {
-  // sherpa-onnx's decoder copies every cache at every step, and has one offset for all rows.
+  // sherpa-onnx's and optimum's ONNX decoders copy their caches at every step, and have one offset for all rows.
   if (declared_states_.empty()) return 1;
+  constexpr double kFewestRows = 4;
+  if (gives_hidden_states()) return static_cast<int>(kFewestRows);
   // Rows share each read of the weights, but each holds keys and values of its own.
   constexpr double kMemoryBudget = 500e6;
   double row_bytes = 1;
@@ -55,12 +68,15 @@ int Runner::batch_size() const {
     for (const Port& port : encoder_->outputs())
       row_bytes += static_cast<double>(element_count(port.sizes) * size_of(port.dtype));
   }
-  return static_cast<int>(std::clamp(kMemoryBudget / row_bytes, 4.0, 16.0));
+  return static_cast<int>(std::clamp(kMemoryBudget / row_bytes, kFewestRows, 16.0));
 }
 
 Stream Runner::start(int64_t rows) const {
-  return {*decoder_, declared_states_.empty() ? sherpa_states() : declared_states_, rows};
+  if (!declared_states_.empty()) return {*decoder_, declared_states_, rows};
+  return {*decoder_, gives_hidden_states() ? merged_decoder_states(decoder_->inputs().size()) : sherpa_states(), rows};
 }
+
+bool Runner::gives_hidden_states() const { return encoder_->outputs().at(0).name == kHiddenStates; }
 
 int64_t Runner::window_positions() const { return window_samples_ / kPositionSamples; }
 

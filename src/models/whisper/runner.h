@@ -34,6 +34,7 @@ struct WindowInput {
 
 class Runner {
  public:
+  static bool has_decoder(const GraphSource& graphs);
   explicit Runner(const GraphSource& graphs);
 
   const Metadata& metadata() const { return metadata_; }
@@ -60,7 +61,8 @@ class Runner {
   // A stream of one row that attends to only a part of that row's window, which is repeated in place of the rest of its
   // first `filled` positions. The padding stays, as the decoder expects it.
   Stream excerpt(Stream& stream, int64_t row, Stream::Positions part, int64_t filled) const;
-  // A stream of one row whose cross-attention keys and values are all zero.
+  // A stream of one row whose cross-attention keys and values are all zero, or else the hidden states that they
+  // are made from.
   Stream start_without_audio() const;
   // Feeds each row its tokens, of which all have equally many.
   std::vector<DecoderOutput> step(Stream& stream, const std::vector<std::vector<int64_t>>& tokens) const;
@@ -77,6 +79,8 @@ class Runner {
   int64_t positions_for(const WindowInput& window) const;
   Tensor mel_of(const WindowInput& window) const;
   Stream start(int64_t rows) const;
+  // As optimum's encoder does, in place of keys and values.
+  bool gives_hidden_states() const;
 
   std::unique_ptr<Session> encoder_;
   std::unique_ptr<Session> decoder_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "checkpoint/tensors/ggml_file.h"
+#include "models/common/optimum.h"
 #include "models/common/transformers_files.h"
 #include "models/whisper/graphs/layouts.h"
+#include "models/whisper/graphs/optimum_layout.h"
 #include "models/whisper/graphs/tuned_layout.h"
 #include "models/whisper/options.h"
 #include "models/whisper/recognizer.h"
@@ -52,16 +54,19 @@ class WhisperModel : public Model {
     if (request.layout == kFasterWhisperLayout) return faster_whisper_layout(checked(), settings_, tokens_);
     if (request.layout == kGgmlFormat) return ggml_layout(name, checked(), settings_, tokens_);
     const bool tuned = request.layout == kTunedLayout;
+    const bool optimum = request.layout == kOptimum;
     // sherpa-onnx's own files are "base-encoder.onnx" and so on.
-    const std::string prefix = tuned ? "" : name + "-";
+    const std::string prefix = tuned || optimum ? "" : name + "-";
 
     const Weights weights(checkpoint_);
-    std::vector<Graph> graphs =
-        tuned ? tuned_graphs(request.precision, weights, settings_) : sherpa_graphs(prefix, weights, settings_);
+    const ByteBpe text = ByteBpe::from_checkpoint(checkpoint_, tokens_.end);
+    Layout layout = optimum ? optimum_layout(request, checkpoint_, text, tokens_, weights, settings_)
+                            : Layout{tuned ? tuned_graphs(request.precision, weights, settings_)
+                                           : sherpa_graphs(prefix, weights, settings_)};
     weights.check_all_used();
-    graphs[0].metadata() = metadata(name);
-    return {std::move(graphs),
-            {{prefix + "tokens.txt", ByteBpe::from_checkpoint(checkpoint_, tokens_.end).token_list()}}};
+    layout.graphs[0].metadata() = metadata(name);
+    layout.files[prefix + "tokens.txt"] = text.token_list();
+    return layout;
   }
 
  private:
@@ -115,12 +120,23 @@ Family family() {
   return {
       .name = "whisper",
       .loader = {kRecognize, load_recognizer},
-      .layouts = {{"onnx",
-                   "sherpa-onnx",
-                   {"sherpa_onnx.OfflineRecognizer.from_whisper({encoder}, {decoder}, {tokens.txt})"}},
-                  {.format = "coreml", .name = kWhisperCppLayout, .is_partial = true},
-                  {kCTranslate2Format, kFasterWhisperLayout, {"faster_whisper.WhisperModel({folder})"}},
-                  {kGgmlFormat, kGgmlFormat, {"pywhispercpp.model.Model({first})"}}},
+      .layouts =
+          {{"onnx", "sherpa-onnx", {"sherpa_onnx.OfflineRecognizer.from_whisper({encoder}, {decoder}, {tokens.txt})"}},
+           {"onnx",
+            kOptimum,
+            {"optimum.onnxruntime.ORTModelForSpeechSeq2Seq.from_pretrained({plain_folder})",
+             "optimum.onnxruntime.ORTModelForSpeechSeq2Seq.from_pretrained({folder}, "
+             "encoder_file_name={encoder_model.name}, decoder_file_name={decoder_model_merged.name}, "
+             "decoder_with_past_file_name={decoder_model_merged.name})"}},
+           {"openvino", kTunedLayout},
+           {"openvino",
+            kOptimum,
+            {R"(openvino_genai.WhisperPipeline({plain_folder}, "CPU"))",
+             "optimum.intel.OVModelForSpeechSeq2Seq.from_pretrained({folder}, "
+             "encoder_file_name={openvino_encoder_model.name}, decoder_file_name={openvino_decoder_model.name})"}},
+           {.format = "coreml", .name = kWhisperCppLayout, .is_partial = true},
+           {kCTranslate2Format, kFasterWhisperLayout, {"faster_whisper.WhisperModel({folder})"}},
+           {kGgmlFormat, kGgmlFormat, {"pywhispercpp.model.Model({first})"}}},
       .architectures = {"whisper"},
       .is_checkpoint =
           [](const Checkpoint& checkpoint) {

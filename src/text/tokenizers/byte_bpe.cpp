@@ -186,6 +186,8 @@ std::string ByteBpe::token_list() const {
   return format_token_list(spellings);
 }
 
+std::string_view ByteBpe::word_pattern() { return kGpt2Words; }
+
 ByteBpe ByteBpe::from_visible_spellings(std::span<const std::string> spellings) {
   std::vector<std::string> tokens(spellings.size());
   std::ranges::transform(spellings, tokens.begin(), from_visible_spelling);

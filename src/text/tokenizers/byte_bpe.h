@@ -29,6 +29,8 @@ class ByteBpe {
 
   int64_t size() const { return std::ssize(tokens_); }
   const std::vector<std::string>& tokens() const { return tokens_; }
+  // The regular expression, for PCRE2, by which all but Qwen2's split a text before they merge.
+  static std::string_view word_pattern();
   std::vector<int64_t> encode(std::string_view text) const;
   // Valid UTF-8. Ids from size() on are left out.
   std::string decode(std::span<const int64_t> ids) const;

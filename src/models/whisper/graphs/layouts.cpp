@@ -1,6 +1,7 @@
 #include "models/whisper/graphs/layouts.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/tasks/recognizer.h"
 #include "models/whisper/graphs/network.h"
@@ -26,6 +27,15 @@ std::vector<LayerMemory> stacked_inputs(Graph& graph, const std::string& keys_na
   return layers;
 }
 
+// [batch, alignment heads, tokens, positions]
+Value alignment_weights(const Decoded& decoded, const std::vector<LayerMemory>& audio, const Settings& c) {
+  std::vector<Value> keys(audio.size());
+  std::ranges::transform(audio, keys.begin(), &LayerMemory::keys);
+  const Value queries = transpose(alignment_heads(decoded.audio_queries, c), {0, 2, 1, 3});
+  return softmax(
+      matmul(queries / std::sqrt(queries.dim(3).fixed()), transpose(alignment_heads(keys, c), {0, 2, 3, 1})));
+}
+
 }  // namespace
 
 std::vector<Graph> sherpa_graphs(const std::string& prefix, const Weights& w, const Settings& c) {
@@ -46,6 +56,8 @@ std::vector<Graph> sherpa_graphs(const std::string& prefix, const Weights& w, co
   second.output("logits", logits(decoded.hidden, w, c));
   second.output("out_n_layer_self_k_cache", stack_layers(decoded.cache, &LayerMemory::keys));
   second.output("out_n_layer_self_v_cache", stack_layers(decoded.cache, &LayerMemory::values));
+  // sherpa-onnx gives token times if there is a fourth output.
+  second.output("cross_attention_weights", alignment_weights(decoded, audio, c));
   return {first, second};
 }
 

@@ -41,6 +41,7 @@ Value encoder_layer(Value x, int64_t layer, const SelfAttention& attend, const W
 struct Places {
   Value positions;
   Value lengths;
+  bool lengthens_cache = false;
 };
 
 Value decoder_layer(Value x, int64_t layer, const Places& places, LayerMemory& cache, const CrossAttention& attend,
@@ -48,7 +49,7 @@ Value decoder_layer(Value x, int64_t layer, const Places& places, LayerMemory& c
   const int64_t heads = c.decoder.heads;
   const std::vector<Value> qkv = query_key_value(x, w, kOutliers);
   const auto added = [&](const Value& all, const Value& rows) {
-    return scatter(all, places.positions, cast(rows, all.dtype()));
+    return places.lengthens_cache ? concat({all, rows}, 1) : scatter(all, places.positions, cast(rows, all.dtype()));
   };
   cache = {added(cache.keys, qkv[1]), added(cache.values, qkv[2])};
   const Value past =
@@ -62,6 +63,21 @@ Value decoder_layer(Value x, int64_t layer, const Places& places, LayerMemory& c
 
 Value token_table(const Weights& w, const Settings& c) {
   return w.tensor("model.decoder.embed_tokens.weight", {c.vocabulary, c.width});
+}
+
+Places places_after(const Value& offset, const Dim& count, bool lengthens_cache) {
+  return {unsqueeze(offset, 1) + range(count), offset + range(1, count), lengthens_cache};
+}
+
+Decoded decoder_stack(const Value& tokens, const Places& places, std::vector<LayerMemory> cache,
+                      const CrossAttention& attend, const Weights& w, const Settings& c) {
+  const Weights scope = w["model.decoder"];
+  Value x = embedding(tokens, token_table(w, c), {.lowest = c.tied_output ? Precision::int8 : Precision::fp16}) +
+            embedding(places.positions, scope.tensor("embed_positions.weight", {c.decoder.positions, c.width}));
+  std::vector<Value> queries(cache.size());
+  for (int64_t i = 0; i < c.decoder.layers; ++i)
+    x = decoder_layer(x, i, places, cache.at(i), attend, queries[i], scope["layers"][i], c);
+  return {layer_norm(x, scope["layer_norm"]), std::move(cache), std::move(queries)};
 }
 
 }  // namespace
@@ -116,14 +132,14 @@ CrossAttention attention_to(std::vector<LayerMemory> audio, const Settings& c) {
 
 Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache, const CrossAttention& attend,
                 const Weights& w, const Settings& c) {
-  const Weights scope = w["model.decoder"];
-  const Places places{unsqueeze(offset, 1) + range(tokens.dim(1)), offset + range(1, tokens.dim(1))};
-  Value x = embedding(tokens, token_table(w, c), {.lowest = c.tied_output ? Precision::int8 : Precision::fp16}) +
-            embedding(places.positions, scope.tensor("embed_positions.weight", {c.decoder.positions, c.width}));
-  std::vector<Value> queries(cache.size());
-  for (int64_t i = 0; i < c.decoder.layers; ++i)
-    x = decoder_layer(x, i, places, cache.at(i), attend, queries[i], scope["layers"][i], c);
-  return {layer_norm(x, scope["layer_norm"]), std::move(cache), std::move(queries)};
+  return decoder_stack(tokens, places_after(offset, tokens.dim(1), /*lengthens_cache=*/false), std::move(cache), attend,
+                       w, c);
+}
+
+Decoded decoder(const Value& tokens, std::vector<LayerMemory> cache, const CrossAttention& attend, const Weights& w,
+                const Settings& c) {
+  const Places places = places_after(range(1, cache.at(0).keys.dim(1)), tokens.dim(1), /*lengthens_cache=*/true);
+  return decoder_stack(tokens, places, std::move(cache), attend, w, c);
 }
 
 Value alignment_heads(const std::vector<Value>& layers, const Settings& c) {

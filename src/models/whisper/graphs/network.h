@@ -32,6 +32,9 @@ struct Decoded {
 // tokens [batch, tokens] follow the `offset` [batch or 1] positions that `cache` holds.
 Decoded decoder(const Value& tokens, const Value& offset, std::vector<LayerMemory> cache, const CrossAttention& attend,
                 const Weights& w, const Settings& c);
+// The same for a `cache` with no room to spare, which comes out longer by the tokens.
+Decoded decoder(const Value& tokens, std::vector<LayerMemory> cache, const CrossAttention& attend, const Weights& w,
+                const Settings& c);
 
 // The alignment heads [batch, positions, heads, head size] among each layer's queries or keys [batch, positions,
 // width].
