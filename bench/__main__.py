@@ -77,6 +77,7 @@ BENCHMARKS = {
     "sherpa-files": Benchmark(speed.sherpa_files, SHERPA),
     "openvino": Benchmark(speed.openvino, ("openvino",)),
     "export-parakeet": Benchmark(export.parakeet, has_rounds=False),
+    "export-ctranslate2": Benchmark(export.ctranslate2, ("ctranslate2",)),
     "export-coreml": Benchmark(export.coreml),
     "export-speecht5": Benchmark(speecht5.export, ("optimum-intel",)),
     "speecht5": Benchmark(speecht5.speed, ("optimum-intel",), work=speecht5.work),

@@ -1,7 +1,9 @@
 """What converting a full-size checkpoint costs in time and memory."""
 
+import hashlib
 import json
 
+from bench import whisper_peers
 from bench.measure import BenchError, Results, Run, in_turn, median_seconds, peak_megabytes, run, time_ratio
 from bench.results import Row
 from bench.workspace import SAMPLE, Workspace, emptied, full_size, run_recipe
@@ -41,6 +43,27 @@ def parakeet(space: Workspace) -> None:
     if not ours.output.strip() or not json.loads(theirs.output)["texts"][0]:
         raise BenchError("the moved files loaded but gave no text")
     record_export(space, "Parakeet TDT to ONNX, fp32 and int8", {"voxport": [export]})
+
+
+def ctranslate2(space: Workspace) -> None:
+    source, folder = whisper_peers.checkpoint("turbo"), space.scratch / "export"
+
+    def export() -> Run:
+        return run(space.program, "export", source, "--to", "ctranslate2", "--precision", "int8", "-o", emptied(folder))
+
+    def convert() -> Run:
+        return whisper_peers.convert_to_ctranslate2("turbo", "int8", emptied(folder))
+
+    # These bring the checkpoint, and the peer's modules, into the page cache.
+    digests = set()
+    for contender in (export, convert):
+        contender()
+        with (folder / "model.bin").open("rb") as weights:
+            digests.add(hashlib.file_digest(weights, "sha256").hexdigest())
+    if len(digests) > 1:
+        raise BenchError("the two converters wrote different weights")
+    contenders = {"voxport": export, "ct2-transformers-converter": convert}
+    record_export(space, "whisper-turbo to CTranslate2, int8", in_turn(contenders, space.rounds))
 
 
 def coreml(space: Workspace) -> None:

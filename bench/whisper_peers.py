@@ -20,13 +20,17 @@ def checkpoint(size: str) -> Path:
     return paths[0].parent
 
 
+def convert_to_ctranslate2(size: str, quantization: str, folder: Path) -> Run:
+    converter = python_of("ctranslate2-converter").with_name("ct2-transformers-converter")
+    options = ["--quantization", quantization, "--copy_files", "tokenizer.json", "preprocessor_config.json"]
+    return run(converter, "--model", checkpoint(size), "--output_dir", folder, *options)
+
+
 def faster_whisper(size: str) -> Path:
     folder = KEPT / f"faster-whisper-{size}"
     if not folder.exists():
         partial = emptied(folder.with_suffix(".partial"))
-        converter = python_of("ctranslate2-converter").with_name("ct2-transformers-converter")
-        options = ["--quantization", "float16", "--copy_files", "tokenizer.json", "preprocessor_config.json"]
-        run(converter, "--model", checkpoint(size), "--output_dir", partial, *options)
+        convert_to_ctranslate2(size, "float16", partial)
         partial.rename(folder)
     return folder
 

@@ -76,6 +76,7 @@ Verification verify_model(const ModelRequest& model, const RunOptions& run, cons
       source.name = manifest.origin.checkpoint;
     }
     if (source.name.empty()) return std::nullopt;
+    if (source.base.empty() && fs::exists(manifest.origin.base)) source.base = manifest.origin.base;
     return with_context("its source is needed (`against` names it)", [&] { return locate(source, monitor); });
   };
   const bool is_converted = !model.name.empty() && (is_bundle(model.name) || is_table_bundle(model.name));

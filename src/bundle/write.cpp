@@ -95,10 +95,9 @@ std::vector<GraphEntry> write_tables(const TensorTable& table, const Format& of_
                                      std::vector<WriteOptions> variants, const fs::path& folder, Monitor& monitor) {
   const Format& format = format_named(table.format);
   // Beside graphs, the precisions are theirs.
-  if (&format != &of_bundle) variants = {{.precision = Precision::fp16}};
+  if (&format != &of_bundle) variants = {{.precision = format.usual}};
   std::vector<GraphEntry> entries;
-  for (WriteOptions options : variants) {
-    options.only_precision = variants.size() == 1;
+  for (const WriteOptions& options : variants) {
     GraphEntry entry{.name = table.name,
                      .precision = options.precision,
                      .files = {format.write_table(table, folder, options, monitor)},

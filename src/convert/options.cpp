@@ -42,7 +42,7 @@ const OptionTable<ExportOptions>& export_options() {
       option("precision", &Options::precisions, "Any of " + join(precision_names(), ","), add_precisions)
           .placeholder("LIST")
           .choices(precision_names())
-          .by_default("fp32"),
+          .by_default("fp32, unless the runtime needs fp16"),
       option("group_size", &Options::group_size, "For int4: the weights that share a scale").by_default("128"),
       option("opset", &Options::opset, "The version of the standard operators, from 13").by_default("17"),
       option("window", &Options::window_seconds, "For a format with fixed shapes: the audio taken at once")

@@ -66,7 +66,8 @@ struct Format {
   bool one_precision = false;
   // The one engine that can run its files; empty if any can.
   std::string_view engine;
-  // The least exact precision that it has.
+  // The precision that is written unless another is asked for, and the least exact that it has.
+  Precision usual = Precision::fp32;
   Precision lowest = Precision::int4;
   // Its graphs take a window of audio of one length.
   bool fixed_shapes = false;

@@ -26,7 +26,8 @@ endif()
 
 # Only clang has libFuzzer. It compiles the readers again.
 add_executable(fuzzer EXCLUDE_FROM_ALL)
-voxport_compile_again(fuzzer base checkpoint graph formats bundle text/spoken text/tokenizers server/events)
+voxport_compile_again(fuzzer base checkpoint graph formats bundle text/spoken text/tokenizers
+  models/whisper/tables models/whisper/vocabulary server/events)
 target_link_libraries(fuzzer PRIVATE $<LINK_ONLY:fuzz_targets> protobuf::libprotobuf)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr,function -fno-sanitize-recover=all)
 # The environment's GCC finds these and their headers by itself.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# run.sh BUILD [checkpoint|bundle|coreml|events|book]... [--seconds N]: fuzzes each target for N seconds of CPU time.
+# run.sh BUILD [checkpoint|table|bundle|coreml|events|book]... [--seconds N]: fuzzes each target for N seconds of CPU time.
 # What a run learns stays in BUILD/fuzz/NAME/corpus for the next, and an input that fails is saved beside that.
 set -euo pipefail
 
@@ -9,17 +9,17 @@ names=()
 seconds=60
 while (($#)); do
   case $1 in
-    checkpoint | bundle | coreml | events | book) names+=("$1") ;;
+    checkpoint | table | bundle | coreml | events | book) names+=("$1") ;;
     --seconds) seconds=${2:-} && shift ;;
     *) seconds=unknown && break ;;
   esac
   shift || true
 done
 if [[ ! $seconds =~ ^[0-9]+$ ]]; then
-  echo "usage: ./dev fuzz [checkpoint|bundle|coreml|events|book] [--seconds N]" >&2
+  echo "usage: ./dev fuzz [checkpoint|table|bundle|coreml|events|book] [--seconds N]" >&2
   exit 2
 fi
-((${#names[@]})) || names=(checkpoint bundle coreml events book)
+((${#names[@]})) || names=(checkpoint table bundle coreml events book)
 
 # Every input is written out as a folder.
 [[ -w /dev/shm ]] && export TMPDIR=/dev/shm

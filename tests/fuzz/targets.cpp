@@ -17,7 +17,8 @@ bool is_from_a_library(std::string_view message) {
 }  // namespace
 
 std::span<const Target> targets() {
-  static const std::array all = {checkpoint_target(), bundle_target(), coreml_target(), events_target(), book_target()};
+  static const std::array all = {checkpoint_target(), table_target(),  bundle_target(),
+                                 coreml_target(),     events_target(), book_target()};
   return all;
 }
 

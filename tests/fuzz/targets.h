@@ -17,6 +17,7 @@ struct Target {
 };
 
 Target checkpoint_target();
+Target table_target();
 Target bundle_target();
 Target coreml_target();
 Target events_target();

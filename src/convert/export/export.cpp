@@ -25,7 +25,7 @@ std::vector<WriteOptions> variants_of(const ExportOptions& options) {
     if (std::ranges::count(variants, precision, &WriteOptions::precision) == 0)
       variants.push_back({.precision = precision, .opset = options.opset, .group_size = options.group_size});
   }
-  if (variants.empty()) variants.push_back({.opset = options.opset});
+  if (variants.empty()) variants.push_back({.precision = format_named(options.format).usual, .opset = options.opset});
   return variants;
 }
 

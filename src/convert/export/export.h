@@ -12,7 +12,7 @@ namespace voxport {
 
 struct ExportOptions {
   std::string format = std::string(kDefaultFormat);
-  // None is fp32, or for a bundle that is saved again, what it has.
+  // None is the format's usual one, or for a bundle that is saved again, what it has.
   std::vector<Precision> precisions;
   // The runtime whose file names and signatures to use; empty for the family's usual one.
   std::string layout;

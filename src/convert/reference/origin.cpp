@@ -50,7 +50,6 @@ void record_origin(const ModelSource& source, Manifest& manifest) {
 SourceModel open_origin(ModelSource source, const Manifest& manifest, Monitor& monitor) {
   require(!is_bundle(source.path), "{} is a bundle itself; `against` takes the checkpoint that it was made from",
           source.path);
-  if (!source.base && fs::exists(manifest.origin.base)) source.base = manifest.origin.base;
   // Some runtimes' files are named after the model, whatever its checkpoint is called now.
   const std::string name = source.hub_id.empty() ? source.path.string() : source.hub_id;
   if (!manifest.source.empty()) source.hub_id = source.hub_folder = manifest.source;

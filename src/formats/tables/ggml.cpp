@@ -80,8 +80,9 @@ std::string write_ggml(const TensorTable& table, const fs::path& folder, const W
                        Monitor& monitor) {
   const GgmlType& type = ggml_type_of(options.precision);
   // whisper.cpp finds an encoder for Core ML by this name, and overlooks only a quantized type in it.
-  const bool is_plain = options.precision == Precision::fp16 || (options.only_precision && !type.is_quantized());
-  std::string file = is_plain ? table.name + ".bin" : fmt("{}-{}.bin", table.name, type.name);
+  std::string file = table.name + (options.precision == Precision::fp16 ? ".bin" : fmt("-{}.bin", type.name));
+  if (options.precision == Precision::fp32)
+    monitor.note(fmt("Many releases of whisper.cpp abort on a file in fp32, such as {}; all of them take fp16.", file));
   TableOutput output(folder / file, table, monitor);
   output.bytes(kGgmlSignature);
   for (const int64_t size : table.header) output.number<int32_t>(size);
@@ -107,7 +108,8 @@ Format ggml_format() {
   return {.name = "ggml",
           .title = "ggml",
           .check = [](const WriteOptions& options) { check_table_options(options, "ggml", kGgmlPrecisions); },
-          .write_table = write_ggml};
+          .write_table = write_ggml,
+          .usual = Precision::fp16};
 }
 
 }  // namespace voxport
