@@ -2,7 +2,8 @@ find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX CONFIG REQUIRED)
 find_package(pugixml REQUIRED)
 
-voxport_layer(formats USES base checkpoint graph fusion LINKS ONNX::onnx_proto protobuf::libprotobuf pugixml::pugixml)
+voxport_layer(formats USES base checkpoint graph kernels fusion
+  LINKS ONNX::onnx_proto protobuf::libprotobuf pugixml::pugixml)
 
 # Core ML's messages are generated while configuring, so that linters find their header without a build.
 set(schema ${CMAKE_CURRENT_SOURCE_DIR}/coreml/mlmodel.proto)
@@ -19,5 +20,4 @@ set_source_files_properties(coreml/encode.cpp coreml/decode.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
 
 # A fused multiply and add rounds once, and would give other bytes on some CPUs.
-set_source_files_properties(tables/ctranslate2.cpp tables/ggml.cpp PROPERTIES
-  COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(tables/ggml.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)

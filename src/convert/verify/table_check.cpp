@@ -1,12 +1,10 @@
 #include "convert/verify/table_check.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <numeric>
 
-#include "base/lanes.h"
 #include "convert/verify/metadata_checks.h"
+#include "kernels/rounding.h"
 #include "models/common/clips.h"
 
 namespace voxport {
@@ -24,28 +22,15 @@ float rounding_share(Precision precision) {
   return (1 / steps) + (2 * kOfFp16);
 }
 
-template <class Function>
-double sum_of_squares(size_t count, const Function& element) {
-  std::array<float, kLoopLanes> lanes{};
-  size_t start = 0;
-  for (; start + kLoopLanes <= count; start += kLoopLanes) {
-    for (size_t lane = 0; lane < kLoopLanes; ++lane) lanes[lane] += element(start + lane) * element(start + lane);
-  }
-  for (; start < count; ++start) lanes[0] += element(start) * element(start);
-  return std::accumulate(lanes.begin(), lanes.end(), 0.0);
-}
-
 // Whether the row is within rounding.
 bool compare_row(std::span<const float> found, std::span<const float> wanted, float share, Comparison& all) {
   // Small numbers lose up to half of fp16's smallest step, and a scale is multiplied by up to 127.
   constexpr float kUnderflow = 0x1p-18F;
-  const auto error = [&](size_t i) { return found[i] - wanted[i]; };
-  const float largest = largest_magnitude_of(wanted);
-  const float largest_error = largest_magnitude_of(wanted.size(), error);
+  const auto [largest, largest_error, signal, noise] = kernels::row_error(found, wanted);
   all.largest_value = std::max<double>(all.largest_value, largest);
   all.max_difference = std::max<double>(all.max_difference, largest_error);
-  all.signal += sum_of_squares(wanted.size(), [&](size_t i) { return wanted[i]; });
-  all.noise += sum_of_squares(wanted.size(), error);
+  all.signal += signal;
+  all.noise += noise;
   return std::isfinite(largest_error) && largest_error <= (share * largest) + (share > 0 ? kUnderflow : 0);
 }
 
@@ -61,14 +46,14 @@ std::string compare_tensor(const StoredTensor& stored, const Tensor& wanted, Pre
   const int64_t step = std::max<int64_t>(1, kPartElements / width);
   for (int64_t first = 0; first < rows; first += step) {
     const int64_t count = std::min(step, rows - first);
-    const Tensor found_part = (dense ? dense.rows(first, count) : stored.decode_rows(first, count)).to(DType::f32);
-    const Tensor wanted_part = wanted.rows(first, count).to(DType::f32);
+    const Tensor found_part = dense ? kernels::widened(dense.rows(first, count)) : stored.decode_rows(first, count);
+    const Tensor wanted_part = kernels::widened(wanted.rows(first, count));
     const std::span<const float> found_values = found_part.values<float>();
     const std::span<const float> wanted_values = wanted_part.values<float>();
     for (int64_t row = 0; row < count; ++row) {
       const std::span found = found_values.subspan(row * width, width);
       if (compare_row(found, wanted_values.subspan(row * width, width), rounding_share(precision), all)) continue;
-      if (!std::isfinite(largest_magnitude_of(found))) return fmt("holds a NaN or an infinity in row {}", first + row);
+      if (!std::isfinite(kernels::largest_magnitude(found))) return fmt("holds a NaN or an infinity in row {}", first + row);
       return fmt("differs from the source in row {} by more than rounding to {} explains", first + row,
                  name_of(precision));
     }

@@ -4,9 +4,9 @@
 #include <cfloat>
 #include <ranges>
 
-#include "base/lanes.h"
 #include "checkpoint/tensors/ctranslate2_file.h"
 #include "formats/tables/table_output.h"
+#include "kernels/rounding.h"
 
 namespace voxport {
 namespace {
@@ -29,13 +29,9 @@ void write_variable_header(TableOutput& output, const std::string& name, DType d
 // Returns what the row was multiplied by.
 float quantize_row(std::span<const float> row, int8_t* steps) {
   constexpr float kLargestStep = 127;
-  // Floats from here on are whole numbers, so a sum rounds to the nearest even one, which is then its lowest bits.
-  constexpr float kRounder = 0x1.8p23F;
-  const float largest = largest_magnitude_of(row);
+  const float largest = largest_weight(row);
   const float scale = largest == 0 ? 1 : kLargestStep / std::max(largest, kLargestStep / FLT_MAX);
-  transform_in_lanes(row.data(), steps, row.size(), [scale](float value) {
-    return static_cast<int8_t>(std::bit_cast<int32_t>((value * scale) + kRounder));
-  });
+  kernels::round_to_int8(row, scale, steps);
   return scale;
 }
 

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "base/half.h"
-#include "base/lanes.h"
 #include "checkpoint/tensors/ggml_file.h"
 #include "formats/tables/table_output.h"
 
@@ -25,14 +24,9 @@ const GgmlType& ggml_type_of(Precision precision) {
 // no positive twin.
 void encode_block(std::span<const float> weights, int bits, char* block) {
   const auto zero_point = static_cast<float>(1 << (bits - 1));
-  const float largest = largest_magnitude_of(weights);
-  const auto extreme = std::ranges::find(weights, largest, [](float weight) { return std::fabs(weight); });
-  // What is not finite stays so, for the check to find.
-  if (extreme == weights.end() || !std::isfinite(largest)) {
-    std::fill_n(block, 2 + (kGgmlBlock * bits / 8), '\xFF');
-    return;
-  }
-  const float scale = bits == 8 ? largest / (zero_point - 1) : *extreme / -zero_point;
+  const float largest = largest_weight(weights);
+  const float extreme = *std::ranges::find(weights, largest, [](float weight) { return std::fabs(weight); });
+  const float scale = bits == 8 ? largest / (zero_point - 1) : extreme / -zero_point;
   const float inverse = std::isnormal(scale) ? 1 / scale : 0;
   const Float16 stored_scale(scale);
   std::memcpy(block, &stored_scale, sizeof stored_scale);

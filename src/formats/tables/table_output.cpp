@@ -1,6 +1,9 @@
 #include "formats/tables/table_output.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "kernels/rounding.h"
 
 namespace voxport {
 namespace {
@@ -29,7 +32,7 @@ void TableOutput::for_each_part(const TableTensor& tensor, const std::function<v
   const int64_t step = std::max<int64_t>(1, kPartElements * rows / whole.count());
   for (int64_t first = 0; first < rows; first += step) {
     monitor_.throw_if_cancelled();
-    visit(whole.rows(first, std::min(step, rows - first)));
+    with_context(tensor.name, [&] { visit(whole.rows(first, std::min(step, rows - first))); });
   }
 }
 
@@ -40,7 +43,7 @@ void TableOutput::values(const TableTensor& tensor, DType dtype) {
 void TableOutput::encoded_rows(const TableTensor& tensor, int64_t row_bytes, const RowEncoder& encode) {
   std::string encoded;
   for_each_part(tensor, [&](const Tensor& rows) {
-    const Tensor floats = rows.to(DType::f32);
+    const Tensor floats = kernels::widened(rows);
     const std::span<const float> values = floats.values<float>();
     const int64_t width = rows.count() / rows.size(0);
     encoded.resize(rows.size(0) * row_bytes);
@@ -54,6 +57,12 @@ void TableOutput::finish() {
   file_.write(pending_);
   file_.finish();
   monitor_.progress(task_, static_cast<double>(total_), static_cast<double>(total_), Monitor::Unit::items);
+}
+
+float largest_weight(std::span<const float> weights) {
+  const float largest = kernels::largest_magnitude(weights);
+  require(std::isfinite(largest), "it holds a NaN or an infinity; did training diverge?");
+  return largest;
 }
 
 void check_table_options(const WriteOptions& options, std::string_view title, std::span<const Precision> precisions) {

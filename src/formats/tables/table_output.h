@@ -41,6 +41,9 @@ class TableOutput {
   int64_t total_ = 0;
 };
 
+// By magnitude. Throws unless all are finite.
+float largest_weight(std::span<const float> weights);
+
 // Refuses the options that only graphs have, and any precision but these.
 void check_table_options(const WriteOptions& options, std::string_view title, std::span<const Precision> precisions);
 
