@@ -15,7 +15,9 @@ namespace voxport::kernels::HWY_NAMESPACE {
 namespace {
 
 // Magnitudes are ordered as their bits are, with NaN above all.
-HWY_INLINE Ints larger_magnitudes(Ints bits, Floats values) { return hn::Max(bits, hn::BitCast(kI32, hn::Abs(values))); }
+HWY_INLINE Ints larger_magnitudes(Ints bits, Floats values) {
+  return hn::Max(bits, hn::BitCast(kI32, hn::Abs(values)));
+}
 HWY_INLINE float largest_of(Ints bits) { return std::bit_cast<float>(hn::ReduceMax(kI32, bits)); }
 
 void run_widen(const uint16_t* from, float* to, int64_t size) {
@@ -24,8 +26,8 @@ void run_widen(const uint16_t* from, float* to, int64_t size) {
 
 float run_largest_magnitude(const float* values, int64_t size) {
   Ints largest = hn::Zero(kI32);
-  for_each_vector(size,
-                  [&](int64_t i, auto count) HWY_ATTR { largest = larger_magnitudes(largest, load(values + i, count)); });
+  for_each_vector(
+      size, [&](int64_t i, auto count) HWY_ATTR { largest = larger_magnitudes(largest, load(values + i, count)); });
   return largest_of(largest);
 }
 
@@ -50,7 +52,8 @@ RowError run_row_error(const float* found, const float* wanted, int64_t size) {
     signal = hn::MulAdd(value, value, signal);
     noise = hn::MulAdd(error, error, noise);
   });
-  return {largest_of(largest_value), largest_of(largest_error), hn::ReduceSum(kF32, signal), hn::ReduceSum(kF32, noise)};
+  return {largest_of(largest_value), largest_of(largest_error), hn::ReduceSum(kF32, signal),
+          hn::ReduceSum(kF32, noise)};
 }
 
 }  // namespace

@@ -53,7 +53,8 @@ std::string compare_tensor(const StoredTensor& stored, const Tensor& wanted, Pre
     for (int64_t row = 0; row < count; ++row) {
       const std::span found = found_values.subspan(row * width, width);
       if (compare_row(found, wanted_values.subspan(row * width, width), rounding_share(precision), all)) continue;
-      if (!std::isfinite(kernels::largest_magnitude(found))) return fmt("holds a NaN or an infinity in row {}", first + row);
+      if (!std::isfinite(kernels::largest_magnitude(found)))
+        return fmt("holds a NaN or an infinity in row {}", first + row);
       return fmt("differs from the source in row {} by more than rounding to {} explains", first + row,
                  name_of(precision));
     }
