@@ -41,14 +41,22 @@ def test_each_precision_hears_the_sentence(voxport, tmp_path, format_):
 
 
 def test_an_export_that_loses_the_words_fails_though_its_numbers_pass(voxport, tmp_path):
-    """One huge weight takes all of uint8's steps, and its score, which is never chosen, hides the others' noise."""
+    """One huge weight takes all of uint8's steps, and its score, which is never chosen, hides the others' noise.
+
+    It is in an output layer of its own, as the same damage to the embeddings would show in the attention.
+    """
     folder = shutil.copytree(TAUGHT / "checkpoint", tmp_path / "checkpoint")
-    content = bytearray((folder / "model.safetensors").read_bytes())
+    content = (folder / "model.safetensors").read_bytes()
     (size,) = struct.unpack_from("<Q", content)
-    table = json.loads(content[8 : 8 + size])["model.decoder.embed_tokens.weight"]
-    rows = np.frombuffer(content, np.float16, np.prod(table["shape"]), 8 + size + table["data_offsets"][0])
+    header, data = json.loads(content[8 : 8 + size]), content[8 + size :]
+    table = header["model.decoder.embed_tokens.weight"]
+    rows = np.frombuffer(data, np.float16, np.prod(table["shape"]), table["data_offsets"][0]).copy()
     rows.reshape(table["shape"])[-1, 0] = -4000
-    (folder / "model.safetensors").write_bytes(content)
+    header["proj_out.weight"] = table | {"data_offsets": [len(data), len(data) + rows.nbytes]}
+    text = json.dumps(header).encode()
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data + rows.tobytes())
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"tie_word_embeddings": False}))
 
     assert SENTENCE in voxport("export", folder, "--to", "onnx", "-o", tmp_path / "fp32").stdout
     result = voxport("export", folder, "--to", "onnx", "--precision", "uint8", "-o", tmp_path / "uint8", status=3)
