@@ -1,11 +1,16 @@
 #include "formats/examine.h"
 
+#include <charconv>
+#include <cmath>
+
 #include "base/files/output.h"
 #include "formats/coreml/coreml.h"
 #include "formats/coreml/program.h"
+#include "formats/coreml/shrink.h"
 #include "formats/onnx/examine.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/ir.h"
+#include "graph/ops.h"
 
 namespace voxport {
 namespace {
@@ -51,7 +56,8 @@ GraphFile examine_package(const fs::path& file) {
   return found;
 }
 
-// A layer that could overflow fp16 computes a fraction of its result, which is rounded and then multiplied back.
+// A layer that could overflow fp16 computes a fraction of its result. Packages from 0.1.0 do not mark such a layer, but
+// round its result and then multiply it back.
 Value whole_result(const Value& layer, const std::map<Value, Value>& readers) {
   Value result = layer;
   bool rounded = false;
@@ -81,9 +87,15 @@ TappedFile tap_package(const fs::path& file, const std::set<std::string>& weight
   TappedFile tapped{folder / "package.onnx"};
   for (const Value& value : values) {
     if (value.inputs().size() < 2 || value.inputs().back().as<op::Constant>() == nullptr) continue;
-    const auto weight = by_legal_name.extract(value.inputs().back().name());
+    const std::string& name = value.inputs().back().name();
+    const size_t mark = name.rfind(coreml::kScaleMark);
+    const auto weight = by_legal_name.extract(name.substr(0, mark));
     if (weight.empty()) continue;
-    graph.output(tapped.outputs[weight.mapped()] = "tap." + weight.mapped(), whole_result(value, readers));
+    int exponent = 0;
+    if (mark != std::string::npos)
+      std::from_chars(name.data() + mark + coreml::kScaleMark.size(), name.data() + name.size(), exponent);
+    graph.output(tapped.outputs[weight.mapped()] = "tap." + weight.mapped(),
+                 exponent == 0 ? whole_result(value, readers) : value * std::ldexp(1.0, exponent));
   }
   write_onnx(graph, tapped.file, {.max_inline_bytes = 0}, monitor);
   return tapped;

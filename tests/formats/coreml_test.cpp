@@ -116,6 +116,69 @@ TEST_F(CoreMl, LayersThatCouldOverflowAreScaledOrStayFp32) {
   }
 }
 
+// Two blocks with their norms first. The layers that add to the residual stream have weights of this deviation.
+Graph residual_stream(float deviation, bool clamped) {
+  Graph graph("stream");
+  Value x = graph.input("x", DType::f32, {2, 6, 8});
+  if (clamped) x = minimum(maximum(x, -8), 8);
+  x = linear(x, weight({8, 8}, 3));
+  for (const unsigned seed : {10U, 20U}) {
+    const Value hidden = gelu(linear(norm(x), weight({16, 8}, seed), weight({16}, seed + 1)));
+    x = x + 0.5 * linear(hidden, weight({8, 16}, seed + 2, deviation), weight({8}, seed + 3, deviation));
+  }
+  graph.output("y", norm(x));
+  return graph;
+}
+
+TEST_F(CoreMl, AResidualStreamIsFp16IfASmallScaleMakesItFit) {
+  const auto casts = [&](const Graph& graph) {
+    return std::ranges::count(coreml::translate(graph, Precision::fp16, monitor_).operations, "cast",
+                              &coreml::Operation::type);
+  };
+  // One for the input and one for the output. At 2e4, the stream really passes 65504.
+  for (const float deviation : {1e-3F, 1.0F, 1e3F, 2e4F}) {
+    const Graph graph = residual_stream(deviation, /*clamped=*/true);
+    EXPECT_EQ(casts(graph), 2) << deviation;
+    for (const float size : {1e-2F, 1.0F, 1e6F}) {
+      expect_same_results(graph, {random_tensor({2, 6, 8}, 7, size)}, Precision::fp16, 4e-3);
+      expect_same_results(graph, {random_tensor({2, 6, 8}, 7, size)}, Precision::int8, 3e-2);
+    }
+  }
+  for (const Graph& graph : {residual_stream(1e6, /*clamped=*/true), residual_stream(1, /*clamped=*/false)}) {
+    EXPECT_GT(casts(graph), 2);
+    expect_same_results(graph, {random_tensor({2, 6, 8}, 7, 1e6)}, Precision::fp16, 4e-3);
+  }
+}
+
+TEST_F(CoreMl, AScaledNormKeepsItsEpsilonForQuietAndSilentFrames) {
+  // Only the first input has large weights, so without it the variance is near epsilon.
+  Graph graph("quiet");
+  const Value x = minimum(maximum(graph.input("x", DType::f32, {1, 8}), -8), 8);
+  const auto element = [](int64_t row, int64_t column) { return column == 0 ? 5e4 : row == column ? 1.0 : 0.0; };
+  graph.output("y", norm(linear(x, table(8, 8, element))));
+  const Tensor quiet = Tensor::of<float>({0, 4e-3F, -3e-3F, 5e-3F, -6e-3F, 2e-3F, 3e-3F, -4e-3F}).reshaped({1, 8});
+  expect_same_results(graph, {quiet}, Precision::fp16, 4e-3);
+  expect_same_results(graph, {Tensor::zeros(DType::f32, {1, 8})}, Precision::fp16, 4e-3);
+}
+
+TEST_F(CoreMl, AttentionScoresThatCouldOverflowKeepTheirSmallDifferences) {
+  Graph graph("scores");
+  const Value x = minimum(maximum(graph.input("x", DType::f32, {1, 2, 2}), -256), 256);
+  graph.output("y", softmax(matmul(x, transpose(x))));
+  // The scores are 40001 and 40002, and 40002 and 40004, where fp16 has steps of 32.
+  expect_same_results(graph, {Tensor::of<float>({200, 1, 200, 2}).reshaped({1, 2, 2})}, Precision::fp16, 4e-3);
+}
+
+TEST_F(CoreMl, ASliceOfALayersOutputsHasTheBoundOfItsOwnRows) {
+  const Value x = tanh(input("x", DType::f32, {1, 2}));
+  const Value y = linear(x, constant(Tensor::of<float>({1, -2, 100, 200}).reshaped({2, 2})),
+                         constant(Tensor::of<float>({-4, 400})));
+  coreml::Bounds bounds;
+  EXPECT_EQ(bounds.of(y), 700);
+  EXPECT_EQ(bounds.of(slice(y, 1, 0, 1)), 7);
+  EXPECT_EQ(bounds.of(slice(y, 0, 0, 1)), 700);
+}
+
 TEST_F(CoreMl, TheBoundAfterANormIsReachedByTheWorstInput) {
   const Tensor row = Tensor::of<float>({3, -3, 1, -1}).reshaped({1, 4});
   Graph graph("worst");

@@ -4,6 +4,7 @@ coremltools works out an operation's value when its inputs are constants. So eac
 built again on the values so far. NumPy stands in for the three that lack such value inference.
 """
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -17,6 +18,29 @@ from coremltools.converters.mil.mil import Builder, Function
 DATA = Path("Data", "com.apple.CoreML")
 IOS17 = coremltools.target.iOS17
 TYPES = {65568: "f32", 65552: "f16", 131104: "i32"}
+# Of Swift, C and Objective-C.
+KEYWORDS = set(
+    re.findall(
+        r"\w+",
+        """as associatedtype auto await bool break case catch char class const continue default defer deinit do double
+        else enum extension extern fallthrough false fileprivate float for func goto guard id if import in init inline
+        inout int internal is let long nil operator private protocol public register repeat restrict rethrows return
+        self short signed sizeof static struct subscript super switch throw throws true try typealias typedef union
+        unsigned var void volatile where while""",
+    )
+)
+# What the generated code itself names: where it spells the model's class, and in the classes of inputs and outputs.
+XCODE_LOCALS = {"model", "modelURL", "configuration", "handler", "result", "error"}
+XCODE_MEMBERS = {
+    "provider",
+    "featureName",
+    "featureNames",
+    "featureValue",
+    "description",
+    "hash",
+    "superclass",
+    "error",
+}
 
 
 def silu(x):
@@ -113,3 +137,18 @@ class Package:
         wanted = self.function.outputs
         results = {each.outputs[0]: value for each, value in self.trace(*inputs) if each.outputs[0] in wanted}
         return [results[variable] for variable in wanted]
+
+
+def clashes_in_xcode(stem, package):
+    """The names that the Swift or Objective-C classes which Xcode makes of a package could not have."""
+    description = package.spec.description
+    inputs, outputs = ([port.name for port in ports] for ports in (description.input, description.output))
+    clashes = {re.sub(r"\W", "_", stem)} & (KEYWORDS | XCODE_LOCALS)
+    for name in inputs + outputs:
+        # Objective-C takes a getter with one of these prefixes to return a new object.
+        if name in KEYWORDS | XCODE_MEMBERS or re.match(r"_*(alloc|copy|init|mutableCopy|new)(?![a-z])", name):
+            clashes.add(name)
+    # The selector for these inputs would be that of the method which takes them all in one object.
+    if inputs in (["features"], ["features", "options"]):
+        clashes.add("features")
+    return clashes

@@ -15,7 +15,7 @@ import soundfile
 
 import paths
 from graphs import log_softmax, relative_difference
-from mil import Package
+from mil import Package, clashes_in_xcode
 
 PRECISIONS = ["fp32", "fp16", "int8"]
 # As a fraction of the largest value. fp16 has 11 bits, and int8 steps of 1/127.
@@ -88,6 +88,12 @@ def test_apple_loads_every_package_and_finds_nothing_left_to_default(exported, n
                 assert written[operation.outputs[0].name] == set(operation.input_spec.input_types)
 
 
+@pytest.mark.parametrize("name", [*RECOGNIZERS, "whisper"])
+def test_xcode_can_make_a_class_of_every_package(exported, name):
+    for path in exported(name).glob("*.mlpackage"):
+        assert clashes_in_xcode(path.stem, package_at(path)) == set()
+
+
 @pytest.mark.parametrize("name", TDT)
 def test_a_tdt_has_five_packages_with_these_names_and_signatures(voxport, name, tmp_path):
     report = voxport("export", checkpoint(name), "--to", "coreml", "--precision", "int8", "-o", tmp_path).stdout
@@ -131,9 +137,9 @@ def test_a_conformer_matches_its_makers_in_apples_evaluation(exported, name):
     oracle = oracle_of(name)
     features = conformer_features(exported(name), oracle)
     for precision in PRECISIONS:
-        output, (frames,) = open_package(exported(name), "model" if name in CONFORMER_CTC else "encoder", precision)(
-            *features
-        )
+        output, (frames,) = open_package(
+            exported(name), "speech_model" if name in CONFORMER_CTC else "encoder", precision
+        )(*features)
         if name in CONFORMER_CTC:
             check("log-probabilities", output[:, :frames], oracle["audio_log_probs"], precision)
         else:
@@ -183,7 +189,7 @@ def test_the_documented_loop_gives_nemos_tokens_in_apples_evaluation(exported, n
 
 def sensevoice_inputs(folder, audio):
     preprocessor = open_package(folder, "preprocessor")
-    metadata = open_package(folder, "model").metadata
+    metadata = open_package(folder, "speech_model").metadata
     queries = np.int32([[metadata["lang_auto"]], [metadata["without_itn"]]])
     return *preprocessor(*audio_inputs(preprocessor, audio)), *queries
 
@@ -193,14 +199,14 @@ def test_sensevoice_matches_funasr_in_apples_evaluation(exported):
     features, (frames,), *_ = inputs = sensevoice_inputs(folder, SPEECH)
     check("features", features[:, :frames], oracle["audio_features"])
     for precision in PRECISIONS:
-        (logits,) = open_package(folder, "model", precision)(*inputs)
+        (logits,) = open_package(folder, "speech_model", precision)(*inputs)
         check("logits", logits[:, : 4 + frames], oracle["audio_logits"], precision)
 
 
 @pytest.mark.parametrize("name", WAV2VEC2)
 def test_wav2vec2_matches_transformers_in_apples_evaluation(exported, name):
     for precision in PRECISIONS:
-        model = open_package(exported(name), "model", precision)
+        model = open_package(exported(name), "speech_model", precision)
         output, (frames,) = model(*audio_inputs(model))
         check("log-probabilities", output[:, :frames], log_softmax(oracle_of(name)["audio_logits"]), precision)
 
@@ -281,11 +287,11 @@ def test_fp16_holds_a_sensevoice_whose_residual_stream_passes_its_range(voxport,
     noise = np.random.default_rng(0).choice(np.float32([-1, 1]), 80000)
     for audio in [noise, SPEECH[8000:12000]]:
         inputs = sensevoice_inputs(folder, audio)
-        exact = dict(open_package(folder, "model").trace(*inputs))
+        exact = dict(open_package(folder, "speech_model").trace(*inputs))
         residual = max(np.abs(exact[each.x.op]).max() for each in exact if each.op_type == "layer_norm")
         assert residual > 65504
 
-        values = dict(open_package(folder, "model", "fp16").trace(*inputs))
+        values = dict(open_package(folder, "speech_model", "fp16").trace(*inputs))
         floats = [value for value in values.values() if np.asarray(value).dtype.kind == "f"]
         largest_half = max(np.abs(value).max() for value in floats if value.dtype == np.float16)
         print(f"residual {residual:.3g}, largest fp16 value {largest_half}")
@@ -295,16 +301,51 @@ def test_fp16_holds_a_sensevoice_whose_residual_stream_passes_its_range(voxport,
         check("logits", [*values.values()][-1], [*exact.values()][-1], "fp16")
 
 
-@pytest.mark.parametrize("name", ["haas", "gigaam-v1", "sensevoice", "whisper"])
+def test_fp16_norms_hold_a_stream_whose_squares_pass_its_range(voxport, tmp_path):
+    """Apple's evaluation squares and sums in fp16, which is the worst that a device could do."""
+    source = shutil.copytree(checkpoint("sensevoice"), tmp_path / "checkpoint", copy_function=shutil.copyfile)
+    scale_weights(source / "model.pt", r"feed_forward\.w_2\.", 1000)
+    folder = tmp_path / "bundle"
+    voxport("export", source, "--to", "coreml", "--window", 5, "--precision", "fp32,fp16", "-o", folder)
+    inputs = sensevoice_inputs(folder, SPEECH)
+    exact = dict(open_package(folder, "speech_model").trace(*inputs))
+    assert max(np.abs(exact[each.x.op]).max() for each in exact if each.op_type == "layer_norm") ** 2 > 65504
+    values = dict(open_package(folder, "speech_model", "fp16").trace(*inputs))
+    _, *norms = (value.dtype for each, value in values.items() if each.op_type == "layer_norm")
+    assert set(norms) == {np.dtype(np.float16)}
+    check("logits", [*values.values()][-1], [*exact.values()][-1], "fp16")
+
+    # Layers that compute a fraction of their result are still compared with the whole.
+    report = json.loads(
+        voxport("verify", folder, "--against", source, "--report", tmp_path / "report.html", "--json").stdout
+    )
+    layers = [layer for each in report["precisions"] for graph in each["graphs"] for layer in graph.get("layers", [])]
+    assert any("_over_2_to_" in each.name for each in values)
+    assert any(layer["name"].endswith("w_2") for layer in layers)
+    assert min(layer["snr_db"] for layer in layers if layer["snr_db"] is not None) > 30
+
+
+# The norms in fp32 are those that read something without a bound: the features, or a Conformer's first stream.
+@pytest.mark.parametrize(
+    ("name", "fp32_norms"), [("haas", 5), ("gigaam-v1", 5), ("sensevoice", 1), ("wav2vec2-group", 1), ("whisper", 0)]
+)
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
-def test_every_layer_after_the_first_norm_computes_in_fp16_and_no_norm_does(exported, name, precision):
-    package = open_package(exported(name), "encoder" if name in ["haas", "whisper"] else "model", precision)
+def test_all_that_has_a_bound_computes_in_fp16(exported, name, fp32_norms, precision):
+    package = open_package(exported(name), "encoder" if name in ["haas", "whisper"] else "speech_model", precision)
     kinds = [(each.type, each.outputs[0].type.tensorType.dataType == 10) for each in package.written_operations]
-    first_norm = kinds.index(("layer_norm", False))
-    assert ("layer_norm", True) not in kinds
+    norms = [is_half for kind, is_half in kinds if kind == "layer_norm"]
+    assert norms == [False] * fp32_norms + [True] * (len(norms) - fp32_norms) and norms[-1]
+    first_norm = kinds.index(("layer_norm", norms[0]))
     # GigaAM's small head asks for fp32.
     assert kinds[first_norm:].count(("linear", False)) == (name == "gigaam-v1")
     assert (("constexpr_affine_dequantize", True) in kinds) == (precision == "int8")
+
+
+def test_real_whisper_base_casts_only_its_input_and_its_output(voxport, tmp_path):
+    voxport("export", "whisper-base", "--to", "coreml", "--precision", "fp16", "-o", tmp_path)
+    kinds = [each.type for each in Package(tmp_path / "encoder.mlpackage").written_operations if each.type != "const"]
+    assert kinds[:3] == ["maximum", "minimum", "cast"] and kinds[-1] == "cast" and kinds.count("cast") == 2
+    shutil.rmtree(tmp_path)
 
 
 def test_the_same_input_gives_the_same_bytes(voxport, exported, tmp_path):
@@ -317,7 +358,7 @@ def test_the_same_input_gives_the_same_bytes(voxport, exported, tmp_path):
 def test_a_new_export_leaves_no_package_of_another_window(voxport, exported, tmp_path):
     folder = shutil.copytree(exported("sensevoice"), tmp_path / "bundle")
     voxport("export", checkpoint("sensevoice"), "--to", "coreml", "--window", 2, "-o", folder)
-    assert sorted(path.stem for path in folder.glob("*.mlpackage")) == ["model", "preprocessor"]
+    assert sorted(path.stem for path in folder.glob("*.mlpackage")) == ["preprocessor", "speech_model"]
 
 
 @pytest.mark.parametrize(

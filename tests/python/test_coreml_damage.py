@@ -144,7 +144,7 @@ def sound_bundle(voxport, tmp_path_factory):
 
 @pytest.fixture
 def package(sound_bundle, tmp_path):
-    return shutil.copytree(sound_bundle, tmp_path / "bundle") / "model.mlpackage"
+    return shutil.copytree(sound_bundle, tmp_path / "bundle") / "speech_model.mlpackage"
 
 
 def transcribe(voxport, package, status):

@@ -14,7 +14,7 @@ import soundfile
 
 import paths
 from graphs import relative_difference
-from mil import Package
+from mil import Package, clashes_in_xcode
 
 SAMPLES = soundfile.read(paths.SAMPLE, dtype="float32")[0]
 WINDOW = np.tile(SAMPLES, 4)[None, None, :160000]
@@ -49,7 +49,9 @@ def run_graph(pipeline, part, graph, precision, *inputs):
     if pipeline.name == "openvino":
         exact = {"INFERENCE_PRECISION_HINT": "f32"}
         return openvino.Core().compile_model(f"{stem}.xml", "CPU", exact)(inputs).to_tuple()
-    package = Package(stem.with_name(f"{stem.name}.mlpackage"))
+    name = stem.name.replace("model", "speech_model")
+    package = Package(stem.with_name(f"{name}.mlpackage"))
+    assert clashes_in_xcode(name, package) == set()
     shapes = map(package.input_shape, range(len(inputs)))
     padded = [
         np.pad(x, [(0, to) for to in np.subtract(shape, x.shape)]) for x, shape in zip(inputs, shapes, strict=True)

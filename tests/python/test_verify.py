@@ -23,7 +23,7 @@ WEIGHT = f"{LAYER}.weight"
 WEIGHT_FILES = {
     "onnx": "model.onnx",
     "openvino": "model.bin",
-    "coreml": "model.mlpackage/Data/com.apple.CoreML/weights/weight.bin",
+    "coreml": "speech_model.mlpackage/Data/com.apple.CoreML/weights/weight.bin",
 }
 for_each_format = pytest.mark.parametrize("format_", WEIGHT_FILES)
 
@@ -295,10 +295,22 @@ def test_a_codec_is_checked_on_the_recordings_that_it_is_given(voxport, verify, 
     assert "takes no" in voxport("verify", folder, "--text", "Hi", status=2).stderr
 
 
+def test_a_package_keeps_working_under_its_name_of_the_first_release(voxport, verify, made, copy_of):
+    folder = copy_of("coreml")
+    (folder / "speech_model.mlpackage").rename(folder / "model.mlpackage")
+    manifest = json.loads((folder / "voxport.json").read_text().replace("speech_model.", "model."))
+    del manifest["checksums"]
+    (folder / "voxport.json").write_text(json.dumps({**manifest, "format_version": 1, "producer": "voxport 0.1.0"}))
+    assert verify(folder, "--against", SENSEVOICE, "--audio", SAMPLE)["passed"]
+    texts = [voxport("transcribe", SAMPLE, "--no-vad", "-m", path).stdout for path in (folder, made("coreml"))]
+    assert texts[0] == texts[1] != ""
+
+
 def test_a_package_names_its_bundle_for_every_command(voxport, verify, made):
     folder = made("coreml")
-    assert verify(folder / "model.mlpackage", "--audio", SAMPLE)["passed"]
+    assert verify(folder / "speech_model.mlpackage", "--audio", SAMPLE)["passed"]
     texts = [
-        voxport("transcribe", SAMPLE, "--no-vad", "-m", path).stdout for path in (folder, folder / "model.mlpackage")
+        voxport("transcribe", SAMPLE, "--no-vad", "-m", path).stdout
+        for path in (folder, folder / "speech_model.mlpackage")
     ]
     assert texts[0] == texts[1] != ""

@@ -12,11 +12,6 @@ namespace {
 
 constexpr double kUnknown = std::numeric_limits<double>::infinity();
 
-template <class... Ops>
-bool is_any(const Value& value) {
-  return (... || (value.as<Ops>() != nullptr));
-}
-
 double largest_magnitude(const Tensor& tensor) {
   float largest = 0;
   for (const float element : tensor.values<float>()) {
@@ -26,14 +21,15 @@ double largest_magnitude(const Tensor& tensor) {
   return largest;
 }
 
-// The largest of `reach(row)` over the rows of weight [out, ...].
+// `reach(row, bias)` for each output of a layer whose weight is [out, ...].
 template <class Reach>
-double over_rows(const Tensor& weight, const Reach& reach) {
-  double largest = 0;
+std::vector<double> by_row(const Tensor& weight, const Tensor& bias, const Reach& reach) {
+  std::vector<double> reaches;
   for (int64_t row = 0; row < weight.size(0); ++row) {
-    largest = std::max<double>(largest, reach(weight.row(row).values<const float>()));
+    const double each = reach(weight.row(row).values<const float>(), bias.values<float>()[row]);
+    reaches.push_back(std::isnan(each) ? kUnknown : each);
   }
-  return largest;
+  return reaches;
 }
 
 float sum_of_magnitudes(std::span<const float> row) {
@@ -41,17 +37,16 @@ float sum_of_magnitudes(std::span<const float> row) {
 }
 
 // Before its gain and bias, a normalised frame is a vector no longer than the root of its width.
-double product_with_norm(const Tensor& weight, const Value& norm) {
+std::vector<double> product_with_norm(const Tensor& weight, const Tensor& layer_bias, const Value& norm) {
   const Tensor gain = make_tensor(norm.input(1));
   const Tensor bias = make_tensor(norm.input(2));
   const float* gains = gain.values<float>().data();
   const float* biases = bias.values<float>().data();
-  return over_rows(weight, [&](std::span<const float> row) {
+  return by_row(weight, layer_bias, [&](std::span<const float> row, float added) {
     const auto square = [](float w, float g) { return w * g * w * g; };
-    const auto magnitude = [](float w, float b) { return std::fabs(w * b); };
     const float squares = std::transform_reduce(row.begin(), row.end(), gains, 0.0F, std::plus(), square);
     return std::sqrt(squares * static_cast<double>(row.size())) +
-           std::transform_reduce(row.begin(), row.end(), biases, 0.0F, std::plus(), magnitude);
+           std::fabs(std::transform_reduce(row.begin(), row.end(), biases, added));
   });
 }
 
@@ -75,6 +70,11 @@ double Bounds::work_out(const Value& value) {
   if (!is_float(value.dtype())) return value.dtype() == DType::boolean ? 1 : kUnknown;
   if (is_any<op::Constant>(value)) return largest_magnitude(make_tensor(value).to(DType::f32));
   if (is_any<op::Linear, op::Conv>(value)) return of_layer(value);
+  if (const auto* op = value.as<op::Slice>(); op != nullptr && op->axis == value.rank() - 1) {
+    // Queries, keys and values are slices of one layer's outputs, and differ much in size.
+    if (const auto found = outputs_.find(value.input(0)); found != outputs_.end() && op->step == 1)
+      return std::ranges::max(std::span(found->second).subspan(op->start.fixed(), value.dim(-1).fixed()));
+  }
   if (is_any<op::Cast, op::Reshape, op::Broadcast, op::Transpose, op::Slice, op::Pad, op::Gather, op::Gelu, op::Silu>(
           value)) {
     return of(value.input(0));
@@ -105,18 +105,27 @@ double Bounds::of_binary(op::Binary kind, const Value& value) {
   const double left = of(value.input(0));
   const double right = of(value.input(1));
   if (kind == add || kind == subtract) return left + right;
+  // A clamp's result lies between its limits.
+  const auto* inner = value.input(0).as<op::Binary>();
+  if (kind == minimum && inner != nullptr && *inner == maximum) return std::max(of(value.input(0).input(1)), right);
   if (kind == maximum || kind == minimum) return std::max(left, right);
   return kind == multiply ? left * right : kUnknown;
 }
 
 double Bounds::of_layer(const Value& layer) {
   const Value& x = layer.input(0);
-  if (!is_any<op::Constant>(layer.input(1)) || of(x) == kUnknown) return kUnknown;
+  const bool has_stored_bias = !layer.input(2) || is_any<op::Constant>(layer.input(2));
+  if (!is_any<op::Constant>(layer.input(1)) || !has_stored_bias || of(x) == kUnknown) return kUnknown;
   const Tensor weight = make_tensor(layer.input(1));
   known_[layer.input(1)] = largest_magnitude(weight);
   const bool after_norm = is_any<op::Linear>(layer) && is_any<op::LayerNorm>(x);
-  const double product = after_norm ? product_with_norm(weight, x) : over_rows(weight, sum_of_magnitudes) * of(x);
-  return product + (layer.input(2) ? of(layer.input(2)) : 0);
+  const Tensor bias = layer.input(2) ? make_tensor(layer.input(2)) : Tensor::zeros(DType::f32, {weight.size(0)});
+  const auto reach = [&](std::span<const float> row, float added) {
+    return (sum_of_magnitudes(row) * of(x)) + std::fabs(added);
+  };
+  const std::vector<double> outputs = after_norm ? product_with_norm(weight, bias, x) : by_row(weight, bias, reach);
+  if (is_any<op::Linear>(layer)) outputs_[layer] = outputs;
+  return std::ranges::max(outputs);
 }
 
 }  // namespace voxport::coreml

@@ -7,7 +7,13 @@
 
 namespace voxport::coreml {
 
-// Nothing is known of an input. Norms, softmax and the like bound their results, and weights carry a bound onwards.
+template <class... Ops>
+bool is_any(const Value& value) {
+  return (... || (value.as<Ops>() != nullptr));
+}
+
+// Nothing is known of an input. Norms, softmax, `minimum(maximum(x, low), high)` and the like bound their results, and
+// weights carry a bound onwards.
 class Bounds {
  public:
   // No element's magnitude is larger; infinity if there is no telling. Ask in the graph's order, which keeps the
@@ -20,6 +26,8 @@ class Bounds {
   double of_layer(const Value& layer);
 
   std::map<Value, double> known_;
+  // The bound of each output channel of a linear layer.
+  std::map<Value, std::vector<double>> outputs_;
 };
 
 }  // namespace voxport::coreml

@@ -68,8 +68,10 @@ void check_options(const WriteOptions& options) {
 
 std::vector<std::string> write(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                Monitor& monitor) {
-  // Xcode names a model's Swift class after its file, so the name says the precision only where it must.
-  const std::string stem = options.only_precision ? graph.name() : file_stem(graph.name(), options.precision);
+  // Xcode names a package's Swift class after its file, so the name says the precision only where it must. A class
+  // named `model` does not compile, as a local variable in Xcode's template hides it.
+  const std::string base = graph.name() == "model" ? "speech_model" : graph.name();
+  const std::string stem = options.only_precision ? base : file_stem(base, options.precision);
   const std::string name = stem + std::string(kPackageExtension);
   write_coreml(graph, folder / name, options.precision, monitor);
   return {name};

@@ -16,6 +16,12 @@ namespace {
 constexpr double kLargestHalf = 60000;
 // Dividing must leave a layer's largest weight above this, or the smaller ones would fall among the subnormals.
 constexpr double kSmallestPeak = 0x1p-8;
+// Under this scale, activations down to 1/256 are still normal numbers, with all 11 bits.
+constexpr double kLargestScale = 64;
+constexpr float kSmallestHalf = 0x1p-24F;
+
+// The least power of two, from 1 up, that brings the bound into fp16's range.
+double scale_for(double bound) { return std::exp2(std::max(0.0, std::ceil(std::log2(bound / kLargestHalf)))); }
 
 // Null unless the value's second input is a weight.
 const Tolerance* tolerance_of(const Value& value) {
@@ -37,14 +43,44 @@ Value divided(const Value& weight, double divisor) {
   return constant(DType::f32, fixed_sizes(weight.shape()), make, weight.name());
 }
 
-// Each fp16 operation is followed by a cast to f32, which its fp16 readers look through.
-bool is_widened(const Value& value) { return value.as<op::Cast>() != nullptr && value.input(0).dtype() == DType::f16; }
+// Scaling all its float operands by one positive number scales its result by that number.
+bool is_homogeneous(const Value& value) {
+  using enum op::Binary;
+  if (const auto* kind = value.as<op::Binary>())
+    return *kind == add || *kind == subtract || *kind == maximum || *kind == minimum;
+  if (const auto* kind = value.as<op::Unary>()) return *kind == op::Unary::relu || *kind == op::Unary::abs;
+  return is_any<op::Reshape, op::Broadcast, op::Transpose, op::Slice, op::Pad, op::Gather, op::Concat, op::Where,
+                op::Scatter>(value);
+}
 
+Value in_half(const Value& like, std::vector<Value> inputs) {
+  return {like.op(), std::move(inputs), DType::f16, like.shape(), like.name()};
+}
+
+// An f16 value that stands for `half * scale`.
+struct Scaled {
+  Value half;
+  double scale = 1;
+};
+
+// Apple does not say how wide a norm's sum of squares is, and in fp16 one element of 256 would overflow it. So a frame
+// whose peak is too high is divided first, which a norm undoes but for its epsilon. All other frames get their true
+// size back, and so meet epsilon as they do in fp32.
+Value half_norm(const Value& norm, const Scaled& x, double bound) {
+  const double highest_peak = std::sqrt(kLargestHalf / static_cast<double>(norm.dim(-1).fixed()));
+  Value frames = x.half;
+  if (bound > highest_peak || x.scale > 1)
+    frames = frames / maximum(max(abs(frames), -1) * (1 / highest_peak), 1 / x.scale);
+  const op::LayerNorm op{std::max(norm.as<op::LayerNorm>()->epsilon, kSmallestHalf)};
+  const std::vector<Value> inputs = {frames, cast(norm.input(1), DType::f16), cast(norm.input(2), DType::f16)};
+  return {op, inputs, DType::f16, norm.shape(), norm.name()};
+}
+
+// Each fp16 operation is replaced by its result widened to f32, which its fp16 readers look through.
 class Shrinker {
  public:
   Shrinker(const Graph& graph, Precision precision) : precision_(precision) {
     for (const Value& value : graph.values()) {
-      if (value.as<op::LayerNorm>() != nullptr) normalised_.insert(value.input(0));
       const bool from_signal =
           std::ranges::any_of(value.inputs(), [&](const Value& x) { return signals_.contains(x); });
       const bool starts_signal = value.as<op::Input>() != nullptr || tolerance_of(value) != nullptr;
@@ -56,41 +92,72 @@ class Shrinker {
     if (value.dtype() != DType::f32 || value.inputs().empty()) return value;
     if (const Tolerance* tolerance = tolerance_of(original)) return layer(value, original, *tolerance);
     if (const auto* op = value.as<op::Lstm>()) return recurrent_layer(value, op->tolerance);
-    const bool result_fits = fits(original);
-    if (!result_fits || !wants_half(value, original)) return value;
-    std::vector<Value> inputs = value.inputs();
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!inputs[i] || inputs[i].dtype() != DType::f32) continue;
-      if (!is_widened(inputs[i]) && !fits(original.input(i))) return value;
-      inputs[i] = half(inputs[i]);
+    const double scale = scale_for(bounds_.of(original));
+    if (scale > kLargestScale || !wants_half(value, original)) return value;
+    for (size_t i = 0; i < value.inputs().size(); ++i) {
+      if (is_f32(value.input(i)) && !can_be_half(value.input(i), original.input(i))) return value;
     }
-    return in_half(value, std::move(inputs));
+    if (is_homogeneous(value)) return homogeneous(value, scale);
+    if (const auto* kind = value.as<op::Binary>(); kind != nullptr && *kind == op::Binary::multiply)
+      return product(value, scale);
+    // Attention scores get no scale: where they are that large, 11 bits are too few for the softmax's differences.
+    if (scale > 1) return value;
+    if (is_any<op::LayerNorm>(value))
+      return widened({half_norm(value, scaled(value.input(0)), bounds_.of(original.input(0)))});
+    return largest_scale(value) == 1 ? homogeneous(value, 1) : value;
   }
 
  private:
+  static bool is_f32(const Value& value) { return value && value.dtype() == DType::f32; }
   bool fits(const Value& original) { return bounds_.of(original) <= kLargestHalf; }
+  bool can_be_half(const Value& value, const Value& original) { return widened_.contains(value) || fits(original); }
 
   // Masks and constants take the type of the signal that they meet.
   bool wants_half(const Value& value, const Value& original) const {
-    if (value.as<op::MatMul>() != nullptr) return true;
-    if (value.as<op::LayerNorm>() != nullptr || value.as<op::Cast>() != nullptr || normalised_.contains(original)) {
-      return false;
-    }
-    for (size_t i = 0; i < value.inputs().size(); ++i) {
-      if (signals_.contains(original.input(i)) && !is_widened(value.input(i))) return false;
-    }
-    return signals_.contains(original);
+    if (is_any<op::MatMul, op::LayerNorm>(value)) return true;
+    return !is_any<op::Cast>(value) && signals_.contains(original) &&
+           std::ranges::any_of(value.inputs(), [&](const Value& x) { return widened_.contains(x); });
   }
 
-  Value half(const Value& value) {
-    if (is_widened(value)) return value.input(0);
-    Value& narrow = halves_[value];
-    if (!narrow) narrow = cast(value, DType::f16);
-    return narrow;
+  Value widened(const Scaled& x) {
+    const Value wide = cast(x.half, DType::f32);
+    Value result = x.scale == 1 ? wide : wide * x.scale;
+    if (x.scale <= kLargestScale) widened_[result] = x;
+    return result;
   }
 
-  static Value in_half(const Value& value, std::vector<Value> inputs) {
-    return cast(Value(value.op(), std::move(inputs), DType::f16, value.shape(), value.name()), DType::f32);
+  double scale_of(const Value& value) const { return widened_.contains(value) ? widened_.at(value).scale : 1; }
+  double largest_scale(const Value& operation) const {
+    double largest = 1;
+    for (const Value& input : operation.inputs()) largest = std::max(largest, scale_of(input));
+    return largest;
+  }
+
+  // The f16 value that stands for `value` under a scale no smaller than its own.
+  Value half(const Value& value, double scale) {
+    Value& narrow = halves_[{value, scale}];
+    if (narrow) return narrow;
+    if (is_constant(value)) return narrow = cast(divided(value, scale), DType::f16);
+    const double own = scale_of(value);
+    if (scale != own) return narrow = half(value, own) * (own / scale);
+    return narrow = widened_.contains(value) ? widened_.at(value).half : cast(value, DType::f16);
+  }
+  Scaled scaled(const Value& value) { return {half(value, scale_of(value)), scale_of(value)}; }
+
+  Value homogeneous(const Value& value, double least_scale) {
+    const double scale = std::max(least_scale, largest_scale(value));
+    std::vector<Value> inputs = value.inputs();
+    for (Value& input : inputs) {
+      if (is_f32(input)) input = half(input, scale);
+    }
+    return widened({in_half(value, std::move(inputs)), scale});
+  }
+
+  Value product(const Value& value, double least_scale) {
+    const Scaled right = scaled(value.input(1));
+    const double scale = std::max(least_scale, scale_of(value.input(0)) * right.scale);
+    if (scale > kLargestScale) return value;
+    return widened({in_half(value, {half(value.input(0), scale / right.scale), right.half}), scale});
   }
 
   // Convolutions are a small part of most models, and the least tolerant.
@@ -116,20 +183,24 @@ class Shrinker {
     const double peak = bounds_.of(weight);
     require(std::isfinite(peak), "{} holds a NaN or an infinity; the checkpoint is damaged", weight.name());
     const bool bytes = takes_bytes(value, tolerance);
-    const double divisor = std::exp2(std::max(0.0, std::ceil(std::log2(std::max(bound, peak) / kLargestHalf))));
+    // The weights take the input's scale off, and put the result's on.
+    const double input_scale = scale_of(value.input(0));
+    const Value bias = is_any<op::Embedding>(value) ? Value() : original.input(2);
+    const double scale = scale_for(std::max({bound, peak * input_scale, bias ? bounds_.of(bias) : 0}));
+    const double divisor = scale / input_scale;
 
     std::vector<Value> inputs = value.inputs();
-    if (!fits(original.input(0)) || (divisor > 1 && peak / divisor < kSmallestPeak)) {
+    if (!can_be_half(inputs[0], original.input(0)) || (divisor > 1 && peak / divisor < kSmallestPeak)) {
       if (bytes || peak <= kLargestHalf) inputs[1] = stored(weight, bytes, DType::f32, 1);
       return value.with_inputs(std::move(inputs));
     }
-    inputs[0] = half(inputs[0]);
+    inputs[0] = half(inputs[0], input_scale);
     inputs[1] = stored(weight, bytes, DType::f16, divisor);
-    if (const Value& bias = value.input(2)) {
-      inputs[2] = half(is_constant(bias) || divisor == 1 ? divided(bias, divisor) : bias / divisor);
+    if (bias) {
+      inputs[2] = half(bias, scale);
+      if (scale > 1) inputs[2] = inputs[2].named(fmt("{}{}{}", bias.name(), kScaleMark, std::ilogb(scale)));
     }
-    const Value result = in_half(value, std::move(inputs));
-    return divisor == 1 ? result : result * divisor;
+    return widened({in_half(value, std::move(inputs)), scale});
   }
 
   // The weight in its stored form, for arithmetic in `dtype`. Tied weights stay tied.
@@ -149,10 +220,10 @@ class Shrinker {
 
   Precision precision_;
   Bounds bounds_;
-  // Of the original graph: the floats that come from its inputs or its layers, and those that a norm reads.
+  // Of the original graph: the floats that come from its inputs or its layers.
   std::set<Value> signals_;
-  std::set<Value> normalised_;
-  std::map<Value, Value> halves_;
+  std::map<Value, Scaled> widened_;
+  std::map<std::pair<Value, double>, Value> halves_;
   std::map<std::tuple<Value, bool, DType, double>, Value> stored_;
 };
 

@@ -77,7 +77,11 @@ Layout whisper_cpp_layout(std::optional<int64_t> window, const Weights& w, const
                static_cast<double>(samples) / kRecognizerSampleRate);
   }
   Graph graph("encoder");
-  graph.output("output", encoder(graph.input("logmel_data", DType::f32, {1, c.mels, 2 * c.encoder.positions}), w, c));
+  // A log-mel lies between -1.5 and 2, or is below 5 if the samples were left in the range of int16. The clamp changes
+  // none, but with it the weights bound every value, and so the whole encoder can compute in fp16.
+  constexpr double kLargestMel = 8;
+  const Value mel = graph.input("logmel_data", DType::f32, {1, c.mels, 2 * c.encoder.positions});
+  graph.output("output", encoder(minimum(maximum(mel, -kLargestMel), kLargestMel), w, c));
   for (const std::string_view scope : {"model.decoder", "proj_out"}) w.ignore(scope);
   w.check_all_used();
 
