@@ -170,11 +170,11 @@ std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   for (const std::string& name : graph->files) require(fs::exists(folder_ / name), "{} is missing", name);
   const fs::path file = folder_ / graph->files[0];
   if (compresses_ && precision_) return engine_.load_compressed(file, *precision_);
-  std::unique_ptr<Session> session = engine_.load(file);
-  const auto with_noise_input = format_named(manifest_.format).with_noise_input;
-  if (with_noise_input == nullptr || !session || !session->metadata().contains(kNormalNoiseKey)) return session;
-  session.reset();
-  return engine_.load_bytes(with_noise_input(Bytes::map(file).view()));
+  const Format& format = format_named(manifest_.format);
+  if (format.with_noise_input == nullptr || !format.foreign.metadata(file).contains(kNormalNoiseKey))
+    return engine_.load(file);
+  return with_context(fmt("cannot load {}", file),
+                      [&] { return engine_.load_bytes(format.with_noise_input(Bytes::map(file).view())); });
 }
 
 fs::path Bundle::published_file() const {
