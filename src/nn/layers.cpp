@@ -13,12 +13,12 @@ Value centred(const Value& x, const Value& weight, const Value& bias, Tolerance 
 }
 
 // A filter reads all the channels, or only its own.
-Value fitted_filters(const Value& x, const Weights& w) {
+Value stored_filters(const Value& x, const Weights& w) {
   const int64_t channels = w.size("weight", 1) == 1 ? 1 : x.dim(2).fixed();
   return w.tensor("weight", {w.size("weight", 0), channels, w.size("weight", 2)});
 }
 
-Value fitted_bias(const Weights& w) { return w.has("bias") ? w.tensor("bias", {w.size("weight", 0)}) : Value(); }
+Value optional_bias(const Weights& w) { return w.has("bias") ? w.tensor("bias", {w.size("weight", 0)}) : Value(); }
 
 }  // namespace
 
@@ -33,17 +33,17 @@ Value conv1d(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, 
   return conv1d(x, weight, bias, options.window, options.groups, options.tolerance);
 }
 
-Value fitted_linear(const Value& x, const Weights& w, Tolerance tolerance) {
+Value linear_from_weights(const Value& x, const Weights& w, Tolerance tolerance) {
   return linear(x, w, w.size("weight", 0), {.bias = w.has("bias"), .tolerance = tolerance});
 }
 
-Value fitted_conv(const Value& x, const Weights& w, Tolerance tolerance, int64_t dilation) {
-  const Value filters = fitted_filters(x, w);
-  return centred(x, filters, fitted_bias(w), tolerance, dilation);
+Value conv_from_weights(const Value& x, const Weights& w, Tolerance tolerance, int64_t dilation) {
+  const Value filters = stored_filters(x, w);
+  return centred(x, filters, optional_bias(w), tolerance, dilation);
 }
 
-std::array<Value, 2> fitted_halves(const Value& x, const Weights& w, Tolerance tolerance) {
-  const Value filters = fitted_filters(x, w);
+std::array<Value, 2> conv_halves_from_weights(const Value& x, const Weights& w, Tolerance tolerance) {
+  const Value filters = stored_filters(x, w);
   const int64_t size = w.size("weight", 0) / 2;
   const Value bias = w.tensor("bias", {2 * size});
   const auto half = [&](int64_t first) {

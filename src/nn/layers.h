@@ -23,11 +23,11 @@ struct ConvOptions {
 Value conv1d(const Value& x, const Weights& w, int64_t outputs, int64_t kernel, const ConvOptions& options = {});
 
 // These take their sizes from their weights, for models that state them nowhere else. The bias may be absent.
-Value fitted_linear(const Value& x, const Weights& w, Tolerance tolerance);
+Value linear_from_weights(const Value& x, const Weights& w, Tolerance tolerance);
 // It keeps the number of frames.
-Value fitted_conv(const Value& x, const Weights& w, Tolerance tolerance, int64_t dilation = 1);
+Value conv_from_weights(const Value& x, const Weights& w, Tolerance tolerance, int64_t dilation = 1);
 // The same as two layers, one for the first half of its outputs and one for the second.
-std::array<Value, 2> fitted_halves(const Value& x, const Weights& w, Tolerance tolerance);
+std::array<Value, 2> conv_halves_from_weights(const Value& x, const Weights& w, Tolerance tolerance);
 // Rows `first` and on of a constant, as a constant.
 Value rows_of(const Value& weight, int64_t first, int64_t count);
 

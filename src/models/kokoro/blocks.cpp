@@ -47,14 +47,14 @@ Value adaptive_layer_norm(const Value& x, const Value& style, const Weights& w, 
 
 Value adain_block(const Value& x, const Value& style, const Weights& w, Tolerance tolerance) {
   constexpr double kSlope = 0.2;
-  Value shortcut = w.has("conv1x1") ? fitted_conv(x, w["conv1x1"], tolerance) : x;
+  Value shortcut = w.has("conv1x1") ? conv_from_weights(x, w["conv1x1"], tolerance) : x;
   Value y = leaky_relu(adain(x, style, w["norm1"], tolerance), kSlope);
   if (w.has("pool")) {
     shortcut = interleave(shortcut, shortcut);
     y = learned_doubling(y, w["pool"]);
   }
-  y = leaky_relu(adain(fitted_conv(y, w["conv1"], tolerance), style, w["norm2"], tolerance), kSlope);
-  return (fitted_conv(y, w["conv2"], tolerance) + shortcut) * (1 / std::numbers::sqrt2);
+  y = leaky_relu(adain(conv_from_weights(y, w["conv1"], tolerance), style, w["norm2"], tolerance), kSlope);
+  return (conv_from_weights(y, w["conv2"], tolerance) + shortcut) * (1 / std::numbers::sqrt2);
 }
 
 Value snake_block(Value x, const Value& style, std::span<const int64_t> dilations, const Weights& w,
@@ -64,7 +64,7 @@ Value snake_block(Value x, const Value& style, std::span<const int64_t> dilation
     const auto layer = [&](const Value& input, int half, int64_t dilation) {
       const Value alpha = reshape(w.tensor(fmt("alpha{}.{}", half, i), {1, channels, 1}), {channels});
       const Value activated = snake(adain(input, style, w[fmt("adain{}", half)][i], tolerance), alpha, 1 / alpha);
-      return fitted_conv(activated, w[fmt("convs{}", half)][i], tolerance, dilation);
+      return conv_from_weights(activated, w[fmt("convs{}", half)][i], tolerance, dilation);
     };
     x = x + layer(layer(x, 1, dilations[i]), 2, 1);
   }

@@ -112,7 +112,8 @@ Value generate(Value x, const Value& source, const Value& style, const Weights& 
     }
     x = total * (1.0 / static_cast<double>(c.dilations.size()));
   }
-  const auto [log_magnitude, angle] = fitted_halves(leaky_relu(x, 0.01), w["conv_post"], {.lowest = Precision::fp16});
+  const auto [log_magnitude, angle] =
+      conv_halves_from_weights(leaky_relu(x, 0.01), w["conv_post"], {.lowest = Precision::fp16});
   const Value magnitude = exp(log_magnitude);
   const Value phase = sin(angle);
   return inverse_fourier_transform(concat({magnitude * cos(phase), magnitude * sin(phase)}, 2), c);

@@ -32,11 +32,11 @@ Value albert(const Value& ids, const Weights& w, const Settings& c) {
   Value x =
       embedding(ids, table_of(tables["word_embeddings"])) + rows_of(table_of(tables["token_type_embeddings"]), 0, 1);
   x = x + embedding(range(ids.dim(1)), table_of(tables["position_embeddings"]));
-  x = fitted_linear(layer_norm(x, tables["LayerNorm"], kBertEpsilon), w["encoder.embedding_hidden_mapping_in"],
-                    c.tolerance);
+  x = linear_from_weights(layer_norm(x, tables["LayerNorm"], kBertEpsilon), w["encoder.embedding_hidden_mapping_in"],
+                          c.tolerance);
   const Weights layer = w["encoder.albert_layer_groups.0.albert_layers.0"];
   const auto dense = [&](const Value& input, std::string_view name) {
-    return fitted_linear(input, layer[name], c.tolerance);
+    return linear_from_weights(input, layer[name], c.tolerance);
   };
   for (int64_t i = 0; i < c.layers; ++i) {
     const Value query = dense(x, "attention.query");
@@ -59,18 +59,18 @@ Value prosody_encoder(Value x, const Value& style, const Weights& w, const Setti
 Value content_encoder(const Value& ids, const Weights& w, const Settings& c) {
   Value x = embedding(ids, table_of(w["embedding"]));
   for (int64_t i = 0; i < w["cnn"].count(); ++i)
-    x = leaky_relu(layer_norm(fitted_conv(x, w["cnn"][i][0], c.tolerance), w["cnn"][i][1]), 0.2);
+    x = leaky_relu(layer_norm(conv_from_weights(x, w["cnn"][i][0], c.tolerance), w["cnn"][i][1]), 0.2);
   return lstm_layer(x, w["lstm"], c);
 }
 
 }  // namespace
 
 EncodedText encode_text(const Value& ids, const Value& style, const Weights& w, const Settings& c) {
-  const Value context = fitted_linear(albert(ids, w["bert"], c), w["bert_encoder"], c.tolerance);
+  const Value context = linear_from_weights(albert(ids, w["bert"], c), w["bert_encoder"], c.tolerance);
   const Value prosody = prosody_encoder(context, manner_of(style), w["predictor.text_encoder.lstms"], c);
   // Each output is the chance that the token lasts at least so many frames.
-  const Value chances = sigmoid(
-      fitted_linear(lstm_layer(prosody, w["predictor.lstm"], c), w["predictor.duration_proj.linear_layer"], kExact));
+  const Value chances = sigmoid(linear_from_weights(lstm_layer(prosody, w["predictor.lstm"], c),
+                                                    w["predictor.duration_proj.linear_layer"], kExact));
   return {squeeze(sum(chances, 2), 2), prosody, content_encoder(ids, w["text_encoder"], c)};
 }
 
@@ -80,7 +80,7 @@ Contours predict_contours(const Value& prosody, const Value& style, const Weight
   const auto contour = [&](std::string_view name) {
     Value x = shared;
     for (int64_t i = 0; i < w[name].count(); ++i) x = adain_block(x, manner_of(style), w[name][i], c.tolerance);
-    return fitted_conv(x, w[fmt("{}_proj", name)], kExact);
+    return conv_from_weights(x, w[fmt("{}_proj", name)], kExact);
   };
   return {contour("F0"), contour("N")};
 }
@@ -92,7 +92,7 @@ Value decode(const Value& content, const Contours& contours, const Value& source
   const ConvOptions halving{.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kExact};
   const Value pitch = conv1d(contours.pitch, w["F0_conv"], 1, 3, halving);
   const Value energy = conv1d(contours.energy, w["N_conv"], 1, 3, halving);
-  const Value reminder = concat({fitted_conv(content, w["asr_res.0"], c.tolerance), pitch, energy}, 2);
+  const Value reminder = concat({conv_from_weights(content, w["asr_res.0"], c.tolerance), pitch, energy}, 2);
   Value x = adain_block(concat({content, pitch, energy}, 2), timbre, w["encode"], c.tolerance);
   for (int64_t i = 0; i < w["decode"].count(); ++i)
     x = adain_block(concat({x, reminder}, 2), timbre, w["decode"][i], c.tolerance);

@@ -33,7 +33,7 @@ Value self_attention(const Value& x, const Value& mask, const Weights& w, const 
   const int64_t size = w.size("emb_rel_k", 2);
   require(c.width % size == 0, "heads of {} do not divide the width of {}", size, c.width);
   const auto heads = [&](std::string_view name) {
-    return split_heads(fitted_conv(x, w[name], c.tolerance), c.width / size);
+    return split_heads(conv_from_weights(x, w[name], c.tolerance), c.width / size);
   };
   const auto relative = [&](std::string_view name) { return squeeze(w.tensor(name, {1, offsets, size}), 0); };
   const Value query = heads("conv_q") / std::sqrt(size);
@@ -42,16 +42,16 @@ Value self_attention(const Value& x, const Value& mask, const Weights& w, const 
   if (mask) scores = scores + reshape((1 - mask) * kMaskedScore, {x.dim(0), 1, 1, x.dim(1)});
   const Value shares = softmax(scores);
   const Value values = matmul(shares, heads("conv_v"));
-  return fitted_conv(merge_heads(values + matmul(by_offset(shares, offsets), relative("emb_rel_v"))), w["conv_o"],
-                     c.tolerance);
+  return conv_from_weights(merge_heads(values + matmul(by_offset(shares, offsets), relative("emb_rel_v"))), w["conv_o"],
+                           c.tolerance);
 }
 
 // Dilated, depthwise-separable convolutions.
 Value separable_stack(Value x, const Conditions& given, const Weights& w) {
   int64_t dilation = 1;
   for (int64_t i = 0; i < w["convs_sep"].count(); ++i) {
-    Value y = fitted_conv(given.masked(x), w["convs_sep"][i], kExact, dilation);
-    y = fitted_conv(gelu(layer_norm(y, w["norms_1"][i])), w["convs_1x1"][i], kExact);
+    Value y = conv_from_weights(given.masked(x), w["convs_sep"][i], kExact, dilation);
+    y = conv_from_weights(gelu(layer_norm(y, w["norms_1"][i])), w["convs_1x1"][i], kExact);
     x = x + gelu(layer_norm(y, w["norms_2"][i]));
     dilation *= w["convs_sep"][i].size("weight", 2);
     require(dilation < 10'000, "the duration predictor has too many layers");
@@ -108,19 +108,19 @@ Value wavenet(Value x, const Conditions& given, const Weights& w, const Settings
   const int64_t layers = w["in_layers"].count();
   require(layers > 0, "its flow is not made of WaveNet's layers");
   const std::vector<Value> speaker =
-      given.speaker ? split(fitted_conv(given.speaker, w["cond_layer"], c.tolerance), 2, 2 * layers)
+      given.speaker ? split(conv_from_weights(given.speaker, w["cond_layer"], c.tolerance), 2, 2 * layers)
                     : std::vector<Value>();
   Value total;
   for (int64_t i = 0; i < layers; ++i) {
-    auto [filter, gate] = fitted_halves(x, w["in_layers"][i], c.tolerance);
+    auto [filter, gate] = conv_halves_from_weights(x, w["in_layers"][i], c.tolerance);
     if (given.speaker) {
       filter = filter + speaker[2 * i];
       gate = gate + speaker[(2 * i) + 1];
     }
     const Value gated = tanh(filter) * sigmoid(gate);
     const Weights output = w["res_skip_layers"][i];
-    const auto [residual, skip] = i + 1 < layers ? fitted_halves(gated, output, c.tolerance)
-                                                 : std::array{Value(), fitted_conv(gated, output, c.tolerance)};
+    const auto [residual, skip] = i + 1 < layers ? conv_halves_from_weights(gated, output, c.tolerance)
+                                                 : std::array{Value(), conv_from_weights(gated, output, c.tolerance)};
     if (residual) x = given.masked(x + residual);
     total = total ? total + skip : skip;
   }
@@ -144,27 +144,27 @@ EncodedText encode_text(const Value& ids, const Conditions& given, const Weights
   Value x = embedding(ids, root.tensor("enc_p.emb.weight", {c.symbols, c.width})) * std::sqrt(c.width);
   for (int64_t i = 0; i < c.layers; ++i) {
     x = layer_norm(x + self_attention(x, given.mask, w["attn_layers"][i], c), w["norm_layers_1"][i]);
-    const Value hidden = relu(fitted_conv(given.masked(x), w["ffn_layers"][i]["conv_1"], c.tolerance));
-    x = layer_norm(x + fitted_conv(given.masked(hidden), w["ffn_layers"][i]["conv_2"], c.tolerance),
+    const Value hidden = relu(conv_from_weights(given.masked(x), w["ffn_layers"][i]["conv_1"], c.tolerance));
+    x = layer_norm(x + conv_from_weights(given.masked(hidden), w["ffn_layers"][i]["conv_2"], c.tolerance),
                    w["norm_layers_2"][i]);
   }
-  const auto [mean, log_deviation] = fitted_halves(x, root["enc_p.proj"], c.tolerance);
+  const auto [mean, log_deviation] = conv_halves_from_weights(x, root["enc_p.proj"], c.tolerance);
   return {x, mean, exp(log_deviation)};
 }
 
 Value predict_durations(const Value& hidden, const Value& noise, const Conditions& given, const Weights& root) {
   const Weights w = root["dp"];
-  Value text = fitted_conv(hidden, w["pre"], kExact);
-  if (given.speaker) text = text + fitted_conv(given.speaker, w["cond"], kExact);
-  text = fitted_conv(separable_stack(text, given, w["convs"]), w["proj"], kExact);
+  Value text = conv_from_weights(hidden, w["pre"], kExact);
+  if (given.speaker) text = text + conv_from_weights(given.speaker, w["cond"], kExact);
+  text = conv_from_weights(separable_stack(text, given, w["convs"]), w["proj"], kExact);
 
   // Between the splines, which have the odd numbers, the two channels change places.
   std::vector<Value> z = split(noise, 2, 2);
   for (const int64_t number : {7, 5, 3}) {
     std::swap(z[0], z[1]);
     const Weights flow = w["flows"][number];
-    const Value context = separable_stack(fitted_conv(z[0], flow["pre"], kExact) + text, given, flow["convs"]);
-    z[1] = inverse_spline(z[1], fitted_conv(context, flow["proj"], kExact), std::sqrt(context.dim(2).fixed()));
+    const Value context = separable_stack(conv_from_weights(z[0], flow["pre"], kExact) + text, given, flow["convs"]);
+    z[1] = inverse_spline(z[1], conv_from_weights(context, flow["proj"], kExact), std::sqrt(context.dim(2).fixed()));
   }
   return squeeze(given.masked(exp(inverse_affine(z[1], root))), 2);
 }
@@ -174,8 +174,8 @@ Value inverse_flow(const Value& prior, const Conditions& given, const Weights& r
   for (int64_t i = root["flow.flows"].count(/*step=*/2) - 1; i >= 0; --i) {
     const Weights w = root["flow.flows"][2 * i];
     const std::vector<Value> half = split(flip_channels(z), 2, 2);
-    const Value context = wavenet(given.masked(fitted_conv(half[0], w["pre"], c.tolerance)), given, w["enc"], c);
-    z = concat({half[0], half[1] - fitted_conv(context, w["post"], c.tolerance)}, 2);
+    const Value context = wavenet(given.masked(conv_from_weights(half[0], w["pre"], c.tolerance)), given, w["enc"], c);
+    z = concat({half[0], half[1] - conv_from_weights(context, w["post"], c.tolerance)}, 2);
   }
   return given.masked(z);
 }
@@ -183,7 +183,7 @@ Value inverse_flow(const Value& prior, const Conditions& given, const Weights& r
 Value vocode(const Value& latent, const Value& speaker, const Weights& w, const Settings& c) {
   HifiGanConfig vocoder = c.vocoder;
   vocoder.tolerance = c.tolerance;
-  return hifigan(latent, w["dec"], vocoder, speaker ? fitted_conv(speaker, w["dec.cond"], c.tolerance) : Value());
+  return hifigan(latent, w["dec"], vocoder, speaker ? conv_from_weights(speaker, w["dec.cond"], c.tolerance) : Value());
 }
 
 }  // namespace voxport::piper
