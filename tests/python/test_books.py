@@ -179,6 +179,18 @@ def test_the_loudness_is_what_was_asked_and_nothing_clips(voxport, tmp_path, nam
     assert peak < -0.5
 
 
+# The whole story is longer than the two minutes that are tried first.
+@needs_espeak
+@pytest.mark.parametrize(("name", "characters"), [("m4b", 400), ("m4b", len(STORY)), ("mp3", 400)])
+def test_a_low_bit_rate_clips_nothing_at_the_highest_loudness(voxport, tmp_path, name, characters):
+    out = tmp_path / f"out.{name}"
+    notes = voxport("speak", STORY[:characters], "-o", out, "--loudness", -12, "--bitrate", 32).stderr
+    loudness, peak = loudness_and_peak(out)
+    assert peak < -0.5
+    (promised,) = re.findall(r"has about (\S+) LUFS", notes) or [-12]
+    assert loudness == pytest.approx(float(promised), abs=1.5) and loudness > -15
+
+
 @needs_espeak
 @pytest.mark.parametrize("name", ["mp3", "opus", "m4b"])
 def test_the_bit_rate_is_what_was_asked(voxport, tmp_path, name):

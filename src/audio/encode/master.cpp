@@ -15,6 +15,16 @@ namespace {
 // The meter gives this for silence, and for less than its window of 0.4 s.
 constexpr double kUnmeasured = -70;
 constexpr double kTrialSeconds = 120;
+// In dB of full scale: the limiter's ceiling, and two for what a lossy codec makes of that.
+constexpr double kUsualLimit = -3.1;
+constexpr double kSafePeak = -2;
+constexpr double kHighestPeak = -0.6;
+
+std::optional<double> last_number(const std::string& log, std::string_view label, std::string_view unit) {
+  const size_t start = log.rfind(label);
+  const size_t end = log.find(unit, start);
+  return end == log.npos ? std::nullopt : parse_number(trim(log.substr(0, end).substr(start + label.size())));
+}
 
 std::string as_file_argument(const fs::path& file) { return "file:" + fs::absolute(file).string(); }
 
@@ -45,9 +55,9 @@ std::string metadata_file(const AudiobookFacts& facts, int rate, uint64_t sample
 }
 
 // At a higher rate, the limiter also sees the peaks between the samples.
-std::string gain_filter(double decibels, int rate) {
-  return fmt("volume={:.2f}dB,aresample={},alimiter=limit=0.7:attack=3:release=20:level=0,aresample={}", decibels,
-             4 * rate, rate);
+std::string gain_filter(double decibels, double limit, int rate) {
+  return fmt("volume={:.2f}dB,aresample={},alimiter=limit={:.3f}:attack=3:release=20:level=0,aresample={}", decibels,
+             4 * rate, std::pow(10, limit / 20), rate);
 }
 
 // ffmpeg is never left to guess, since it would follow a playlist that called itself a picture.
@@ -100,49 +110,97 @@ Master::Arguments Master::speech_start() const {
   return arguments;
 }
 
-double Master::measure(Arguments input, std::string_view filter) const {
-  append_words(input, fmt("-loglevel info -af {},ebur128=framelog=verbose -f null -", filter));
+Master::Levels Master::measure(Arguments input, std::string_view filter, bool with_peak) const {
+  append_words(input, fmt("-loglevel info -af {},ebur128=framelog=verbose:peak={} -f null -", filter,
+                          with_peak ? "true" : "none"));
   const std::string log = run_ffmpeg(input);
-  const size_t start = log.rfind(" I:");
-  const size_t end = log.find("LUFS", start);
-  const std::optional<double> lufs =
-      end == log.npos ? std::nullopt : parse_number(trim(log.substr(start + 3, end - start - 3)));
+  const std::optional<double> lufs = last_number(log, " I:", "LUFS");
   if (!lufs) fail("ffmpeg did not report the loudness");
-  return *lufs;
+  return {*lufs, last_number(log, " Peak:", "dBFS").value_or(kUnmeasured)};  // That of silence is -inf.
 }
 
-double Master::loss_in(const OpenEncoder& open_lossy) const {
-  const Arguments start = speech_start();
-  const fs::path trial = scratch_.path() / "trial";
-  OutputFile file(trial);
-  encode(start, *open_lossy({.append = [&](std::string_view bytes) { file.write(bytes); }}));
-  const double before = measure(start, filter_);
-  const double after = measure({"-i", as_file_argument(trial)}, "anull");
+Master::Levels Master::try_codec(const Trial& trial, const Arguments& input) const {
+  const fs::path file = scratch_.path() / "trial";
+  trial(input, file);
+  const Levels levels = measure({"-i", as_file_argument(file)}, "anull", /*with_peak=*/true);
+  fs::remove(file);
+  return levels;
+}
+
+double Master::loss_in(const Trial& trial) const {
+  const double before = measure(speech_start(), filter_).lufs;
+  const double after = try_codec(trial, speech_start()).lufs;
   return std::min(before, after) <= kUnmeasured ? 0 : before - after;
 }
 
-// The limiter takes back some of the gain, so the result is measured, and the gain corrected.
+// The highest peak is a matter of chance, so the start stands for the whole only if it leaves much room.
+double Master::peak_in(const Trial& trial) const {
+  const double peak = try_codec(trial, speech_start()).peak;
+  const bool decides = peak <= kSafePeak || peak > kHighestPeak || seconds() <= kTrialSeconds;
+  return decides ? peak : try_codec(trial, speech_input()).peak;
+}
+
 void Master::set_loudness(double lufs, const OpenEncoder& open_lossy) {
+  const auto trial = [&](const Arguments& input, const fs::path& path) {
+    OutputFile file(path);
+    encode(input, *open_lossy({.append = [&](std::string_view bytes) { file.write(bytes); }}));
+  };
+  reach_loudness(lufs, open_lossy ? Trial(trial) : Trial());
+}
+
+void Master::set_m4b_loudness(double lufs, std::optional<int> kilobits) {
+  reach_loudness(lufs, [&](Arguments arguments, const fs::path& path) {
+    append_words(arguments, aac_options(aac_rate_for(kilobits)) + " -f ipod");
+    arguments.push_back(as_file_argument(path));
+    run_ffmpeg(arguments);
+  });
+}
+
+// The limiter takes back some of the gain, so the result is measured, and the gain corrected.
+double Master::correct_gain(double& gain, double most_gain, double limit, double lufs) {
   constexpr double kCloseEnough = 0.15;
-  constexpr int kMostRounds = 8;
-  const double own = measure(speech_input(), filter_);
+  constexpr int kMostRounds = 7;
+  const auto loudness = [&] {
+    filter_ = gain_filter(gain, limit, rate_);
+    return measure(speech_input(), filter_).lufs;
+  };
+  double measured = loudness();
+  double effect = 1;  // What one more decibel of gain gives.
+  for (int round = 0; round < kMostRounds; ++round) {
+    const double step = std::min((lufs - measured) / effect, most_gain - gain);
+    if (std::fabs(lufs - measured) <= kCloseEnough || std::fabs(step) <= kCloseEnough) break;
+    gain += step;
+    const double before = std::exchange(measured, loudness());
+    effect = std::clamp((measured - before) / step, 0.25, 1.0);
+  }
+  return measured - lufs;
+}
+
+void Master::reach_loudness(double lufs, const Trial& trial) {
+  constexpr double kLimitStep = 0.4;
+  constexpr int kMostSteps = 20;
+  // A voice that is already dense gets hardly louder with more gain, but the noise in its pauses does.
+  constexpr double kMostExtraGain = 6;
+  const double own = measure(speech_input(), filter_).lufs;
   if (own <= kUnmeasured)
     return monitor_.note("The audio is too short or too quiet for its loudness to be measured, and keeps its level.");
-  filter_ = gain_filter(lufs - own, rate_);
-  const double wanted = lufs + (open_lossy ? loss_in(open_lossy) : 0);
-  double measured = own;
-  double gain = 0;
-  double effect = 1;  // What one more decibel of gain gives.
-  for (int round = 0; round < kMostRounds && (round == 0 || std::fabs(wanted - measured) > kCloseEnough); ++round) {
-    const double step = (wanted - measured) / effect;
-    gain += step;
-    filter_ = gain_filter(gain, rate_);
-    const double before = std::exchange(measured, measure(speech_input(), filter_));
-    if (std::fabs(step) > kCloseEnough) effect = std::clamp((measured - before) / step, 0.25, 1.0);
+  double gain = lufs - own;
+  filter_ = gain_filter(gain, kUsualLimit, rate_);
+  const double wanted = lufs + (trial ? loss_in(trial) : 0);
+  gain += wanted - lufs;
+  double error = correct_gain(gain, INFINITY, kUsualLimit, wanted);
+  require(std::fabs(error) <= 1,
+          "this voice gets no louder than {:.1f} LUFS without clipping; ask for a lower `loudness`", lufs + error);
+  const double most_gain = gain + kMostExtraGain;
+  for (int steps = 1; trial && peak_in(trial) > kHighestPeak; ++steps) {
+    require(steps <= kMostSteps, "the codec clips this voice; ask for a lower `loudness` or a higher `bitrate`");
+    error = correct_gain(gain, most_gain, kUsualLimit - (steps * kLimitStep), wanted);
   }
-  require(std::fabs(wanted - measured) <= 1,
-          "this voice gets no louder than {:.1f} LUFS without clipping; ask for a lower `loudness`",
-          measured + lufs - wanted);
+  if (error < -1) {
+    monitor_.note(
+        fmt("The audio has about {:.1f} LUFS, since at this bit rate the codec would clip it if it were louder.",
+            lufs + error));
+  }
 }
 
 void Master::encode(Arguments input, AudioEncoder& encoder) const {
@@ -181,13 +239,15 @@ std::string Master::aac_options(int bits_per_second) const {
 }
 
 // At low rates the coder spends up to a third more than it is told, so it is tried on the start.
-int Master::aac_rate_for(int bits_per_second) const {
+int Master::aac_rate_for(std::optional<int> kilobits) const {
+  if (!kilobits) return kUsualAacKilobits * 1000;
+  const int bits_per_second = *kilobits * 1000;
   Arguments arguments = speech_start();
   append_words(arguments, aac_options(bits_per_second) + " -f adts pipe:1");
   double bits = 0;
   run_ffmpeg(arguments, [&](std::span<const char> bytes) { bits += 8.0 * static_cast<double>(bytes.size()); });
-  const double seconds = std::min(static_cast<double>(speech_.size()) / sizeof(int16_t) / rate_, kTrialSeconds);
-  return static_cast<int>(bits_per_second * std::clamp(bits_per_second * seconds / std::max(bits, 1.0), 0.7, 1.0));
+  const double tried = std::min(seconds(), kTrialSeconds);
+  return static_cast<int>(bits_per_second * std::clamp(bits_per_second * tried / std::max(bits, 1.0), 0.7, 1.0));
 }
 
 void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, const ByteSink& sink) {
@@ -203,7 +263,7 @@ void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, 
   } else if (!facts.cover.empty()) {
     monitor_.note("The cover is left out, since it is no JPEG, PNG, GIF or WebP picture that ffmpeg can read.");
   }
-  append_words(arguments, aac_options(kilobits ? aac_rate_for(*kilobits * 1000) : kUsualAacKilobits * 1000));
+  append_words(arguments, aac_options(aac_rate_for(kilobits)));
   append_words(arguments, "-map 0:a -map_metadata 1 -map_chapters 1 -movflags +faststart -f ipod");
   arguments.push_back(as_file_argument(book));
   with_context("cannot make the m4b file", [&] { run_ffmpeg(arguments); });

@@ -79,7 +79,9 @@ void Assembly::add(const ScriptLine& line, const Speech& speech) {
 void Assembly::finish_audio() {
   write_silence(script_.pause_after);
   if (!master_) return encoder_->finish();
-  if (options_.loudness) {
+  if (options_.loudness && options_.is_audiobook) {
+    master_->set_m4b_loudness(*options_.loudness, options_.bitrate);
+  } else if (options_.loudness) {
     const AudioFormat format = options_.format;
     const bool is_lossless = format == AudioFormat::wav || format == AudioFormat::flac || format == AudioFormat::pcm;
     master_->set_loudness(*options_.loudness,
