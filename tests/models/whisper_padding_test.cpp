@@ -46,6 +46,29 @@ class WhisperPadding : public testing::Test {
     return copy;
   }
 
+  // Without positions all silent frames are equal, and so are their rounding errors, which then add up: a sample that
+  // is 0.01% louder moves whisper-base's int8 logits by 12%. That cancels in a sum over samples of nearly the same
+  // loudness, while a fault of the store would stay.
+  double error_of_own_store(const WhisperGraphs& graphs) const {
+    constexpr int kSamples = 16;
+    whisper::Runner runner(graphs.bundle());
+    std::vector<float> sound(sample().begin(), sample().end());
+    // The store is joined on in whole seconds. After 4.5 s and the margin, no position counts twice.
+    sound.resize(9 * kRecognizerSampleRate / 2);
+    std::array<std::vector<float>, 2> sums;
+    for (int i = 0; i < kSamples; ++i) {
+      for (float& each : sound) each *= 1.001F;
+      runner.use_padding(runner.record_padding(sound));
+      for (const bool is_whole : {false, true}) {
+        const Tensor found = logits(runner, encoded(runner, {sound, is_whole}));
+        std::vector<float>& sum = sums.at(is_whole ? 1 : 0);
+        sum.resize(found.count());
+        std::ranges::transform(sum, found.values<float>(), sum.begin(), std::plus());
+      }
+    }
+    return relative_difference(Tensor::of(sums[0]), Tensor::of(sums[1]));
+  }
+
   Oracle oracle{"whisper"};
   TemporaryFolder scratch;
 };
@@ -59,12 +82,13 @@ TEST_F(WhisperPadding, AWholeWindowIsCloseToTransformers) {
 }
 
 TEST_F(WhisperPadding, TheStoreOfAWindowIsThatWindowsPadding) {
-  whisper::Runner runner(WhisperGraphs(without_positions(), Precision::int8).bundle());
+  const WhisperGraphs graphs(without_positions(), Precision::int8);
+  whisper::Runner runner(graphs.bundle());
   const Tensor whole = logits(runner, encoded(runner, {sample()}));
   const Tensor store = runner.record_padding(sample());
   runner.use_padding(store);
   ASSERT_TRUE(runner.uses_store({sample()}));
-  const double own = relative_difference(logits(runner, encoded(runner, {sample()})), whole);
+  const double own = error_of_own_store(graphs);
   const double own_divergence = whisper::padding_divergence(runner, sample(), Monitor());
   EXPECT_LT(own, kInt8Noise);
 
