@@ -150,6 +150,21 @@ TEST_F(CoreMl, AResidualStreamIsFp16IfASmallScaleMakesItFit) {
   }
 }
 
+TEST_F(CoreMl, AVeryLongResidualStreamStaysFp32) {
+  const auto half_sums_and_norms = [&](unsigned blocks) {
+    Graph graph("long");
+    Value x = tanh(graph.input("x", DType::f32, {2, 8}));
+    for (unsigned i = 0; i < blocks; ++i) x = x + linear(norm(x), weight({8, 8}, 3 + i));
+    graph.output("y", norm(x));
+    const coreml::Program program = coreml::translate(graph, Precision::fp16, monitor_);
+    return std::ranges::count_if(program.operations, [](const coreml::Operation& each) {
+      return (each.type == "add" || each.type == "layer_norm") && each.result.dtype == DType::f16;
+    });
+  };
+  EXPECT_EQ(half_sums_and_norms(32), 65);
+  EXPECT_EQ(half_sums_and_norms(33), 1);  // The first norm reads no sum.
+}
+
 TEST_F(CoreMl, AScaledNormKeepsItsEpsilonForQuietAndSilentFrames) {
   // Only the first input has large weights, so without it the variance is near epsilon.
   Graph graph("quiet");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "formats/common.h"
@@ -76,10 +77,31 @@ Value half_norm(const Value& norm, const Scaled& x, double bound) {
   return {op, inputs, DType::f16, norm.shape(), norm.name()};
 }
 
+// The sums of the residual streams that are too long for fp16, in which each sum rounds all that came before. With 25,
+// whisper-small keeps 50 dB. With 65, turbo falls under the 30 dB that a package must keep.
+std::set<Value> long_streams(const Graph& graph) {
+  constexpr int kMostSums = 32;
+  const std::vector<Value> values = graph.values();
+  std::map<Value, int> lengths;
+  for (const Value& value : values) {
+    if (const auto* kind = value.as<op::Binary>(); kind != nullptr && *kind == op::Binary::add)
+      lengths[value] = 1 + std::max(lengths[value.input(0)], lengths[value.input(1)]);
+  }
+  std::set<Value> sums;
+  for (const Value& value : values | std::views::reverse) {
+    if (lengths[value] <= kMostSums && !sums.contains(value)) continue;
+    sums.insert(value);
+    for (const Value& term : value.inputs()) {
+      if (lengths[term] > 0 && lengths[term] == lengths[value] - 1) sums.insert(term);
+    }
+  }
+  return sums;
+}
+
 // Each fp16 operation is replaced by its result widened to f32, which its fp16 readers look through.
 class Shrinker {
  public:
-  Shrinker(const Graph& graph, Precision precision) : precision_(precision) {
+  Shrinker(const Graph& graph, Precision precision) : precision_(precision), long_streams_(long_streams(graph)) {
     for (const Value& value : graph.values()) {
       const bool from_signal =
           std::ranges::any_of(value.inputs(), [&](const Value& x) { return signals_.contains(x); });
@@ -114,7 +136,9 @@ class Shrinker {
 
   // Masks and constants take the type of the signal that they meet.
   bool wants_half(const Value& value, const Value& original) const {
-    if (is_any<op::MatMul, op::LayerNorm>(value)) return true;
+    if (is_any<op::MatMul>(value)) return true;
+    if (is_any<op::LayerNorm>(value)) return !long_streams_.contains(original.input(0));
+    if (long_streams_.contains(original)) return false;
     return !is_any<op::Cast>(value) && signals_.contains(original) &&
            std::ranges::any_of(value.inputs(), [&](const Value& x) { return widened_.contains(x); });
   }
@@ -219,6 +243,7 @@ class Shrinker {
   }
 
   Precision precision_;
+  std::set<Value> long_streams_;
   Bounds bounds_;
   // Of the original graph: the floats that come from its inputs or its layers.
   std::set<Value> signals_;

@@ -6,7 +6,7 @@
 // - A value that could be too large, as a residual stream often could, is held divided by a power of two. Sums
 //   carry that scale along, and a norm takes it off.
 // - What has no bound (front ends), what would need too large a scale, attention scores that would need any, and the
-//   layers whose Tolerance says so stay fp32.
+//   layers whose Tolerance says so stay fp32. So do very long residual streams and their norms, where rounding adds up.
 #pragma once
 
 #include "base/monitor.h"
