@@ -130,11 +130,11 @@ def test_the_attention_that_gives_word_times_is_that_of_transformers(export, exp
         assert graphs.relative_difference(ours, theirs) <= 1e-3
 
 
-def test_genai_splits_real_texts_as_transformers_does(exported, speech):
+def test_genai_splits_real_texts_as_transformers_does(exported, clips):
     import openvino_genai
     import tokenizers
 
-    texts = [json.loads(line)["text"] for name in ("en", "multi") for line in (speech / f"{name}.jsonl").open()]
+    texts = [row["text"] for row in clips.rows.values() if row["text"]]
     texts += [f" {text.capitalize()}, isn't it?  1,024\n" for text in texts]
     ours = openvino_genai.Tokenizer(exported(WHISPER, "genai"))
     theirs = tokenizers.Tokenizer.from_file(hf_hub_download(WHISPER, "tokenizer.json"))
