@@ -28,11 +28,12 @@ def decode(decoder, encoded, parts, first_past):
     The caches start as `first_past` positions of zeros.
     """
     feed = {"encoder_hidden_states": encoded}
-    for port in decoder.get_inputs()[2:]:
+    for port in decoder.get_inputs()[2:-1]:
         feed[port.name] = np.zeros([len(encoded), port.shape[1], first_past, port.shape[3]], np.float32)
     names, logits, weights = [port.name for port in decoder.get_outputs()], [], []
     for part in parts:
-        outputs = dict(zip(names, decoder.run(None, feed | {"input_ids": part}), strict=True))
+        feed |= {"input_ids": part, "use_cache_branch": np.array([bool(logits)])}
+        outputs = dict(zip(names, decoder.run(None, feed), strict=True))
         for name, value in outputs.items():
             if name.startswith("present") and not (logits and ".encoder." in name):
                 feed[name.replace("present", "past_key_values")] = value

@@ -110,6 +110,15 @@ def test_wav2vec2s_tokenizer_files_have_the_checkpoints_vocabulary(export, model
     assert json.loads((folder / "tokenizer.json").read_text())["model"]["vocab"] == model.read_json("vocab.json")
 
 
+@for_each(WHISPERS[:1])
+def test_whispers_slow_tokenizer_files_are_made_if_the_checkpoint_lacks_them(export_into, model, tmp_path):
+    shutil.copytree(model.source, tmp_path / "model", ignore=shutil.ignore_patterns("vocab.json", "merges.txt"))
+    export_into("--layout", "optimum", model=tmp_path / "model")
+    text_tokens = {token: index for token, index in model.read_json("vocab.json").items() if token != "<|endoftext|>"}
+    assert json.loads((tmp_path / "out" / "vocab.json").read_text()) == text_tokens
+    assert (tmp_path / "out" / "merges.txt").read_text() == (model.source / "merges.txt").read_text()
+
+
 @for_each(FIXTURES)
 def test_voxport_runs_both_formats(voxport, export, ir, model):
     in_onnx = export(model.source, *ALL_PRECISIONS)

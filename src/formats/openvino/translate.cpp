@@ -297,12 +297,16 @@ class Translator {
 
   Port emit(const op::Attention& op, const Value& value) {
     auto [query, keys, values, offsets] = head_operands(value);
-    // The operation's own scale can be given only together with a mask.
-    const float usual_scale = 1 / std::sqrt(static_cast<float>(query.dim(3).fixed()));
-    if (op.scale != usual_scale) query = split_heads(value.input(0) * (op.scale / usual_scale), op.heads);
     if (const Value& bias = value.input(4)) offsets = offsets ? bias + offsets : bias;
+    // The operation's own scale can be given only together with a mask. A scale of 1 is worth giving, as it costs
+    // nothing.
+    const bool gives_scale = op.scale == 1 && offsets;
+    const float usual_scale = 1 / std::sqrt(static_cast<float>(query.dim(3).fixed()));
+    if (op.scale != usual_scale && !gives_scale)
+      query = split_heads(value.input(0) * (op.scale / usual_scale), op.heads);
     std::vector<Value> operands = {query, keys, values};
     if (offsets) operands.push_back(offsets);
+    if (gives_scale) operands.push_back(scalar(1, DType::f32));
     const op::Foreign fused{"13", "ScaledDotProductAttention", {{"causal", "false"}}};
     return port(merge_heads({fused, operands, DType::f32, query.shape()}));
   }

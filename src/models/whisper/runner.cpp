@@ -153,6 +153,7 @@ std::vector<Tensor> Runner::run_decoder(Stream& stream, const std::vector<std::v
   for (const std::vector<int64_t>& row : tokens) flat.insert(flat.end(), row.begin(), row.end());
   std::vector<Tensor> inputs = {Tensor::of<int64_t>(flat, {stream.rows(), count})};
   if (packed_) std::ranges::copy(packed_->decoder_padding(), std::back_inserter(inputs));
+  if (decoder_->inputs().back().name == kIgnoredBranchPort) inputs.push_back(Tensor::zeros(DType::boolean, {1}));
   if (checks_drafts_) {
     std::vector<int64_t> scored(count - first_scored);
     std::iota(scored.begin(), scored.end(), first_scored);

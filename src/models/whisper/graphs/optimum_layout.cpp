@@ -1,8 +1,9 @@
 #include "models/whisper/graphs/optimum_layout.h"
 
 #include <cmath>
-#include <utility>
+#include <nlohmann/json.hpp>
 
+#include "base/files/text_file.h"
 #include "formats/openvino/bpe_tokenizer.h"
 #include "models/common/optimum.h"
 #include "models/common/transformers_files.h"
@@ -35,9 +36,11 @@ Graph stateful_decoder(const std::string& name, const Weights& w, const Settings
   const auto kept = [&](const Value& x) { return merge_heads(once(split_heads(x, c.decoder.heads))); };
   // GenAI takes its word times from the sum of the scores and a mask, so there must be one.
   const Value mask = broadcast(scalar(0, DType::f32), {1, 1, tokens.dim(1), encoded.dim(1)});
+  const int64_t head_size = c.width / c.decoder.heads;
   const auto attend = [&](int64_t layer, const Value& query) {
-    return attention(query, kept(audio.at(layer).keys), kept(audio.at(layer).values),
-                     {.heads = c.decoder.heads, .bias = mask});
+    // Given a scale to apply, OpenVINO's CPU plugin scales and transposes all the keys in every run.
+    return attention(query / std::sqrt(head_size), kept(audio.at(layer).keys), kept(audio.at(layer).values),
+                     {.heads = c.decoder.heads, .scale = 1, .bias = mask});
   };
   const Value offset = graph.input("offset", DType::i64, {batch_size()});
   const std::vector<LayerMemory> cache =
@@ -99,6 +102,7 @@ Graph merged_decoder(const Weights& w, const Settings& c) {
     cache.push_back({filled(past.keys), filled(past.values)});
     kept_audio.push_back(past_inputs(graph, i, "encoder", past_frames, c));
   }
+  graph.input(kIgnoredBranchPort, DType::boolean, {1});
   // The clients keep what the first run gives, and ignore these outputs afterwards.
   std::vector<LayerMemory> new_audio =
       cross_attention_memory(slice(encoded, 1, 0, is_first * c.encoder.positions), w, c);
@@ -125,6 +129,22 @@ Graph merged_decoder(const Weights& w, const Settings& c) {
   return graph;
 }
 
+// WhisperProcessor reads these in place of tokenizer.json in most releases of transformers 4.
+std::map<std::string, std::string> slow_tokenizer_files(const Checkpoint& checkpoint, const ByteBpe& text) {
+  std::map<std::string, std::string> files;
+  for (const std::string name :
+       {"vocab.json", "merges.txt", "added_tokens.json", "special_tokens_map.json", "normalizer.json"}) {
+    if (checkpoint.has_file(name))
+      files[name] = with_context(name, [&] { return decode_text(checkpoint.file(name).view()); });
+  }
+  if (!files.contains("vocab.json")) files["vocab.json"] = vocabulary_json(text).dump();
+  if (files.contains("merges.txt")) return files;
+  const std::vector<std::string> spellings = text.visible_spellings();
+  std::string& merges = files["merges.txt"] = "#version: 0.2\n";
+  for (const auto& [left, right] : text.merges()) merges += fmt("{} {}\n", spellings[left], spellings[right]);
+  return files;
+}
+
 }  // namespace
 
 Layout optimum_layout(const LayoutRequest& request, const Checkpoint& checkpoint, const ByteBpe& text,
@@ -134,6 +154,7 @@ Layout optimum_layout(const LayoutRequest& request, const Checkpoint& checkpoint
   first.output(kHiddenStates, encoder(mel, w, c));
   Layout layout{
       .graphs = {first}, .files = transformers_files(checkpoint, c, tokens), .naming = optimum_file_naming(request)};
+  layout.files.merge(slow_tokenizer_files(checkpoint, text));
   if (is_for_optimum_intel(request)) {
     layout.graphs.push_back(stateful_decoder(optimum_graph_name(request, "decoder_model"), w, c));
     layout.files.merge(
@@ -147,7 +168,8 @@ Layout optimum_layout(const LayoutRequest& request, const Checkpoint& checkpoint
 
 std::vector<State> merged_decoder_states(size_t inputs) {
   std::vector<State> states = {{.kind = State::Kind::set_once, .input = 1}};
-  for (int input = 2; std::cmp_less(input, inputs); ++input)
+  const int last = static_cast<int>(inputs) - 1;
+  for (int input = 2; input < last; ++input)
     states.push_back({.kind = State::Kind::carried, .input = input, .output = input - 1});
   return states;
 }

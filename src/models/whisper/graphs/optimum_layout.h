@@ -11,6 +11,8 @@
 namespace voxport::whisper {
 
 constexpr const char* kHiddenStates = "last_hidden_state";
+// The last input of the merged decoder, bool [1]. It is never read, but optimum 1 knows such a decoder by it.
+constexpr const char* kIgnoredBranchPort = "use_cache_branch";
 
 // With the configs and tokenizers that its runtimes read. The graphs are "encoder_model" and "decoder_model_merged" in
 // ONNX, where the caches are inputs and outputs. In OpenVINO, "openvino_encoder_model" and "openvino_decoder_model",
