@@ -1,15 +1,12 @@
 // Intel's Advanced Matrix Extensions (AMX), for which Highway has no operations: eight tile registers of 16 rows of 64
-// bytes. The kernels use AMX in Highway's target for Sapphire Rapids. The compilers' intrinsics take no register from a
-// template and do not say what memory they touch, hence the assembly.
+// bytes. The kernels use AMX in Highway's target for Sapphire Rapids, and must be dispatched with UsesAmx::yes. The
+// compilers' intrinsics take no register from a template and do not say what memory they touch, hence the assembly.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
 namespace voxport::kernels {
-
-// Call it before dispatching a kernel that may use AMX. If the system refuses, that target is not chosen.
-void request_amx();
 
 #ifdef __x86_64__
 // Sets the registers' sizes on this thread, and afterwards those that it had: other libraries set theirs only once.

@@ -71,21 +71,21 @@ HWY_EXPORT(run_row_error);
 Tensor widened(const Tensor& tensor) {
   if (tensor.dtype() != DType::f16) return tensor.to(DType::f32);
   Tensor floats = Tensor::uninitialized(DType::f32, tensor.sizes());
-  HWY_DYNAMIC_DISPATCH(run_widen)
-  (reinterpret_cast<const uint16_t*>(tensor.data()), floats.values<float>().data(), tensor.count());
+  dispatched(HWY_DISPATCH_TABLE(run_widen))(reinterpret_cast<const uint16_t*>(tensor.data()),
+                                            floats.values<float>().data(), tensor.count());
   return floats;
 }
 
 float largest_magnitude(std::span<const float> values) {
-  return HWY_DYNAMIC_DISPATCH(run_largest_magnitude)(values.data(), std::ssize(values));
+  return dispatched(HWY_DISPATCH_TABLE(run_largest_magnitude))(values.data(), std::ssize(values));
 }
 
 void round_to_int8(std::span<const float> values, float factor, int8_t* steps) {
-  HWY_DYNAMIC_DISPATCH(run_round)(values.data(), std::ssize(values), factor, steps);
+  dispatched(HWY_DISPATCH_TABLE(run_round))(values.data(), std::ssize(values), factor, steps);
 }
 
 RowError row_error(std::span<const float> found, std::span<const float> wanted) {
-  return HWY_DYNAMIC_DISPATCH(run_row_error)(found.data(), wanted.data(), std::ssize(wanted));
+  return dispatched(HWY_DISPATCH_TABLE(run_row_error))(found.data(), wanted.data(), std::ssize(wanted));
 }
 
 }  // namespace voxport::kernels

@@ -71,7 +71,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_rowwise);
 
 void run(const Rowwise& rowwise, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_rowwise)(rowwise, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_rowwise))(rowwise, parallel_for);
 }
 
 }  // namespace voxport::kernels

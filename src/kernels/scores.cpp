@@ -47,11 +47,11 @@ HWY_EXPORT(run_largest);
 HWY_EXPORT(run_sum);
 
 float largest(std::span<const float> scores) {
-  return HWY_DYNAMIC_DISPATCH(run_largest)(scores.data(), std::ssize(scores));
+  return dispatched(HWY_DISPATCH_TABLE(run_largest))(scores.data(), std::ssize(scores));
 }
 
 float sum_of_exponentials(std::span<const float> scores, float peak) {
-  return HWY_DYNAMIC_DISPATCH(run_sum)(scores.data(), std::ssize(scores), peak);
+  return dispatched(HWY_DISPATCH_TABLE(run_sum))(scores.data(), std::ssize(scores), peak);
 }
 
 }  // namespace voxport::kernels

@@ -14,6 +14,8 @@
 
 #include <numbers>
 
+#include "kernels/dispatch.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
 

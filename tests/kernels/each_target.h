@@ -7,21 +7,18 @@
 
 #include <thread>
 
-#include "kernels/amx.h"
 #include "kernels/common.h"
+#include "kernels/dispatch.h"
 #include "support/support.h"
 
 namespace voxport::kernels {
 
 class OnEachTarget : public testing::TestWithParam<int64_t> {
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  void SetUp() override { force_target(GetParam()); }
+  void TearDown() override { force_target(0); }
 };
 
-inline auto all_targets() {
-  request_amx();
-  return testing::ValuesIn(hwy::SupportedAndGeneratedTargets());
-}
+inline auto all_targets() { return testing::ValuesIn(usable_targets()); }
 inline std::string target_name(const testing::TestParamInfo<int64_t>& target) { return hwy::TargetName(target.param); }
 
 inline void two_threads(int64_t count, const Task& task) {

@@ -178,8 +178,7 @@ TEST_P(Kernels, LinearRowsDependNeitherOnTheBatchNorOnThreads) {
 #ifdef __x86_64__
 // ONNX Runtime's own kernels share our threads, and may size AMX's tile registers only once on each.
 TEST(Amx, IsLeftAsItWasFound) {
-  request_amx();
-  if ((hwy::SupportedTargets() & HWY_AVX3_SPR) == 0) GTEST_SKIP() << "this CPU has no AMX";
+  if (usable_targets().front() != HWY_AVX3_SPR) GTEST_SKIP() << "this CPU has no AMX";
   using Configuration = std::array<uint8_t, 64>;
   // One register, of 3 rows of 8 bytes.
   Configuration narrow{1};

@@ -12,6 +12,7 @@
 
 #include "audio/source.h"
 #include "engine/engine.h"
+#include "kernels/dispatch.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -50,12 +51,12 @@ TEST(SpeechDetector, GivesItsMakersProbabilities) {
   const Tensor expected = makers_probabilities(samples);
   EXPECT_GT(std::ranges::max(expected.values<float>()), 0.95);
   EXPECT_LT(std::ranges::min(expected.values<float>()), 0.05);
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
+  for (const int64_t target : kernels::usable_targets(kernels::UsesAmx::no)) {
+    kernels::force_target(target);
     EXPECT_LT(relative_difference(Tensor::of(SpeechDetector().detect(samples)), expected), 1e-4)
         << hwy::TargetName(target);
   }
-  hwy::SetSupportedTargetsForTest(0);
+  kernels::force_target(0);
 }
 
 // With harmonics that fall off as a buzz's do; a pitch of 0 is DC.
@@ -94,7 +95,7 @@ TEST(SpeechDetector, GivesTheSameBitsAFewFramesAtATimeAndSideBySide) {
   std::vector<float> pieces;
   std::span<const float> rest = samples;
   for (size_t frames = 0; !rest.empty(); ++frames) {
-    const size_t count = std::min(frames * kFrameSamples, rest.size());
+    const size_t count = std::min<size_t>(frames * kFrameSamples, rest.size());
     std::ranges::copy(detector.detect(rest.first(count)), std::back_inserter(pieces));
     rest = rest.subspan(count);
   }

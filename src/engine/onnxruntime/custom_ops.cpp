@@ -157,15 +157,13 @@ OrtCustomOpDomain* make_domain() {
 
 }  // namespace
 
-void register_custom_ops(const OrtEnv* environment) {
+void register_custom_ops(const OrtEnv* environment, OrtSessionOptions* options) {
   Graph graph("first");
   graph.output("y", relu(graph.input("x", DType::f32, {1})));
   const std::string onnx = onnx_bytes(graph);
-  const auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
-  check(api().DisablePerSessionThreads(options.get()));
-  check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
-  add_custom_ops(options.get());
-  make(api().ReleaseSession, api().CreateSessionFromArray, environment, onnx.data(), onnx.size(), options.get());
+  check(api().SetSessionGraphOptimizationLevel(options, ORT_DISABLE_ALL));
+  add_custom_ops(options);
+  make(api().ReleaseSession, api().CreateSessionFromArray, environment, onnx.data(), onnx.size(), options);
 }
 
 void add_custom_ops(OrtSessionOptions* options) {

@@ -5,8 +5,8 @@
 #include "base/profile.h"
 #include "engine/onnxruntime/cuda.h"
 #include "engine/onnxruntime/custom_ops.h"
+#include "engine/onnxruntime/environment.h"
 #include "engine/onnxruntime/session.h"
-#include "engine/onnxruntime/without_amx.h"
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
 
@@ -15,28 +15,9 @@ namespace {
 
 using ort::api;
 using ort::check;
-using ort::get;
+using ort::Environment;
 using ort::make;
 using ort::Owned;
-
-// One for the process, with the thread pool and the memory arena that all sessions share. It is never released:
-// sessions in static objects may outlive any owner.
-struct Environment {
-  explicit Environment(int threads) {
-    const ort::WithoutAmx without_amx;
-    const auto threading = make(api().ReleaseThreadingOptions, api().CreateThreadingOptions);
-    check(api().SetGlobalIntraOpNumThreads(threading.get(), threads > 0 ? threads : usable_cores()));
-    check(api().SetGlobalInterOpNumThreads(threading.get(), 1));
-    handle = get<OrtEnv*>(api().CreateEnvWithGlobalThreadPools, ORT_LOGGING_LEVEL_FATAL, "voxport", threading.get());
-    check(api().DisableTelemetryEvents(handle));
-    memory = get<OrtMemoryInfo*>(api().CreateCpuMemoryInfo, OrtArenaAllocator, OrtMemTypeDefault);
-    check(api().CreateAndRegisterAllocator(handle, memory, nullptr));
-    ort::register_custom_ops(handle);
-  }
-
-  OrtEnv* handle;
-  OrtMemoryInfo* memory;
-};
 
 constexpr int64_t kMostConstantsInMemory = 16'000'000;
 
@@ -51,11 +32,7 @@ int64_t constant_count(const Graph& graph) {
 class OnnxRuntimeEngine : public Engine {
  public:
   OnnxRuntimeEngine(const Environment& environment, std::optional<ort::CudaOptions> cuda)
-      : environment_(environment),
-        cuda_(std::move(cuda)),
-        options_(make(api().ReleaseSessionOptions, api().CreateSessionOptions)) {
-    check(api().DisablePerSessionThreads(options_.get()));
-    check(api().AddSessionConfigEntry(options_.get(), "session.use_env_allocators", "1"));
+      : environment_(environment), cuda_(std::move(cuda)), options_(environment.session_options()) {
     // A plan is kept for every shape of input, and speech has a new length each time.
     check(api().DisableMemPattern(options_.get()));
     ort::add_custom_ops(options_.get());
@@ -107,10 +84,10 @@ class OnnxRuntimeEngine : public Engine {
                               .options = options_.get(),
                               .create =
                                   [&](const OrtSessionOptions* options) {
-                                    return make(api().ReleaseSession, function, environment_.handle, source...,
+                                    return make(api().ReleaseSession, function, environment_.handle(), source...,
                                                 options);
                                   },
-                              .host_memory = environment_.memory,
+                              .host_memory = environment_.memory(),
                               .cuda_device = cuda_ ? std::optional(cuda_->device) : std::nullopt});
   }
 

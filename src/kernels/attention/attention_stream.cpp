@@ -239,7 +239,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_streaming);
 
 void attend_streaming(const Attention& attention, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_streaming)(attention, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_streaming))(attention, parallel_for);
 }
 
 }  // namespace voxport::kernels

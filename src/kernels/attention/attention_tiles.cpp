@@ -320,7 +320,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_tiles);
 
 void attend_in_tiles(const Attention& attention, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_tiles)(attention, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_tiles))(attention, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -194,7 +194,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_convolution);
 
 void run(const Convolution& convolution, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_convolution)(convolution, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_convolution))(convolution, parallel_for);
 }
 
 }  // namespace voxport::kernels

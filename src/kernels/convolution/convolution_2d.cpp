@@ -234,8 +234,7 @@ void pack_filters(std::span<const float> weights, const Filters2d& shape, std::s
 }
 
 void run(const Convolution2d& convolution, const ParallelFor& parallel_for) {
-  request_amx();
-  HWY_DYNAMIC_DISPATCH(run_convolution_2d)(convolution, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_convolution_2d), UsesAmx::yes)(convolution, parallel_for);
 }
 
 }  // namespace voxport::kernels

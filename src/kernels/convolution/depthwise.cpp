@@ -110,7 +110,7 @@ void run(const Depthwise& depthwise, const ParallelFor& parallel_for) {
   const int64_t per_task = depthwise.across.output_frames > 1 ? 8 : 32;
   const int64_t rows = depthwise.batch * depthwise.window.output_frames;
   parallel_for(parts(rows, per_task), [&](int64_t task) {
-    HWY_DYNAMIC_DISPATCH(filter_rows)(depthwise, task * per_task, std::min(rows, (task + 1) * per_task));
+    dispatched(HWY_DISPATCH_TABLE(filter_rows))(depthwise, task * per_task, std::min(rows, (task + 1) * per_task));
   });
 }
 

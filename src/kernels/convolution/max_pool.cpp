@@ -125,7 +125,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_max_pool);
 
 void run(const MaxPool& pool, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_max_pool)(pool, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_max_pool))(pool, parallel_for);
 }
 
 }  // namespace voxport::kernels

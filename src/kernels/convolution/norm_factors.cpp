@@ -82,7 +82,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_norm_factors);
 
 void run(const NormFactors& norm, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_norm_factors)(norm, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_norm_factors))(norm, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -189,7 +189,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_spectral);
 
 void run(const SpectralConvolution& convolution, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_spectral)(convolution, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_spectral))(convolution, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -83,7 +83,7 @@ HWY_EXPORT(standardize_row);
 
 void run(const Standardize& standardize, const ParallelFor& parallel_for) {
   for (int64_t row = 0; row < standardize.source.batch; ++row)
-    HWY_DYNAMIC_DISPATCH(standardize_row)(standardize, row, parallel_for);
+    dispatched(HWY_DISPATCH_TABLE(standardize_row))(standardize, row, parallel_for);
 }
 
 }  // namespace voxport::kernels

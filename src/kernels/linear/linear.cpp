@@ -203,8 +203,7 @@ HWY_EXPORT(run_linear);
 
 void run(const Linear& linear, const ParallelFor& parallel_for) {
   if (linear.weights.rotated) return multiply_rotated(linear, parallel_for);
-  request_amx();
-  HWY_DYNAMIC_DISPATCH(run_linear)(linear, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_linear), UsesAmx::yes)(linear, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -241,14 +241,10 @@ namespace voxport::kernels {
 HWY_EXPORT(run_rotated);
 HWY_EXPORT(target_has_dot_product);
 
-bool gains_from_rotation() {
-  request_amx();
-  return HWY_DYNAMIC_DISPATCH(target_has_dot_product)();
-}
+bool gains_from_rotation() { return dispatched(HWY_DISPATCH_TABLE(target_has_dot_product), UsesAmx::yes)(); }
 
 void multiply_rotated(const Linear& linear, const ParallelFor& parallel_for) {
-  request_amx();
-  HWY_DYNAMIC_DISPATCH(run_rotated)(linear, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_rotated), UsesAmx::yes)(linear, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -108,15 +108,15 @@ double best_rate(int64_t threads, const std::function<double(int64_t thread)>& w
 }
 
 void print_limits(int64_t threads) {
-  request_amx();
-  const double operations = best_rate(threads, [](int64_t) { return HWY_DYNAMIC_DISPATCH(multiply_in_registers)(); });
+  const double operations =
+      best_rate(threads, [](int64_t) { return dispatched(HWY_DISPATCH_TABLE(multiply_in_registers), UsesAmx::yes)(); });
   // Far more than any cache holds.
   const std::vector<char> memory(size_t{768} << 20U, 1);
   const size_t share = memory.size() / threads;
   const double bytes =
       best_rate(threads, [&](int64_t thread) { return read_memory(std::span(memory).subspan(thread * share, share)); });
   std::printf("{\"int8_operations_per_second\": %.4g, \"bytes_per_second\": %.4g, \"target\": \"%s\"}\n", operations,
-              bytes, hwy::TargetName(hwy::SupportedAndGeneratedTargets().front()));
+              bytes, hwy::TargetName(usable_targets().front()));
 }
 
 }  // namespace

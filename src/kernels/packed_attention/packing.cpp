@@ -118,7 +118,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_packing);
 
 void run(const KeyPacking& packing, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_packing)(packing, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_packing))(packing, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -146,7 +146,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_single_queries);
 
 void attend_query_by_query(const PackedAttention& attention, const ParallelFor& parallel_for) {
-  HWY_DYNAMIC_DISPATCH(run_single_queries)(attention, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_single_queries))(attention, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -1,6 +1,5 @@
 // Packed attention for many queries. They lie along the lanes of a vector, so keys and values are only ever broadcast,
 // and the softmax needs no sum across lanes.
-#include "kernels/amx.h"
 #include "kernels/packed_attention/packed_attention.h"
 #include "kernels/targets.h"
 
@@ -218,8 +217,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_strips);
 
 void attend_all_queries(const PackedAttention& attention, const ParallelFor& parallel_for) {
-  request_amx();
-  HWY_DYNAMIC_DISPATCH(run_strips)(attention, parallel_for);
+  dispatched(HWY_DISPATCH_TABLE(run_strips), UsesAmx::yes)(attention, parallel_for);
 }
 
 }  // namespace voxport::kernels

@@ -83,7 +83,9 @@ namespace voxport::kernels {
 
 HWY_EXPORT(run_lstm);
 
-void run(const Lstm& lstm, const ParallelFor& parallel_for) { HWY_DYNAMIC_DISPATCH(run_lstm)(lstm, parallel_for); }
+void run(const Lstm& lstm, const ParallelFor& parallel_for) {
+  dispatched(HWY_DISPATCH_TABLE(run_lstm))(lstm, parallel_for);
+}
 
 }  // namespace voxport::kernels
 #endif

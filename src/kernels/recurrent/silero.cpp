@@ -217,7 +217,7 @@ namespace voxport::kernels {
 HWY_EXPORT(run_silero);
 
 void run(const Silero& network, const float* windows, Silero::State& state, std::span<float> probabilities) {
-  HWY_DYNAMIC_DISPATCH(run_silero)(network, windows, state, probabilities);
+  dispatched(HWY_DISPATCH_TABLE(run_silero))(network, windows, state, probabilities);
 }
 
 }  // namespace voxport::kernels
