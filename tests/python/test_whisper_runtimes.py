@@ -135,7 +135,7 @@ def test_a_tokenizer_is_made_for_a_checkpoint_that_has_only_a_list_of_tokens(vox
 
 def test_one_command_gives_whisper_cpp_both_of_its_files(voxport, tmp_path, sample):
     voxport("export", "whisper-tiny", "--to", "coreml", "--precision", "fp16", "-o", tmp_path)
-    assert (tmp_path / "ggml-tiny-encoder.mlpackage" / "Manifest.json").is_file()
+    assert (tmp_path / "encoder.mlpackage" / "Manifest.json").is_file()
     assert words_of(" ".join(each.text for each in in_whisper_cpp(tmp_path / "ggml-tiny.bin", sample))) == SAID
     assert words_of(voxport("transcribe", paths.SAMPLE, "-m", tmp_path / "ggml-tiny.bin").stdout) == SAID
 
