@@ -2,21 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 namespace voxport {
-namespace {
-
-template <class Number>
-std::optional<Number> parse(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
-}  // namespace
 
 std::string format_arguments(std::string_view pattern, std::format_args arguments) {
   return std::vformat(pattern, arguments);
@@ -56,8 +51,26 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
   return result.append(text);
 }
 
-std::optional<int64_t> parse_integer(std::string_view text) { return parse<int64_t>(text); }
-std::optional<double> parse_number(std::string_view text) { return parse<double>(text); }
+std::optional<int64_t> parse_integer(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+// Before macOS 26, from_chars takes no floats.
+std::optional<double> parse_number(std::string_view text) {
+  static const auto c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  // strtod would take these for leading space, or for hexadecimal.
+  if (text.empty() || text.find_first_of(" \t\n\v\f\rxX") != text.npos) return std::nullopt;
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const double number = strtod_l(terminated.c_str(), &end, c_locale);
+  const bool is_out_of_range = errno == ERANGE && (number == 0 || std::isinf(number));
+  if (is_out_of_range || end != terminated.data() + terminated.size()) return std::nullopt;
+  return number;
+}
 
 std::string format_bytes(uint64_t count) {
   constexpr std::array kUnits = {"bytes", "kB", "MB", "GB", "TB"};

@@ -1,7 +1,7 @@
 #include "nn/spectrum.h"
 
-#include <cfloat>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -112,7 +112,7 @@ Value kaldi_filter_bank(const Value& audio, int64_t bands) {
                                                      .preemphasis = 0.97});
   const Value filters =
       mel_filters({.bands = bands, .fft_size = kFftSize, .low = 20, .scale = MelOptions::Scale::kaldi});
-  return log(maximum(linear(power, filters, {}, kExact), FLT_EPSILON));
+  return log(maximum(linear(power, filters, {}, kExact), std::numeric_limits<float>::epsilon()));
 }
 
 }  // namespace voxport

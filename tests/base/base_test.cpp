@@ -73,7 +73,9 @@ TEST(Tensor, FloatsBecomeTheNearestIntegerThatFits) {
 TEST(Numbers, HaveOneSignAtMost) {
   EXPECT_EQ(parse_integer("+5"), 5);
   EXPECT_EQ(parse_integer("+-5"), std::nullopt);
-  EXPECT_EQ(parse_number("+-.5"), std::nullopt);
+  for (const char* text : {"+-.5", "", " 1", "1 ", "0x10", "1,5", "1e", "1e999", "1e-999"})
+    EXPECT_EQ(parse_number(text), std::nullopt) << text;
+  EXPECT_EQ(parse_number("+1.5e-320"), 1.5e-320);
 }
 
 TEST(TextFile, ReadsTextAsPeopleSaveIt) {

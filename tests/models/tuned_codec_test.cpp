@@ -33,7 +33,7 @@ class WrittenCodec : public GraphSource {
     qwen3::DecoderState state = decoder.start();
     std::vector<float> samples;
     while (!codes.empty()) {
-      const size_t count = std::min(frames_per_call * decoder.groups(), codes.size());
+      const size_t count = std::min<size_t>(frames_per_call * decoder.groups(), codes.size());
       std::ranges::copy(decoder.decode(state, codes.first(count)), std::back_inserter(samples));
       codes = codes.subspan(count);
     }

@@ -33,7 +33,7 @@ struct Soundtrack {
     for (size_t frame = 0; frame < probabilities.size(); frame += step_frames) {
       const size_t frames = std::min(step_frames, probabilities.size() - frame);
       const std::span<const float> rest = std::span(samples).subspan(frame * kFrame);
-      for (SpeechClip& clip : segmenter.push(rest.first(std::min(rest.size(), frames * kFrame)),
+      for (SpeechClip& clip : segmenter.push(rest.first(std::min<size_t>(rest.size(), frames * kFrame)),
                                              std::span(probabilities).subspan(frame, vad ? frames : 0))) {
         EXPECT_GE(clip.start(), promised);
         clips.push_back(std::move(clip));

@@ -29,7 +29,7 @@ class OutputFile {
   fs::path file_;
   Descriptor descriptor_;
   uint64_t size_ = 0;
-  uint64_t flushed_ = 0;
+  [[maybe_unused]] uint64_t flushed_ = 0;  // On Linux.
   bool finished_ = false;
 };
 

@@ -1,8 +1,10 @@
 #include "base/os/system.h"
 
 #include <dlfcn.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
 
 #include <cstdlib>
 

@@ -57,7 +57,8 @@ class HookedSession : public Session {
       session_.wait();
       throw;
     }
-    session_.get();
+    // Throws what loading threw.
+    std::ignore = session_.get();
   }
 
   const std::vector<Port>& inputs() const override { return session_.get()->inputs(); }

@@ -1,7 +1,7 @@
 #include "formats/tables/ctranslate2.h"
 
 #include <algorithm>
-#include <cfloat>
+#include <limits>
 #include <ranges>
 
 #include "checkpoint/tensors/ctranslate2_file.h"
@@ -30,7 +30,8 @@ void write_variable_header(TableOutput& output, const std::string& name, DType d
 float quantize_row(std::span<const float> row, int8_t* steps) {
   constexpr float kLargestStep = 127;
   const float largest = largest_weight(row);
-  const float scale = largest == 0 ? 1 : kLargestStep / std::max(largest, kLargestStep / FLT_MAX);
+  const float scale =
+      largest == 0 ? 1 : kLargestStep / std::max(largest, kLargestStep / std::numeric_limits<float>::max());
   kernels::round_to_int8(row, scale, steps);
   return scale;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfloat>
 #include <cmath>
+#include <limits>
 
 #include "base/error.h"
 #include "checkpoint/archive/tar.h"
@@ -33,10 +33,11 @@ int64_t samples_of(const Config& front, const std::string& key, double default_s
 double log_guard(const Config& setting) {
   if (setting.is_text()) {
     setting.expect({"tiny", "eps"});
-    return setting.text() == "tiny" ? FLT_MIN : FLT_EPSILON;
+    return setting.text() == "tiny" ? std::numeric_limits<float>::min() : std::numeric_limits<float>::epsilon();
   }
   const double guard = setting.number_or(0x1p-24);
-  require(guard > 0 && guard < FLT_MAX, "{} is {}; expected a small positive number", setting.where(), guard);
+  require(guard > 0 && guard < std::numeric_limits<float>::max(), "{} is {}; expected a small positive number",
+          setting.where(), guard);
   return guard;
 }
 

@@ -25,7 +25,7 @@ int64_t start_of_sound(std::span<const float> samples) {
 int64_t end_of_sound(std::span<const float> samples) {
   const auto last = std::find_if(samples.rbegin(), samples.rend(), is_audible);
   return last == samples.rend() ? std::ssize(samples)
-                                : std::min(samples.rend() - last + kKeptSilence, std::ssize(samples));
+                                : std::min<int64_t>(samples.rend() - last + kKeptSilence, std::ssize(samples));
 }
 
 // `first_frames` become samples, and count from `start`.
@@ -57,7 +57,7 @@ int64_t quietest_place(std::span<const float> opening) {
 
 void fade_from(std::span<const float> opening, int64_t place, std::span<float> whole) {
   std::copy_n(opening.begin(), place, whole.begin());
-  for (int64_t i = place; i < std::min(place + kFadeSamples, std::ssize(opening)); ++i)
+  for (int64_t i = place; i < std::min<int64_t>(place + kFadeSamples, std::ssize(opening)); ++i)
     whole[i] = std::lerp(opening[i], whole[i], static_cast<float>(i - place) / kFadeSamples);
 }
 

@@ -75,7 +75,8 @@ class PiperModel : public Model {
     if (!is_voice_graph(checkpoint_)) return;
     const std::vector<int64_t> ids = probe_ids();
     std::vector<Tensor> inputs = {Tensor::of<int64_t>(ids, {1, std::ssize(ids)}),
-                                  Tensor::of(std::vector{std::ssize(ids)}), Tensor::of(std::vector{0.6F, 1.1F, 0.7F})};
+                                  Tensor::of(std::vector<int64_t>{std::ssize(ids)}),
+                                  Tensor::of(std::vector{0.6F, 1.1F, 0.7F})};
     if (voice_.speaker_count > 1) inputs.push_back(Tensor::of(std::vector{voice_.speaker_count - 1}));
     inputs.push_back(Tensor::of(std::vector{0.2F}));
     const Tensor wanted =

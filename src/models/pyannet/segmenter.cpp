@@ -41,7 +41,7 @@ class Segmenter final : public SpeakerSegmenter {
       const Tensor audio = Tensor::zeros(DType::f32, {batch, 1, window_.samples});
       for (int64_t row = 0; row < batch; ++row) {
         const std::span<const float> samples = windows[results.size() + row];
-        std::copy_n(samples.begin(), std::min(std::ssize(samples), window_.samples),
+        std::copy_n(samples.begin(), std::min<int64_t>(std::ssize(samples), window_.samples),
                     audio.row(row).values<float>().begin());
       }
       const Tensor scores = network_->run({audio}).at(0);

@@ -61,7 +61,7 @@ class Embedder final : public SpeakerEmbedder {
     const int64_t window = size_taken(*preprocessor_, 0, 1, std::ssize(samples));
     return in_parts(count_in(std::ssize(samples)), count_in(window), [&](int64_t first, int64_t /*count*/) {
       const std::span<const float> rest = samples.subspan(first * kKaldiHopSamples);
-      const int64_t length = std::min(std::ssize(rest), window);
+      const int64_t length = std::min<int64_t>(std::ssize(rest), window);
       const Tensor audio = Tensor::zeros(DType::f32, {1, window});
       std::copy_n(rest.begin(), length, audio.values<float>().begin());
       return preprocessor_->run({audio, Tensor::of(Sizes{length})}).at(0);

@@ -348,7 +348,7 @@ class Whisper : public Recognizer {
       std::vector<int64_t> starts;
       if (keys) {
         // The token after the last text takes the silence after it.
-        const size_t count = std::min(spans.back().first + spans.back().text.size() + 1, best.queries().size());
+        const size_t count = std::min<size_t>(spans.back().first + spans.back().text.size() + 1, best.queries().size());
         starts = runner_.aligner()->starts(std::span(best.queries()).first(count),
                                            keys.rows(0, std::min(steps, keys.size(0))));
         starts.push_back(steps);

@@ -88,7 +88,8 @@ int64_t Runner::positions_for(const WindowInput& window) const {
 
 Tensor Runner::mel_of(const WindowInput& window) const {
   const Tensor audio = Tensor::zeros(DType::f32, {1, positions_for(window) * kPositionSamples});
-  std::copy_n(window.sound.begin(), std::min(std::ssize(window.sound), audio.count()), audio.values<float>().begin());
+  std::copy_n(window.sound.begin(), std::min<int64_t>(std::ssize(window.sound), audio.count()),
+              audio.values<float>().begin());
   return front_end_->run({audio}).at(0);
 }
 

@@ -66,7 +66,7 @@ void apply_gains(std::span<const Frame> frames, std::span<float> samples) {
     const float from = std::min(frames[std::max<int64_t>(i - 1, 0)].gain, frames[i].gain);
     const float to = std::min(frames[i].gain, frames[std::min(i + 1, last)].gain);
     const std::span<float> frame = samples.subspan(i * kLevelFrameSamples);
-    for (int64_t j = 0; j < std::min(kLevelFrameSamples, std::ssize(frame)); ++j)
+    for (int64_t j = 0; j < std::min<int64_t>(kLevelFrameSamples, std::ssize(frame)); ++j)
       frame[j] *= from + ((to - from) * static_cast<float>(j) / kLevelFrameSamples);
   }
 }

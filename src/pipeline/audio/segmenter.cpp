@@ -76,7 +76,8 @@ double Segmenter::pause_seconds() const {
 }
 
 Segmenter::Frame Segmenter::make_frame(std::span<const float> samples, float probability) {
-  Frame frame{.start = position_, .length = std::min(kFrameSamples, std::ssize(samples)), .probability = probability};
+  Frame frame{
+      .start = position_, .length = std::min<int64_t>(kFrameSamples, std::ssize(samples)), .probability = probability};
   std::ranges::copy(samples.first(frame.length), frame.samples.begin());
   for (const double sample : frame.samples) frame.energy += sample * sample;
   position_ += frame.length;
@@ -151,7 +152,7 @@ int64_t Segmenter::quietest_point(int64_t earliest, int64_t latest) const {
     double energy = 0;
     for (int64_t step = 0; step < kReach; ++step) {
       const double before = kept_[std::max<int64_t>(cut - 1 - step, 0)].energy;
-      const double after = kept_[std::min(cut + step, std::ssize(kept_) - 1)].energy;
+      const double after = kept_[std::min<int64_t>(cut + step, std::ssize(kept_) - 1)].energy;
       energy += static_cast<double>(kReach - step) * (before + after);
     }
     if (energy < least) {

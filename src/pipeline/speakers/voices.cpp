@@ -41,7 +41,7 @@ struct Cluster {
       const auto& [stretch, window, its_lane] = *placed;
       add_scaled(voice.centroid, stretch->voice, static_cast<float>(std::max(clear_seconds(placed), 0.01)));
       const int64_t passed = its_lane == lane ? window->first_frame - origin : std::ssize(counted);
-      counted.erase(counted.begin(), counted.begin() + std::min(passed, std::ssize(counted)));
+      counted.erase(counted.begin(), counted.begin() + std::min<int64_t>(passed, std::ssize(counted)));
       counted.resize(window->speaking.size());
       lane = its_lane;
       origin = window->first_frame;

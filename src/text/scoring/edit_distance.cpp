@@ -49,7 +49,7 @@ int64_t distance_within(std::span<const uint32_t> rows, std::span<const uint32_t
     monitor.throw_if_cancelled();
     const int64_t height = std::min(kStripRows, std::ssize(rows) - top);
     for (; left < top - margin; ++left) corner += steps[left];
-    const int64_t width = std::min(std::ssize(columns), top + height + surplus + margin) - left;
+    const int64_t width = std::min<int64_t>(std::ssize(columns), top + height + surplus + margin) - left;
     for (int64_t row = 0; row < height; ++row) matches[rows[top + row]] |= uint64_t{1} << row;
     cross_strip(matches, height, columns.subspan(left, width), std::span(steps).subspan(left, width));
     for (int64_t row = 0; row < height; ++row) matches[rows[top + row]] = 0;
