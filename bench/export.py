@@ -52,7 +52,7 @@ def ctranslate2(space: Workspace) -> None:
         return run(space.program, "export", source, "--to", "ctranslate2", "--precision", "int8", "-o", emptied(folder))
 
     def convert() -> Run:
-        return whisper_peers.convert_to_ctranslate2("turbo", "int8", emptied(folder))
+        return whisper_peers.convert_to_ctranslate2("turbo", "int8_float32", emptied(folder))
 
     # These bring the checkpoint, and the peer's modules, into the page cache.
     digests = set()
