@@ -2,6 +2,7 @@
 # Each keeps a copy of the list it was made from, written last, and is brought up to date when the list differs.
 
 prefix=$root/.env
+if [[ $(uname) == Darwin ]]; then preset=macos; else preset=release; fi
 
 note() { echo "dev: $*" >&2; }
 
@@ -66,7 +67,14 @@ ensure_wheel() {
 ensure_environment() {
   if ! cmp -s "$root/environment.yml" "$prefix/environment.yml"; then
     note "installing environment.yml into .env"
-    install_packages "$root/environment.yml" "$prefix" >&2
+    local list=$root/environment.yml
+    if [[ $preset == macos ]]; then
+      # Xcode has the compiler and the linker, and the others serve only on Linux.
+      list=$root/.cache/macos.yml
+      mkdir -p "$root/.cache"
+      grep -vE '^  - (gxx|mold|patchelf|compiler-rt)' "$root/environment.yml" >"$list"
+    fi
+    install_packages "$list" "$prefix" >&2
     cp "$root/environment.yml" "$prefix/environment.yml"
   fi
   ensure_wheel silero-vad install_silero_vad

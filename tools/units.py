@@ -25,6 +25,7 @@ ROOT = Path(__file__).resolve().parents[1]
 PREFIX = ROOT / ".env"
 WORK = ROOT / ".cache" / "units"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "voxport-dev"
+PRESET = "macos" if sys.platform == "darwin" else "release"
 INCLUDE_FOLDERS = [ROOT / "src", ROOT / "tests"]
 PUBLIC = ROOT / "include"
 # The headers of src and tests are checked with the files that include them.
@@ -75,7 +76,7 @@ def preprocessor_flags(command: str) -> list[str]:
 def flags_from_cmake() -> dict[Path, list[str]]:
     """Returns each file's own macros and include folders. A tree that does not configure keeps its last ones."""
     commands = WORK / "compile_commands.json"
-    configure = ["cmake", "-S", str(ROOT), "--preset", "release", "-B", str(WORK), "-DVOXPORT_UNITY=OFF"]
+    configure = ["cmake", "-S", str(ROOT), "--preset", PRESET, "-B", str(WORK), "-DVOXPORT_UNITY=OFF"]
     with work_folder_lock():
         if subprocess.run(configure, capture_output=True).returncode:
             print("CMake failed, so a file may lack its flags", file=sys.stderr)
