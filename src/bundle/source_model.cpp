@@ -66,7 +66,7 @@ void SourceModel::confirm(const Engine& engine) const {
 }
 
 Layout SourceModel::layout(LayoutRequest request) const {
-  request.model_name = short_name(source_);
+  if (request.model_name.empty()) request.model_name = short_name(source_);
   request.vocoder = vocoder_;
   Layout layout = with_context(fmt("cannot convert {}", source_.path), [&] { return model_->layout(request); });
   const std::vector<std::string> languages = on_card(checkpoint_, "language");

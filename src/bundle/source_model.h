@@ -22,7 +22,7 @@ class SourceModel {
   std::string digest() const;
   // See Model::confirm.
   void confirm(const Engine& engine) const;
-  // Fills in the request's model name and vocoder.
+  // Fills in the request's vocoder, and its model name unless it has one.
   Layout layout(LayoutRequest request) const;
 
  private:

@@ -52,6 +52,8 @@ std::set<std::string> special_names() {
   std::set<std::string> names = {"onnxruntime", "cuda", "gpu", "npu", "sherpa", "optimum"};
   for (const Family& family : families()) names.emplace(family.name.substr(0, family.name.find('-')));
   for (const Format& format : formats()) names.insert({std::string(format.name), std::string(format.extension)});
+  // A format of tables has no extension.
+  names.erase("");
   return names;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 // Tables of positions would be most of a seed.
 Value with_few_positions(const std::string& name, const Value& values) {
-  return name.find("position") == name.npos ? values : constant(make_tensor(values).rows(0, 4));
+  return name.find("position") == name.npos || values.rank() != 2 ? values : constant(make_tensor(values).rows(0, 4));
 }
 
 Files table_files(TensorTable table, Precision precision, Files files) {

@@ -86,7 +86,7 @@ def test_the_manual_page_has_every_flag_of_every_command(voxport):
 def test_a_shell_completes_commands_flags_and_values(voxport, shell, tmp_path):
     assert shell("voxport tr", tmp_path) == ["transcribe"]
     assert sorted(shell("voxport models ", tmp_path)) == ["list", "pull", "remove"]
-    assert sorted(shell("voxport export x --to ", tmp_path)) == ["coreml", "onnx", "openvino"]
+    assert sorted(shell("voxport export x --to ", tmp_path)) == ["coreml", "ctranslate2", "ggml", "onnx", "openvino"]
     for command in ("transcribe", "speak", "models pull"):
         assert set(shell(f"voxport {command} --", tmp_path)) == flags_in_help(voxport, command)
 

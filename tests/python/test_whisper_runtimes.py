@@ -141,7 +141,7 @@ def test_one_command_gives_whisper_cpp_both_of_its_files(voxport, tmp_path, samp
 
 
 def test_a_fine_tunes_language_is_kept_and_its_owner_is_told_to_name_it(voxport, tmp_path):
-    source = shutil.copytree(TAUGHT, tmp_path / "source")
+    source = shutil.copytree(TAUGHT, tmp_path / "faster-f16")  # As a converted file might be named.
     generation = json.loads((source / "generation_config.json").read_text()) | {"language": "german"}
     (source / "generation_config.json").write_text(json.dumps(generation))
     assert (

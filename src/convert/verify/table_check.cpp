@@ -84,7 +84,7 @@ void compare_tensors(const StoredTensors& found, const TensorTable& table, const
 // The family's usual layout has them in its metadata and its small files.
 void compare_settings(const SourceModel& found, const SourceModel& wanted, const std::string& file,
                       Verification& verification) {
-  const LayoutRequest request{.layout = std::string(wanted.family().layouts.at(0).name)};
+  const LayoutRequest request{.layout = std::string(wanted.family().layouts.at(0).name), .model_name = "model"};
   const Layout ours = found.layout(request);
   Layout theirs = wanted.layout(request);
   // The model card gives these.
@@ -109,8 +109,7 @@ CheckedTable check_table(const SourceModel& source, const Layout& layout, const 
     Monitor silent;
     const Checkpoint checkpoint = Checkpoint::open(folder / file, std::nullopt, silent);
     compare_tensors(checkpoint.tensors(), *layout.table, entry, checked, verification, monitor);
-    // Its graphs are named as the source's are.
-    SourceModel model({.path = folder / file, .hub_id = short_name(source.source())}, checkpoint);
+    SourceModel model({.path = folder / file}, checkpoint);
     compare_settings(model, source, file, verification);
     if (verification.faults.size() == earlier_faults) checked.model.emplace(std::move(model));
   } catch (const Error& error) {

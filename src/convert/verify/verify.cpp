@@ -119,7 +119,7 @@ void verify_graphs(const fs::path& folder, std::span<const Precision> precisions
 Verification run_table(const SourceModel& table, const SourceModel& source, Precision precision,
                        const VerifyOptions& options, Monitor& monitor) {
   const LayoutEntry& usual = source.family().layouts.at(0);
-  const LayoutRequest request{.layout = std::string(usual.name)};
+  const LayoutRequest request{.layout = std::string(usual.name), .model_name = "model"};
   const StagedFolder folder(scratch_place());
   Verification verification{.manifest =
                                 write_bundle(table, table.layout(request), usual.name, format_named(usual.format),

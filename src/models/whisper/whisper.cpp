@@ -19,11 +19,13 @@
 namespace voxport::whisper {
 namespace {
 
-// As runtimes call it in their files: "base" for whisper-base, faster-whisper-base and ggml-base-q5_1.
-std::string bare_name(std::string name) {
-  for (const std::string_view prefix : {"ggml-", "faster-", "whisper-"}) {
-    if (name.starts_with(prefix) && name != prefix) name.erase(0, prefix.size());
-  }
+std::string without_prefix(const std::string& name, std::string_view prefix) {
+  return name.starts_with(prefix) && name != prefix ? name.substr(prefix.size()) : name;
+}
+
+// From "faster-whisper-base" to "whisper-base", and from "ggml-base-q5_1" to "base".
+std::string without_form(std::string name) {
+  name = without_prefix(without_prefix(name, "ggml-"), "faster-");
   const size_t dash = name.rfind('-');
   const auto is_type = [&](const GgmlType& type) { return name.substr(dash + 1) == type.name; };
   return dash != name.npos && dash > 0 && std::ranges::any_of(kGgmlTypes, is_type) ? name.substr(0, dash) : name;
@@ -32,7 +34,8 @@ std::string bare_name(std::string name) {
 class WhisperModel : public Model {
  public:
   explicit WhisperModel(const Checkpoint& checkpoint)
-      : checkpoint_(in_transformers_form(checkpoint)),
+      : was_in_other_form_(is_in_other_form(checkpoint)),
+        checkpoint_(in_transformers_form(checkpoint)),
         settings_(checkpoint_),
         tokens_(SpecialTokens::from_checkpoint(checkpoint_)) {}
 
@@ -49,7 +52,8 @@ class WhisperModel : public Model {
   }
 
   Layout layout(const LayoutRequest& request) const override {
-    const std::string name = bare_name(request.model_name);
+    const std::string name =
+        without_prefix(was_in_other_form_ ? without_form(request.model_name) : request.model_name, "whisper-");
     if (request.layout == kWhisperCppLayout) return for_core_ml(name, request.window);
     if (request.layout == kFasterWhisperLayout) return faster_whisper_layout(checked(), settings_, tokens_);
     if (request.layout == kGgmlFormat) return ggml_layout(name, checked(), settings_, tokens_);
@@ -109,6 +113,7 @@ class WhisperModel : public Model {
     return entries;
   }
 
+  bool was_in_other_form_;
   Checkpoint checkpoint_;
   Settings settings_;
   SpecialTokens tokens_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "checkpoint/tensors/ggml_file.h"
 #include "graph/ops.h"
@@ -74,8 +75,8 @@ std::vector<std::string> notes_on_task(std::string_view runtime, const SpecialTo
 
 Layout faster_whisper_layout(const Checkpoint& checkpoint, const Settings& c, const SpecialTokens& tokens) {
   const nlohmann::ordered_json generation = generation_config(tokens, c);
-  std::vector<int64_t> languages;
-  for (const auto& [code, id] : tokens.languages) languages.push_back(id);
+  std::vector<int64_t> languages(tokens.languages.size());
+  std::ranges::copy(std::views::values(tokens.languages), languages.begin());
   const nlohmann::ordered_json config = {{"alignment_heads", generation["alignment_heads"]},
                                          {"lang_ids", languages},
                                          {"suppress_ids", generation["suppress_tokens"]},
