@@ -68,6 +68,13 @@ class Machine:
         self.run("python3", "-m", "venv", "venv")
         return self.folder / "venv" / "bin"
 
+    def make_venv_of(self, version):
+        """From a copy of the Python of that version that ./dev installs."""
+        variables = subprocess.check_output([paths.ROOT / "dev", "variables", version], text=True)
+        python = Path(re.findall("VOXPORT_BUILD_PYTHON=(.*)", variables)[0])
+        shutil.copytree(python.parents[1], self.folder / "python", symlinks=True)
+        self.run(f"python/bin/{python.name}", "-m", "venv", "venv")
+
     def pip_install(self, *requirements, **options):
         self.run("venv/bin/pip", "install", "--quiet", "--no-compile", *requirements, **options)
 
@@ -91,6 +98,7 @@ class Machine:
 
 
 def make_packages(folder):
-    """Runs ./dev package, and returns the archive, OpenVINO's archive and the wheel."""
+    """Runs ./dev package, and returns the archive, OpenVINO's archive, Python 3.11's wheel and the later ones'."""
     subprocess.run([paths.ROOT / "dev", "package", folder], check=True)
-    return [next(Path(folder).glob(name)) for name in ("voxport-[0-9]*.tar.gz", "voxport-openvino-*.tar.gz", "*.whl")]
+    names = "voxport-[0-9]*.tar.gz", "voxport-openvino-*.tar.gz", "*-cp311-cp311-*.whl", "abi3/*-cp312-abi3-*.whl"
+    return [next(Path(folder).glob(name)) for name in names]

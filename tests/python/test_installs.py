@@ -27,7 +27,7 @@ def scratch(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def packages(scratch):
-    return dict(zip(["archive", "openvino", "wheel"], make_packages(scratch / "dist"), strict=True))
+    return dict(zip(["archive", "openvino", "wheel", "abi3"], make_packages(scratch / "dist"), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +133,16 @@ def test_the_wheel_imports_after_and_before_other_libraries(installed):
     installed.pip_install("onnxruntime")
     installed.check_python(["ssl", "numpy", "onnxruntime", "voxport"])
     installed.check_python(["voxport", "onnxruntime", "numpy", "ssl"])
+
+
+@pytest.mark.parametrize("version", ["3.12", "3.15"])
+def test_one_wheel_serves_every_later_python(scratch, packages, version):
+    (scratch / version).mkdir()
+    machine = Machine(scratch / version)
+    machine.make_venv_of(version)
+    machine.pip_install(packages["abi3"])
+    machine.check_python(["numpy", "voxport"])
+    shutil.rmtree(machine.folder)
 
 
 def test_the_wheels_extra_adds_openvino(installed, packages):

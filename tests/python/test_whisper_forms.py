@@ -140,6 +140,11 @@ def test_a_ctranslate2_file_that_cannot_be_read_says_why(voxport, ctranslate2, c
     assert message in voxport("transcribe", paths.SAMPLE, "-m", ctranslate2, status=1).stderr
 
 
+def test_a_wrong_setting_is_named_by_its_own_file(voxport, ctranslate2):
+    (ctranslate2 / "config.json").write_text('{"alignment_heads": [["1", 0]]}')
+    assert ": config.json: alignment_heads[0][0]" in voxport("inspect", ctranslate2, status=1).stderr
+
+
 def with_type(number):
     return lambda content: content[:TYPE_OFFSET] + struct.pack("<i", number) + content[TYPE_OFFSET + 4 :]
 

@@ -1,4 +1,4 @@
-"""Makes the packages from a finished build: an archive, another that adds OpenVINO to it, and a wheel."""
+"""Makes the packages from a finished build: an archive, another that adds OpenVINO to it, and two wheels."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .backend import build_wheel, enter_environment
+from .backend import build_variables, build_wheel, enter_environment
 from .environment import OPENVINO, ROOT, run
 from .libraries import PRIVATE, add_libraries
 from .licences import add_licences
@@ -41,6 +41,14 @@ def install_openvino(tree: Path) -> None:
     shutil.copytree(OPENVINO / "licenses", tree / "share" / "doc" / "voxport" / "third-party" / "openvino")
 
 
+def build_stable_wheel(folder: Path) -> None:
+    """For Python 3.12 and every later one. The Python that runs the backend decides which wheel it makes."""
+    python = build_variables("3.12")["VOXPORT_BUILD_PYTHON"]
+    options = ["--quiet", "--no-project", "--python", python, "--with-requirements", "tools/requirements/package.txt"]
+    script = "import sys; from package.backend import build_wheel; build_wheel(sys.argv[1])"
+    run("uv", "run", *options, "python", "-P", "-c", script, folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev package", description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "dist", help="by default, dist/")
@@ -60,10 +68,13 @@ def main() -> None:
             install(tree := Path(scratch, name, f"voxport-{suffix}"))
             archives.append(pool.submit(write_archive, tree, Path(scratch, f"{name}-{suffix}.tar.gz")))
         build_wheel(scratch)
+        # Apart, since pip refuses a list of files with one that is for another Python.
+        build_stable_wheel(Path(scratch, "abi3"))
+        (folder / "abi3").mkdir(exist_ok=True)
         for archive in archives:
             archive.result()
-        for made in sorted(Path(scratch).glob("voxport-*.*")):
-            print(f"{made.stat().st_size / 1e6:5.1f} MB  {made.replace(folder / made.name)}")
+        for made in sorted([*Path(scratch).glob("voxport-*.*"), *Path(scratch).glob("abi3/*")]):
+            print(f"{made.stat().st_size / 1e6:5.1f} MB  {made.replace(folder / made.relative_to(scratch))}")
 
 
 if __name__ == "__main__":

@@ -31,14 +31,18 @@ def get_requires_for_build_wheel(config_settings: dict[str, Any] | None = None) 
     return [line for line in lines if not line.startswith("#")]
 
 
+def build_variables(python_version: str) -> dict[str, str]:
+    command = ["bash", str(ROOT / "dev"), "variables", python_version]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHON": sys.executable}, encoding="utf-8")
+    return dict(re.findall(r"(?m)^(\w+)=(.*)", printed))
+
+
 def enter_environment() -> None:
     if sys.platform != "linux":
         raise SystemExit("voxport's packages can be made only on Linux so far; elsewhere, use ./dev build")
     if sys.implementation.name != "cpython" or sys.abiflags:
         raise SystemExit("voxport's wheel is for the usual CPython, not for a free-threaded or a debug build")
-    command = ["bash", str(ROOT / "dev"), "variables", "{}.{}".format(*sys.version_info)]
-    variables = subprocess.check_output(command, env=os.environ | {"PYTHON": sys.executable}, encoding="utf-8")
-    os.environ.update(re.findall(r"(?m)^(\w+)=(.*)", variables))
+    os.environ.update(build_variables("{}.{}".format(*sys.version_info)))
 
 
 def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: dict[str, Any] | None = None) -> str:

@@ -190,7 +190,11 @@ Json generation_config_of(const Checkpoint& checkpoint, Form form, const Json& n
     }
   }
   const auto take = [&](const std::string& key, const Config& value) {
-    if (value) config[key] = value.json();
+    if (!value) return;
+    config[key] = value.json();
+    // Read here, an error names the file that has the list.
+    if (key == "suppress_tokens") config[key] = value.integers();
+    if (key == "alignment_heads") std::ranges::for_each(value.items(), &Config::integers);
   };
   const Config stated = stated_generation_config(checkpoint, form, network);
   for (const std::string key : {"language", "task", "forced_decoder_ids", "suppress_tokens",
