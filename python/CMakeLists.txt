@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITEARCH}/nanobind/cmake
   PATH_SUFFIXES lib/python3.11/site-packages/nanobind/cmake)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/voxport)
-# nanobind has the stable ABI from Python 3.12 on, and for 3.11 passes over that word.
+# nanobind has the stable ABI from Python 3.12 on, and ignores STABLE_ABI for 3.11.
 nanobind_add_module(voxport_python STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN voxport
   src/arguments.cpp src/module.cpp src/results.cpp)
 set_target_properties(voxport_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}

@@ -76,7 +76,7 @@ std::string write_ggml(const TensorTable& table, const fs::path& folder, const W
   // whisper.cpp finds an encoder for Core ML by this name, and overlooks only a quantized type in it.
   std::string file = table.name + (options.precision == Precision::fp16 ? ".bin" : fmt("-{}.bin", type.name));
   if (options.precision == Precision::fp32)
-    monitor.note(fmt("Many releases of whisper.cpp abort on a file in fp32, such as {}; all of them take fp16.", file));
+    monitor.note(fmt("whisper.cpp may abort on a file in fp32, such as {}; fp16 is its usual type.", file));
   TableOutput output(folder / file, table, monitor);
   output.bytes(kGgmlSignature);
   for (const int64_t size : table.header) output.number<int32_t>(size);
