@@ -1,5 +1,5 @@
 # Makes the conda-forge environment and the Python ones. Sourced by ./dev, which sets $root.
-# Each keeps a copy of the list it was made from, written last, and is brought up to date when the list differs.
+# Each keeps a copy of the list it was made from, written last, and is made again when the list differs.
 
 prefix=$root/.env
 if [[ $(uname) == Darwin ]]; then preset=macos; else preset=release; fi
@@ -21,14 +21,14 @@ install_with_rattler() (
   "$python" "$root/tools/create_environment.py" "$@"
 )
 
-# install_packages LIST FOLDER
+# install_packages LIST FOLDER. From nothing, since micromamba's update keeps a release that is past its bound.
 install_packages() {
-  local action=create manager
-  [[ -d $2/conda-meta ]] && action=update
+  local manager
+  rm -rf "$2"
   for manager in micromamba mamba conda; do
     if command -v "$manager" >/dev/null; then
       CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-        "$manager" env "$action" --quiet --prefix "$2" --file "$1"
+        "$manager" env create --quiet --prefix "$2" --file "$1"
       return
     fi
   done
@@ -64,16 +64,23 @@ ensure_wheel() {
   cp "$list" "$folder/requirements.txt"
 }
 
+packages_for_this_machine() {
+  case $(uname)-$(uname -m) in
+    # Xcode has the compiler, its libraries and the linker, and the others serve only on Linux.
+    Darwin-*) grep -vE '^  - (gxx|sysroot|libgcc|libstdcxx|mold|patchelf|compiler-rt)' ;;
+    Linux-aarch64) sed s/sysroot_linux-64/sysroot_linux-aarch64/ ;;
+    *) cat ;;
+  esac <"$root/environment.yml"
+}
+
 ensure_environment() {
   if ! cmp -s "$root/environment.yml" "$prefix/environment.yml"; then
     note "installing environment.yml into .env"
-    local list=$root/environment.yml
-    if [[ $preset == macos ]]; then
-      # Xcode has the compiler and the linker, and the others serve only on Linux.
-      list=$root/.cache/macos.yml
-      mkdir -p "$root/.cache"
-      grep -vE '^  - (gxx|mold|patchelf|compiler-rt)' "$root/environment.yml" >"$list"
-    fi
+    local list=$root/.cache/environment.yml
+    mkdir -p "$root/.cache"
+    packages_for_this_machine >"$list"
+    # A package's files keep their own dates, so Ninja would not see that they changed.
+    rm -rf "$root"/build{,-wheel}
     install_packages "$list" "$prefix" >&2
     cp "$root/environment.yml" "$prefix/environment.yml"
   fi
