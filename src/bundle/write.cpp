@@ -46,8 +46,7 @@ std::vector<size_t> sharing_groups(const std::vector<Graph>& graphs) {
   std::map<std::pair<Value, bool>, size_t> first_readers;
   for (size_t i = 0; i < graphs.size(); ++i) {
     for (const Value& value : graphs[i].values()) {
-      if (value.as<op::Constant>() == nullptr || element_count(fixed_sizes(value.shape())) < kSmallestSharedWeight)
-        continue;
+      if (!is_constant(value) || element_count(fixed_sizes(value.shape())) < kSmallestSharedWeight) continue;
       const size_t other = groups[first_readers.try_emplace({value, graphs[i].keeps_fp32()}, i).first->second];
       const size_t own = groups[i];
       std::ranges::replace(groups, std::max(own, other), std::min(own, other));

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/files/foreign_weights.h"
+#include "base/files/text_file.h"
 #include "base/format.h"
 #include "base/utf8.h"
 #include "checkpoint/adapter.h"
@@ -163,6 +164,14 @@ Bytes Checkpoint::file(std::string_view name) const {
   const Bytes bytes = holder->read(name);
   with_context(holder->label(name), [&] { refuse_lfs_pointer(bytes); });
   return bytes;
+}
+
+std::string Checkpoint::text(std::string_view name) const {
+  const Bytes bytes = file(name);
+  return with_context(name, [&] {
+    refuse_web_page(bytes);
+    return decode_text(bytes.view());
+  });
 }
 
 Config Checkpoint::config(std::string_view name) const {

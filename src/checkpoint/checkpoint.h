@@ -37,8 +37,10 @@ class Checkpoint {
   // Its own files in name order, then those that only `base` has. Those of a subfolder start with its name.
   std::vector<std::string> file_names(std::string_view subfolder = {}) const;
   bool has_file(std::string_view name) const;
-  // The error for a missing file suggests --base.
+  // The error for a missing file suggests `base`.
   Bytes file(std::string_view name) const;
+  // A text file as UTF-8: see decode_text.
+  std::string text(std::string_view name) const;
   // A JSON or YAML file, parsed; absent if there is no such file.
   Config config(std::string_view name) const;
 

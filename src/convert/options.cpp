@@ -24,12 +24,6 @@ void add_precisions(std::vector<Precision>& precisions, std::string_view list) {
   }
 }
 
-std::vector<std::string_view> format_names() {
-  std::vector<std::string_view> names;
-  for (const Format& format : formats()) names.push_back(format.name);
-  return names;
-}
-
 }  // namespace
 
 const OptionTable<ExportOptions>& export_options() {

@@ -19,6 +19,4 @@ Sizes along_axes(const op::Conv& conv, int64_t op::Window::* setting);
 // Two numbers of four bits to a byte, the first in the low half. Each run of `run` numbers starts a byte.
 Value packed_nibbles(const Value& numbers, int64_t run, const Sizes& sizes);
 
-inline bool is_constant(const Value& value) { return value.as<op::Constant>() != nullptr; }
-
 }  // namespace voxport

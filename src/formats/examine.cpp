@@ -51,7 +51,7 @@ GraphFile examine_package(const fs::path& file) {
   const Graph graph = read_coreml(file);
   GraphFile found{graph.metadata()};
   for (const Value& value : graph.values()) {
-    if (value.as<op::Constant>() != nullptr) found.weights.push_back({value});
+    if (is_constant(value)) found.weights.push_back({value});
   }
   return found;
 }
@@ -70,7 +70,7 @@ Value whole_result(const Value& layer, const std::map<Value, Value>& readers) {
   const auto* op = next.as<op::Binary>();
   if (op == nullptr || *op != op::Binary::multiply) return layer;
   const Value& factor = next.input(1);
-  const bool is_number = factor.as<op::Constant>() != nullptr && factor.rank() == 0;
+  const bool is_number = is_constant(factor) && factor.rank() == 0;
   return is_number && make_tensor(factor).to(DType::f32).values<float>()[0] >= 2 ? next : layer;
 }
 
@@ -86,7 +86,7 @@ TappedFile tap_package(const fs::path& file, const std::set<std::string>& weight
   }
   TappedFile tapped{folder / "package.onnx"};
   for (const Value& value : values) {
-    if (value.inputs().size() < 2 || value.inputs().back().as<op::Constant>() == nullptr) continue;
+    if (value.inputs().size() < 2 || !is_constant(value.inputs().back())) continue;
     const std::string& name = value.inputs().back().name();
     const size_t mark = name.rfind(coreml::kScaleMark);
     const auto weight = by_legal_name.extract(name.substr(0, mark));

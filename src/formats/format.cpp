@@ -10,10 +10,22 @@
 
 namespace voxport {
 
+void Format::check(const WriteOptions& options) const {
+  if (std::ranges::count(precisions, options.precision) == 0)
+    fail_usage("{} has no {}; choose from {}", title, name_of(options.precision), precision_list(precisions));
+  check_options(options);
+}
+
 const std::vector<Format>& formats() {
   static const std::vector<Format> all = {onnx_format(), openvino_format(), coreml_format(), ctranslate2_format(),
                                           ggml_format()};
   return all;
+}
+
+std::vector<std::string_view> format_names() {
+  std::vector<std::string_view> names;
+  for (const Format& format : formats()) names.push_back(format.name);
+  return names;
 }
 
 const Format* find_format(std::string_view name) {
@@ -29,9 +41,7 @@ const Format* find_format_of(const fs::path& file) {
 
 const Format& format_named(std::string_view name) {
   if (const Format* format = find_format(ascii_lower(name))) return *format;
-  std::vector<std::string_view> names;
-  for (const Format& format : formats()) names.push_back(format.name);
-  fail_usage("unknown format '{}'; choose from: {}", name, join(names));
+  fail_usage("unknown format '{}'; choose from: {}", name, join(format_names()));
 }
 
 std::string file_stem(std::string_view graph_name, Precision precision) {

@@ -54,8 +54,10 @@ struct Format {
   bool is_package = false;
   // The Python function with which its own runtime opens such an entry.
   std::string_view python_loader;
-  // Throws a usage error, with what to use instead, for options that the format cannot express.
-  void (*check)(const WriteOptions& options);
+  // From the most exact to the least.
+  std::vector<Precision> precisions;
+  // The part of `check` that is about the other options.
+  void (*check_options)(const WriteOptions& options);
   // Quantizes an fp32 graph and writes it into `folder`. Returns the names of the new entries, the one to open first.
   std::vector<std::string> (*write)(const Graph& graph, const fs::path& folder, const WriteOptions& options,
                                     Monitor& monitor);
@@ -66,9 +68,8 @@ struct Format {
   bool one_precision = false;
   // The one engine that can run its files; empty if any can.
   std::string_view engine;
-  // The precision that is written unless another is asked for, and the least exact that it has.
+  // The precision that is written unless another is asked for.
   Precision usual = Precision::fp32;
-  Precision lowest = Precision::int4;
   // Its graphs take a window of audio of one length.
   bool fixed_shapes = false;
   // Its clients run any graph, so every family can be exported in its tuned layout.
@@ -93,6 +94,9 @@ struct Format {
   std::string (*with_noise_input)(std::string_view file) = nullptr;
   ForeignFiles foreign;
 
+  // Throws a usage error, with what to use instead, for options that the format cannot express.
+  void check(const WriteOptions& options) const;
+  Precision lowest() const { return precisions.back(); }
   // Whether its files can be compressed when they are loaded or saved again.
   bool compressible() const { return compress != nullptr; }
   bool holds_tables() const { return write_table != nullptr; }
@@ -100,6 +104,7 @@ struct Format {
 
 // Where a folder without a manifest has graphs in several of them, the last one counts.
 const std::vector<Format>& formats();
+std::vector<std::string_view> format_names();
 // These two give null if there is none. The second goes by the extension alone.
 const Format* find_format(std::string_view name);
 const Format* find_format_of(const fs::path& file);

@@ -8,8 +8,6 @@
 namespace voxport {
 namespace {
 
-bool is_constant(const Value& x) { return x.as<op::Constant>() != nullptr; }
-
 Dim product(const Shape& shape) { return std::accumulate(shape.begin(), shape.end(), Dim(1), std::multiplies()); }
 
 std::vector<int> identity_order(int rank) {

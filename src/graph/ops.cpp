@@ -47,7 +47,7 @@ Value unary(op::Unary kind, const Value& x) {
 
 Value cast(const Value& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (x.as<op::Constant>() != nullptr && dtype != DType::boolean) {
+  if (is_constant(x) && dtype != DType::boolean) {
     return constant(dtype, fixed_sizes(x.shape()), [x, dtype] { return make_tensor(x).to(dtype); }, x.name());
   }
   return {op::Cast{}, {x}, dtype, x.shape()};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <ranges>
 #include "base/error.h"
 
 namespace voxport {
@@ -20,6 +21,10 @@ std::vector<std::string_view> graph_precision_names() {
   std::vector<std::string_view> names = precision_names();
   std::erase(names, name_of(Precision::int5));
   return names;
+}
+
+std::string precision_list(const std::vector<Precision>& precisions) {
+  return join(precisions | std::views::transform([](Precision precision) { return name_of(precision); }));
 }
 
 std::optional<Precision> find_precision(std::string_view name) {

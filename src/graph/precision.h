@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,8 @@ std::string_view name_of(Precision precision);
 std::vector<std::string_view> precision_names();
 // Those of them that a graph can have.
 std::vector<std::string_view> graph_precision_names();
+// As in "fp32, int8".
+std::string precision_list(const std::vector<Precision>& precisions);
 std::optional<Precision> find_precision(std::string_view name);
 // Throws a usage error that lists `names`, unless it is one of them.
 Precision parse_precision(std::string_view name, const std::vector<std::string_view>& names = graph_precision_names());
@@ -32,8 +35,8 @@ struct Tolerance {
   Precision lowest = Precision::int4;
   // Some input frames are far larger than the rest, so the frames cannot share one scale.
   bool outliers = false;
-  // Its inputs must not be quantized, so int8 weights have all 8 bits and are widened to floats before they multiply.
-  // Only so does a file hold a convolution's or an LSTM's weights as integers.
+  // Weight-only quantization: int8 weights have all 8 bits, and are widened to floats before they multiply. A file
+  // holds a convolution's or an LSTM's weights as integers only in this form.
   bool widened = false;
   // Its inputs fit f16, and once they are rotated a frame's can share one scale. A tuned build is faster for it.
   bool rotatable = false;

@@ -273,7 +273,7 @@ Graph quantize(const Graph& graph, Precision precision) {
   return graph.rewritten([&](const Value& value, const Value&) {
     const Tolerance* tolerance = tolerance_of(value);
     const Precision chosen = tolerance == nullptr ? Precision::fp32 : precision_for(value, *tolerance, precision);
-    if (chosen == Precision::fp32 || value.input(1).as<op::Constant>() == nullptr) return value;
+    if (chosen == Precision::fp32 || !is_constant(value.input(1))) return value;
     std::vector<Value> inputs = value.inputs();
     const bool all_bits = chosen == Precision::int8 && tolerance->widened;
     for (Value& input : std::span(inputs).subspan(1)) {

@@ -64,6 +64,7 @@ Value scalar(double number, DType dtype);
 // An f32 constant whose element at [row, column] is `element(row, column)`.
 Value table(int64_t rows, int64_t columns, std::function<double(int64_t, int64_t)> element, std::string name = {});
 
+inline bool is_constant(const Value& value) { return value.as<op::Constant>() != nullptr; }
 // Throws unless the value is a constant.
 Tensor make_tensor(const Value& value);
 

@@ -12,6 +12,7 @@
 #include "graph/tensor_table.h"
 #include "models/tasks/graph_source.h"
 #include "models/tasks/task.h"
+#include "models/tasks/voice_library.h"
 
 namespace voxport {
 
@@ -138,8 +139,8 @@ struct Family {
   // For each format, the usual one comes first.
   std::vector<LayoutEntry> layouts;
 
-  // What the configs of its checkpoints and its vocoders call their architecture. Weights are downloaded only for such
-  // a name. One that ends in '*' stands for all that start so, in any case.
+  // What the configs of its checkpoints call their architecture. Weights are downloaded only for such a name. One that
+  // ends in '*' stands for all that start so, in any case.
   std::vector<std::string_view> architectures;
   bool (*is_checkpoint)(const Checkpoint& checkpoint) = nullptr;
   std::unique_ptr<Model> (*open)(const Checkpoint& checkpoint) = nullptr;
@@ -153,6 +154,12 @@ struct Family {
   std::string (*usual_base)(const Checkpoint& checkpoint) = nullptr;
   // A hub id, if the vocoder is a checkpoint of its own.
   std::string_view usual_vocoder;
+  // As `architectures`, for such vocoders.
+  std::vector<std::string_view> vocoder_architectures;
+  // The one that its loop names in SynthesizerLimits::voices, so that it can be fetched with no model loaded.
+  std::optional<VoiceLibrary> voice_library;
+  // Whether one of its layouts has a graph that samples `normal` noise, which Bundle::load turns into an input.
+  bool samples_noise = false;
   // For a family with graphs that its task does not reach: runs each of its graphs, on what follows from a recording.
   void (*exercise)(const GraphSource& graphs, const fs::path& recording, Monitor& monitor) = nullptr;
   // For a family whose int8 and int4 tuned builds also keep what their graphs compute from the built-in sample.

@@ -364,8 +364,9 @@ def test_a_new_export_leaves_no_package_of_another_window(voxport, exported, tmp
 @pytest.mark.parametrize(
     ("name", "options", "advice"),
     [
-        ("haas", "--to coreml --precision fp32,uint8", "use int8"),
-        ("haas", "--to coreml --precision int4", "use int8"),
+        ("haas", "--to coreml --precision fp32,uint8", "Core ML has no uint8; choose from fp32, fp16, int8"),
+        ("haas", "--to coreml --precision int4", "Core ML has no int4"),
+        ("haas", "--to coreml --precision int5", "Core ML has no int5; choose from fp32, fp16, int8"),
         ("haas", "--to coreml --opset 17", "leave it out"),
         ("haas", "--to coreml --window 0", "from 1 to 120"),
         ("haas", "--to coreml --window nan", "must be a number"),

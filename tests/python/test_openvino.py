@@ -168,7 +168,7 @@ def test_a_missing_or_short_bin_is_named(voxport, ir, length, tmp_path):
         ("--engine-option NUM_STREAMS", "KEY=VALUE"),
         ("--engine-option NO_SUCH_KEY=1", "does not take the option NO_SUCH_KEY=1"),
         ("--engine-option NUM_STREAMS=many", "does not take the option NUM_STREAMS=many"),
-        ("--precision uint8", "use int8"),
+        ("--precision uint8", "has no uint8; choose from fp32, fp16, int8, int4"),
         ("--precision int4 --group-size 20", "multiple of 16"),
         ("--group-size 32", "int4"),
     ],

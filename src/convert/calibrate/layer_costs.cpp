@@ -108,7 +108,7 @@ LayerCosts::LayerCosts(const Reference& reference, const Plan& plan)
       const auto* embedding = value.as<op::Embedding>();
       if (linear == nullptr && embedding == nullptr) continue;
       const Value& weight = value.input(1);
-      if (weight.as<op::Constant>() == nullptr || weight.dtype() != DType::f32 || weight.name().empty()) continue;
+      if (!is_constant(weight) || weight.dtype() != DType::f32 || weight.name().empty()) continue;
       const PlannedLayer planned{weight.name(), element_count(fixed_sizes(weight.shape())), plan.precision};
       Layer& layer = layers_.try_emplace(weight.name(), planned, weight).first->second;
       const Tolerance& tolerance = linear != nullptr ? linear->tolerance : embedding->tolerance;
@@ -123,7 +123,7 @@ LayerCosts::LayerCosts(const Reference& reference, const Plan& plan)
 }
 
 LayerCosts::Layer* LayerCosts::layer_of(const Value& value) {
-  if (value.as<op::Linear>() == nullptr || value.input(1).as<op::Constant>() == nullptr) return nullptr;
+  if (value.as<op::Linear>() == nullptr || !is_constant(value.input(1))) return nullptr;
   const auto found = layers_.find(value.input(1).name());
   return found != layers_.end() && found->second.weight.shape() == value.input(1).shape() ? &found->second : nullptr;
 }

@@ -77,7 +77,7 @@ class Planner {
   Value rewrite(const Value& value) {
     const auto* linear = value.as<op::Linear>();
     const auto* embedding = value.as<op::Embedding>();
-    if ((linear == nullptr && embedding == nullptr) || value.input(1).as<op::Constant>() == nullptr) return value;
+    if ((linear == nullptr && embedding == nullptr) || !is_constant(value.input(1))) return value;
     const auto found = layers_.find(value.input(1).name());
     if (found == layers_.end()) return value;
     const PlannedLayer& layer = *found->second;
@@ -103,10 +103,9 @@ class Planner {
  private:
   static void centre(std::vector<Value>& inputs, const PlannedLayer& layer) {
     inputs.resize(3);
-    require(
-        inputs[1].dim(1) == std::ssize(layer.means.levels) && (!inputs[2] || inputs[2].as<op::Constant>() != nullptr),
-        "its {} means do not fit {}, which has {} inputs; is the plan another model's?", layer.means.levels.size(),
-        layer.name, inputs[1].dim(1).text());
+    require(inputs[1].dim(1) == std::ssize(layer.means.levels) && (!inputs[2] || is_constant(inputs[2])),
+            "its {} means do not fit {}, which has {} inputs; is the plan another model's?", layer.means.levels.size(),
+            layer.name, inputs[1].dim(1).text());
     const Tensor means = layer.means.tensor();
     inputs[0] = inputs[0] - constant(means, layer.name + "_means");
     inputs[2] = centred_bias(inputs[1], inputs[2], means);

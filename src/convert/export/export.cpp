@@ -46,7 +46,7 @@ ExportOptions completed(ExportOptions options) {
     if (!options.calibration.empty()) fail_usage("`calibrate` needs a budget, such as `max_drift=1%`");
     return options;
   }
-  if (options.precisions.empty()) options.precisions = {format_named(options.format).lowest};
+  if (options.precisions.empty()) options.precisions = {format_named(options.format).lowest()};
   if (options.precisions.size() > 1 || options.precisions[0] < Precision::int8)
     fail_usage("`max_drift` takes one precision to start from, int4 or int8");
   for (const fs::path& path : options.calibration) require(fs::exists(path), "`calibrate`: there is no {}", path);
@@ -199,11 +199,7 @@ void check_export_options(const ExportOptions& given) {
   if (options.group_size && std::ranges::count(options.precisions, Precision::int4) == 0)
     fail_usage("`group_size` is for `precision=int4`");
   const Format& format = format_named(options.format);
-  for (const WriteOptions& variant : variants_of(options)) {
-    if (variant.precision == Precision::int5 && !format.holds_tables())
-      fail_usage("{} has no int5; choose from {}", format.title, join(graph_precision_names()));
-    format.check(variant);
-  }
+  for (const WriteOptions& variant : variants_of(options)) format.check(variant);
   if (format.one_precision && variants_of(options).size() > 1)
     fail_usage("{} takes one precision in a folder; export each into a folder of its own", format.title);
   if (format.holds_tables() && (options.max_drift || !options.plan.empty()))

@@ -40,7 +40,7 @@ Manifest resave_bundle(const fs::path& path, const std::vector<WriteOptions>& va
   if (!is_exact) manifest.producer = saved_again;
   if (!variants.empty()) {
     manifest.graphs.clear();
-    for (const auto& [name, content] : companions_of(format, {.precision = format.lowest}))
+    for (const auto& [name, content] : companions_of(format, {.precision = format.lowest()}))
       std::erase(manifest.files, name);
   }
   // Copying does not notice a file of weights that is too short.

@@ -251,7 +251,7 @@ std::vector<Outcome> Reference::run(std::span<const Sample> samples, const HookF
 uint64_t fp32_bytes(const Graph& graph) {
   uint64_t count = 0;
   for (const Value& value : graph.values()) {
-    if (value.as<op::Constant>() != nullptr) count += element_count(fixed_sizes(value.shape()));
+    if (is_constant(value)) count += element_count(fixed_sizes(value.shape()));
   }
   return count * sizeof(float);
 }

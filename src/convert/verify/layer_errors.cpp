@@ -24,7 +24,7 @@ std::vector<Tap> taps_of(const Graph& graph) {
                           value.as<op::RmsNorm>() != nullptr;
     if (!is_layer || value.name().empty() || !names.insert(value.name()).second) continue;
     const Value& last = value.inputs().back();
-    taps.push_back({value, last.as<op::Constant>() != nullptr ? last.name() : ""});
+    taps.push_back({value, is_constant(last) ? last.name() : ""});
   }
   return taps;
 }

@@ -23,7 +23,7 @@ Finding finding_at(const Value& weight, const Graph* source, const std::string& 
   const std::string stored = as_identifier(weight.name());
   std::string place;
   for (const Value& value : source != nullptr ? source->values() : std::vector<Value>()) {
-    if (value.as<op::Constant>() == nullptr || value.name().size() <= place.size()) continue;
+    if (!is_constant(value) || value.name().size() <= place.size()) continue;
     if (stored.starts_with(as_identifier(value.name()))) place = value.name();
   }
   if (place.empty() || place == weight.name()) return {.place = weight.name(), .problem = problem};

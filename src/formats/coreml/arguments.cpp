@@ -62,13 +62,13 @@ Value Arguments::floats(const std::string& key) {
 
 Value Arguments::weight(const std::string& key) {
   Value value = floats(key);
-  require(value.as<op::Constant>() != nullptr, "{} must be a constant", key);
+  require(is_constant(value), "{} must be a constant", key);
   return value;
 }
 
 Tensor Arguments::setting(const std::string& key, DType dtype, int rank) {
   const Value value = tensor(key);
-  if (value.as<op::Constant>() == nullptr || value.dtype() != dtype || value.rank() != rank) {
+  if (!is_constant(value) || value.dtype() != dtype || value.rank() != rank) {
     fail("{} must be a constant {} of {}; found {}", key, rank == 0 ? "scalar" : "list", name_of(dtype),
          value.describe());
   }

@@ -68,7 +68,7 @@ double Bounds::of(const Value& value) {
 
 double Bounds::work_out(const Value& value) {
   if (!is_float(value.dtype())) return value.dtype() == DType::boolean ? 1 : kUnknown;
-  if (is_any<op::Constant>(value)) return largest_magnitude(make_tensor(value).to(DType::f32));
+  if (is_constant(value)) return largest_magnitude(make_tensor(value).to(DType::f32));
   if (is_any<op::Linear, op::Conv>(value)) return of_layer(value);
   if (const auto* op = value.as<op::Slice>(); op != nullptr && op->axis == value.rank() - 1) {
     // Queries, keys and values are slices of one layer's outputs, and differ much in size.
@@ -114,8 +114,8 @@ double Bounds::of_binary(op::Binary kind, const Value& value) {
 
 double Bounds::of_layer(const Value& layer) {
   const Value& x = layer.input(0);
-  const bool has_stored_bias = !layer.input(2) || is_any<op::Constant>(layer.input(2));
-  if (!is_any<op::Constant>(layer.input(1)) || !has_stored_bias || of(x) == kUnknown) return kUnknown;
+  const bool has_stored_bias = !layer.input(2) || is_constant(layer.input(2));
+  if (!is_constant(layer.input(1)) || !has_stored_bias || of(x) == kUnknown) return kUnknown;
   const Tensor weight = make_tensor(layer.input(1));
   known_[layer.input(1)] = largest_magnitude(weight);
   const bool after_norm = is_any<op::Linear>(layer) && is_any<op::LayerNorm>(x);

@@ -61,8 +61,6 @@ void check_manifest(const fs::path& package) {
 }
 
 void check_options(const WriteOptions& options) {
-  if (options.precision == Precision::int4) fail_usage("Core ML has no 4-bit blocks before iOS 18; use int8");
-  if (options.precision == Precision::uint8) fail_usage("uint8 is a recipe for ONNX; for Core ML use int8 or fp16");
   if (options.opset) fail_usage("`opset` is for ONNX; leave it out, as a Core ML package is always for iOS 17");
 }
 
@@ -85,15 +83,16 @@ Format coreml_format() {
           .extension = kPackageExtension,
           .is_package = true,
           .python_loader = "coremltools.models.MLModel",
-          .check = check_options,
+          // Blocks of 4 bits came with iOS 18.
+          .precisions = {Precision::fp32, Precision::fp16, Precision::int8},
+          .check_options = check_options,
           .write = write,
-          .lowest = Precision::int8,
           .fixed_shapes = true,
           .read = read_coreml};
 }
 
 void write_coreml(const Graph& graph, const fs::path& package, Precision precision, Monitor& monitor) {
-  check_options({precision});
+  coreml_format().check({precision});
   coreml::WeightWriter weights;
   const std::string model = with_context(fmt("cannot write {} for Core ML", graph.name()), [&] {
     return coreml::encode(coreml::translate(graph, precision, monitor), weights);

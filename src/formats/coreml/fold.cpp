@@ -45,8 +45,7 @@ Value fold(const Value& value, const Value& /*original*/) {
     std::iota(numbers.begin(), numbers.end(), range->start.fixed());
     return constant(Tensor::of(numbers));
   }
-  if (!std::ranges::all_of(value.inputs(), [](const Value& x) { return x.as<op::Constant>() != nullptr; }))
-    return value;
+  if (!std::ranges::all_of(value.inputs(), is_constant)) return value;
   if (value.as<op::Reshape>() != nullptr) return reshape(value.input(0), value.shape());
   if (value.as<op::Cast>() != nullptr) return cast(value.input(0), value.dtype());
   if (const auto* op = value.as<op::Transpose>()) return transpose(value.input(0), op->order);

@@ -36,7 +36,7 @@ Graph with_int4_layers(const Graph& graph, int64_t block_size) {
     const auto* layer = value.as<op::Linear>();
     if (layer == nullptr || layer->tolerance.lowest != Precision::int4) return value;
     const Value& weight = value.input(1);
-    const int64_t size = weight.as<op::Constant>() == nullptr ? 0 : std::gcd(weight.dim(1).fixed(), block_size);
+    const int64_t size = !is_constant(weight) ? 0 : std::gcd(weight.dim(1).fixed(), block_size);
     if (size < kSmallestInt4Block || tables.contains(weight)) return value;
     std::vector<Value>& parts = stored[weight];
     if (parts.empty()) parts = blocks_of(weight, size);

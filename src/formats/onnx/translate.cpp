@@ -47,7 +47,7 @@ class Translator {
 
  private:
   static bool is_weight(const Value& value) {
-    return value.as<op::Constant>() != nullptr || value.as<op::Dequantize>() != nullptr ||
+    return is_constant(value) || value.as<op::Dequantize>() != nullptr ||
            (value.as<op::Cast>() != nullptr && is_weight(value.input(0)));
   }
 

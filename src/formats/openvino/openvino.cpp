@@ -13,7 +13,6 @@ constexpr int64_t kLargestGroupSize = 1 << 16;
 
 void check_options(const WriteOptions& options) {
   if (options.opset) fail_usage("`opset` is for ONNX, not for OpenVINO");
-  if (options.precision == Precision::uint8) fail_usage("uint8 is an ONNX recipe; for OpenVINO, use int8");
   const int64_t size = options.group_size.value_or(kDefaultGroupSize);
   if (size < kSmallestGroupSize || size > kLargestGroupSize || size % kSmallestGroupSize != 0) {
     fail_usage("the group size is {}; choose a multiple of {} up to {}, such as 32, 64 or 128", size,
@@ -147,7 +146,8 @@ Format openvino_format() {
           .title = "OpenVINO IR",
           .extension = ".xml",
           .python_loader = "openvino.compile_model",
-          .check = check_options,
+          .precisions = {Precision::fp32, Precision::fp16, Precision::int8, Precision::int4},
+          .check_options = check_options,
           .write = write,
           .engine = "openvino",
           .takes_any_layout = true,
@@ -173,7 +173,7 @@ IrBytes repeatable_ir_bytes(const fs::path& file) {
 }
 
 IrBytes compressed_ir_bytes(const fs::path& file, const WriteOptions& options) {
-  check_options(options);
+  openvino_format().check(options);
   return in_memory(compressed(with_noise_inputs(Ir::read(file)), options));
 }
 

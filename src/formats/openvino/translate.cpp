@@ -31,14 +31,14 @@ class Translator {
     }
     for (const Value& value : graph_.values) {
       // Weights wait for their first reader, who may want them in another shape.
-      if (value.as<op::Constant>() != nullptr) continue;
+      if (is_constant(value)) continue;
       if (!value.name().empty()) scope_ = value.name();
       port(value);
     }
     for (const auto& [name, value] : graph_.outputs) {
       Port result = port(value);
       // An output goes by the name of its tensor, so it needs a tensor of its own.
-      if (!result.attribute("names").empty() || value.as<op::Constant>() != nullptr) result = convert(result, value);
+      if (!result.attribute("names").empty() || is_constant(value)) result = convert(result, value);
       result.append_attribute("names") = name;
       ir_.add({.type = "Result", .inputs = {result}}, {}, name);
     }

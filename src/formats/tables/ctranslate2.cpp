@@ -11,8 +11,6 @@
 namespace voxport {
 namespace {
 
-constexpr std::string_view kCTranslate2Title = "CTranslate2";
-
 void write_name(TableOutput& output, const std::string& name) {
   output.number<uint16_t>(std::ssize(name) + 1);
   output.bytes({name.c_str(), name.size() + 1});
@@ -88,19 +86,15 @@ std::string write_ctranslate2(const TensorTable& table, const fs::path& folder, 
   return file;
 }
 
-void check_ctranslate2_options(const WriteOptions& options) {
-  check_table_options(options, kCTranslate2Title, std::array{Precision::fp32, Precision::fp16, Precision::int8});
-}
-
 }  // namespace
 
 Format ctranslate2_format() {
   return {.name = "ctranslate2",
-          .title = kCTranslate2Title,
-          .check = check_ctranslate2_options,
+          .title = "CTranslate2",
+          .precisions = {Precision::fp32, Precision::fp16, Precision::int8},
+          .check_options = [](const WriteOptions& options) { check_table_options(options, "CTranslate2"); },
           .write_table = write_ctranslate2,
-          .one_precision = true,
-          .lowest = Precision::int8};
+          .one_precision = true};
 }
 
 }  // namespace voxport

@@ -101,7 +101,8 @@ std::string write_ggml(const TensorTable& table, const fs::path& folder, const W
 Format ggml_format() {
   return {.name = "ggml",
           .title = "ggml",
-          .check = [](const WriteOptions& options) { check_table_options(options, "ggml", kGgmlPrecisions); },
+          .precisions = {kGgmlPrecisions.begin(), kGgmlPrecisions.end()},
+          .check_options = [](const WriteOptions& options) { check_table_options(options, "ggml"); },
           .write_table = write_ggml,
           .usual = Precision::fp16};
 }

@@ -65,13 +65,9 @@ float largest_weight(std::span<const float> weights) {
   return largest;
 }
 
-void check_table_options(const WriteOptions& options, std::string_view title, std::span<const Precision> precisions) {
+void check_table_options(const WriteOptions& options, std::string_view title) {
   if (options.opset) fail_usage("`opset` is for ONNX; leave it out");
   if (options.group_size) fail_usage("{} has no choice of groups; leave out `group_size`", title);
-  if (std::ranges::count(precisions, options.precision) > 0) return;
-  std::vector<std::string_view> names;
-  for (const Precision precision : precisions) names.push_back(name_of(precision));
-  fail_usage("{} has no {}; choose from {}", title, name_of(options.precision), join(names));
 }
 
 }  // namespace voxport

@@ -44,7 +44,7 @@ class TableOutput {
 // By magnitude. Throws unless all are finite.
 float largest_weight(std::span<const float> weights);
 
-// Refuses the options that only graphs have, and any precision but these.
-void check_table_options(const WriteOptions& options, std::string_view title, std::span<const Precision> precisions);
+// Refuses the options that only graphs have.
+void check_table_options(const WriteOptions& options, std::string_view title);
 
 }  // namespace voxport

@@ -36,7 +36,7 @@ class PiperModel : public Model {
  public:
   explicit PiperModel(const Checkpoint& checkpoint)
       : checkpoint_(checkpoint),
-        json_(decode_text(checkpoint.file(voice_file_of(checkpoint)).view())),
+        json_(checkpoint.text(voice_file_of(checkpoint))),
         voice_(Voice::parse(checkpoint.config(voice_file_of(checkpoint)))) {}
 
   ModelFacts facts() const override {
@@ -129,6 +129,7 @@ Family family() {
           .published = {.find = find_voice,
                         .advice = "for a Piper voice put NAME.onnx.json beside NAME.onnx",
                         .runs_as_it_is = true},
+          .samples_noise = true,
           .list_voices = list_voices};
 }
 

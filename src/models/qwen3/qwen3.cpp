@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/files/text_file.h"
 #include "models/common/transformers_files.h"
 #include "models/qwen3/codec/audio_codec.h"
 #include "models/qwen3/codec/codec.h"
@@ -82,9 +81,9 @@ class Qwen3Model : public Model {
  private:
   std::map<std::string, std::string> files() const {
     std::map<std::string, std::string> files;
-    for (const char* name : kNeededFiles) files[name] = decode_text(checkpoint_.file(name).view());
+    for (const char* name : kNeededFiles) files[name] = checkpoint_.text(name);
     for (const char* name : kOptionalFiles) {
-      if (checkpoint_.has_file(name)) files[name] = decode_text(checkpoint_.file(name).view());
+      if (checkpoint_.has_file(name)) files[name] = checkpoint_.text(name);
     }
     return files;
   }

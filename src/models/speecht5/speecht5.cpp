@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/files/text_file.h"
 #include "formats/openvino/tokenizer.h"
 #include "models/common/transformers_files.h"
 #include "models/speecht5/layouts.h"
@@ -74,7 +73,7 @@ class SpeechT5Model : public Model {
         {"generation_config.json",
          fmt("{{\"eos_token_id\": {}, \"pad_token_id\": {}}}\n", settings_.end_token, settings_.pad_token)}};
     for (const char* name : kCopiedFiles) {
-      if (checkpoint_.has_file(name)) files[name] = decode_text(checkpoint_.file(name).view());
+      if (checkpoint_.has_file(name)) files[name] = checkpoint_.text(name);
     }
     return files;
   }
@@ -100,11 +99,13 @@ Family family() {
                        kOptimumLayout,
                        {"optimum.intel.OVModelForTextToSpeechSeq2Seq.from_pretrained({folder})"}},
                       {"onnx", "voxport"}},
-          .architectures = {"speecht5", "speecht5_hifigan", "hifigan"},
+          .architectures = {"speecht5"},
           .is_checkpoint = [](const Checkpoint& checkpoint) { return has_model_type(checkpoint, "speecht5"); },
           .open = open_as<SpeechT5Model>,
           .is_export = [](const Metadata& metadata) { return metadata.text_or("architecture", "") == kArchitecture; },
           .usual_vocoder = "microsoft/speecht5_hifigan",
+          .vocoder_architectures = {"speecht5_hifigan", "hifigan"},
+          .voice_library = kArcticVoices,
           .list_voices = list_voices,
           .options = &option_table()};
 }

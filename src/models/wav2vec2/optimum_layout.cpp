@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "base/files/text_file.h"
 #include "models/common/optimum.h"
 #include "models/common/transformers_files.h"
 #include "models/wav2vec2/network.h"
@@ -23,7 +22,7 @@ std::string json_text(const nlohmann::json& json) {
 
 // A model with an adapter for each language has the head of only one in its config.
 std::string model_config_file(const Checkpoint& checkpoint, const Settings& c) {
-  std::string text = decode_text(checkpoint.file("config.json").view());
+  std::string text = checkpoint.text("config.json");
   if (c.language.empty()) return text;
   nlohmann::json config = with_context("config.json", [&] { return nlohmann::json::parse(text); });
   config.update({{"vocab_size", c.vocabulary.size()}, {"pad_token_id", c.blank}});

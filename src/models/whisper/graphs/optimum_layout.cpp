@@ -3,7 +3,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/files/text_file.h"
 #include "formats/openvino/bpe_tokenizer.h"
 #include "models/common/optimum.h"
 #include "models/common/transformers_files.h"
@@ -134,8 +133,7 @@ std::map<std::string, std::string> slow_tokenizer_files(const Checkpoint& checkp
   std::map<std::string, std::string> files;
   for (const std::string name :
        {"vocab.json", "merges.txt", "added_tokens.json", "special_tokens_map.json", "normalizer.json"}) {
-    if (checkpoint.has_file(name))
-      files[name] = with_context(name, [&] { return decode_text(checkpoint.file(name).view()); });
+    if (checkpoint.has_file(name)) files[name] = checkpoint.text(name);
   }
   if (!files.contains("vocab.json")) files["vocab.json"] = vocabulary_json(text).dump();
   if (files.contains("merges.txt")) return files;
@@ -152,16 +150,18 @@ Layout optimum_layout(const LayoutRequest& request, const Checkpoint& checkpoint
   Graph first(optimum_graph_name(request, "encoder_model"));
   const Value mel = first.input("input_features", DType::f32, {batch_size(), c.mels, 2 * c.encoder.positions});
   first.output(kHiddenStates, encoder(mel, w, c));
-  Layout layout{
-      .graphs = {first}, .files = transformers_files(checkpoint, c, tokens), .naming = optimum_file_naming(request)};
+  const bool is_intel = is_for_optimum_intel(request);
+  // Before the files, which list every token: the decoder checks the vocabulary's size against the weights.
+  const Graph second =
+      is_intel ? stateful_decoder(optimum_graph_name(request, "decoder_model"), w, c) : merged_decoder(w, c);
+  Layout layout{.graphs = {first, second},
+                .files = transformers_files(checkpoint, c, text, tokens),
+                .naming = optimum_file_naming(request)};
   layout.files.merge(slow_tokenizer_files(checkpoint, text));
-  if (is_for_optimum_intel(request)) {
-    layout.graphs.push_back(stateful_decoder(optimum_graph_name(request, "decoder_model"), w, c));
+  if (is_intel) {
     layout.files.merge(
         bpe_ir_files({text.tokens(), text.merges(), special_token_names(tokens, added_tokens(checkpoint)),
                       ByteBpe::word_pattern(), tokens.end}));
-  } else {
-    layout.graphs.push_back(merged_decoder(w, c));
   }
   return layout;
 }

@@ -4,8 +4,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "base/files/text_file.h"
+#include "checkpoint/adapter.h"
 #include "models/common/transformers_files.h"
+#include "models/whisper/tables/released_heads.h"
 #include "models/whisper/tables/renamed_tensors.h"
 #include "models/whisper/tables/table_layouts.h"
 #include "models/whisper/tables/tensor_names.h"
@@ -18,31 +19,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kEndOfText = "<|endoftext|>";
-
-// A fine-tune keeps the heads of the model that it came from, which its sizes tell.
-struct ReleasedHeads {
-  int64_t width;
-  int64_t decoder_layers;
-  int64_t vocabulary;
-  std::string_view pairs;
-};
-constexpr auto kReleasedHeads = std::to_array<ReleasedHeads>({
-    {384, 4, 51864, "[[1,0],[2,0],[2,5],[3,0],[3,1],[3,2],[3,3],[3,4]]"},
-    {384, 4, 51865, "[[2,2],[3,0],[3,2],[3,3],[3,4],[3,5]]"},
-    {512, 6, 51864, "[[3,3],[4,7],[5,1],[5,5],[5,7]]"},
-    {512, 6, 51865, "[[3,1],[4,2],[4,3],[4,7],[5,1],[5,2],[5,4],[5,6]]"},
-    {768, 12, 51864,
-     "[[6,6],[7,0],[7,3],[7,8],[8,2],[8,5],[8,7],[9,0],[9,4],[9,8],[9,10],[10,0],[10,1],[10,2],[10,3],[10,6],[10,11],"
-     "[11,2],[11,4]]"},
-    {768, 12, 51865, "[[5,3],[5,9],[8,0],[8,4],[8,7],[8,8],[9,0],[9,7],[9,9],[10,5]]"},
-    {1024, 24, 51864,
-     "[[11,4],[14,1],[14,12],[14,14],[15,4],[16,0],[16,4],[16,9],[17,12],[17,14],[18,7],[18,10],[18,15],[20,0],[20,3],"
-     "[20,9],[20,14],[21,12]]"},
-    {1024, 24, 51865, "[[13,15],[15,4],[15,15],[16,1],[20,0],[23,4]]"},
-    // large-v1 and large-v2 have the same sizes and other heads, so neither is listed.
-    {1280, 32, 51866, "[[7,0],[10,17],[12,18],[13,12],[16,1],[17,14],[19,11],[21,4],[24,1],[25,6]]"},
-    {1280, 4, 51866, "[[2,4],[2,11],[3,3],[3,6],[3,11],[3,14]]"},
-});
 
 int64_t size_in(const StoredTensors& tensors, std::string_view name, size_t axis) {
   const auto found = tensors.find(name);
@@ -66,16 +42,16 @@ int64_t heads_of(const Checkpoint& checkpoint, Form form, const std::string& sid
 
 // Shapes are trusted before headers: whisper.cpp's converter writes a generation setting as the count of positions.
 Json network_config(const Checkpoint& checkpoint, Form form, const StoredTensors& tensors) {
-  const int64_t width = size_in(tensors, kTokenTable, 1);
+  const int64_t width = size_in(tensors, kTiedTokenTable, 1);
   Json config = {{"model_type", "whisper"},
                  {"architectures", {"WhisperForConditionalGeneration"}},
                  {"is_encoder_decoder", true},
-                 {"vocab_size", size_in(tensors, kTokenTable, 0)},
+                 {"vocab_size", size_in(tensors, kTiedTokenTable, 0)},
                  {"d_model", width},
                  {"num_mel_bins", size_in(tensors, "model.encoder.conv1.weight", 1)},
                  {"max_source_positions", size_in(tensors, "model.encoder.embed_positions.weight", 0)},
                  {"max_target_positions", size_in(tensors, "model.decoder.embed_positions.weight", 0)},
-                 {"tie_word_embeddings", !tensors.contains(kOutputTable)}};
+                 {"tie_word_embeddings", !tensors.contains(kTiedOutputTable)}};
   for (const std::string side : {"encoder", "decoder"}) {
     config[side + "_layers"] = count_layers(tensors, fmt("model.{}.layers.", side));
     config[side + "_attention_heads"] = heads_of(checkpoint, form, side, width);
@@ -102,8 +78,7 @@ std::vector<std::string> ctranslate2_tokens(const Checkpoint& checkpoint) {
   if (checkpoint.has_file("vocabulary.json")) return texts_of(checkpoint.config("vocabulary.json"));
   require(checkpoint.has_file("vocabulary.txt"), "its vocabulary.json is missing; it belongs beside {}",
           checkpoint.weights_name());
-  const std::string text =
-      with_context("vocabulary.txt", [&] { return decode_text(checkpoint.file("vocabulary.txt").view()); });
+  const std::string text = checkpoint.text("vocabulary.txt");
   std::vector<std::string_view> lines = split(text, '\n');
   while (!lines.empty() && trim(lines.back()).empty()) lines.pop_back();
   std::ranges::transform(lines, lines.begin(), trim);
@@ -131,7 +106,7 @@ Vocabulary ctranslate2_vocabulary(const Checkpoint& checkpoint, int64_t count) {
   for (int64_t id = tokens.end; id < count; ++id) {
     names[all[id]] = id;
     if (multilingual && id > tokens.start && id < tokens.translate())
-      tokens.languages.emplace_back(replace_all(replace_all(all[id], "<|", ""), "|>", ""), id);
+      tokens.languages.emplace_back(without_marks(all[id]), id);
   }
   tokens.suppressed = non_speech_tokens(text);
   return {text, tokens, names};
@@ -165,7 +140,9 @@ ByteBpe text_of(const Checkpoint& checkpoint, Form form, int64_t count) {
 Vocabulary vocabulary_of(const Checkpoint& checkpoint, Form form, int64_t count) {
   if (form == Form::ctranslate2) return ctranslate2_vocabulary(checkpoint, count);
   const ByteBpe text = text_of(checkpoint, form, count);
-  return {text, released_special_tokens(count, text)};
+  SpecialTokens tokens = released_special_tokens(count, text.size());
+  tokens.suppressed = non_speech_tokens(text);
+  return {text, tokens};
 }
 
 // One that lies beside a loose file counts only with the config of a model of the same sizes.
@@ -183,12 +160,9 @@ Json generation_config_of(const Checkpoint& checkpoint, Form form, const Json& n
   Json config = generation_config(tokens);
   config["max_length"] = network["max_target_positions"];
   config.erase("task");
-  for (const ReleasedHeads& released : kReleasedHeads) {
-    if (network["d_model"] == released.width && network["decoder_layers"] == released.decoder_layers &&
-        tokens.count == released.vocabulary) {
-      config["alignment_heads"] = Json::parse(released.pairs);
-    }
-  }
+  const ModelSizes sizes{network["d_model"], network["decoder_layers"], tokens.count};
+  if (const auto heads = released_alignment_heads(sizes, checkpoint.weights_name()); !heads.empty())
+    config["alignment_heads"] = heads;
   const auto take = [&](const std::string& key, const Config& value) {
     if (!value) return;
     config[key] = value.json();
@@ -230,7 +204,7 @@ Checkpoint in_transformers_form(const Checkpoint& checkpoint) {
 
 std::string model_with_its_tokenizer(const Checkpoint& checkpoint) {
   if (form_of(checkpoint) != Form::openai) return {};
-  const int64_t count = size_in(renamed_tensors(checkpoint, Form::openai), kTokenTable, 0);
+  const int64_t count = size_in(renamed_tensors(checkpoint, Form::openai), kTiedTokenTable, 0);
   return released_text_tokens(count) && !text_tokens_beside(checkpoint, count) ? released_tokenizer(count) : "";
 }
 

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/files/text_file.h"
 #include "models/common/transformers_files.h"
 #include "models/tasks/recognizer.h"
 #include "models/whisper/vocabulary/released.h"
@@ -141,22 +140,20 @@ nlohmann::json vocabulary_json(const ByteBpe& text) {
 }
 
 std::map<std::string, std::string> transformers_files(const Checkpoint& checkpoint, const Settings& c,
-                                                      const SpecialTokens& tokens) {
+                                                      const ByteBpe& text, const SpecialTokens& tokens) {
   const Json generation =
       completed_generation_config(checkpoint.config("generation_config.json"), generation_config(tokens, c));
   std::map<std::string, std::string> files = {{"generation_config.json", generation.dump(2) + '\n'}};
   for (const std::string name :
        {"config.json", "preprocessor_config.json", "tokenizer.json", "tokenizer_config.json"}) {
-    if (checkpoint.has_file(name))
-      files[name] = with_context(name, [&] { return decode_text(checkpoint.file(name).view()); });
+    if (checkpoint.has_file(name)) files[name] = checkpoint.text(name);
   }
   files.emplace("preprocessor_config.json", preprocessor_config(c).dump(2) + '\n');
   if (files.contains("tokenizer.json") && files.contains("tokenizer_config.json")) return files;
 
   const std::vector<std::string> names = special_token_names(tokens, added_tokens(checkpoint));
   files.emplace("tokenizer_config.json", tokenizer_config(tokens, names).dump(2) + '\n');
-  if (!files.contains("tokenizer.json"))
-    files["tokenizer.json"] = whole_tokenizer(ByteBpe::from_checkpoint(checkpoint, tokens.end), tokens, names).dump();
+  if (!files.contains("tokenizer.json")) files["tokenizer.json"] = whole_tokenizer(text, tokens, names).dump();
   return files;
 }
 
