@@ -13,10 +13,6 @@ namespace {
 // People train with 4 to 256.
 constexpr int64_t kMostRank = 2048;
 
-// In transformers' Whisper these are one matrix, which is saved under the first name. An adapter trains them apart.
-constexpr std::string_view kTiedInput = "model.decoder.embed_tokens.weight";
-constexpr std::string_view kTiedOutput = "proj_out.weight";
-
 // The tensors of one adapted layer, by PEFT's names for them, such as "lora_A.weight".
 using LoraParts = std::map<std::string, StoredTensor, std::less<>>;
 
@@ -179,12 +175,12 @@ std::set<std::string, std::less<>> merge_adapter(const StoredTensors& adapter, c
   check_adapter_config(config);
   const auto [layers, replacements] = sort_by_layer(adapter);
   std::set<std::string, std::less<>> changed;
-  for (const std::string_view name : {kTiedInput, kTiedOutput}) {
+  for (const std::string_view name : {kTiedTokenTable, kTiedOutputTable}) {
     const bool is_trained =
         replacements.contains(name) || layers.contains(std::string(name.substr(0, name.rfind('.'))));
-    if (!is_trained || !tensors.contains(kTiedInput)) continue;
-    tensors.emplace(kTiedOutput, tensors.find(kTiedInput)->second);
-    changed.emplace(kTiedOutput);
+    if (!is_trained || !tensors.contains(kTiedTokenTable)) continue;
+    tensors.emplace(kTiedOutputTable, tensors.find(kTiedTokenTable)->second);
+    changed.emplace(kTiedOutputTable);
   }
   for (const auto& [name, tensor] : replacements) {
     tensors.insert_or_assign(name, tensor);

@@ -10,6 +10,10 @@ namespace voxport {
 
 constexpr std::string_view kAdapterConfig = "adapter_config.json";
 
+// In transformers' Whisper these are one matrix, which is saved under the first name. An adapter trains them apart.
+constexpr std::string_view kTiedTokenTable = "model.decoder.embed_tokens.weight";
+constexpr std::string_view kTiedOutputTable = "proj_out.weight";
+
 // Throws unless `config` is that of LoRA, rsLoRA or DoRA, in a form that can be merged.
 void check_adapter_config(const Config& config);
 
