@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "bundle/bundle.h"
 #include "text/unicode/language.h"
 
 namespace voxport {
@@ -21,6 +22,10 @@ std::string choose_adapter_language(const AdapterLanguages& languages, std::stri
   if (!same.empty()) fail_option("language", "for '{}', give `language` as {}", wanted, join(same, " or "));
   fail_option("language", "the model has no adapter for the language '{}'; it has {}", wanted,
               all.size() <= kMostShown ? join(all) : fmt("{}, under their ISO 639-3 codes in vocab.json", all.size()));
+}
+
+AdapterLanguages adapters_to_choose(const fs::path& model) {
+  return is_bundle(model) ? AdapterLanguages() : adapter_languages(model);
 }
 
 }  // namespace voxport

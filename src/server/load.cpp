@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "api/language_choice.h"
 #include "api/speech_to_text.h"
 #include "api/task.h"
 #include "api/text_to_speech.h"
@@ -102,6 +103,23 @@ void complete(SpeechModel& served, const std::shared_ptr<const TextToSpeech>& mo
   };
 }
 
+// Among several models, `language` goes only to those that have an adapter for each.
+std::vector<ModelRequest> with_adapters_chosen(std::span<const ModelRequest> given, const RunOptions& options,
+                                               Monitor& monitor) {
+  std::vector<ModelRequest> requests(given.begin(), given.end());
+  const auto has_language = [](const ModelRequest& request) { return !request.language.empty(); };
+  if (requests.size() < 2 || std::ranges::none_of(requests, has_language)) return requests;
+  for (ModelRequest& request : requests) {
+    ModelRequest plain = request;
+    plain.language = plain.vocoder = "";
+    if (adapters_to_choose(locate_to_run(plain, options, monitor).path).all.empty()) request.language.clear();
+    request.hub.force_download = false;  // That has just been done.
+  }
+  if (std::ranges::none_of(requests, has_language))
+    fail_option("language", "none of the models has an adapter for each language; leave out `language`");
+  return requests;
+}
+
 }  // namespace
 
 ServedModels load_models(std::span<const ModelRequest> requests, std::span<const NamedVoice> voices,
@@ -110,7 +128,7 @@ ServedModels load_models(std::span<const ModelRequest> requests, std::span<const
   ServedModels models;
   std::set<std::string> ids;
   std::vector<std::shared_ptr<const TextToSpeech>> speaking;
-  for (ModelRequest request : requests) {
+  for (ModelRequest request : with_adapters_chosen(requests, options, monitor)) {
     const std::string vocoder = std::exchange(request.vocoder, {});
     const bool is_synthesizer = task_of(request, options, monitor) == kSynthesize;
     std::string id = new_id(request.name, ids);

@@ -133,10 +133,8 @@ class Serve final : public Command {
 
   ServedModels load(const RunOptions& options, Console& console) const {
     const ModelRequest source = model_.request();
-    if (names_.size() != 1 && !(source.base.empty() && source.revision.empty() && source.language.empty())) {
-      fail_usage(
-          "--base, --revision and --language are for a server of one model; export the model to serve it among others");
-    }
+    if (names_.size() != 1 && !(source.base.empty() && source.revision.empty()))
+      fail_usage("--base and --revision are for a server of one model; export the model to serve it among others");
     const std::vector<NamedVoice> voices = named_voices();
     const std::string diarizer = speaker_options().read(speakers_).model;
     if (!names_.empty()) return load_models(requests_for(names_), voices, diarizer, options, console);
