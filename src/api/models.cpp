@@ -54,7 +54,7 @@ fs::path locate_adapters_base(const ModelRequest& request, const Config& config,
 std::string wanted_adapter(const ModelRequest& request, const fs::path& folder) {
   const std::string& wanted = request.language.empty() ? request.spoken_language : request.language;
   if (wanted.empty() || ascii_lower(wanted) == "auto") return {};
-  const AdapterLanguages languages = is_bundle(folder) ? AdapterLanguages() : adapter_languages(folder);
+  const AdapterLanguages languages = adapters_to_choose(folder);
   if (!languages.all.empty()) return choose_adapter_language(languages, wanted);
   if (request.language.empty()) return {};
   fail_option("language", "{} is no checkpoint with an adapter for each language; leave out `language`", request.name);
@@ -84,6 +84,18 @@ fs::path with_language(const ModelRequest& request, const std::optional<HubModel
           "{} has a vocabulary for '{}', but its adapter is missing: expected {}", request.name, language,
           join(names, " or "));
   return snapshot.folder;
+}
+
+// Those that other repositories have, so that the model then runs offline.
+void pull_other_parts(const fs::path& folder, const HubOptions& options, Monitor& monitor) {
+  const Family* family = family_stated_in(folder);
+  if (family == nullptr) return;
+  if (!family->usual_vocoder.empty() && !is_bundle(folder)) {
+    with_context("cannot fetch its vocoder",
+                 [&] { fetch_model({.id = std::string(family->usual_vocoder)}, Wanted::model, options, monitor); });
+  }
+  if (const std::optional<VoiceLibrary> voices = family->voice_library)
+    with_context("cannot fetch its voices", [&] { fetch_data_file(voices->data_set, voices->file, options, monitor); });
 }
 
 HubModel named_on_hub(const ModelRequest& request) {
@@ -223,6 +235,7 @@ fs::path pull_model(const ModelRequest& model, Monitor& monitor) {
   const HubModel named = named_on_hub(model);
   const Snapshot snapshot = fetch_model(named, Wanted::model, options, monitor, check_for(model));
   with_language(model, named, snapshot, monitor);
+  pull_other_parts(snapshot.folder, options, monitor);
   return snapshot.folder;
 }
 

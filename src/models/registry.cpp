@@ -30,13 +30,29 @@ std::string family_names() {
 constexpr auto kStatements = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"config.json", "model_type"}, {"config.yaml", "model"}, {"model_config.yaml", "target"}});
 
-bool is_known_architecture(std::string_view name) {
-  const auto matches = [&](std::string_view pattern) {
+// Those of the settings in `folder` that name an architecture, each with its key.
+std::vector<std::pair<std::string_view, Config>> statements_in(const fs::path& folder) {
+  std::vector<std::pair<std::string_view, Config>> found;
+  for (const auto& [file, key] : kStatements) {
+    if (!fs::is_regular_file(folder / file)) continue;
+    const auto parse = file.ends_with(".json") ? Config::parse_json : Config::parse_yaml;
+    const Config setting = parse(Bytes::map(folder / file).view(), std::string(file))[key];
+    if (setting.is_text()) found.emplace_back(key, setting);
+  }
+  return found;
+}
+
+bool is_among(std::string_view name, std::span<const std::string_view> architectures) {
+  return std::ranges::any_of(architectures, [&](std::string_view pattern) {
     if (!pattern.ends_with('*')) return name == pattern;
     return ascii_lower(name).starts_with(ascii_lower(pattern.substr(0, pattern.size() - 1)));
-  };
-  return std::ranges::any_of(families(),
-                             [&](const Family& family) { return std::ranges::any_of(family.architectures, matches); });
+  });
+}
+
+bool is_known_architecture(std::string_view name) {
+  return std::ranges::any_of(families(), [&](const Family& family) {
+    return is_among(name, family.architectures) || is_among(name, family.vocoder_architectures);
+  });
 }
 
 std::string stated_architecture(const Checkpoint& checkpoint) {
@@ -88,13 +104,18 @@ const Family& family_of(const Checkpoint& checkpoint) {
        family_names());
 }
 
+const Family* family_stated_in(const fs::path& folder) {
+  for (const auto& [key, setting] : statements_in(folder)) {
+    for (const Family& family : families()) {
+      if (is_among(setting.text(), family.architectures)) return &family;
+    }
+  }
+  return nullptr;
+}
+
 void refuse_unknown_architecture(const fs::path& folder) {
   std::string problem;
-  for (const auto& [file, key] : kStatements) {
-    if (!fs::is_regular_file(folder / file)) continue;
-    const auto parse = file.ends_with(".json") ? Config::parse_json : Config::parse_yaml;
-    const Config setting = parse(Bytes::map(folder / file).view(), std::string(file))[key];
-    if (!setting.is_text()) continue;
+  for (const auto& [key, setting] : statements_in(folder)) {
     // NeMo's models are told by their parts, not by this class.
     if (is_known_architecture(setting.text()) || key == "target") return;
     if (problem.empty()) problem = other_architecture(setting);

@@ -176,6 +176,21 @@ def test_the_usual_vocoder_and_voice_come_from_the_hub_once(voxport, hub, online
     assert hf_hub_download(VOICES, "spkrec-xvect.zip", repo_type="dataset", cache_dir=cache, local_files_only=True)
 
 
+def test_a_pulled_model_speaks_offline(voxport, hub, online, tmp_path):
+    library = voice_library({("slt", "a0508"): np.load(STEADY.folder / "speaker.npy")})
+    hub.publish("microsoft/speecht5_tts", files_of(STEADY.folder / "checkpoint"))
+    hub.publish("microsoft/speecht5_hifigan", files_of(STEADY.folder / "vocoder"))
+    voxport("models", "pull", "microsoft/speecht5_hifigan", env=online)
+    assert "its voices" in voxport("models", "pull", "speecht5", env=online, status=1).stderr
+    shutil.rmtree(tmp_path / "home")
+
+    hub.publish(f"datasets/{VOICES}", {"spkrec-xvect.zip": library})
+    voxport("models", "pull", "speecht5", env=online)
+    model = ["-m", "speecht5", "--precision", "fp32", "--offline"]
+    frames = spectrogram(voxport, STEADY.text("long"), tmp_path, *model, env=online)
+    assert relative_difference(frames, STEADY.expected["long.spectrogram"][0]) <= 1e-4
+
+
 def test_a_bundle_from_the_hub_needs_no_manifest(voxport, hub, online, ir_bundle, tmp_path):
     files = files_of(ir_bundle)
     hub.publish("maker/ours", files)

@@ -11,6 +11,7 @@
 #include "base/options/table.h"
 #include "base/tensor.h"
 #include "models/tasks/capabilities.h"
+#include "models/tasks/voice_library.h"
 
 namespace voxport {
 
@@ -79,12 +80,6 @@ struct SpeechListener {
   std::function<void(std::span<const float>)> stream;
   // The whole utterance, with the samples that were streamed already.
   std::function<void(const Speech&)> finish;
-};
-
-// A file of a data set on the hub.
-struct VoiceLibrary {
-  std::string_view data_set;
-  std::string_view file;
 };
 
 struct SynthesizerLimits {
