@@ -8,6 +8,7 @@
 #include "models/whisper/graphs/network.h"
 #include "models/whisper/recognizer.h"
 #include "models/whisper/search.h"
+#include "models/whisper/tables/released_heads.h"
 
 namespace voxport {
 namespace {
@@ -122,6 +123,36 @@ TEST(WhisperConfig, AlignmentHeadsAreTheUpperLayersUnlessNamed) {
         edited_checkpoint(folder, "whisper", "generation_config.json", "\"alignment_heads\": [", edit);
     EXPECT_EQ(heads(copy), (Heads{{}, {0, 1}, {0, 1}}));
   }
+}
+
+// The pairs are those that openai-whisper has for these releases.
+TEST(WhisperConfig, TheFilesNameTellsLargeV1FromLargeV2) {
+  using Pairs = std::vector<std::array<int64_t, 2>>;
+  const Pairs v1 = {{9, 19}, {11, 2}, {11, 4}, {11, 17}, {22, 7}, {22, 11}, {22, 17}, {23, 2}, {23, 15}};
+  const Pairs v2 = {{10, 12}, {13, 17}, {16, 11}, {16, 12}, {16, 13}, {17, 15}, {17, 16}, {18, 4},
+                    {18, 11}, {18, 19}, {19, 11}, {21, 2},  {21, 3},  {22, 3},  {22, 9},  {22, 12},
+                    {23, 5},  {23, 7},  {23, 13}, {25, 5},  {26, 1},  {26, 12}, {27, 15}};
+  const auto heads = [](std::string_view name) { return whisper::released_alignment_heads({1280, 32, 51865}, name); };
+  EXPECT_EQ(heads("large-v1.pt"), v1);
+  EXPECT_EQ(heads("ggml-large-v2-q5_0.bin"), v2);
+  EXPECT_EQ(heads("Whisper_Large_V2.pt"), v2);
+  Pairs both;
+  std::ranges::merge(v1, v2, std::back_inserter(both));
+  EXPECT_EQ(heads("large.pt"), both);
+  EXPECT_EQ(whisper::released_alignment_heads({512, 6, 51864}, "large-v1.pt"),
+            (Pairs{{3, 3}, {4, 7}, {5, 1}, {5, 5}, {5, 7}}));
+  EXPECT_TRUE(whisper::released_alignment_heads({1280, 2, 51865}, "distil-large-v2.pt").empty());
+}
+
+TEST(WhisperConfig, AVocabularySizeIsCheckedBeforeItsTokensAreListed) {
+  const TemporaryFolder folder;
+  const fs::path copy =
+      edited_checkpoint(folder, "whisper", "config.json", R"("vocab_size":)", R"("vocab_size": 2000000000, "other":)");
+  fs::remove(copy / "tokenizer_config.json");
+  Monitor silent;
+  const SourceModel model({.path = copy}, Checkpoint::open(copy, {}, silent));
+  EXPECT_THAT(error_of([&] { model.layout({.layout = "optimum", .format = "onnx"}); }),
+              HasSubstr("embed_tokens.weight"));
 }
 
 TEST(WhisperTokens, ComeFromTheTokenizerWhenThereIsNoGenerationConfig) {

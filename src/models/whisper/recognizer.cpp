@@ -241,24 +241,24 @@ class Whisper : public Recognizer {
   }
 
   // A guided window is decoded without timestamps, which its known words lack. They are left out if they are too many.
-  Lead lead_of(const Window& window) const {
+  Prefix prefix_of(const Window& window) const {
     // A loop must not hold up the next update for long. Some scripts take this many tokens for a second of speech.
     constexpr double kMostTokensInSecond = 40;
-    Lead lead{.prompt = prompt_of(window), .most_steps = half_context_};
+    Prefix prefix{.prompt = prompt_of(window), .most_steps = half_context_};
     const Guide* guide = window.clip->guide;
-    if (guide == nullptr) return lead;
-    lead.forced = {special_.no_timestamps};
-    --lead.most_steps;
+    if (guide == nullptr) return prefix;
+    prefix.forced = {special_.no_timestamps};
+    --prefix.most_steps;
     const std::vector<int64_t> known = guide->known.empty() ? std::vector<int64_t>() : text_.encode(" " + guide->known);
     const std::vector<int64_t> draft = text_.encode(guide->draft);
-    if (std::ssize(known) + std::ssize(draft) > half_context_ * 3 / 4) return lead;
-    lead.forced.insert(lead.forced.end(), known.begin(), known.end());
-    lead.draft = draft;
-    lead.most_steps -= std::ssize(known) + std::ssize(draft);
+    if (std::ssize(known) + std::ssize(draft) > half_context_ * 3 / 4) return prefix;
+    prefix.forced.insert(prefix.forced.end(), known.begin(), known.end());
+    prefix.draft = draft;
+    prefix.most_steps -= std::ssize(known) + std::ssize(draft);
     const double new_seconds = std::max(window.audio.seconds(window.audio.steps()) - guide->known_seconds, 0.25);
     if (guide->is_unfinished)
-      lead.most_steps = std::min<int64_t>(lead.most_steps, std::lround(kMostTokensInSecond * new_seconds));
-    return lead;
+      prefix.most_steps = std::min<int64_t>(prefix.most_steps, std::lround(kMostTokensInSecond * new_seconds));
+    return prefix;
   }
 
   // Returns the windows that need another run.
@@ -270,7 +270,7 @@ class Whisper : public Recognizer {
 
     const std::vector<DecoderOutput> first = runner_.step(stream, {batch.size(), {special_.start}});
     std::vector<int64_t> rows;
-    std::vector<Lead> leads;
+    std::vector<Prefix> prefixes;
     std::vector<Search> searches;
     for (int64_t row = 0; row < std::ssize(batch); ++row) {
       monitor.throw_if_cancelled();
@@ -278,13 +278,13 @@ class Whisper : public Recognizer {
       const std::span<const float> logits = logits_of(first[row]);
       if (!window.fallback && !begin(window, logits, stream, row, monitor)) continue;
       rows.push_back(row);
-      leads.push_back(lead_of(window));
+      prefixes.push_back(prefix_of(window));
       searches.emplace_back(special_, window.temperature(), *window.beam, window.options().timestamps && timestamps);
     }
     if (rows.empty()) return {};
     stream.reset();
     if (rows.size() < batch.size()) stream.select_rows(rows);
-    generate(runner_, stream, leads, searches, monitor);
+    generate(runner_, stream, prefixes, searches, monitor);
 
     std::vector<Window> unfinished;
     for (auto search = searches.begin(); const int64_t row : rows) {

@@ -19,9 +19,8 @@ struct DecoderOutput {
 
 // The file in which a tuned build keeps the keys and values of a window's padding.
 constexpr std::string_view kPaddingFile = "padding.bin";
-// Has "sensitive" if the model gathers facts about the clip in its padding, where the store would say English. Such a
-// store suits only speech that is known to be English, and costs a few words, so it is kept for the clips that gain
-// most.
+// Has "sensitive" if the model encodes a clip's language in its padding frames. The store comes from English speech and
+// costs such a model a few words, so it is used only for clips that are known to be English, and short enough to gain.
 constexpr std::string_view kPaddingFactsFile = "padding.json";
 constexpr int64_t kMostSensitiveSeconds = 7;
 

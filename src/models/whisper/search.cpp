@@ -70,17 +70,18 @@ struct ActiveSearch {
   std::vector<Search::Row> rows = std::vector<Search::Row>(1);
 };
 
-// Feeds all of each lead in one run, and takes back the part of its draft that the search does not choose.
-void follow_leads(const Runner& runner, Stream& stream, std::span<const Lead> leads, std::span<ActiveSearch> searches) {
+// Feeds all of each prefix in one run, and takes back the part of its draft that the search does not choose.
+void feed_prefixes(const Runner& runner, Stream& stream, std::span<const Prefix> prefixes,
+                   std::span<ActiveSearch> searches) {
   std::vector<std::vector<int64_t>> tokens;
   size_t longest = 0;
   size_t first_scored = SIZE_MAX;
-  for (const Lead& lead : leads) {
-    std::vector<int64_t>& row = tokens.emplace_back(lead.prompt);
-    row.insert(row.end(), lead.forced.begin(), lead.forced.end());
+  for (const Prefix& prefix : prefixes) {
+    std::vector<int64_t>& row = tokens.emplace_back(prefix.prompt);
+    row.insert(row.end(), prefix.forced.begin(), prefix.forced.end());
     first_scored = std::min(first_scored, row.size() - 1);
     if (runner.checks_drafts() && searches[tokens.size() - 1].search->is_single())
-      row.insert(row.end(), lead.draft.begin(), lead.draft.end());
+      row.insert(row.end(), prefix.draft.begin(), prefix.draft.end());
     longest = std::max(longest, row.size());
   }
   // No token attends to later ones, so any will do as padding.
@@ -89,10 +90,10 @@ void follow_leads(const Runner& runner, Stream& stream, std::span<const Lead> le
   const auto outputs = runner.feed(stream, padded, static_cast<int64_t>(first_scored));
 
   const ProfiledStage stage("searching");
-  for (size_t row = 0; row < leads.size(); ++row) {
+  for (size_t row = 0; row < prefixes.size(); ++row) {
     ActiveSearch& each = searches[row];
-    size_t place = leads[row].prompt.size() - 1;
-    for (const int64_t token : leads[row].forced) each.search->force(token, outputs[row][place++].queries);
+    size_t place = prefixes[row].prompt.size() - 1;
+    for (const int64_t token : prefixes[row].forced) each.search->force(token, outputs[row][place++].queries);
     do {
       each.rows = each.search->advance({&outputs[row][place++], 1});
     } while (place < tokens[row].size() && !each.rows.empty() && each.rows[0].token == tokens[row][place]);
@@ -102,18 +103,18 @@ void follow_leads(const Runner& runner, Stream& stream, std::span<const Lead> le
 
 }  // namespace
 
-void generate(const Runner& runner, Stream& stream, std::span<const Lead> leads, std::span<Search> searches,
+void generate(const Runner& runner, Stream& stream, std::span<const Prefix> prefixes, std::span<Search> searches,
               const Monitor& monitor) {
   std::vector<ActiveSearch> active;
   std::vector<std::vector<int64_t>> inputs;
   for (size_t i = 0; i < searches.size(); ++i) {
-    active.push_back({&searches[i], leads[i].most_steps, static_cast<int64_t>(i)});
-    inputs.push_back(leads[i].prompt);
+    active.push_back({&searches[i], prefixes[i].most_steps, static_cast<int64_t>(i)});
+    inputs.push_back(prefixes[i].prompt);
   }
-  for (bool has_leads = !leads[0].forced.empty();; has_leads = false) {
+  for (bool has_forced = !prefixes[0].forced.empty();; has_forced = false) {
     monitor.throw_if_cancelled();
-    if (has_leads) {
-      follow_leads(runner, stream, leads, active);
+    if (has_forced) {
+      feed_prefixes(runner, stream, prefixes, active);
     } else {
       const std::vector<DecoderOutput> outputs = runner.step(stream, inputs);
       const ProfiledStage stage("searching");

@@ -42,16 +42,16 @@ class Search {
 };
 
 // The tokens with which a search starts.
-struct Lead {
+struct Prefix {
   std::vector<int64_t> prompt;
   std::vector<int64_t> forced;  // The first of its hypothesis.
   std::vector<int64_t> draft;   // They are taken for as long as the search would choose them.
   int64_t most_steps = 0;       // After those.
 };
 
-// Runs each search on its row of `stream`. The prompts are equally long. If one lead has forced tokens all have, and
+// Runs each search on its row of `stream`. The prompts are equally long. If one prefix has forced tokens all have, and
 // unless the runner checks drafts there is then only one.
-void generate(const Runner& runner, Stream& stream, std::span<const Lead> leads, std::span<Search> searches,
+void generate(const Runner& runner, Stream& stream, std::span<const Prefix> prefixes, std::span<Search> searches,
               const Monitor& monitor);
 
 }  // namespace voxport::whisper

@@ -22,7 +22,7 @@ double divergence(std::span<const float> expected, std::span<const float> found)
   return sum;
 }
 
-// turbo gathers the language in its padding, where the store would say English. No other language is built in, but
+// turbo encodes the language in its padding frames, and the store's are English. No other language is built in, but
 // speech that is played backwards sounds like one.
 double language_divergence(const Runner& runner, std::span<const float> sample, const Monitor& monitor) {
   const SpecialTokens special = SpecialTokens::from_metadata(runner.metadata());
@@ -57,7 +57,7 @@ double padding_divergence(const Runner& runner, std::span<const float> sound, co
 std::map<std::string, std::string> precompute_padding(const GraphSource& graphs, std::span<const float> sample,
                                                       Monitor& monitor) {
   Runner runner(graphs);
-  // Its end, so that the test does not hear the same sound at the same time.
+  // The sample's end, so that the store and the test below do not have the same sound at the same positions.
   constexpr size_t kSpeechSamples = (PackedAudio::kLeastPositions - PackedAudio::kMarginPositions) * kPositionSamples;
   const Tensor store = runner.record_padding(sample.last(std::min(kSpeechSamples, sample.size())));
   if (!store) return {};

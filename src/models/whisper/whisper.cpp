@@ -54,16 +54,16 @@ class WhisperModel : public Model {
   Layout layout(const LayoutRequest& request) const override {
     const std::string name =
         without_prefix(was_in_other_form_ ? without_form(request.model_name) : request.model_name, "whisper-");
-    if (request.layout == kWhisperCppLayout) return for_core_ml(name, request.window);
-    if (request.layout == kFasterWhisperLayout) return faster_whisper_layout(checked(), settings_, tokens_);
-    if (request.layout == kGgmlFormat) return ggml_layout(name, checked(), settings_, tokens_);
+    const ByteBpe text = ByteBpe::from_checkpoint(checkpoint_, tokens_.end);
+    if (request.layout == kWhisperCppLayout) return for_core_ml(name, text, request.window);
+    if (request.layout == kFasterWhisperLayout) return faster_whisper_layout(checked(), settings_, text, tokens_);
+    if (request.layout == kGgmlFormat) return for_ggml(name, text);
     const bool tuned = request.layout == kTunedLayout;
     const bool optimum = request.layout == kOptimum;
     // sherpa-onnx's own files are "base-encoder.onnx" and so on.
     const std::string prefix = tuned || optimum ? "" : name + "-";
 
     const Weights weights(checkpoint_);
-    const ByteBpe text = ByteBpe::from_checkpoint(checkpoint_, tokens_.end);
     Layout layout = optimum ? optimum_layout(request, checkpoint_, text, tokens_, weights, settings_)
                             : Layout{tuned ? tuned_graphs(request.precision, weights, settings_)
                                            : sherpa_graphs(prefix, weights, settings_)};
@@ -82,14 +82,22 @@ class WhisperModel : public Model {
     return checkpoint_;
   }
 
+  Layout for_ggml(const std::string& name, const ByteBpe& text) const {
+    const Checkpoint& checkpoint = checked();
+    const std::string obstacle = ggml_obstacle(settings_, tokens_);
+    require(obstacle.empty(), "whisper.cpp cannot run it, as {}; `to={}` takes such a model", obstacle,
+            kCTranslate2Format);
+    return ggml_layout(name, checkpoint, settings_, text, tokens_);
+  }
+
   // whisper.cpp takes the encoder from Core ML, and all else from its own file.
-  Layout for_core_ml(const std::string& name, std::optional<int64_t> window) const {
+  Layout for_core_ml(const std::string& name, const ByteBpe& text, std::optional<int64_t> window) const {
     Layout layout = whisper_cpp_layout(window, Weights(checkpoint_), settings_);
-    if (const std::string obstacle = ggml_obstacle(checkpoint_, settings_, tokens_); !obstacle.empty()) {
+    if (const std::string obstacle = ggml_obstacle(settings_, tokens_); !obstacle.empty()) {
       layout.notes = {fmt("There is no ggml file, since whisper.cpp cannot run this model: {}.", obstacle)};
       return layout;
     }
-    Layout rest = ggml_layout(name, checked(), settings_, tokens_);
+    Layout rest = ggml_layout(name, checked(), settings_, text, tokens_);
     layout.table = std::move(rest.table);
     layout.notes = std::move(rest.notes);
     return layout;

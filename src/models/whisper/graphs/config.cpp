@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "checkpoint/adapter.h"
 #include "models/common/transformers_files.h"
 
 namespace voxport::whisper {
@@ -42,7 +43,7 @@ Settings::Settings(const Checkpoint& checkpoint) {
   mels = config["num_mel_bins"].size();
   width = config["d_model"].size();
   vocabulary = config["vocab_size"].size();
-  tied_output = config["tie_word_embeddings"].boolean_or(true) && !checkpoint.is_adapted("proj_out.weight");
+  tied_output = config["tie_word_embeddings"].boolean_or(true) && !checkpoint.is_adapted(kTiedOutputTable);
   encoder = read_stack(config, "encoder", "max_source_positions");
   decoder = read_stack(config, "decoder", "max_target_positions");
   alignment_heads = read_alignment_heads(checkpoint.config("generation_config.json")["alignment_heads"], decoder);

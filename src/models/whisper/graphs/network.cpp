@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "checkpoint/adapter.h"
 #include "nn/projections.h"
 #include "nn/spectrum.h"
 
@@ -61,9 +62,7 @@ Value decoder_layer(Value x, int64_t layer, const Places& places, LayerMemory& c
   return x + feed_forward(x, w, c.decoder, kOutliers);
 }
 
-Value token_table(const Weights& w, const Settings& c) {
-  return w.tensor("model.decoder.embed_tokens.weight", {c.vocabulary, c.width});
-}
+Value token_table(const Weights& w, const Settings& c) { return w.tensor(kTiedTokenTable, {c.vocabulary, c.width}); }
 
 Places places_after(const Value& offset, const Dim& count, bool lengthens_cache) {
   return {unsqueeze(offset, 1) + range(count), offset + range(1, count), lengthens_cache};
@@ -155,8 +154,8 @@ Value alignment_heads(const std::vector<Value>& layers, const Settings& c) {
 
 Value logits(const Value& hidden, const Weights& w, const Settings& c) {
   // A pickle lists a tied matrix under both of its names.
-  if (c.tied_output) w.ignore("proj_out.weight");
-  return linear(hidden, c.tied_output ? token_table(w, c) : w.tensor("proj_out.weight", {c.vocabulary, c.width}), {},
+  if (c.tied_output) w.ignore(kTiedOutputTable);
+  return linear(hidden, c.tied_output ? token_table(w, c) : w.tensor(kTiedOutputTable, {c.vocabulary, c.width}), {},
                 kOutliers);
 }
 

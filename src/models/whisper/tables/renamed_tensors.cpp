@@ -1,5 +1,6 @@
 #include "models/whisper/tables/renamed_tensors.h"
 
+#include "checkpoint/adapter.h"
 #include "checkpoint/tensors/ggml_file.h"
 #include "models/whisper/tables/tensor_names.h"
 
@@ -62,7 +63,7 @@ StoredTensors from_ctranslate2(const Checkpoint& checkpoint) {
   }
   const auto output = left.extract(std::string(kCTranslate2OutputTable));
   const bool is_tied = settings["aliases"][kCTranslate2OutputTable].text_or("") == "decoder/embeddings/weight";
-  if (!output.empty() && !is_tied) renamed.emplace(kOutputTable, output.mapped());
+  if (!output.empty() && !is_tied) renamed.emplace(kTiedOutputTable, output.mapped());
   // These are settings.
   std::erase_if(left, [](const auto& entry) { return entry.second.sizes.empty(); });
   renamed.merge(left);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "checkpoint/adapter.h"
 #include "checkpoint/tensors/ggml_file.h"
 #include "graph/ops.h"
 #include "models/common/transformers_files.h"
@@ -56,7 +57,7 @@ TensorTable ctranslate2_table(const Weights& w, const Settings& c) {
                              names.kind == TensorNames::Kind::other ? Precision::fp16 : Precision::int8});
   }
   table.tensors.push_back({std::string(kCTranslate2OutputTable),
-                           as_stored(w, c.tied_output ? kTokenTable : kOutputTable), Precision::int8});
+                           as_stored(w, c.tied_output ? kTiedTokenTable : kTiedOutputTable), Precision::int8});
   return table;
 }
 
@@ -73,7 +74,8 @@ std::vector<std::string> notes_on_task(std::string_view runtime, const SpecialTo
 
 }  // namespace
 
-Layout faster_whisper_layout(const Checkpoint& checkpoint, const Settings& c, const SpecialTokens& tokens) {
+Layout faster_whisper_layout(const Checkpoint& checkpoint, const Settings& c, const ByteBpe& text,
+                             const SpecialTokens& tokens) {
   const nlohmann::ordered_json generation = generation_config(tokens, c);
   std::vector<int64_t> languages(tokens.languages.size());
   std::ranges::copy(std::views::values(tokens.languages), languages.begin());
@@ -81,11 +83,11 @@ Layout faster_whisper_layout(const Checkpoint& checkpoint, const Settings& c, co
                                          {"lang_ids", languages},
                                          {"suppress_ids", generation["suppress_tokens"]},
                                          {"suppress_ids_begin", generation["begin_suppress_tokens"]}};
-  std::vector<std::string> vocabulary = ByteBpe::from_checkpoint(checkpoint, tokens.end).visible_spellings();
+  std::vector<std::string> vocabulary = text.visible_spellings();
   std::ranges::move(special_token_names(tokens, added_tokens(checkpoint)), std::back_inserter(vocabulary));
 
   // Without a tokenizer faster-whisper fetches whisper-tiny's, and without a preprocessor it takes 80 mels.
-  std::map<std::string, std::string> files = transformers_files(checkpoint, c, tokens);
+  std::map<std::string, std::string> files = transformers_files(checkpoint, c, text, tokens);
   files.erase("tokenizer_config.json");
   files["config.json"] = config.dump() + '\n';
   files["generation_config.json"] = generation.dump(2) + '\n';
@@ -95,13 +97,12 @@ Layout faster_whisper_layout(const Checkpoint& checkpoint, const Settings& c, co
           .notes = notes_on_task(kFasterWhisperLayout, tokens)};
 }
 
-std::string ggml_obstacle(const Checkpoint& checkpoint, const Settings& c, const SpecialTokens& tokens) {
+std::string ggml_obstacle(const Settings& c, const SpecialTokens& tokens) {
   if (!c.tied_output) return "its output layer is not its table of tokens";
   if (c.encoder.hidden != 4 * c.width || c.decoder.hidden != 4 * c.width)
     return "its feed-forward layers are not four times its width";
   if (released_text_tokens(tokens.count) == tokens.end) {
-    const SpecialTokens assumed =
-        released_special_tokens(tokens.count, ByteBpe::from_checkpoint(checkpoint, tokens.end));
+    const SpecialTokens assumed = released_special_tokens(tokens.count, tokens.end);
     const auto places = [](const SpecialTokens& each) {
       return std::tie(each.start, each.no_timestamps, each.languages);
     };
@@ -110,16 +111,13 @@ std::string ggml_obstacle(const Checkpoint& checkpoint, const Settings& c, const
   return "its special tokens are not where OpenAI's vocabularies have them";
 }
 
-Layout ggml_layout(const std::string& name, const Checkpoint& checkpoint, const Settings& c,
+Layout ggml_layout(const std::string& name, const Checkpoint& checkpoint, const Settings& c, const ByteBpe& text,
                    const SpecialTokens& tokens) {
-  const std::string obstacle = ggml_obstacle(checkpoint, c, tokens);
-  require(obstacle.empty(), "whisper.cpp cannot run it, as {}; `to={}` takes such a model", obstacle,
-          kCTranslate2Format);
   TensorTable table{.format = kGgmlFormat,
                     .name = "ggml-" + name,
                     .header = {c.vocabulary, c.encoder.positions, c.width, c.encoder.heads, c.encoder.layers,
                                c.decoder.positions, c.width, c.decoder.heads, c.decoder.layers, c.mels},
-                    .tokens = ByteBpe::from_checkpoint(checkpoint, tokens.end).tokens(),
+                    .tokens = text.tokens(),
                     .tensors = {{std::string(kGgmlFilters), whisper_mel_filters(c.mels)}},
                     .sidecars = {{std::string(kGgmlSidecar), generation_config(tokens, c).dump(2) + '\n'}}};
   const Weights w(checkpoint);

@@ -22,9 +22,7 @@ constexpr std::string_view kCTranslate2Architecture = "WhisperSpec";
 // Of its names and shapes.
 constexpr int64_t kCTranslate2Revision = 3;
 
-constexpr std::string_view kTokenTable = "model.decoder.embed_tokens.weight";
-// Only a model whose output layer is not its table of tokens has this. OpenAI has no name for it.
-constexpr std::string_view kOutputTable = "proj_out.weight";
+// Its name for kTiedOutputTable. OpenAI has none.
 constexpr std::string_view kCTranslate2OutputTable = "decoder/projection/weight";
 
 // All but the output table. Keys have no bias, but a stack needs one, so theirs is listed under CTranslate2's name

@@ -20,6 +20,6 @@ nlohmann::json vocabulary_json(const ByteBpe& text);
 // config.json, generation_config.json, preprocessor_config.json, tokenizer.json and tokenizer_config.json. Each is the
 // checkpoint's own, if it has that. Its generation config is given what it lacks.
 std::map<std::string, std::string> transformers_files(const Checkpoint& checkpoint, const Settings& c,
-                                                      const SpecialTokens& tokens);
+                                                      const ByteBpe& text, const SpecialTokens& tokens);
 
 }  // namespace voxport::whisper

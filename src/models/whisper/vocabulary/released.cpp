@@ -24,16 +24,15 @@ std::optional<int64_t> released_text_tokens(int64_t count) {
   return std::nullopt;
 }
 
-SpecialTokens released_special_tokens(int64_t count, const ByteBpe& text) {
+SpecialTokens released_special_tokens(int64_t count, int64_t text_tokens) {
   SpecialTokens tokens{
-      .count = count, .end = text.size(), .start = text.size() + 1, .no_timestamps = count - kTimestampCount - 1};
+      .count = count, .end = text_tokens, .start = text_tokens + 1, .no_timestamps = count - kTimestampCount - 1};
   const int64_t languages = tokens.translate() - tokens.start - 1;
   require(languages >= 0 && languages <= std::ssize(released_languages()),
-          "{} text tokens do not fit a Whisper vocabulary of {}; use the checkpoint that it was made from", text.size(),
+          "{} text tokens do not fit a Whisper vocabulary of {}; use the checkpoint that it was made from", text_tokens,
           count);
   for (int64_t i = 0; i < languages && count >= kMultilingualCount; ++i)
     tokens.languages.emplace_back(released_languages()[i], tokens.start + 1 + i);
-  tokens.suppressed = non_speech_tokens(text);
   return tokens;
 }
 

@@ -9,8 +9,6 @@
 namespace voxport::whisper {
 namespace {
 
-std::string without_marks(std::string_view token) { return replace_all(replace_all(token, "<|", ""), "|>", ""); }
-
 // Older fine-tunes have no generation config; their tokenizer still names the special tokens.
 std::map<std::string, int64_t> named_tokens(const Checkpoint& checkpoint, const Config& generation) {
   const Config languages = generation["lang_to_id"];
@@ -57,6 +55,8 @@ SpecialTokens validated(SpecialTokens tokens) {
 }
 
 }  // namespace
+
+std::string without_marks(std::string_view token) { return replace_all(replace_all(token, "<|", ""), "|>", ""); }
 
 SpecialTokens SpecialTokens::from_checkpoint(const Checkpoint& checkpoint) {
   const Config config = checkpoint.config("config.json");

@@ -13,6 +13,9 @@ constexpr int64_t kMultilingualCount = 51865;
 // From 0 to 30 s, every 20 ms.
 constexpr int64_t kTimestampCount = 1501;
 
+// From "<|en|>" to "en".
+std::string without_marks(std::string_view token);
+
 struct SpecialTokens {
   static SpecialTokens from_checkpoint(const Checkpoint& checkpoint);
   static SpecialTokens from_metadata(const Metadata& metadata);
