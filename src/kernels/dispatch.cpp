@@ -9,6 +9,7 @@
 #include <atomic>
 
 #include "base/error.h"
+#include "base/os/arm_features.h"
 #include "base/os/system.h"
 
 namespace voxport::kernels {
@@ -22,7 +23,8 @@ struct InstructionSet {
 constexpr auto kInstructionSets = std::to_array<InstructionSet>(
     {{"sse2", HWY_SSE2}, {"avx2", HWY_AVX2}, {"avx512", HWY_AVX3_DL}, {"amx", HWY_AVX3_SPR}});
 #else
-constexpr auto kInstructionSets = std::to_array<InstructionSet>({{"neon", HWY_NEON}, {"dotprod", HWY_NEON_BF16}});
+constexpr auto kInstructionSets =
+    std::to_array<InstructionSet>({{"neon", HWY_NEON_WITHOUT_AES}, {"dotprod", HWY_NEON}, {"i8mm", HWY_NEON_BF16}});
 #endif
 
 // A better target has a lower bit.
@@ -35,6 +37,20 @@ int64_t allowed_targets() {
     names.push_back(name);
   }
   fail_usage("VOXPORT_MAX_ISA is '{}'; on this kind of CPU it can be {}", *cap, join(names));
+}
+
+// What the kernels need of a target, beyond what Highway has checked.
+bool may_run(int64_t target, UsesAmx amx) {
+  switch (target) {
+    case HWY_AVX3_SPR:
+      return amx == UsesAmx::no || request_amx();
+    case HWY_NEON:
+      return arm_features().dotprod;
+    case HWY_NEON_BF16:
+      return arm_features().i8mm;
+    default:
+      return true;
+  }
 }
 
 size_t index_of(int64_t target) {
@@ -59,12 +75,15 @@ std::atomic<int64_t>& forced_target() {
 std::vector<int64_t> usable_targets(UsesAmx amx) {
   const int64_t allowed = allowed_targets();
   std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::erase_if(targets, [&](int64_t target) {
-    return (target & allowed) == 0 || (target == HWY_AVX3_SPR && amx == UsesAmx::yes && !request_amx());
-  });
+  std::erase_if(targets, [&](int64_t target) { return (target & allowed) == 0 || !may_run(target, amx); });
   // The rest of the program was compiled for this one too.
   if (targets.empty()) targets.push_back(HWY_STATIC_TARGET);
   return targets;
+}
+
+std::string_view instruction_set_name(int64_t target) {
+  const auto found = std::ranges::find(kInstructionSets, target, &InstructionSet::target);
+  return found == kInstructionSets.end() ? hwy::TargetName(target) : found->name;
 }
 
 void force_target(int64_t target) { forced_target() = target; }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace voxport::kernels {
@@ -14,6 +15,9 @@ enum class UsesAmx : uint8_t { no, yes };
 // Highway's bits for those that were compiled, that this CPU has and that VOXPORT_MAX_ISA allows, the best first.
 // Throws if that variable has an unknown value.
 std::vector<int64_t> usable_targets(UsesAmx amx = UsesAmx::yes);
+
+// As VOXPORT_MAX_ISA spells it.
+std::string_view instruction_set_name(int64_t target);
 
 // For tests: one of those in place of the best, or 0 for the best again.
 void force_target(int64_t target);

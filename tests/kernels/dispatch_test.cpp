@@ -23,7 +23,7 @@ TEST(Dispatch, EachTargetHasItsOwnPlaceWhateverHighwayHasChosen) {
 TEST(Dispatch, OneVariableCapsTheInstructionSet) {
   {
     const ScopedVariable cap("VOXPORT_MAX_ISA", HWY_ARCH_X86 ? "SSE2" : "NEON");
-    EXPECT_EQ(usable_targets().front(), HWY_ARCH_X86 ? HWY_SSE2 : HWY_NEON);
+    EXPECT_EQ(usable_targets().front(), HWY_STATIC_TARGET);
   }
   const ScopedVariable cap("VOXPORT_MAX_ISA", "mmx");
   EXPECT_THAT(error_of([] { usable_targets(); }), HasSubstr("VOXPORT_MAX_ISA is 'mmx'"));

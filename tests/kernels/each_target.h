@@ -19,7 +19,9 @@ class OnEachTarget : public testing::TestWithParam<int64_t> {
 };
 
 inline auto all_targets() { return testing::ValuesIn(usable_targets()); }
-inline std::string target_name(const testing::TestParamInfo<int64_t>& target) { return hwy::TargetName(target.param); }
+inline std::string target_name(const testing::TestParamInfo<int64_t>& target) {
+  return std::string(instruction_set_name(target.param));
+}
 
 inline void two_threads(int64_t count, const Task& task) {
   const auto every_other = [&](int64_t first) {

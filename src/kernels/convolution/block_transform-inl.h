@@ -6,16 +6,11 @@
 #define VOXPORT_KERNELS_BLOCK_TRANSFORM_INL_H
 #endif
 
+#include "kernels/complex-inl.h"
 #include "kernels/convolution/filter_spectra.h"
-#include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
-
-struct Complex {
-  Floats real;
-  Floats imaginary;
-};
 
 // Takes the remainder of a polynomial by kNode's, kSize coefficients, and calls use(bin, value) for the node's bins.
 template <int64_t kNode = 1, int64_t kSize = kBins, class Use>

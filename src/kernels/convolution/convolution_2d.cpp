@@ -92,11 +92,8 @@ void multiply_block(const Convolution2d& c, const Patch& patch, const uint8_t* l
   Amx::store_four(reinterpret_cast<std::array<int32_t, Amx::kRows * kPanel>(&)[2][2]>(to));
 }
 #else
-HWY_INLINE Ints add_products(Ints levels, hn::Vec<decltype(kI8)> weights, Ints sum) {
-  if constexpr (kHasDotProduct) {
-    constexpr hn::ScalableTag<std::conditional_t<kSignedWeights, int8_t, uint8_t>> kLevels;
-    return hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(kLevels, levels), weights, sum);
-  }
+HWY_INLINE Ints add_products(Ints levels, SignedBytes weights, Ints sum) {
+  if constexpr (kHasDotProduct) return add_dot_product(hn::BitCast(kU8, levels), weights, sum);
   const Shorts pairs = hn::SatWidenMulPairwiseAdd(kI16, hn::BitCast(kU8, levels), weights);
   return hn::Add(sum, hn::WidenMulPairwiseAdd(kI32, pairs, hn::Set(kI16, 1)));
 }

@@ -9,17 +9,13 @@
 #include <array>
 #include <span>
 
+#include "kernels/dot_product-inl.h"
 #include "kernels/linear/packed_weights.h"
-#include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
 
-// Without one, products are summed in 16 bits and widened once a group, which saves nearly half of the multiplications.
-constexpr bool kHasDotProduct = HWY_ARCH_ARM || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL);
 using Sum = std::conditional_t<kHasDotProduct, Ints, Shorts>;
-// Arm's dot product wants both sides signed; x86 wants one unsigned.
-constexpr bool kSignedWeights = HWY_ARCH_ARM;
 
 constexpr int64_t kPanelVectors = kPanelOutputs / kLanes;
 // The sums of this many rows by this many panels fill the registers.
@@ -31,10 +27,6 @@ constexpr int64_t kTileRows = kHasAmx ? 16 : kRegisterRows;
 // A tile meets a chunk of panels, which stays in the second-level cache for the other tiles.
 constexpr int64_t kChunkPanels = 4;
 constexpr int64_t kChunkOutputs = kChunkPanels * kPanelOutputs;
-
-constexpr hn::ScalableTag<uint8_t> kU8;
-constexpr hn::ScalableTag<int8_t> kI8;
-using Bytes = hn::Vec<decltype(kU8)>;
 
 // 64 inputs of each row of a tile. An input is level * scale.
 struct alignas(64) TileGroup {
@@ -91,8 +83,7 @@ HWY_INLINE Ints broadcast_step(const int8_t* levels) {
 }
 
 HWY_INLINE Ints multiply_add(Bytes weights, Ints step, Ints sum) {
-  constexpr hn::ScalableTag<std::conditional_t<kSignedWeights, int8_t, uint8_t>> kWeights;
-  return hn::SumOfMulQuadAccumulate(kI32, hn::BitCast(kWeights, weights), hn::BitCast(kI8, step), sum);
+  return add_dot_product(weights, hn::BitCast(kI8, step), sum);
 }
 
 // The sum may wrap on the way: only its final value has to fit.

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "kernels/recurrent/silero.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/complex-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
@@ -47,11 +47,6 @@ struct FourierTables {
   float cosines[kSize];
   float sines[kSize];
   int64_t reversed[kSize];
-};
-
-struct Complex {
-  Floats real;
-  Floats imaginary;
 };
 
 // In place, from an input in bit-reversed order.
