@@ -5,6 +5,13 @@ find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
+# A fused multiply and add rounds once, so an export would have other bytes where the compiler may use one, as on Arm.
+include(CheckSourceCompiles)
+check_source_compiles(CXX "#if !defined(__x86_64__) || defined(__FMA__)\nint main() {}\n#endif" VOXPORT_HAS_FMA)
+if(VOXPORT_HAS_FMA)
+  add_compile_options(-ffp-contract=off)
+endif()
+
 # The standard headers cost more to parse than most of our files do, so they are compiled once.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/standard_headers.cpp CONTENT "")
 add_library(voxport_standard_headers OBJECT ${PROJECT_BINARY_DIR}/standard_headers.cpp)
@@ -24,11 +31,29 @@ function(voxport_unity target)
   endforeach()
 endfunction()
 
+# voxport_refuse_system_code(SOURCE...): only src/base/os may include the system's headers, or ask which system it is.
+function(voxport_refuse_system_code)
+  set(folders "arpa|asm|bits|linux|mach|mach-o|net|netinet|sys")
+  set(headers "aio|crt_externs|dirent|dlfcn|fcntl|fnmatch|ftw|glob|grp|iconv|ifaddrs|langinfo|libgen|malloc|netdb|poll")
+  string(APPEND headers "|pthread|pwd|sched|semaphore|signal|spawn|strings|syslog|termios|unistd|utime|windows|xlocale")
+  set(includes "include *<((${folders})/.*|(${headers})\\.h|csignal)>")
+  set(branches "(el)?if.*(__linux__|__unix__|__APPLE__|__GLIBC__|_WIN32)")
+  foreach(source IN LISTS ARGN)
+    if(NOT source MATCHES "/src/base/os/[^/]*$")
+      file(STRINGS ${source} lines REGEX "^ *# *(${includes}|${branches})")
+      if(lines)
+        message(FATAL_ERROR "${source}: only src/base/os may have ${lines}")
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
 # voxport_layer(NAME [USES layer...] [LINKS library...] [APART folder]): every source file below the current folder,
 # but for those of a folder that makes a target of its own.
 function(voxport_layer name)
   cmake_parse_arguments(ARG "" "APART" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+  voxport_refuse_system_code(${sources})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   if(ARG_APART)
     list(FILTER sources EXCLUDE REGEX "/src/${name}/${ARG_APART}/")

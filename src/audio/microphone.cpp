@@ -1,32 +1,28 @@
 #include "audio/microphone.h"
 
-#include <fcntl.h>
-
 #include <array>
 #include <cstring>
 
 #include "audio/decode/decoder.h"
 #include "base/os/process.h"
+#include "base/os/system.h"
 
 namespace voxport {
 namespace {
 
 std::vector<std::string> capture_arguments(const std::string& device, int rate) {
   const std::string name = device.empty() ? "default" : device;
-#ifdef __APPLE__
-  const std::array<std::string, 2> input{"avfoundation", ":" + name};
-#else
-  const std::array<std::string, 2> input{"alsa", name};
-#endif
-  return {"-nostdin", "-loglevel",          "warning",        "-f", input[0], "-i",    input[1], "-ac", "1",
-          "-ar",      std::to_string(rate), "-flush_packets", "1",  "-f",     "f32le", "pipe:1"};
+  const std::string driver = kOnMacOs ? "avfoundation" : "alsa";
+  const std::string input = kOnMacOs ? ":" + name : name;
+  return {"-nostdin", "-loglevel",          "warning",        "-f", driver, "-i",    input,   "-ac", "1",
+          "-ar",      std::to_string(rate), "-flush_packets", "1",  "-f",   "f32le", "pipe:1"};
 }
 
 class Microphone final : public AudioSource {
  public:
   Microphone(const std::string& device, int rate, Monitor& monitor)
       : monitor_(&monitor),
-        process_(find_ffmpeg(), capture_arguments(device, rate), Descriptor::open("/dev/null", O_RDONLY),
+        process_(find_ffmpeg(), capture_arguments(device, rate), Descriptor::open("/dev/null"),
                  [this](std::string_view line) { log(line); }) {}
 
   bool live() const override { return true; }

@@ -1,7 +1,5 @@
 #include "audio/source.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -9,7 +7,7 @@
 
 #include "audio/track_choice.h"
 #include "audio/track_reader.h"
-#include "base/os/pipe.h"
+#include "base/os/file_status.h"
 
 namespace voxport {
 namespace {
@@ -280,8 +278,8 @@ std::unique_ptr<AudioSource> open_audio(const fs::path& file, int rate, Monitor&
                                         const AudioOptions& options) {
   std::error_code ignored;
   require(!fs::is_directory(file, ignored), "cannot read {}: it is a folder, not an audio file", file);
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer, and nothing could cancel that.
-  return open_audio(Descriptor::open(file, O_RDONLY | O_NONBLOCK), file.string(), rate, monitor, range, options);
+  // Nothing could cancel the wait for a named pipe's writer.
+  return open_audio(Descriptor::open(file, OpenMode::read_nonblocking), file.string(), rate, monitor, range, options);
 }
 
 std::unique_ptr<AudioSource> open_audio(const Descriptor& input, const std::string& name, int rate, Monitor& monitor,

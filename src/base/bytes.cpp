@@ -1,14 +1,10 @@
 #include "base/bytes.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <bit>
 
 #include "base/error.h"
-#include "base/os/descriptor.h"
+#include "base/os/file_status.h"
+#include "base/os/pages.h"
 
 namespace voxport {
 
@@ -20,23 +16,17 @@ Bytes::Bytes(std::string content) {
   owner_ = std::move(owner);
 }
 
-Bytes Bytes::map(const fs::path& file) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  return map(Descriptor::open(file, O_RDONLY | O_NONBLOCK), file);
-}
+Bytes Bytes::map(const fs::path& file) { return map(Descriptor::open(file, OpenMode::read_nonblocking), file); }
 
 Bytes Bytes::map(const Descriptor& descriptor, const fs::path& file) {
-  struct stat status{};
-  if (fstat(descriptor.get(), &status) != 0) fail_with_errno(fmt("cannot read {}", file));
-  require(S_ISREG(status.st_mode), "cannot read {}: it is not a regular file", file);
-  const auto size = static_cast<size_t>(status.st_size);
+  const FileStatus status = FileStatus::of(descriptor, fmt("cannot read {}", file));
+  require(status.is_regular, "cannot read {}: it is not a regular file", file);
+  const auto size = static_cast<size_t>(status.size);
   if (size == 0) return {};
 
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor.get(), 0);
-  if (address == MAP_FAILED) fail_with_errno(fmt("cannot map {}", file));
   Bytes bytes;
-  bytes.owner_ = std::shared_ptr<void>(address, [size](void* start) { munmap(start, size); });
-  bytes.view_ = {static_cast<const char*>(address), size};
+  bytes.owner_ = map_pages(descriptor, size, fmt("cannot map {}", file));
+  bytes.view_ = {static_cast<const char*>(bytes.owner_.get()), size};
   bytes.mapped_ = true;
   return bytes;
 }
@@ -57,10 +47,7 @@ Bytes Bytes::slice(uint64_t offset, uint64_t count) const {
 Bytes Bytes::transient() const {
   if (!mapped_ || view_.empty()) return *this;
   Bytes result = *this;
-  result.owner_ = std::shared_ptr<const void>(data(), [mapping = *this](const void*) {
-    const auto into_page = reinterpret_cast<uintptr_t>(mapping.data()) % static_cast<uintptr_t>(getpagesize());
-    madvise(const_cast<char*>(mapping.data()) - into_page, mapping.size() + into_page, MADV_DONTNEED);
-  });
+  result.owner_ = std::shared_ptr<const void>(data(), [mapping = *this](const void*) { evict_pages(mapping.view()); });
   return result;
 }
 

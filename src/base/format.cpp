@@ -2,14 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
-#include <clocale>
-#include <cmath>
-#include <cstdlib>
-#ifdef __APPLE__
-#include <xlocale.h>
-#endif
+
+#include "base/os/c_locale.h"
 
 namespace voxport {
 
@@ -58,18 +53,11 @@ std::optional<int64_t> parse_integer(std::string_view text) {
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
 }
-// Before macOS 26, from_chars takes no floats.
+
 std::optional<double> parse_number(std::string_view text) {
-  static const auto c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
   // strtod would take these for leading space, or for hexadecimal.
   if (text.empty() || text.find_first_of(" \t\n\v\f\rxX") != text.npos) return std::nullopt;
-  const std::string terminated(text);
-  char* end = nullptr;
-  errno = 0;
-  const double number = strtod_l(terminated.c_str(), &end, c_locale);
-  const bool is_out_of_range = errno == ERANGE && (number == 0 || std::isinf(number));
-  if (is_out_of_range || end != terminated.data() + terminated.size()) return std::nullopt;
-  return number;
+  return strtod_in_c_locale(std::string(text));
 }
 
 std::string format_bytes(uint64_t count) {

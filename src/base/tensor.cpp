@@ -1,7 +1,5 @@
 #include "base/tensor.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -11,6 +9,7 @@
 #include "base/error.h"
 #include "base/half.h"
 #include "base/lanes.h"
+#include "base/os/pages.h"
 
 namespace voxport {
 namespace {
@@ -118,10 +117,8 @@ Tensor Tensor::uninitialized(DType dtype, Sizes sizes) {
   constexpr size_t kLeastMapped = size_t{1} << 20U;
   const size_t bytes = element_count(sizes) * size_of(dtype);
   if (bytes >= kLeastMapped) {
-    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
-    const std::shared_ptr<void> mapping(pages, [bytes](void* memory) { munmap(memory, bytes); });
-    return adopt(dtype, std::move(sizes), pages, mapping);
+    const std::shared_ptr<void> pages = allocate_pages(bytes);
+    return adopt(dtype, std::move(sizes), pages.get(), pages);
   }
   void* data = operator new(bytes, kAlignment);
   const std::shared_ptr<void> owner(data, [](void* memory) { operator delete(memory, kAlignment); });

@@ -1,10 +1,5 @@
 #include "bundle/build_store.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <random>
@@ -12,6 +7,7 @@
 
 #include "base/files/cache_entry.h"
 #include "base/files/output.h"
+#include "base/os/file_status.h"
 #include "base/os/system.h"
 
 namespace voxport {
@@ -94,13 +90,13 @@ Duration age_of(const fs::path& file) {
 // None if the build is being removed, or is another user's secret.
 std::optional<Descriptor> lock_for_use(const fs::path& folder) {
   const fs::path record = folder / kRecordName;
-  Descriptor lock(::open(record.c_str(), O_RDONLY | O_CLOEXEC));
-  if (lock.get() < 0) {
-    if (errno == ENOENT || errno == ENOTDIR || errno == EACCES) return std::nullopt;
-    fail_with_errno(fmt("cannot open {}", record));
-  }
+  std::error_code error;
+  Descriptor lock = Descriptor::open(record, OpenMode::read, error);
+  using enum std::errc;
+  if (error == no_such_file_or_directory || error == not_a_directory || error == permission_denied) return std::nullopt;
+  require(!error, "cannot open {}: {}", record, error.message());
   // Where there are no locks, nobody gets one to remove it either.
-  if (flock(lock.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
+  if (lock.try_lock(LockKind::shared) == operation_would_block) return std::nullopt;
   if (is_gone(record)) return std::nullopt;
   return lock;
 }
@@ -110,8 +106,8 @@ uint64_t remove_unless_in_use(const fs::path& folder) {
   const fs::path record = folder / kRecordName;
   std::error_code error;
   if (!is_gone(record)) {
-    const Descriptor lock(::open(record.c_str(), O_RDWR | O_CLOEXEC));
-    if (lock.get() < 0 || flock(lock.get(), LOCK_EX | LOCK_NB) != 0 || !fs::remove(record, error)) return 0;
+    const Descriptor lock = Descriptor::open(record, OpenMode::update, error);
+    if (!lock || lock.try_lock(LockKind::exclusive) || !fs::remove(record, error)) return 0;
   }
   uint64_t bytes = 0;
   for (const fs::path& file : entries_of(folder, error)) {
@@ -176,7 +172,7 @@ std::optional<StoredBuild> StoredBuild::find(const BuildLabel& label, Monitor& m
                          [&](const fs::path& folder) { return folder.filename().native().starts_with(start); });
   };
   add_those_named(fmt("{}-{}-", label.key, label.cpu));
-  if (folders.empty() && access(store_folder().c_str(), W_OK) != 0) add_those_named(label.key + "-");
+  if (folders.empty() && !may_write(store_folder())) add_those_named(label.key + "-");
   for (const fs::path& folder : folders) {
     if (is_discarded(folder)) continue;
     std::optional<Descriptor> lock = lock_for_use(folder);
@@ -184,7 +180,7 @@ std::optional<StoredBuild> StoredBuild::find(const BuildLabel& label, Monitor& m
     StoredBuild build(folder, std::move(*lock));
     const std::optional<Record> record = Record::read(folder);
     if (record && record->fingerprint == fingerprint_of_build(folder, monitor, reread)) {
-      futimens(build.lock_.get(), nullptr);
+      touch(build.lock_);
       return build;
     }
     monitor.note("The tuned build in the cache is damaged: its files are not as they were written.");
@@ -215,10 +211,11 @@ StoredBuild StoredBuild::make(const BuildLabel& label, const std::function<void(
 }
 
 bool StoredBuild::discard() && {
-  const Descriptor mark(::open((folder_ / kDiscardedName).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  std::error_code unmarked;
+  Descriptor::open(folder_ / kDiscardedName, OpenMode::append, unmarked);
   lock_ = Descriptor();
   remove_unless_in_use(folder_);
-  return mark.get() >= 0;
+  return !unmarked;
 }
 
 uint64_t remove_orphaned_builds(const fs::path& folder) {

@@ -1,15 +1,12 @@
 #include "checkpoint/fingerprint.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <chrono>
 
 #include "base/files/cache_entry.h"
 #include "base/hash.h"
-#include "base/os/descriptor.h"
+#include "base/os/file_status.h"
 #include "base/os/system.h"
 #include "base/profile.h"
 
@@ -25,32 +22,23 @@ constexpr size_t kBlockBytes = 256 << 10;
 
 // What the file system says of a file without its being read.
 struct Stamp {
-  Stamp(const Descriptor& descriptor, const fs::path& file) {
-    struct stat status{};
-    if (fstat(descriptor.get(), &status) != 0) fail_with_errno(fmt("cannot read {}", file));
-#ifdef __APPLE__
-    const timespec written = status.st_mtimespec;
-    changed = status.st_ctimespec;
-#else
-    const timespec written = status.st_mtim;
-    changed = status.st_ctim;
-#endif
-    size = status.st_size;
-    // Tools can restore the modification time (mtime), but not the change time (ctime).
-    text = fmt("{} {} {}.{:09} {}.{:09}", status.st_ino, size, written.tv_sec, written.tv_nsec, changed.tv_sec,
-               changed.tv_nsec);
-  }
+  // Tools can restore the modification time (mtime), but not the change time (ctime).
+  explicit Stamp(const FileStatus& status)
+      : size(status.size),
+        changed(status.changed),
+        text(fmt("{} {} {}.{:09} {}.{:09}", status.inode, size, status.modified.seconds, status.modified.nanoseconds,
+                 changed.seconds, changed.nanoseconds)) {}
 
   // Whether any later change must show in the stamp. A file system's clock ticks every few milliseconds, or, where it
   // has no fractions, every second or two.
   bool is_settled() const {
     using namespace std::chrono_literals;
-    const auto time = std::chrono::seconds(changed.tv_sec) + std::chrono::nanoseconds(changed.tv_nsec);
-    return Clock::now().time_since_epoch() - time > (changed.tv_nsec == 0 ? 2000ms : 20ms);
+    const auto time = std::chrono::seconds(changed.seconds) + std::chrono::nanoseconds(changed.nanoseconds);
+    return Clock::now().time_since_epoch() - time > (changed.nanoseconds == 0 ? 2000ms : 20ms);
   }
 
-  int64_t size = 0;
-  timespec changed{};
+  int64_t size;
+  FileTime changed;
   std::string text;
 };
 
@@ -61,12 +49,11 @@ std::string read_hash(const Descriptor& descriptor, const fs::path& file, int64_
   XXH3_128bits_reset(state.get());
   std::vector<char> block(std::min<size_t>(kBlockBytes, size + 1));
   int64_t done = 0;
-  while (const ssize_t count = ::read(descriptor.get(), block.data(), block.size())) {
+  const std::string doing = fmt("cannot read {}", file);
+  while (const size_t count = descriptor.read(block, doing)) {
     monitor.throw_if_cancelled();
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_with_errno(fmt("cannot read {}", file));
     XXH3_128bits_update(state.get(), block.data(), count);
-    done += count;
+    done += static_cast<int64_t>(count);
     if (size >= kLeastShownBytes)
       monitor.progress("fingerprinting", static_cast<double>(done), static_cast<double>(size), Monitor::Unit::bytes);
   }
@@ -116,8 +103,8 @@ class RememberedHash {
 };
 
 std::string hash_of(const fs::path& file, Monitor& monitor, Reread reread) {
-  const Descriptor descriptor = Descriptor::open(file, O_RDONLY | O_NONBLOCK);
-  const Stamp stamp(descriptor, file);
+  const Descriptor descriptor = Descriptor::open(file, OpenMode::read_nonblocking);
+  const Stamp stamp(FileStatus::of(descriptor, fmt("cannot read {}", file)));
   if (stamp.size < kLeastRememberedBytes) return read_hash(descriptor, file, stamp.size, monitor);
 
   const RememberedHash remembered(file);

@@ -1,9 +1,8 @@
 #include "checkpoint/model_files.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "base/os/file_status.h"
 #include "checkpoint/choose_weights.h"
 
 namespace voxport {
@@ -15,7 +14,7 @@ constexpr size_t kMostConfigBytes = 1'000'000;
 // What cannot be read is no part of the model, or else the family says what is wrong with it.
 bool is_readable(const fs::path& file) {
   std::error_code error;
-  return fs::is_regular_file(file, error) && access(file.c_str(), R_OK) == 0;
+  return fs::is_regular_file(file, error) && may_read(file);
 }
 
 // FunASR and NeMo give the names of their tokenizer and statistics in the config.

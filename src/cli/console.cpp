@@ -1,18 +1,12 @@
 #include "cli/console.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cerrno>
 #include <chrono>
 #include <cmath>
-#include <csignal>
-#include <ctime>
 #include <indicators/progress_bar.hpp>
 #include <sstream>
 
-#include "base/os/system.h"
+#include "base/os/signals.h"
+#include "base/os/standard_streams.h"
 #include "cli/spelling.h"
 #include "cli/time_left.h"
 
@@ -21,48 +15,6 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1B[K";
 constexpr std::chrono::milliseconds kRedrawEvery{200};
-
-// 0 until a signal comes.
-std::atomic<time_t> first_signal_time = 0;
-
-// A launcher may pass on a signal that this process got too, so only a later one means "do not wait".
-void on_signal(int number) {
-  const time_t now = time(nullptr);
-  time_t first = 0;
-  if (first_signal_time.compare_exchange_strong(first, now) || now - first < 2) return;
-  signal(number, SIG_DFL);
-  raise(number);
-}
-
-void handle_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // Without SA_RESTART, so that a read from a silent pipe ends. What `nohup` ignores stays ignored.
-    struct sigaction action = {};
-    sigaction(number, nullptr, &action);
-    if (action.sa_handler == SIG_IGN) continue;
-    action.sa_handler = on_signal;
-    sigaction(number, &action, nullptr);
-  }
-  // These become errors of the write that caused them.
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
-}
-
-// A file opened later would take the number of a closed stream, and be written to in its place.
-void occupy_closed_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
-  }
-}
-
-bool write_all(int stream, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(stream, text.data(), text.size());
-    if (written < 0 && (errno != EINTR || first_signal_time != 0)) return false;
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return true;
-}
 
 std::string amount(double count, Monitor::Unit unit) {
   const auto whole = static_cast<uint64_t>(std::max(count, 0.0));
@@ -107,7 +59,7 @@ class Console::Bar {
       line = trim(std::exchange(drawing_, {}).str());
     }
     // With wrapping off, a narrow terminal cuts the line and does not scroll.
-    write_all(STDERR_FILENO, fmt("{}\x1B[?7l{} {}\x1B[?7h", kEraseLine, printable(task_), printable(line)));
+    write_to(StandardStream::error, fmt("{}\x1B[?7l{} {}\x1B[?7h", kEraseLine, printable(task_), printable(line)));
   }
 
  private:
@@ -124,9 +76,9 @@ class Console::Bar {
                                indicators::option::ShowPercentage(true), indicators::option::Stream(drawing_)};
 };
 
-Console::Console() : shows_bars_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {
+Console::Console() : shows_bars_(is_ansi_terminal(StandardStream::error)) {
   occupy_closed_streams();
-  handle_signals();
+  take_over_signals();
   if (shows_bars_) painter_ = std::thread([this] { paint_until_closed(); });
 }
 
@@ -145,15 +97,15 @@ void Console::paint_until_closed() {
 }
 
 void Console::erase_bar() {
-  if (bar_) write_all(STDERR_FILENO, kEraseLine);
+  if (bar_) write_to(StandardStream::error, kEraseLine);
 }
 
 void Console::print(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
-  if (write_all(STDOUT_FILENO, text)) return;
-  if (errno == EPIPE) throw ReaderGone();
-  fail_with_errno("cannot write to standard output");
+  const std::error_code failure = write_to(StandardStream::output, text);
+  if (failure == std::errc::broken_pipe) throw ReaderGone();
+  if (failure) fail("cannot write to standard output: {}", failure.message());
 }
 
 void Console::error(std::string_view message) {
@@ -165,7 +117,7 @@ void Console::error(std::string_view message) {
 void Console::note(std::string_view message) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
-  write_all(STDERR_FILENO, printable(with_flags(message)) + '\n');
+  write_to(StandardStream::error, printable(with_flags(message)) + '\n');
 }
 
 void Console::progress(std::string_view task, double done, double total, Unit unit) {
@@ -180,6 +132,6 @@ void Console::progress(std::string_view task, double done, double total, Unit un
   bar_->update(done, total, unit);
 }
 
-bool Console::cancelled() const { return first_signal_time != 0; }
+bool Console::cancelled() const { return got_stop_signal(); }
 
 }  // namespace voxport

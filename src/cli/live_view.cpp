@@ -1,10 +1,6 @@
 #include "cli/live_view.h"
 
-#include <unistd.h>
-
-#include <indicators/terminal_size.hpp>
-
-#include "base/os/system.h"
+#include "base/os/standard_streams.h"
 #include "text/unicode/breaks.h"
 #include "text/unicode/graphemes.h"
 
@@ -15,14 +11,12 @@ constexpr std::string_view kClearLine = "\r\x1B[K";
 
 int terminal_columns() {
   constexpr int kUsualColumns = 80;
-  const auto width = static_cast<int>(indicators::terminal_width());
-  return width > 0 ? width : kUsualColumns;
+  return terminal_width().value_or(kUsualColumns);
 }
 
 }  // namespace
 
-LiveView::LiveView(Console& console)
-    : console_(&console), is_terminal_(isatty(STDOUT_FILENO) == 1 && environment("TERM") != "dumb") {}
+LiveView::LiveView(Console& console) : console_(&console), is_terminal_(is_ansi_terminal(StandardStream::output)) {}
 
 // Only the last line can be drawn again, so the lines are broken here and not by the terminal.
 std::string LiveView::drawing(std::string_view committed, std::string_view tentative) {

@@ -1,13 +1,12 @@
 #include "hub/hub.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "base/files/foreign_weights.h"
 #include "base/files/output.h"
+#include "base/os/file_status.h"
 #include "base/spelling.h"
 #include "hub/client.h"
 #include "hub/repository.h"
@@ -271,7 +270,7 @@ class Fetch {
       const fs::path partial = repository_.blob(file).string() + ".incomplete";
       fs::create_directories(partial.parent_path());
       // What another user left cannot be added to.
-      if (options_.force_download || access(partial.c_str(), W_OK) != 0) fs::remove(partial);
+      if (options_.force_download || !may_write(partial)) fs::remove(partial);
       require_room(partial, file.size);
       client.download(commit, file, partial, [&](uint64_t bytes) { report(std::min(done_ + bytes, total_ - 1)); });
       fs::rename(partial, repository_.blob(file));

@@ -1,10 +1,9 @@
 #include "server/guard.h"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 
 #include "base/hash.h"
+#include "base/os/network.h"
 #include "hub/http.h"
 
 namespace voxport {
@@ -18,13 +17,8 @@ std::string host_name(std::string_view host) {
   return ascii_lower(host);
 }
 
-bool is_address(const std::string& name) {
-  in6_addr address{};
-  return inet_pton(AF_INET, name.c_str(), &address) == 1 || inet_pton(AF_INET6, name.c_str(), &address) == 1;
-}
-
 bool is_loopback(const std::string& name) {
-  return name == "localhost" || name == "::1" || (name.starts_with("127.") && is_address(name));
+  return name == "localhost" || name == "::1" || (name.starts_with("127.") && is_ip_address(name));
 }
 
 std::string origin_name(std::string_view origin) {
@@ -74,7 +68,7 @@ void check_host(const ServerOptions& options, const HttpExchange& exchange) {
   const std::string name = host_name(exchange.header("Host"));
   const std::string own = host_name(options.host);
   // A browser always sends one, and an address cannot be rebound.
-  if (name.empty() || name == own || is_loopback(name) || (!is_loopback(own) && is_address(name))) return;
+  if (name.empty() || name == own || is_loopback(name) || (!is_loopback(own) && is_ip_address(name))) return;
   if (is_listed(options.allowed_hosts, name, host_name)) return;
   throw HttpError(403, "host_not_allowed", fmt("this server does not answer as {}; see its --allow-host", name));
 }

@@ -1,7 +1,5 @@
 #include "api/library.h"
 
-#include <fcntl.h>
-
 #include "audio/source.h"
 #include "base/bytes.h"
 #include "base/os/process.h"
@@ -29,7 +27,7 @@ class OwnCache : public testing::Environment {
 std::string output_of(const fs::path& program, const std::vector<std::string>& arguments) {
   const voxport::Monitor quiet;
   std::string log;
-  voxport::Process process(program, arguments, voxport::Descriptor::open("/dev/null", O_RDONLY),
+  voxport::Process process(program, arguments, voxport::Descriptor::open("/dev/null"),
                            [&](std::string_view line) { log += line; });
   std::string output(1'000'000, '\0');
   output.resize(process.read(output, quiet));

@@ -1,5 +1,4 @@
 // Whatever a caller gets wrong is an error, and its process goes on.
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -257,7 +256,7 @@ TEST(Callbacks, CancelAndLeaveNothingBehind) {
 
   // Nothing ever comes from this pipe.
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
-  const voxport::Descriptor pipe = voxport::Descriptor::open(folder / "pipe", O_RDWR);
+  const voxport::Descriptor pipe = voxport::Descriptor::open(folder / "pipe", voxport::OpenMode::update);
   started = false;
   expect_error(VOXPORT_CANCELLED, "", [&] { transcriber().transcribe(vx::Recording::stream(pipe.get()), {}, midway); });
 

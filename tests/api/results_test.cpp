@@ -1,5 +1,4 @@
 // libvoxport gives what the makers' code and the command line give.
-#include <fcntl.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -99,7 +98,7 @@ TEST(Transcribing, HearsTheSameFromEveryKindOfRecording) {
     raw.append(reinterpret_cast<const char*>(&level), sizeof level);
   }
   const std::string bytes = content_of(sample_file());
-  const voxport::Descriptor file = voxport::Descriptor::open(sample_file(), O_RDONLY);
+  const voxport::Descriptor file = voxport::Descriptor::open(sample_file());
   std::vector recordings = {sample_on_disk(),
                             vx::Recording::memory(bytes),
                             vx::Recording::stream(file.get()),

@@ -174,7 +174,7 @@ TEST(Process, ReadsBothStreamsHoweverMuchIsWritten) {
   int lines = 0;
   std::string last;
   Process shell("/bin/sh", {"-c", "yes log | head -n 50000 >&2; printf %s \"$0\"; printf end >&2; exit 3", "a $b; c"},
-                Descriptor::open("/dev/null", O_RDONLY), [&](std::string_view line) {
+                Descriptor::open("/dev/null"), [&](std::string_view line) {
                   ++lines;
                   last = line;
                 });
@@ -188,7 +188,7 @@ TEST(Process, ReadsBothStreamsHoweverMuchIsWritten) {
 
 TEST(Process, LeavesAChildThatHangsWhenCancelled) {
   RecordingMonitor monitor;
-  const Descriptor nothing = Descriptor::open("/dev/null", O_RDONLY);
+  const Descriptor nothing = Descriptor::open("/dev/null");
   Process shell("/bin/sh", {"-c", "echo started >&2; exec sleep 600"}, nothing,
                 [&](std::string_view) { monitor.cancel = true; });
   EXPECT_EQ(error_of([&] { shell.wait(monitor); }), "cancelled");

@@ -1,9 +1,6 @@
 // Tones in files of any format, for the tests of reading.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/socket.h>
-
 #include <cmath>
 #include <numbers>
 #include <thread>
@@ -77,7 +74,7 @@ struct Audio : testing::Test {
     for (const std::string_view word : split(options, ' ')) arguments.emplace_back(word);
     arguments.push_back((folder / "encoded").string());
     std::string log;
-    Process ffmpeg(find_ffmpeg(), arguments, Descriptor::open("/dev/null", O_RDONLY),
+    Process ffmpeg(find_ffmpeg(), arguments, Descriptor::open("/dev/null"),
                    [&](std::string_view line) { log += line; });
     EXPECT_EQ(ffmpeg.wait(monitor), 0) << log;
     return std::string(Bytes::map(folder / "encoded").view());
@@ -93,13 +90,13 @@ struct Audio : testing::Test {
   auto through_pipe(std::string_view content, size_t piece, const Use& use) {
     monitor.notes.clear();
     auto [writing, reading] = connected_sockets();
-    fcntl(writing.get(), F_SETFL, 0);
     const std::jthread writer([content, piece, end = std::move(writing)] {
-      for (size_t sent = 0; sent < content.size(); sent += piece) {
-        const std::string_view bytes = content.substr(sent, piece);
-        if (send(end.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) break;
+      for (std::string_view rest = content; !rest.empty();) {
+        const std::optional<size_t> sent = send_some(end, rest.substr(0, piece));
+        if (!sent) break;
+        rest.remove_prefix(*sent);
       }
-      shutdown(end.get(), SHUT_WR);
+      stop_sending(end);
     });
     const Descriptor input = std::move(reading);
     return use(*open_audio(input, "the pipe", kRate, monitor));

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 
 #include <cmath>
 
@@ -165,7 +164,7 @@ TEST(WriteFile, KeepsAPrivateFilePrivate) {
 
 TEST(WriteFile, AddsToAFileThatTheShellHasOpened) {
   const TemporaryFolder folder;
-  const Descriptor log = Descriptor::open(folder.write("log", "one "), O_WRONLY | O_APPEND);
+  const Descriptor log = Descriptor::open(folder.write("log", "one "), OpenMode::append);
   write_file(fmt("/dev/fd/{}", log.get()), "two");
   EXPECT_EQ(read_text(folder / "log"), "one two");
 }

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/monitor.h"
-#include "base/os/write_signals.h"
+#include "base/os/signals.h"
 #include "pipeline/schedule/mailbox.h"
 #include "voxport/voxport.h"
 

@@ -1,11 +1,10 @@
 #include "api/c/handles.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include "base/os/process.h"
 
 namespace voxport::c {
 namespace {
@@ -14,7 +13,7 @@ struct Handles {
   std::mutex mutex;
   std::map<uintptr_t, LoadedModel> models;
   uintptr_t last = 0;
-  std::atomic<pid_t> process = 0;
+  std::atomic<int> process = 0;
   std::atomic<bool> ending = false;
 };
 
@@ -25,7 +24,7 @@ Handles& handles() {
 }
 
 // The child has none of the threads that models wait for, and perhaps a lock that nobody will release.
-bool is_forked() { return handles().process != 0 && handles().process != getpid(); }
+bool is_forked() { return handles().process != 0 && handles().process != process_id(); }
 
 // A static object of the host's could otherwise free its model after the engine's library has ended.
 void free_models_at_exit() {
@@ -43,7 +42,7 @@ void require_models_usable() {
   if (handles().ending) fail_usage("models cannot run once the process is ending");
 }
 
-void note_model_loaded() { handles().process = getpid(); }
+void note_model_loaded() { handles().process = process_id(); }
 
 void* add_handle(LoadedModel model) {
   // After each load, so that it comes before the destructors of whatever that load brought into the process.

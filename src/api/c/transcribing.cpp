@@ -8,7 +8,7 @@
 #include "api/c/results.h"
 #include "api/json.h"
 #include "base/files/text_file.h"
-#include "base/os/pipe.h"
+#include "base/os/descriptor.h"
 #include "pipeline/jobs/input_files.h"
 #include "text/lists/hotword_list.h"
 #include "text/unicode/language.h"

@@ -4,6 +4,7 @@
 
 #include "audio/decode/ebml.h"
 #include "audio/decode/pipe_splitter.h"
+#include "base/os/file_status.h"
 
 namespace voxport {
 namespace {

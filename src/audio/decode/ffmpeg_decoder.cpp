@@ -1,8 +1,6 @@
 // Every other format, through the ffmpeg program. It gets the open file as its standard input, never a name. One
 // process describes the file and decodes it; only a file with several audio tracks needs another for each.
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "audio/decode/ffmpeg_log.h"
@@ -56,7 +54,7 @@ std::vector<std::string> ffmpeg_arguments(const Origin& origin, std::optional<in
 
 // Where /dev/stdin is a duplicate and not the file opened anew, ffmpeg starts from our position.
 const Descriptor& rewound(const FileRange& range) {
-  lseek(range.file().get(), 0, SEEK_SET);
+  range.file().rewind();
   return range.file();
 }
 

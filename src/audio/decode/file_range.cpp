@@ -1,20 +1,15 @@
 #include "audio/decode/file_range.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 
+#include <cstdio>
 #include "base/error.h"
-#include "base/os/pipe.h"
+#include "base/os/file_status.h"
 
 namespace voxport {
 
-FileRange::FileRange(const Descriptor& file) : file_(std::make_shared<Descriptor>(duplicate(file.get()))) {
-  struct stat status{};
-  if (fstat(file.get(), &status) != 0) fail_with_errno("cannot open it");
-  size_ = status.st_size;
-}
+FileRange::FileRange(const Descriptor& file)
+    : file_(std::make_shared<Descriptor>(duplicate(file.get()))), size_(FileStatus::of(file, "cannot open it").size) {}
 
 FileRange FileRange::slice(int64_t offset, int64_t count) const {
   FileRange part = *this;
@@ -29,17 +24,24 @@ FileRange FileRange::slice(int64_t offset, int64_t count) const {
 std::string FileRange::peek(int64_t offset, size_t count) const {
   FileRange part = slice(offset, static_cast<int64_t>(count));
   std::string bytes(part.size_, '\0');
-  const int64_t found = part.read(bytes.data(), bytes.size());
-  if (found < 0) fail_with_errno("cannot read it");
-  bytes.resize(found);
+  bytes.resize(part.read(bytes));
   return bytes;
 }
 
-int64_t FileRange::read(void* into, size_t count) {
+size_t FileRange::read(std::span<char> into) {
   if (position_ >= size_) return 0;
-  const ssize_t found = pread(file_->get(), into, std::min<uint64_t>(count, size_ - position_), start_ + position_);
-  position_ += std::max<ssize_t>(found, 0);
-  return found;
+  into = into.first(std::min<uint64_t>(into.size(), size_ - position_));
+  const size_t count = file_->read_at(start_ + position_, into, "cannot read it");
+  position_ += static_cast<int64_t>(count);
+  return count;
+}
+
+int64_t FileRange::try_read(void* into, size_t count) noexcept {
+  try {
+    return static_cast<int64_t>(read({static_cast<char*>(into), count}));
+  } catch (const std::exception&) {
+    return -1;
+  }
 }
 
 int64_t FileRange::seek(int64_t offset, int whence) {

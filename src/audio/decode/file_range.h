@@ -18,8 +18,10 @@ class FileRange {
   FileRange slice(int64_t offset, int64_t count) const;
   std::string peek(int64_t offset, size_t count) const;
 
-  // These two work as the system's do, failures included.
-  int64_t read(void* into, size_t count);
+  // Returns how many bytes were read, which is 0 only at the end.
+  size_t read(std::span<char> into);
+  // For C libraries' callbacks. They work as read(2) and lseek(2) do, and return -1 for a failure.
+  int64_t try_read(void* into, size_t count) noexcept;
   int64_t seek(int64_t offset, int whence);
 
   const Descriptor& file() const { return *file_; }

@@ -20,7 +20,7 @@ class Mpg123Decoder final : public Decoder {
     mpg123_replace_reader_handle(
         handle,
         [](void* file, void* into, size_t count) -> ssize_t {
-          return static_cast<FileRange*>(file)->read(into, count);
+          return static_cast<FileRange*>(file)->try_read(into, count);
         },
         [](void* file, off_t offset, int whence) -> off_t {
           return static_cast<FileRange*>(file)->seek(offset, whence);

@@ -104,8 +104,7 @@ std::unique_ptr<Decoder> open_raw(const Descriptor& input, int rate, int channel
 
 std::unique_ptr<Decoder> open_plain_wav(const FileRange& file, const Monitor& monitor) {
   const auto read = [rest = file](std::span<char> into) mutable -> std::optional<size_t> {
-    const int64_t count = rest.read(into.data(), into.size());
-    if (count < 0) fail_with_errno("cannot read it");
+    const size_t count = rest.read(into);
     return count > 0 ? std::optional<size_t>(count) : std::nullopt;
   };
   PipeBuffer bytes(read, monitor);

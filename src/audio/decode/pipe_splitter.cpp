@@ -1,10 +1,8 @@
 #include "audio/decode/pipe_splitter.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-
 #include <algorithm>
-#include <cerrno>
+#include <array>
+#include "base/os/polling.h"
 
 namespace voxport {
 namespace {
@@ -13,12 +11,6 @@ using Kind = JoinFinder::Section::Kind;
 
 constexpr size_t kBlockBytes = 65'536;
 constexpr uint64_t kMaxKeptBytes = 256'000'000;
-
-bool becomes_ready(const Descriptor& descriptor, short event) {
-  constexpr int kMilliseconds = 50;
-  pollfd entry{.fd = descriptor.get(), .events = event};
-  return poll(&entry, 1, kMilliseconds) > 0;
-}
 
 }  // namespace
 
@@ -48,7 +40,7 @@ void PipeSplitter::take_more(std::unique_lock<std::mutex>& lock) {
   while (!sort_bytes()) {
     // The other readers may have bytes to go on with.
     lock.unlock();
-    const bool ready = becomes_ready(pipe_, POLLIN);
+    const bool ready = becomes_readable(pipe_.get());
     lock.lock();
     if (!ready) return;
     std::array<char, kBlockBytes> block;  // NOLINT(*-member-init): it is only written to.
@@ -113,12 +105,12 @@ Feeder::Feeder(PipeBuffer::Reader reader)
           failure_ = std::current_exception();
           failed_ = true;
         }
-        shutdown(ends_.first.get(), SHUT_WR);
+        stop_sending(ends_.first);
       }) {}
 
 Feeder::~Feeder() {
   stopping_ = true;
-  shutdown(ends_.first.get(), SHUT_WR);
+  stop_sending(ends_.first);
   thread_.join();
 }
 
@@ -128,15 +120,15 @@ void Feeder::check() const {
 
 void Feeder::feed(const PipeBuffer::Reader& reader) const {
   std::vector<char> block(kBlockBytes);
-  for (std::span<const char> unsent; !stopping_;) {
+  for (std::string_view unsent; !stopping_;) {
     if (unsent.empty()) {
       const std::optional<size_t> count = reader(block);
       if (!count) return;
-      unsent = std::span(block).first(*count);
-    } else if (becomes_ready(ends_.first, POLLOUT)) {
-      const ssize_t sent = send(ends_.first.get(), unsent.data(), unsent.size(), MSG_NOSIGNAL);
-      if (sent < 0 && errno != EINTR && errno != EAGAIN) return;
-      unsent = unsent.subspan(std::max<ssize_t>(sent, 0));
+      unsent = {block.data(), *count};
+    } else {
+      const std::optional<size_t> sent = send_some(ends_.first, unsent);
+      if (!sent) return;
+      unsent.remove_prefix(*sent);
     }
   }
 }

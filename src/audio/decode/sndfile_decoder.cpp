@@ -58,7 +58,7 @@ class SndfileDecoder final : public Decoder {
         .get_filelen = [](void* user) { return self(user).file_.size(); },
         .seek = [](sf_count_t offset, int whence, void* user) { return self(user).file_.seek(offset, whence); },
         .read = [](void* into, sf_count_t count, void* user) -> sf_count_t {
-          return std::max<int64_t>(0, self(user).file_.read(into, static_cast<size_t>(count)));
+          return std::max<int64_t>(0, self(user).file_.try_read(into, static_cast<size_t>(count)));
         },
         .tell = [](void* user) { return self(user).file_.seek(0, SEEK_CUR); }};
     // Opening writes to libsndfile's globals.

@@ -1,10 +1,6 @@
 #include "audio/encode/aac_encoder.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-
 #include <atomic>
-#include <cerrno>
 #include <future>
 
 #include "audio/decode/decoder.h"
@@ -40,20 +36,17 @@ class AacEncoder final : public AudioEncoder, private Monitor {
   }
 
   void write(std::span<const int16_t> samples) override {
-    constexpr int kPollMilliseconds = 50;
-    std::span<const std::byte> rest = std::as_bytes(samples);
+    std::string_view rest(reinterpret_cast<const char*>(samples.data()), samples.size_bytes());
     while (!rest.empty()) {
       if (relay_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) give_up();
-      const ssize_t count = send(input_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
-      if (count < 0 && errno != EAGAIN && errno != EINTR) give_up();
-      if (count > 0) rest = rest.subspan(count);
-      pollfd entry{.fd = input_.get(), .events = POLLOUT};
-      if (count < 0) poll(&entry, 1, kPollMilliseconds);
+      const std::optional<size_t> sent = send_some(input_, rest);
+      if (!sent) give_up();
+      rest.remove_prefix(*sent);
     }
   }
 
   void finish() override {
-    shutdown(input_.get(), SHUT_WR);
+    stop_sending(input_);
     relay_.get();
   }
 

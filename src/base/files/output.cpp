@@ -1,17 +1,13 @@
 #include "base/files/output.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <chrono>
 #include <set>
 #include <thread>
 
 #include "base/error.h"
 #include "base/files/staging.h"
+#include "base/os/file_status.h"
+#include "base/os/polling.h"
 
 namespace voxport {
 namespace {
@@ -31,7 +27,9 @@ void make_folders(const fs::path& folder) {
 }
 
 void move(const fs::path& from, const fs::path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) fail_with_errno(fmt("cannot write {}", to));
+  std::error_code error;
+  fs::rename(from, to, error);
+  require(!error, "cannot write {}: {}", to, error.message());
 }
 
 // The shell may have opened it to append, and goes on using it.
@@ -41,35 +39,25 @@ bool names_open_file(const fs::path& file) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path file, Mode mode)
-    : file_(std::move(file)),
-      descriptor_(Descriptor::open(file_, O_WRONLY | O_CREAT | (mode == Mode::append ? O_APPEND : O_TRUNC))),
-      size_(mode == Mode::append ? fs::file_size(file_) : 0),
-      flushed_(size_) {}
+OutputFile::OutputFile(const fs::path& file, Descriptor descriptor)
+    : doing_(fmt("cannot write {}", file)), descriptor_(std::move(descriptor)) {}
+
+OutputFile::OutputFile(const fs::path& file, Mode mode)
+    : OutputFile(file, Descriptor::open(file, mode == Mode::append ? OpenMode::append : OpenMode::replace)) {
+  if (mode == Mode::append) size_ = flushed_ = FileStatus::of(descriptor_, doing_).size;
+}
 
 void OutputFile::write(std::string_view bytes) {
   finished_ = false;
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_with_errno(fmt("cannot write {}", file_));
-    bytes.remove_prefix(written);
-    size_ += written;
-  }
-#ifdef __linux__
+  descriptor_.write(bytes, doing_);
+  size_ += bytes.size();
   // Lets the disk work while the next bytes are made, which leaves `finish` little to wait for.
-  if (size_ - flushed_ >= (32U << 20U)) {
-    sync_file_range(descriptor_.get(), static_cast<off_t>(flushed_), 0, SYNC_FILE_RANGE_WRITE);
-    flushed_ = size_;
-  }
-#endif
+  if (size_ - flushed_ >= (32U << 20U)) descriptor_.start_writeback(std::exchange(flushed_, size_));
 }
 
 void OutputFile::overwrite(uint64_t offset, std::string_view bytes) {
   finished_ = false;
-  if (pwrite(descriptor_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes)) {
-    fail_with_errno(fmt("cannot write {}", file_));
-  }
+  descriptor_.write_at(offset, bytes, doing_);
 }
 
 void OutputFile::align(uint64_t alignment) { write(std::string((alignment - (size_ % alignment)) % alignment, '\0')); }
@@ -77,8 +65,7 @@ void OutputFile::align(uint64_t alignment) { write(std::string((alignment - (siz
 void OutputFile::finish() {
   // Even with nothing to write, a disk takes as long again.
   if (finished_) return;
-  // Pipes and terminals answer EINVAL.
-  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) fail_with_errno(fmt("cannot write {}", file_));
+  descriptor_.sync(doing_);
   finished_ = true;
 }
 
@@ -97,7 +84,10 @@ StagedFile::StagedFile(const fs::path& destination) : destination_(fs::weakly_ca
   }
 }
 
-StagedFile::~StagedFile() { unlink(staging_.c_str()); }
+StagedFile::~StagedFile() {
+  std::error_code ignored;
+  fs::remove(staging_, ignored);
+}
 
 void StagedFile::commit() {
   output_->finish();
@@ -158,16 +148,19 @@ void StagedFolder::commit(std::string_view last) {
 
 FileLock::FileLock(const fs::path& file, const Monitor& monitor) {
   make_folders(file.parent_path());
+  std::error_code error;
+  descriptor_ = Descriptor::open(file, OpenMode::update_or_create, error);
   // Another user's file can be locked all the same, except on NFS.
-  const bool read_only = access(file.c_str(), W_OK) != 0 && errno == EACCES;
-  descriptor_ = Descriptor::open(file, read_only ? O_RDONLY : O_RDWR | O_CREAT);
-  while (flock(descriptor_.get(), LOCK_EX | LOCK_NB) != 0) {
-    // Clusters' file systems often have no locks, and work is better done twice than never.
-    if (errno == ENOSYS || errno == ENOLCK || errno == ENOTSUP) return;
-    if (errno != EWOULDBLOCK && errno != EINTR) fail_with_errno(fmt("cannot lock {}", file));
-    monitor.throw_if_cancelled();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  if (std::error_code ignored; error == std::errc::permission_denied && fs::exists(file, ignored)) {
+    descriptor_ = Descriptor::open(file);
   }
+  if (!descriptor_) fail("cannot write {}: {}", file, error.message());
+  while ((error = descriptor_.try_lock(LockKind::exclusive)) == std::errc::operation_would_block) {
+    monitor.throw_if_cancelled();
+    std::this_thread::sleep_for(kCancelCheckInterval);
+  }
+  // Clusters' file systems often have no locks, and work is better done twice than never.
+  require(!error || means_no_locks(error), "cannot lock {}: {}", file, error.message());
 }
 
 }  // namespace voxport

@@ -12,9 +12,9 @@ namespace voxport {
 class OutputFile {
  public:
   enum class Mode : uint8_t { replace, append };
-  explicit OutputFile(fs::path file, Mode mode = Mode::replace);
+  explicit OutputFile(const fs::path& file, Mode mode = Mode::replace);
   // An empty file that is open for writing; errors call it `file`.
-  OutputFile(fs::path file, Descriptor descriptor) : file_(std::move(file)), descriptor_(std::move(descriptor)) {}
+  OutputFile(const fs::path& file, Descriptor descriptor);
 
   void write(std::string_view bytes);
   // Changes bytes that were written, as a header that holds a length needs. Not in append mode.
@@ -26,10 +26,10 @@ class OutputFile {
   void finish();
 
  private:
-  fs::path file_;
+  std::string doing_;  // How its errors start.
   Descriptor descriptor_;
   uint64_t size_ = 0;
-  [[maybe_unused]] uint64_t flushed_ = 0;  // On Linux.
+  uint64_t flushed_ = 0;
   bool finished_ = false;
 };
 

@@ -1,17 +1,11 @@
 #include "base/files/staging.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
 #include <chrono>
 #include <random>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/os/network.h"
 
 namespace voxport {
 namespace {
@@ -21,11 +15,7 @@ constexpr std::string_view kSuffix = ".partial";
 // A shared file system may not show another machine's locks, and release 0.1.0 took none.
 constexpr std::chrono::hours kPatienceWithOthers(24);
 
-std::string prefix_of_this_machine() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt("{}{:.8}-", kPrefix, Hasher().add(host.data()).finish());
-}
+std::string prefix_of_this_machine() { return fmt("{}{:.8}-", kPrefix, Hasher().add(machine_name()).finish()); }
 
 bool is_staging_name(std::string_view name) {
   return name.starts_with(kPrefix) && name.ends_with(kSuffix) &&
@@ -38,13 +28,17 @@ Staging make_staging(const fs::path& folder, fs::file_type type, std::string_vie
   const bool is_folder = type == fs::file_type::directory;
   while (true) {
     const fs::path path = folder / fmt("{}{:08x}{}", prefix_of_this_machine(), std::random_device()(), kSuffix);
-    if (is_folder && mkdir(path.c_str(), 0777) != 0) fail_with_errno(doing);
-    Descriptor descriptor(open(path.c_str(), O_CLOEXEC | (is_folder ? O_RDONLY : O_WRONLY | O_CREAT | O_EXCL), 0666));
+    std::error_code error;
+    if (is_folder && !fs::create_directory(path, error)) {
+      require(!error, "{}: {}", doing, error.message());
+      continue;
+    }
+    Descriptor descriptor = Descriptor::open(path, is_folder ? OpenMode::read : OpenMode::create_new, error);
     // Until it is locked, another process may take it for abandoned.
-    if (descriptor.get() < 0 && is_folder && errno == ENOENT) continue;
-    if (descriptor.get() < 0) fail_with_errno(doing);
+    if (is_folder && error == std::errc::no_such_file_or_directory) continue;
+    require(!error, "{}: {}", doing, error.message());
     // Where there are no locks, nobody gets the one that removing takes.
-    while (flock(descriptor.get(), LOCK_EX) != 0 && errno == EINTR) continue;
+    descriptor.lock(LockKind::exclusive);
     if (fs::exists(path)) return {path, std::move(descriptor)};
   }
 }
@@ -57,8 +51,8 @@ void remove_abandoned_staging(const fs::path& folder) {
     if (!is_staging_name(name)) continue;
     const bool is_recent = entry->last_write_time(ignored) > fs::file_time_type::clock::now() - kPatienceWithOthers;
     if (is_recent && !name.starts_with(own)) continue;
-    const Descriptor descriptor(open(entry->path().c_str(), O_CLOEXEC | O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
-    if (flock(descriptor.get(), LOCK_SH | LOCK_NB) == 0) fs::remove_all(entry->path(), ignored);
+    const Descriptor descriptor = Descriptor::open(entry->path(), OpenMode::read_no_follow, ignored);
+    if (descriptor && !descriptor.try_lock(LockKind::shared)) fs::remove_all(entry->path(), ignored);
   }
 }
 

@@ -1,26 +1,25 @@
-// Reading what may be a pipe, without ever waiting so long that a cancellation would go unseen.
+// Reading and writing what may be a pipe, without ever waiting so long that a cancellation would go unseen.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <optional>
 #include <span>
 #include <string>
-#include <thread>
 
 #include "base/monitor.h"
 #include "base/os/descriptor.h"
 
 namespace voxport {
 
-// A pipe to which `send` can write without raising SIGPIPE: the end to write to, which never blocks, then the end to
-// read. Children inherit neither.
-std::pair<Descriptor, Descriptor> connected_sockets();
-// Another descriptor for the same open file, with which it shares its position.
-Descriptor duplicate(int number);
-bool is_regular_file(const Descriptor& descriptor);
 // Waits a moment. Returns how many bytes came, which may be 0, or nothing at the end.
 std::optional<size_t> read_some(const Descriptor& input, std::span<char> into);
+
+// A pipe that raises no SIGPIPE: the end for `send_some`, then the end to read. Children inherit neither.
+std::pair<Descriptor, Descriptor> connected_sockets();
+// Waits a moment if it is full. Returns how many bytes went, which may be 0, or nothing if the reader is gone.
+std::optional<size_t> send_some(const Descriptor& socket, std::string_view bytes);
+// The reader comes to the end, even if a child process holds a copy of `socket`.
+void stop_sending(const Descriptor& socket);
 
 // Bytes that can be looked at before they are taken.
 class PipeBuffer {
@@ -43,25 +42,6 @@ class PipeBuffer {
   const Monitor* monitor_;
   std::string bytes_;
   bool ended_ = false;
-};
-
-// A pipe's whole content for a child process, although its start has been read already.
-class PipeRelay {
- public:
-  PipeRelay(std::string start, Descriptor rest);
-  PipeRelay(const PipeRelay&) = delete;
-  PipeRelay& operator=(const PipeRelay&) = delete;
-  ~PipeRelay();
-
-  const Descriptor& output() const { return output_; }
-
- private:
-  void copy(std::string bytes, const Descriptor& rest);
-
-  Descriptor output_;
-  Descriptor input_;
-  std::atomic<bool> stopping_ = false;
-  std::thread thread_;
 };
 
 }  // namespace voxport

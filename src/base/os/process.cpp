@@ -10,6 +10,8 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/os/network.h"
+#include "base/os/polling.h"
 #include "base/os/system.h"
 
 #ifdef __APPLE__
@@ -19,7 +21,6 @@
 namespace voxport {
 namespace {
 
-constexpr int kCancelCheckMilliseconds = 50;
 constexpr size_t kMaxLogLineBytes = 4096;
 
 char** environment_block() {
@@ -35,7 +36,7 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   std::array<int, 2> ends{};
 #ifdef __APPLE__
   if (pipe(ends.data()) != 0) fail_with_errno("cannot make a pipe");
-  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  for (const int end : ends) close_on_exec(end);
 #else
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
 #endif
@@ -43,7 +44,7 @@ std::pair<Descriptor, Descriptor> make_pipe() {
 }
 
 // Closes `stream` at its end.
-size_t read_some(Descriptor& stream, std::span<char> into) {
+size_t read_or_close(Descriptor& stream, std::span<char> into) {
   const ssize_t count = ::read(stream.get(), into.data(), into.size());
   if (count < 0 && errno != EINTR) fail_with_errno("cannot read from a child process");
   if (count == 0) stream = Descriptor();
@@ -51,6 +52,8 @@ size_t read_some(Descriptor& stream, std::span<char> into) {
 }
 
 }  // namespace
+
+int process_id() { return getpid(); }
 
 bool is_program(const fs::path& file) {
   std::error_code ignored;
@@ -96,18 +99,18 @@ Process::~Process() {
 
 size_t Process::read(std::span<char> into, const Monitor& monitor) {
   size_t filled = 0;
-  while (filled < into.size() && output_.get() >= 0) filled += poll_streams(into.subspan(filled), monitor);
+  while (filled < into.size() && output_) filled += poll_streams(into.subspan(filled), monitor);
   return filled;
 }
 
 std::optional<size_t> Process::read_available(std::span<char> into, const Monitor& monitor) {
-  if (output_.get() < 0) return std::nullopt;
+  if (!output_) return std::nullopt;
   return poll_streams(into, monitor);
 }
 
 int Process::wait(const Monitor& monitor) {
   std::array<char, 4096> dropped{};
-  while (output_.get() >= 0 || log_.get() >= 0) poll_streams(dropped, monitor);
+  while (output_ || log_) poll_streams(dropped, monitor);
   return reap();
 }
 
@@ -115,16 +118,16 @@ size_t Process::poll_streams(std::span<char> into, const Monitor& monitor) {
   monitor.throw_if_cancelled();
   // Both at once: a child that is stuck writing to one would never write to the other.
   std::array<pollfd, 2> streams{{{.fd = log_.get(), .events = POLLIN}, {.fd = output_.get(), .events = POLLIN}}};
-  if (poll(streams.data(), streams.size(), kCancelCheckMilliseconds) < 0 && errno != EINTR) {
+  if (poll(streams.data(), streams.size(), static_cast<int>(kCancelCheckInterval.count())) < 0 && errno != EINTR) {
     fail_with_errno("cannot wait for a child process");
   }
   if (streams[0].revents != 0) read_log();
-  return streams[1].revents != 0 ? read_some(output_, into) : 0;
+  return streams[1].revents != 0 ? read_or_close(output_, into) : 0;
 }
 
 void Process::read_log() {
   std::array<char, 65536> bytes{};
-  const size_t count = read_some(log_, bytes);
+  const size_t count = read_or_close(log_, bytes);
   for (const char byte : count > 0 ? std::string_view(bytes.data(), count) : std::string_view("\n")) {
     if (byte != '\n') {
       if (line_.size() < kMaxLogLineBytes) line_ += byte;

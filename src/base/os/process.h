@@ -1,8 +1,6 @@
 // Other programs: finding them, and reading what they write. No shell is ever involved.
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <optional>
 #include <span>
@@ -13,6 +11,9 @@
 #include "base/os/descriptor.h"
 
 namespace voxport {
+
+// Of this process.
+int process_id();
 
 bool is_program(const fs::path& file);
 // The first of that name in the folders of PATH.
@@ -42,7 +43,7 @@ class Process {
   void read_log();
   int reap();
 
-  pid_t id_ = 0;  // 0 once reaped.
+  int id_ = 0;  // 0 once reaped.
   int status_ = 0;
   Descriptor output_;
   Descriptor log_;

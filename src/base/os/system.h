@@ -8,6 +8,12 @@
 
 namespace voxport {
 
+#ifdef __APPLE__
+constexpr bool kOnMacOs = true;
+#else
+constexpr bool kOnMacOs = false;
+#endif
+
 // A variable that is empty counts as unset.
 std::optional<std::string> environment(const char* name);
 // Leaves a variable that is already set as it is.

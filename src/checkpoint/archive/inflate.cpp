@@ -1,15 +1,13 @@
 #include "checkpoint/archive/inflate.h"
 
 #define ZLIB_CONST
-#include <fcntl.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
 #include <algorithm>
-#include <random>
 
 #include "base/error.h"
-#include "base/files/output.h"
+#include "base/os/descriptor.h"
 #include "base/os/system.h"
 
 namespace voxport {
@@ -97,10 +95,9 @@ Bytes gunzip(const Bytes& file, Monitor& monitor) {
   fs::create_directories(folder, error);
   require(!error, "cannot make the folder {} to unpack into: {}; set VOXPORT_CACHE to another", folder,
           error.message());
-  const fs::path temporary = folder / fmt(".unpacked-{:08x}", std::random_device()());
-  const Descriptor reader = Descriptor::open(temporary, O_RDONLY | O_CREAT | O_EXCL);
-  OutputFile writer(temporary);
-  fs::remove(temporary);
+  const std::string doing = fmt("cannot write a temporary file in {}", folder);
+  const Descriptor unpacked = Descriptor::temporary(folder, doing);
+  uint64_t size = 0;
 
   Inflater inflater(file, Inflater::Wrapping::gzip);
   const auto report = [&](uint64_t done) {
@@ -108,12 +105,13 @@ Bytes gunzip(const Bytes& file, Monitor& monitor) {
   };
   for (std::string_view part = inflater.next(); !part.empty(); part = inflater.next()) {
     monitor.throw_if_cancelled();
-    check_unpacked_size(writer.size() + part.size(), file.size());
-    writer.write(part);
+    size += part.size();
+    check_unpacked_size(size, file.size());
+    unpacked.write(part, doing);
     if (inflater.consumed() < file.size()) report(inflater.consumed());
   }
   report(file.size());
-  return Bytes::map(reader, temporary);
+  return Bytes::map(unpacked, folder / "(unpacked)");
 }
 
 std::string gunzip_start(const Bytes& file, size_t count) {

@@ -1,7 +1,7 @@
 // `voxport speak`.
-#include <unistd.h>
 
 #include "api/text_to_speech.h"
+#include "base/os/standard_streams.h"
 #include "cli/commands/commands.h"
 #include "cli/model_flags.h"
 #include "pipeline/speak/job.h"
@@ -72,7 +72,7 @@ class Speak final : public Command {
       fail_usage("--save-voice and -o name the same file");
     }
     if (paths.text && !paths.inputs.empty()) fail_usage("give either TEXT or --file, not both");
-    if (paths.output == kStandardStream && isatty(STDOUT_FILENO) == 1) {
+    if (paths.output == kStandardStream && is_terminal(StandardStream::output)) {
       fail_usage("will not write audio to a terminal; use a pipe, or -o FILE");
     }
     if (paths.text == kStandardStream) paths.text.reset();

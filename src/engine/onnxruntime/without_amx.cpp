@@ -1,5 +1,6 @@
 #include "engine/onnxruntime/without_amx.h"
 
+#include "base/os/signals.h"
 #include "engine/onnxruntime/api.h"
 
 namespace voxport::ort {
@@ -11,15 +12,7 @@ constexpr size_t kSmallStackBytes = 8192;
 
 }  // namespace
 
-WithoutAmx::WithoutAmx() : memory_(kSmallStackBytes) {
-  stack_t small{};
-  small.ss_sp = memory_.data();
-  small.ss_size = memory_.size();
-  installed_ = ORT_API_VERSION <= kLastFaultyApi && sigaltstack(&small, &earlier_) == 0;
-}
-
-WithoutAmx::~WithoutAmx() {
-  if (installed_) sigaltstack(&earlier_, nullptr);
-}
+WithoutAmx::WithoutAmx()
+    : signal_stack_(ORT_API_VERSION <= kLastFaultyApi ? install_signal_stack(kSmallStackBytes) : nullptr) {}
 
 }  // namespace voxport::ort

@@ -1,15 +1,12 @@
 #include "pipeline/jobs/file_plan.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/error.h"
 #include "base/files/output.h"
-#include "base/os/pipe.h"
+#include "base/os/standard_streams.h"
 #include "pipeline/jobs/recording_list.h"
 
 namespace voxport {
@@ -111,7 +108,7 @@ void FilePlan::protect_inputs(std::span<const fs::path> outputs) const {
 }
 
 std::string read_text_input(const std::string& input, size_t max_bytes) {
-  const Descriptor source = input == kStandardStream ? duplicate(STDIN_FILENO) : Descriptor::open(input, O_RDONLY);
+  const Descriptor source = input == kStandardStream ? standard_input() : Descriptor::open(input);
   return decode_text(source.read_all(max_bytes));
 }
 

@@ -1,9 +1,8 @@
 #include "pipeline/jobs/version1_records.h"
 
-#include <sys/stat.h>
-
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/os/file_status.h"
 #include "pipeline/jobs/output_log.h"
 
 namespace voxport {
@@ -18,14 +17,9 @@ struct FileTimes {
 };
 
 FileTimes times_of(const fs::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) fail_with_errno(fmt("cannot read {}", file));
-  const auto microseconds = [](const timespec& time) { return (time.tv_sec * 1'000'000) + (time.tv_nsec / 1000); };
-#ifdef __APPLE__
-  return {microseconds(status.st_mtimespec), microseconds(status.st_ctimespec)};
-#else
-  return {microseconds(status.st_mtim), microseconds(status.st_ctim)};
-#endif
+  const FileStatus status = FileStatus::of(file);
+  const auto microseconds = [](FileTime time) { return (time.seconds * 1'000'000) + (time.nanoseconds / 1000); };
+  return {microseconds(status.modified), microseconds(status.changed)};
 }
 
 // The lower bound is for a file that was moved in, and for a shard whose clock was ahead.

@@ -1,10 +1,7 @@
 #include "pipeline/transcribe/job.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-
-#include "base/os/pipe.h"
+#include "base/os/standard_streams.h"
 
 namespace voxport {
 namespace {
@@ -152,7 +149,7 @@ class JobFiles {
   std::vector<bool> blocked_;  // Whether one of its outputs cannot be written.
   TranscriptOutputs* outputs_;
   JobMonitor* monitor_;
-  Descriptor input_ = duplicate(STDIN_FILENO);
+  Descriptor input_ = standard_input();
   size_t current_ = 0;
   Transcript so_far_;  // Of the current file.
   std::vector<std::string> failed_;

@@ -1,12 +1,11 @@
 #include "server/http/connection.h"
 
-#include <fcntl.h>
-#include <poll.h>
-
 #include <algorithm>
 #include <array>
 #include <tuple>
 
+#include "base/os/descriptor.h"
+#include "base/os/polling.h"
 #include "base/stopwatch.h"
 
 namespace voxport {
@@ -36,13 +35,13 @@ bool Connection::is_ready_soon(Socket::wait_type direction) const {
 }
 
 bool Connection::is_ready_within(Socket::wait_type direction, std::chrono::milliseconds longest) const {
-  pollfd entry{.fd = descriptor_, .events = static_cast<short>(direction == Socket::wait_read ? POLLIN : POLLOUT)};
-  return poll(&entry, 1, static_cast<int>(longest.count())) > 0;
+  return direction == Socket::wait_read ? becomes_readable(descriptor_, longest)
+                                        : becomes_writable(descriptor_, longest);
 }
 
 Connection::Socket Connection::socket_for(boost::asio::io_context& io) const {
   const auto protocol = socket_.local_endpoint().protocol();
-  return {io, protocol, fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)};
+  return {io, protocol, duplicate(descriptor_).release()};
 }
 
 bool Connection::await_request(const std::function<bool()>& give_up) {
@@ -66,17 +65,7 @@ size_t Connection::transfer(Socket::wait_type direction, const std::function<siz
   return count;
 }
 
-bool Connection::has_left() const {
-#ifdef POLLRDHUP
-  // Unlike a peek, this sees past bytes that were not read.
-  pollfd entry{.fd = descriptor_, .events = POLLRDHUP};
-  return poll(&entry, 1, 0) > 0;
-#else
-  char byte = 0;
-  const ssize_t count = recv(descriptor_, &byte, 1, MSG_PEEK);
-  return count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
-#endif
-}
+bool Connection::has_left() const { return peer_has_closed(descriptor_); }
 
 void Connection::linger() {
   constexpr double kLingerSeconds = 2;

@@ -1,14 +1,14 @@
 #include "server/http/tcp_server.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
-#include <csignal>
 #include <future>
 #include <list>
 
+#include "base/os/network.h"
+#include "base/os/polling.h"
+#include "base/os/signals.h"
 #include "server/http/connection.h"
 
 namespace voxport {
@@ -16,9 +16,6 @@ namespace {
 
 namespace asio = boost::asio;
 using Tcp = asio::ip::tcp;
-
-// Asio does not. A child process that inherited a socket would keep it open.
-void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
 Tcp::acceptor listen_on(asio::io_context& io, const ListenOptions& options) {
   const std::string& host = options.host;
@@ -28,6 +25,7 @@ Tcp::acceptor listen_on(asio::io_context& io, const ListenOptions& options) {
     // Of a name's addresses, every client can reach the IPv4 one.
     const auto ipv4 = std::ranges::find_if(found, [](const Tcp::endpoint& each) { return each.address().is_v4(); });
     Tcp::acceptor acceptor(io, (ipv4 == found.end() ? found.begin() : ipv4)->endpoint());
+    // A child process that inherited a socket would keep it open.
     close_on_exec(acceptor.native_handle());
     return acceptor;
   } catch (const boost::system::system_error& error) {
@@ -35,15 +33,6 @@ Tcp::acceptor listen_on(asio::io_context& io, const ListenOptions& options) {
     fail("cannot listen on {} port {}: {}", host, port,
          taken ? "another program has it; choose another with " + options.port_flag : error.code().message());
   }
-}
-
-// Ctrl-C, and a service manager's SIGTERM, go to child processes too. Those that this thread starts, such as ffmpeg,
-// inherit its signal mask and can finish their request.
-void block_stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace
@@ -59,7 +48,6 @@ class TcpServer::Listener {
   int port() const { return port_; }
 
   void run(Monitor& monitor) {
-    constexpr std::chrono::milliseconds kCancelCheckInterval(50);
     const auto keep_running = asio::make_work_guard(io_);
     while (!monitor.cancelled()) {
       accept_next(monitor);
@@ -95,6 +83,8 @@ class TcpServer::Listener {
   }
 
   void serve(Tcp::socket socket) {
+    // Ctrl-C, and a service manager's SIGTERM, go to child processes too. Those that this thread starts, such as
+    // ffmpeg, inherit its signal mask and can finish their request.
     block_stop_signals();
     Connection connection(std::move(socket), options_.idle_seconds);
     serve_(connection, state_);

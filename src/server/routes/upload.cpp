@@ -1,11 +1,6 @@
 #include "server/routes/upload.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 
 #include "base/files/text_file.h"
 
@@ -20,11 +15,7 @@ constexpr size_t kMaxReferenceBytes = 12'000'000;
 constexpr size_t kMaxSeparateRuns = 32;
 
 Descriptor nameless_file() {
-  std::string name = fs::temp_directory_path() / "voxport-upload-XXXXXX";
-  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
-  if (file.get() < 0) fail_with_errno("cannot make a temporary file for the upload");
-  unlink(name.c_str());
-  return file;
+  return Descriptor::temporary(fs::temp_directory_path(), "cannot make a temporary file for the upload");
 }
 
 std::string field_name(std::string_view part) {
@@ -118,7 +109,7 @@ Upload::Upload(HttpExchange& exchange, uint64_t max_bytes, DiskBudget& disk) : r
     is_reference = field_name(name) == kReferencesField;
     value = name == "file" ? nullptr : &fields_[field_name(name)].emplace_back();
     if (value != nullptr) return;
-    if (file_.get() >= 0) throw HttpError::invalid("file", "the form has more than one file");
+    if (file_) throw HttpError::invalid("file", "the form has more than one file");
     file_ = nameless_file();
   };
   exchange.read_form(max_bytes, begin_part, [&](std::string_view piece) {
@@ -135,15 +126,11 @@ Upload::Upload(HttpExchange& exchange, uint64_t max_bytes, DiskBudget& disk) : r
       throw_busy(exchange, "other uploads fill the server's room for them");
     }
   });
-  if (file_.get() < 0) throw HttpError(400, "missing_required_parameter", "the form has no part named file", "file");
+  if (!file_) throw HttpError(400, "missing_required_parameter", "the form has no part named file", "file");
 }
 
 void Upload::append_to_file(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail_with_errno("cannot keep the upload in a temporary file");
-    if (count > 0) bytes.remove_prefix(count);
-  }
+  file_.write(bytes, "cannot keep the upload in a temporary file");
 }
 
 std::vector<std::string> Upload::list(const std::string& name) {
@@ -173,9 +160,9 @@ std::vector<std::string> Upload::unread_fields() const {
 
 Recording Upload::recording(const AudioOptions& audio, double max_seconds) const {
   Recording plain = Recording::from_descriptor("the upload", file_, audio);
-  plain.open = [open = plain.open, descriptor = file_.get()](Monitor& monitor) {
+  plain.open = [open = plain.open, file = &file_](Monitor& monitor) {
     // Samples without a header are read from where the file stands.
-    if (lseek(descriptor, 0, SEEK_SET) < 0) fail_with_errno("cannot read the upload from its start");
+    file->rewind();
     return open(monitor);
   };
   Recording measured = plain;

@@ -1,7 +1,5 @@
 #include "text/lists/hotword_list.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -72,7 +70,7 @@ std::vector<std::string> read_hotwords(const std::string& file_or_words) {
   // Five times what a model's 10,000 hotwords may have.
   constexpr size_t kMostBytes = 10'000'000;
   return with_context("`hotwords` " + file_or_words, [&] {
-    return parse_hotwords(decode_text(Descriptor::open(file_or_words, O_RDONLY).read_all(kMostBytes)));
+    return parse_hotwords(decode_text(Descriptor::open(file_or_words).read_all(kMostBytes)));
   });
 }
 
