@@ -5,6 +5,8 @@
 
 #include "base/files/output.h"
 #include "base/files/text_file.h"
+#include "base/os/installation.h"
+#include "base/version.h"
 #include "engine/stream.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"
@@ -108,6 +110,16 @@ void expect_same(const std::vector<Tensor>& actual, const std::vector<Tensor>& e
     if (actual[i].bytes() == expected[i].bytes()) continue;
     EXPECT_LT(relative_difference(actual[i].to(DType::f32), expected[i].to(DType::f32)), 1e-5) << "output " << i;
   }
+}
+
+TEST_F(OpenVino, RefusesTheModuleOfAnotherRelease) {
+  const std::string own = std::string(version()) + '\0';
+  const TemporaryFolder folder;
+  const fs::path module = folder / "libvoxport_openvino.so";
+  write_file(module, replace_all(Bytes::map(installed_file("libvoxport_openvino.so").value()).view(), own,
+                                 "9" + own.substr(1)));
+  const ScopedVariable named("VOXPORT_OPENVINO", module.string());
+  EXPECT_THAT(error_of([] { open(); }), HasSubstr("another release of voxport"));
 }
 
 TEST_F(OpenVino, EveryOperationMatchesOnnxRuntime) {

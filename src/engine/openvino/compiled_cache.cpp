@@ -39,7 +39,7 @@ bool is_orphan(const fs::path& folder) {
 // An entry is as large as its model, so those of models that are gone do not stay. A model may come back under the same
 // name at any moment, so an entry that is locked is left.
 void remove_orphans(const fs::path& cache) {
-  struct Impatient : Monitor {
+  struct NoWaiting : Monitor {
     bool cancelled() const override { return true; }
   };
   std::error_code ignored;
@@ -48,7 +48,7 @@ void remove_orphans(const fs::path& cache) {
     const fs::path lock_file = entry.path().string() + ".lock";
     std::optional<FileLock> lock;
     try {
-      lock.emplace(lock_file, Impatient());
+      lock.emplace(lock_file, NoWaiting());
     } catch (const Error&) {
       continue;
     }

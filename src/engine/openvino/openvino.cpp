@@ -5,6 +5,7 @@
 #include "base/ascii.h"
 #include "base/os/installation.h"
 #include "base/os/system.h"
+#include "base/version.h"
 #include "engine/openvino/session.h"
 #include "formats/coreml/coreml.h"
 #include "formats/onnx/onnx.h"
@@ -34,7 +35,11 @@ std::shared_ptr<Runtime> open_runtime() {
       "cannot open OpenVINO, which is installed apart (unpack the voxport-openvino archive over this one, or pip "
       "install 'voxport[openvino]'; export `verify=false` writes IR without it)",
       [&] { return load_symbol(*module, kEntryName); });
-  return std::shared_ptr<Runtime>(plainly(reinterpret_cast<Entry>(entry)));
+  std::shared_ptr<Runtime> runtime(plainly(reinterpret_cast<Entry>(entry)));
+  // The two pass C++ objects, whose layouts may change between releases.
+  require(runtime->version() == version(), "{} is of another release of voxport; install voxport-openvino {}", *module,
+          version());
+  return runtime;
 }
 
 // "GPU" also stands for the first of several, and "AUTO:GPU,CPU" names its candidates.

@@ -40,7 +40,7 @@ class Program {
   // Requests that are in use go on working.
   void release();
 
-  // For inputs of these sizes. It goes back to the program's stock when its last owner lets go.
+  // For inputs of these sizes. It returns to the program's pool when its last owner releases it.
   std::shared_ptr<Request> request(const std::vector<Tensor>& inputs);
 
  private:

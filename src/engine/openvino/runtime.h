@@ -44,6 +44,7 @@ struct Model : Interface {
 };
 
 struct Runtime : Interface {
+  // Of the voxport that the module was built with. It stays first, so that a module of any release can be asked.
   virtual std::string version() const = 0;
   virtual std::vector<std::string> devices() const = 0;
   // They hold for whatever that device compiles, also on behalf of AUTO.

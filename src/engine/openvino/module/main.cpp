@@ -6,6 +6,7 @@
 #include <openvino/runtime/core.hpp>
 #include <stdexcept>
 
+#include "base/version.h"
 #include "engine/openvino/runtime.h"
 
 namespace voxport::openvino {
@@ -147,7 +148,7 @@ class OvModel : public Model {
 
 class OvRuntime : public Runtime {
  public:
-  std::string version() const override { return ov::get_openvino_version().buildNumber; }
+  std::string version() const override { return std::string(voxport::version()); }
   std::vector<std::string> devices() const override { return core_->get_available_devices(); }
 
   void set_defaults(const std::string& device, const Properties& properties) override {
