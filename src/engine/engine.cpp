@@ -4,6 +4,7 @@
 #include "engine/memory.h"
 #include "engine/onnxruntime/onnxruntime.h"
 #include "engine/openvino/openvino.h"
+#include "engine/options.h"
 
 namespace voxport {
 
@@ -31,9 +32,8 @@ bool EngineOptions::chooses_runtime() const {
 }
 
 std::shared_ptr<Engine> Engine::open(const EngineOptions& options) {
-  constexpr int kMaxThreads = 1024;
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    fail_usage("cannot run on {} threads; choose up to {}", options.threads, kMaxThreads);
+  if (options.threads < 0 || options.threads > kMostThreads) {
+    fail_usage("cannot run on {} threads; choose up to {}", options.threads, kMostThreads);
   }
   const std::string name = ascii_lower(options.name);
   const std::string device = ascii_lower(options.device);

@@ -40,23 +40,29 @@ void copy_row_in(const Memory& memory, const Tensor& from, int64_t from_row, con
   }
 }
 
-Tensor take_rows_in(const Memory& memory, const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
-  // Filling the places of finished rows, the common case, overwrites none that is still to be read.
+Tensor copied_rows(const Memory& memory, const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
+  Tensor taken = memory.uninitialized(tensor.dtype(), sizes_with(tensor.sizes(), axis, std::ssize(rows)));
+  for (int64_t row = 0; row < std::ssize(rows); ++row) copy_row_in(memory, tensor, rows[row], taken, row, axis);
+  return taken;
+}
+
+// The same, in the tensor's own memory if that overwrites no row that is still to be read. That is the common case,
+// in which the places of finished rows are filled.
+Tensor moved_rows(const Memory& memory, const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
   const int64_t count = std::ssize(rows);
   bool in_place = axis == 0 && count <= tensor.size(0);
   for (int64_t row = 0; row < count; ++row) in_place &= rows[row] >= row || rows.at(rows[row]) == rows[row];
-  Tensor taken = in_place ? tensor.rows(0, std::ssize(rows))
-                          : memory.uninitialized(tensor.dtype(), sizes_with(tensor.sizes(), axis, std::ssize(rows)));
-  for (int64_t row = 0; row < std::ssize(rows); ++row) {
-    if (!in_place || rows[row] != row) copy_row_in(memory, tensor, rows[row], taken, row, axis);
+  if (!in_place) return copied_rows(memory, tensor, axis, rows);
+  for (int64_t row = 0; row < count; ++row) {
+    if (rows[row] != row) copy_row_in(memory, tensor, rows[row], tensor, row, axis);
   }
-  return taken;
+  return tensor.rows(0, count);
 }
 
 }  // namespace
 
 Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows) {
-  return take_rows_in(Memory::host(), tensor, axis, rows);
+  return copied_rows(Memory::host(), tensor, axis, rows);
 }
 
 void copy_row(const Tensor& from, int64_t from_row, const Tensor& to, int64_t to_row, int axis) {
@@ -234,7 +240,7 @@ void Stream::select_rows(const std::vector<int64_t>& rows) {
     Tensor& value = values_[state.input];
     const bool set_once = state.kind == State::Kind::set_once;
     if (!value || state.kind == State::Kind::lengths || (set_once && !set_once_moves)) continue;
-    value = take_rows_in(memory_of(state, session_), value, state.row_axis, set_once ? set_once_rows : rows);
+    value = moved_rows(memory_of(state, session_), value, state.row_axis, set_once ? set_once_rows : rows);
   }
 }
 

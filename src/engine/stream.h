@@ -56,7 +56,7 @@ class Stream {
   int64_t set_calls_ = 0;
 };
 
-// Those indices of `axis`, in that order. It may reuse the tensor's memory.
+// A copy of those indices of `axis`, in that order.
 Tensor take_rows(const Tensor& tensor, int axis, const std::vector<int64_t>& rows);
 
 // Copies one index of `axis` between tensors that are alike on the other axes.

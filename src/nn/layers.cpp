@@ -62,9 +62,9 @@ Value rows_of(const Value& weight, int64_t first, int64_t count) {
 
 Value layer_norm(const Value& x, const Weights& w, float epsilon) {
   const Sizes width = {x.dim(-1).fixed()};
-  const bool is_greek = w.has("gamma");
-  const Value gain = w.tensor(is_greek ? "gamma" : "weight", width);
-  return layer_norm(x, gain, w.tensor(is_greek ? "beta" : "bias", width), epsilon);
+  const bool has_gamma = w.has("gamma");
+  const Value gain = w.tensor(has_gamma ? "gamma" : "weight", width);
+  return layer_norm(x, gain, w.tensor(has_gamma ? "beta" : "bias", width), epsilon);
 }
 
 Value rms_norm(const Value& x, const Weights& w, float epsilon) {

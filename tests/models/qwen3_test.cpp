@@ -36,23 +36,23 @@ class Built {
 struct Forced {
   Forced(const Oracle& oracle, const LanguageModel& model, const std::string& run)
       : name(run),
-        prompt(model, manner(oracle, model.settings(), run + "."), model.tokenize(oracle.text(run + ".text"))),
+        prompt(model, conditioning(oracle, model.settings(), run + "."), model.tokenize(oracle.text(run + ".text"))),
         codes(oracle[run + ".codes"].to(DType::i64)) {}
 
-  static Manner manner(const Oracle& oracle, const Settings& c, const std::string& run) {
+  static Conditioning conditioning(const Oracle& oracle, const Settings& c, const std::string& run) {
     const auto text = [&](const std::string& key) { return oracle.has(run + key) ? oracle.text(run + key) : ""; };
     const bool streams_text = oracle.ids(run + "non_streaming_mode").at(0) == 0;
     const SynthesisOptions options{
         .voice = text("speaker"),
         .language = language_code(text("language")).value_or(""),
         .family = {{"instruct", {text("instruct")}}, {"streaming_text", {fmt("{}", streams_text)}}}};
-    Manner manner = plan_synthesis(options, c, Config()).manner;
-    if (c.kind != Kind::base) return manner;
-    manner.voice.speaker_embedding = vector_of<float>(oracle["reference.speaker_embedding"]);
-    if (oracle.ids(run + "x_vector_only_mode").at(0) != 0) return manner;
-    manner.voice.text = text("ref_text");
-    manner.voice.codes = oracle.ids("reference.codes");
-    return manner;
+    Conditioning conditioning = plan_synthesis(options, c, Config()).conditioning;
+    if (c.kind != Kind::base) return conditioning;
+    conditioning.voice.speaker_embedding = vector_of<float>(oracle["reference.speaker_embedding"]);
+    if (oracle.ids(run + "x_vector_only_mode").at(0) != 0) return conditioning;
+    conditioning.voice.text = text("ref_text");
+    conditioning.voice.codes = oracle.ids("reference.codes");
+    return conditioning;
   }
 
   void take(const TalkerOutput& output, int64_t row) {

@@ -147,7 +147,7 @@ TEST(WhisperConfig, TheFilesNameTellsLargeV1FromLargeV2) {
 TEST(WhisperConfig, AVocabularySizeIsCheckedBeforeItsTokensAreListed) {
   const TemporaryFolder folder;
   const fs::path copy =
-      edited_checkpoint(folder, "whisper", "config.json", R"("vocab_size":)", R"("vocab_size": 2000000000, "other":)");
+      edited_checkpoint(folder, "whisper", "config.json", R"("vocab_size":)", R"("vocab_size": 16000000, "other":)");
   fs::remove(copy / "tokenizer_config.json");
   Monitor silent;
   const SourceModel model({.path = copy}, Checkpoint::open(copy, {}, silent));

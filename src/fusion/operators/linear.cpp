@@ -107,8 +107,8 @@ bool is_to_be_rotated(const Tolerance& tolerance, int64_t inputs) {
   return tolerance.rotatable && inputs <= kernels::kMostRotatedInputs && kernels::gains_from_rotation();
 }
 
-// What one layer activates for the next alone is the widest tensor of a network, so it is stored as f16.
-Value in_halves(const Value& x, Fuser& fuser) {
+// The hidden activations of a feed-forward block are the widest tensor of a network, and have one reader.
+Value stored_as_f16(const Value& x, Fuser& fuser) {
   const auto* earlier = fuser.layer_of<FusedLinear>(x);
   if (earlier == nullptr || earlier->activation == Activation::none || fuser.readers(x) != 1) return x;
   FusedLinear narrowed = *earlier;
@@ -139,7 +139,7 @@ Value fuse_linear(const Value& value, const op::Linear& op, Fuser& fuser) {
     fused.norm = norm;
     fused.x = fused.x.input(0);
   }
-  if (op.tolerance.rotatable && fused.x == value.input(0)) fused.x = in_halves(fused.x, fuser);
+  if (op.tolerance.rotatable && fused.x == value.input(0)) fused.x = stored_as_f16(fused.x, fuser);
   return fuser.add(fused);
 }
 

@@ -8,6 +8,10 @@
 
 namespace voxport {
 
+// Of the audio that a model makes.
+constexpr int64_t kLowestSampleRate = 1000;
+constexpr int64_t kHighestSampleRate = 384000;
+
 // Both ends are included.
 int64_t integer_within(const Config& setting, int64_t lowest, int64_t highest, std::optional<int64_t> fallback = {});
 double number_within(const Config& setting, double lowest, double highest, std::optional<double> fallback = {});

@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "checkpoint/archive/tar.h"
 #include "models/common/config_bounds.h"
+#include "models/tasks/recognizer.h"
 
 namespace voxport::conformer {
 namespace {
 
-constexpr int64_t kSampleRate = 16000;
 constexpr int64_t kMaxContext = 1 << 20;
 constexpr int64_t kMaxTaps = 1024;
 
@@ -26,8 +26,9 @@ void expect_class(const Config& section, std::initializer_list<std::string_view>
 int64_t samples_of(const Config& front, const std::string& key, double default_seconds) {
   if (const Config count = front["n_" + key]) return count.size();
   const double seconds = front[key].number_or(default_seconds);
-  require(seconds * kSampleRate >= 1 && seconds <= 1, "{} is {}; expected up to a second", front[key].where(), seconds);
-  return static_cast<int64_t>(seconds * kSampleRate);
+  require(seconds * kRecognizerSampleRate >= 1 && seconds <= 1, "{} is {}; expected up to a second", front[key].where(),
+          seconds);
+  return static_cast<int64_t>(seconds * kRecognizerSampleRate);
 }
 
 double log_guard(const Config& setting) {
@@ -75,7 +76,7 @@ FrontEnd read_front_end(const Config& front, MelExtractor extractor) {
   const MelOptions mels{.bands = front["features"].size_or(64),
                         .fft_size = fft_size,
                         .low = front["lowfreq"].number_or(0),
-                        .high = front["highfreq"].number_or(kSampleRate / 2.0),
+                        .high = front["highfreq"].number_or(kRecognizerSampleRate / 2.0),
                         .scale = htk ? MelOptions::Scale::htk : MelOptions::Scale::slaney,
                         .equal_areas = is_on("mel_norm")};
   const bool clamp = front["log_zero_guard_type"].text_or("add") == "clamp";

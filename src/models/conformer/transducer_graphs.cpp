@@ -14,14 +14,6 @@ using Rows = std::vector<int64_t>;
 
 constexpr std::string_view kFusedGraph = "decoder_joint-model";
 
-Tensor gather_rows(const Tensor& all, const Rows& rows, int axis) {
-  Sizes sizes = all.sizes();
-  sizes.at(axis) = std::ssize(rows);
-  Tensor taken = Tensor::uninitialized(all.dtype(), sizes);
-  for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(all, rows[i], taken, i, axis);
-  return taken;
-}
-
 void scatter_rows(const Tensor& all, const Rows& rows, int axis, const Tensor& some) {
   for (int64_t i = 0; i < std::ssize(rows); ++i) copy_row(some, i, all, rows[i], axis);
 }
@@ -54,7 +46,7 @@ class States {
 
   // `inputs`, followed by the states of these rows.
   std::vector<Tensor> appended_to(std::vector<Tensor> inputs, const Rows& rows) const {
-    for (const Tensor& value : values_) inputs.push_back(gather_rows(value, rows, 1));
+    for (const Tensor& value : values_) inputs.push_back(take_rows(value, 1, rows));
     return inputs;
   }
   void store(const Rows& rows, const std::vector<Tensor>& outputs) {
@@ -123,13 +115,13 @@ class SeparateGraphs : public Transducer {
   }
 
   std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
-    return side_.choices(run_padding_axes(joint_, {side_.frames_at(rows, frames), gather_rows(predictions_, rows, 0)}));
+    return side_.choices(run_padding_axes(joint_, {side_.frames_at(rows, frames), take_rows(predictions_, 0, rows)}));
   }
 
   void select_rows(const Rows& rows) override {
     side_.select(rows);
     states_.select(rows);
-    predictions_ = gather_rows(predictions_, rows, 0);
+    predictions_ = take_rows(predictions_, 0, rows);
   }
 
  private:
@@ -158,7 +150,7 @@ class FusedGraph : public Transducer {
 
   std::vector<Choice> join(const Rows& rows, const Rows& frames) override {
     const std::vector<Tensor> outputs = run_padding_axes(
-        graph_, before_.appended_to({side_.frames_at(rows, frames), gather_rows(tokens_, rows, 0), ones(rows)}, rows));
+        graph_, before_.appended_to({side_.frames_at(rows, frames), take_rows(tokens_, 0, rows), ones(rows)}, rows));
     after_.store(rows, outputs);
     return side_.choices(outputs);
   }
@@ -167,7 +159,7 @@ class FusedGraph : public Transducer {
     side_.select(rows);
     before_.select(rows);
     after_.select(rows);
-    tokens_ = gather_rows(tokens_, rows, 0);
+    tokens_ = take_rows(tokens_, 0, rows);
   }
 
  private:

@@ -67,26 +67,19 @@ Config preset(const std::string& name, const Checkpoint& checkpoint) {
           "model's folder or hub id",
           name, join(kReleases));
   const Weights w(checkpoint);
-  const auto size = [&](std::string_view tensor, size_t axis) {
-    require(axis < w.sizes(tensor).size() && w.sizes(tensor)[axis] > 0, "the tensor {} has the shape {}", tensor,
-            to_string(w.sizes(tensor)));
-    return w.sizes(tensor)[axis];
-  };
-  int64_t layers = 0;
-  while (w["encoder.layers"].has(std::to_string(layers))) ++layers;
-  const int64_t width = size("encoder.layers.0.norm_out.weight", 0);
+  const int64_t width = w.size("encoder.layers.0.norm_out.weight", 0);
   const bool is_v3 = name.starts_with("v3");
   const std::string encoder =
       fmt(R"("_target_": "ConformerEncoder", "n_layers": {}, "d_model": {}, "ff_expansion_factor": {},
              "conv_kernel_size": {}, "self_attention_model": "{}"{})",
-          layers, width, size("encoder.layers.0.feed_forward1.linear1.weight", 0) / width,
-          size("encoder.layers.0.conv.depthwise_conv.weight", 2), name.starts_with("v1") ? "rel_pos" : "rotary",
+          w["encoder.layers"].count(), width, w.size("encoder.layers.0.feed_forward1.linear1.weight", 0) / width,
+          w.size("encoder.layers.0.conv.depthwise_conv.weight", 2), name.starts_with("v1") ? "rel_pos" : "rotary",
           is_v3 ? R"(, "subsampling": "conv1d", "subs_kernel_size": 5, "conv_norm_type": "layer_norm")" : "");
   const std::string head =
       name.ends_with("ctc")
           ? ""
           : fmt(R"("decoder": {{"pred_hidden": {}, "pred_rnn_layers": 1}}, "joint": {{"joint_hidden": {}}})",
-                size("head.decoder.embed.weight", 1), size("head.joint.enc.weight", 0));
+                w.size("head.decoder.embed.weight", 1), w.size("head.joint.enc.weight", 0));
   const bool has_pieces = name == "v1_rnnt" || name.starts_with("v3_e2e");
   return Config::parse_json(
       fmt(R"({{"model_name": "{}", "preprocessor": {{{}}}, "encoder": {{{}}}, "head": {{{}}}, "labels": {}}})", name,

@@ -100,10 +100,10 @@ Value generate(Value x, const Value& source, const Value& style, const Weights& 
 
     const int64_t stride = i == 0 ? c.rates[1] : 1;
     const int64_t reach = i == 0 ? (stride + 1) / 2 : 0;
-    const Value guide = conv1d(harmonics, w["noise_convs"][i], inputs / 2, i == 0 ? 2 * stride : 1,
-                               {.window = {.stride = stride, .pad_before = reach, .pad_after = reach},
-                                .tolerance = {.lowest = Precision::fp16}});
-    x = x + snake_block(guide, style, kSourceDilations, w["noise_res"][i], c.tolerance);
+    const Value excitation = conv1d(harmonics, w["noise_convs"][i], inputs / 2, i == 0 ? 2 * stride : 1,
+                                    {.window = {.stride = stride, .pad_before = reach, .pad_after = reach},
+                                     .tolerance = {.lowest = Precision::fp16}});
+    x = x + snake_block(excitation, style, kSourceDilations, w["noise_res"][i], c.tolerance);
 
     Value total;
     for (const std::vector<int64_t>& dilations : c.dilations) {

@@ -92,10 +92,10 @@ Value decode(const Value& content, const Contours& contours, const Value& source
   const ConvOptions halving{.window = {.stride = 2, .pad_before = 1, .pad_after = 1}, .tolerance = kExact};
   const Value pitch = conv1d(contours.pitch, w["F0_conv"], 1, 3, halving);
   const Value energy = conv1d(contours.energy, w["N_conv"], 1, 3, halving);
-  const Value reminder = concat({conv_from_weights(content, w["asr_res.0"], c.tolerance), pitch, energy}, 2);
+  const Value skip = concat({conv_from_weights(content, w["asr_res.0"], c.tolerance), pitch, energy}, 2);
   Value x = adain_block(concat({content, pitch, energy}, 2), timbre, w["encode"], c.tolerance);
   for (int64_t i = 0; i < w["decode"].count(); ++i)
-    x = adain_block(concat({x, reminder}, 2), timbre, w["decode"][i], c.tolerance);
+    x = adain_block(concat({x, skip}, 2), timbre, w["decode"][i], c.tolerance);
   return generate(x, source, timbre, w["generator"], c);
 }
 

@@ -25,7 +25,7 @@ fs::path find_espeak() {
 }
 
 // Double brackets would start phonemes, and a control character a command. SSML is off unless it is asked for.
-std::string harmless(std::string_view text) {
+std::string without_commands(std::string_view text) {
   static const Pattern control(R"(\p{Cc})");
   return replace_all(replace_all(control.replace(repair_utf8(text), " "), "[", "("), "]", ")");
 }
@@ -38,23 +38,24 @@ Espeak::Espeak(std::string voice, bool ties) : program_(find_espeak()), voice_(s
 }
 
 std::string Espeak::run(std::string_view input, const Monitor& monitor) const {
-  std::string complaint;
+  std::string last_error_line;
   // -b 1 is UTF-8. Without --stdin it reads its input line by line, and treats each alone. Even with -q it makes the
   // sound, so a fast rate halves its time.
   std::vector<std::string> arguments = {"-q", "--ipa", "-b", "1", "-s", "449", "-v", voice_};
   if (ties_) arguments.emplace_back("--tie=^");
-  Process process(program_, arguments, Descriptor::holding(input), [&](std::string_view line) { complaint = line; });
+  Process process(program_, arguments, Descriptor::holding(input),
+                  [&](std::string_view line) { last_error_line = line; });
   std::string output;
   std::array<char, 4096> buffer{};
   while (const size_t count = process.read(buffer, monitor)) output.append(buffer.data(), count);
   const int status = process.wait(monitor);
-  require(status == 0, "{} -v {} ended with status {}: {}", program_, voice_, status, complaint);
+  require(status == 0, "{} -v {} ended with status {}: {}", program_, voice_, status, last_error_line);
   return output;
 }
 
 std::vector<std::string> Espeak::phonemes(std::span<const std::string> texts, const Monitor& monitor) const {
   std::string input(kDivider);
-  for (const std::string& text : texts) input.append(harmless(text)).append("\n").append(kDivider);
+  for (const std::string& text : texts) input.append(without_commands(text)).append("\n").append(kDivider);
   // A word from another language comes as in "(en)wɜːd(de)".
   static const Pattern language_mark(R"(\([^()\n]{1,40}\))");
   const std::string output = language_mark.replace(decomposed(run(input, monitor)), "");

@@ -28,23 +28,23 @@ std::string as_the_library_spells(std::string_view phonemes) {
   return ang.replace(yu.replace(result, "jˈy"), "ɑ");
 }
 
-// Distinct texts, which one run of the program answers.
-class Questions {
+// Distinct texts, which share one run of the program.
+class EspeakBatch {
  public:
-  void ask(std::string_view text) { answers_.emplace(text, ""); }
-  const std::string& answer(std::string_view text) const { return answers_.find(text)->second; }
+  void add(std::string_view text) { phonemes_.emplace(text, ""); }
+  const std::string& phonemes_of(std::string_view text) const { return phonemes_.find(text)->second; }
 
-  void put_to(const Espeak& espeak, const Monitor& monitor) {
-    if (answers_.empty()) return;
+  void run(const Espeak& espeak, const Monitor& monitor) {
+    if (phonemes_.empty()) return;
     std::vector<std::string> texts;
-    texts.reserve(answers_.size());
-    for (const auto& entry : answers_) texts.push_back(entry.first);
+    texts.reserve(phonemes_.size());
+    for (const auto& entry : phonemes_) texts.push_back(entry.first);
     std::vector<std::string> found = espeak.phonemes(texts, monitor);
-    for (size_t i = 0; i < texts.size(); ++i) answers_[texts[i]] = std::move(found[i]);
+    for (size_t i = 0; i < texts.size(); ++i) phonemes_[texts[i]] = std::move(found[i]);
   }
 
  private:
-  std::map<std::string, std::string, std::less<>> answers_;
+  std::map<std::string, std::string, std::less<>> phonemes_;
 };
 
 void add_words(std::string& text, std::string_view words) {
@@ -68,31 +68,31 @@ std::vector<std::string> Phonemizer::phonemes(std::span<const std::string> texts
 }
 
 // The program changes a tone by its neighbours (sandhi), and the library leaves that to the voice. So each character is
-// also asked alone. Latin letters are English.
+// also phonemized alone. Latin letters are English.
 std::vector<std::string> Phonemizer::mandarin(std::span<const std::string> texts, const Monitor& monitor) const {
   static const Pattern stretch(R"(([\p{Latin}%][\p{Latin}%' ]*+)|[^\p{Latin}%]++)");
   static const Pattern unit(R"(\p{P}++\z(*SKIP)(*FAIL)|\p{sc=Han}|[^\p{sc=Han}\p{Pi}\p{Pf}\p{Ps}\p{Pe} ]++)");
-  Questions chinese;
-  Questions english;
+  EspeakBatch chinese;
+  EspeakBatch english;
   for (const std::string& text : texts) {
     stretch.for_each(text, [&](const Match& match) {
-      if (!match[1].empty()) return english.ask(match[0]);
-      chinese.ask(match[0]);
-      unit.for_each(match[0], [&](const Match& each) { chinese.ask(each[0]); });
+      if (!match[1].empty()) return english.add(match[0]);
+      chinese.add(match[0]);
+      unit.for_each(match[0], [&](const Match& each) { chinese.add(each[0]); });
     });
   }
-  chinese.put_to(espeak_, monitor);
-  english.put_to(Espeak("en"), monitor);
+  chinese.run(espeak_, monitor);
+  english.run(Espeak("en"), monitor);
 
   std::vector<std::string> results;
   for (const std::string& text : texts) {
     std::string& result = results.emplace_back();
     stretch.for_each(text, [&](const Match& match) {
-      if (!match[1].empty()) return add_words(result, english.answer(match[0]));
+      if (!match[1].empty()) return add_words(result, english.phonemes_of(match[0]));
       std::string apart;
-      unit.for_each(match[0], [&](const Match& each) { add_words(apart, chinese.answer(each[0])); });
+      unit.for_each(match[0], [&](const Match& each) { add_words(apart, chinese.phonemes_of(each[0])); });
       // With fewer words, its dictionary has joined some characters, and knows better how they are read there.
-      const std::string& together = chinese.answer(match[0]);
+      const std::string& together = chinese.phonemes_of(match[0]);
       const bool has_compounds = std::ranges::count(together, ' ') < std::ranges::count(apart, ' ');
       add_words(result, as_the_library_spells(has_compounds ? together : apart));
     });

@@ -54,7 +54,7 @@ std::string without_foreign_letters(std::string_view text, std::string_view lang
   return std::string(trim(to_utf8(characters)));
 }
 
-// What espeak-ng may pass over in silence: it is asked about each alone.
+// What espeak-ng may pass over in silence: each is also phonemized alone.
 std::vector<std::string> doubtful_characters(std::string_view text) {
   static const Pattern doubtful(R"((?![0-9])[\p{S}\p{N}\p{Co}\p{Cn}])");
   std::vector<std::string> found;
@@ -69,21 +69,20 @@ std::vector<Pronunciation> pronounce(std::span<const std::string> texts, const P
   std::vector<Pronunciation> results(texts.size());
   std::vector<std::vector<Clause>> clauses;
   std::vector<std::vector<std::string>> doubtful;
-  std::vector<std::string> questions;
+  std::vector<std::string> phrases;
   for (size_t i = 0; i < texts.size(); ++i) {
     const std::string text = without_foreign_letters(texts[i], espeak.language(), results[i].unsaid);
-    for (const Clause& clause : clauses.emplace_back(split_clauses(text))) questions.push_back(clause.words);
-    for (const std::string& character : doubtful.emplace_back(doubtful_characters(text)))
-      questions.push_back(character);
+    for (const Clause& clause : clauses.emplace_back(split_clauses(text))) phrases.push_back(clause.words);
+    for (const std::string& character : doubtful.emplace_back(doubtful_characters(text))) phrases.push_back(character);
   }
 
-  const std::vector<std::string> answers = espeak.phonemes(questions, monitor);
-  auto answer = answers.begin();
+  const std::vector<std::string> phonemized = espeak.phonemes(phrases, monitor);
+  auto next = phonemized.begin();
   for (size_t i = 0; i < texts.size(); ++i) {
     auto& [phonemes, unsaid] = results[i];
     bool needs_space = false;
     for (const Clause& clause : clauses[i]) {
-      const std::u32string sounds = to_code_points(*answer++);
+      const std::u32string sounds = to_code_points(*next++);
       if (sounds.empty()) {
         if (has_something_to_say(clause.words)) unsaid += to_code_points(clause.words);
         continue;
@@ -96,7 +95,7 @@ std::vector<Pronunciation> pronounce(std::span<const std::string> texts, const P
     }
     std::erase_if(unsaid, [](char32_t character) { return !has_something_to_say(to_utf8({&character, 1})); });
     for (const std::string& character : doubtful[i]) {
-      if ((answer++)->empty()) unsaid += to_code_points(character);
+      if ((next++)->empty()) unsaid += to_code_points(character);
     }
   }
   return results;
@@ -108,9 +107,9 @@ std::u32string unpronounceable(std::string_view text, const Phonemizer& espeak, 
   if (doubtful.empty()) return unsaid;
   std::ranges::sort(doubtful);
   doubtful.erase(std::ranges::unique(doubtful).begin(), doubtful.end());
-  const std::vector<std::string> answers = espeak.phonemes(doubtful, monitor);
+  const std::vector<std::string> phonemized = espeak.phonemes(doubtful, monitor);
   for (size_t i = 0; i < doubtful.size(); ++i) {
-    if (answers[i].empty()) unsaid += to_code_points(doubtful[i]);
+    if (phonemized[i].empty()) unsaid += to_code_points(doubtful[i]);
   }
   return unsaid;
 }

@@ -39,7 +39,7 @@ class WholeRunner final : public Runner {
   WholeRunner(std::unique_ptr<Session> graph, bool has_speakers) : graph_(std::move(graph)) {
     std::vector<std::string_view> names;
     for (const Port& port : graph_->inputs()) names.push_back(port.name);
-    names.pop_back();
+    if (!names.empty()) names.pop_back();  // The noise.
     const std::string expected = fmt("input, input_lengths, scales{}", has_speakers ? ", sid" : "");
     require(join(names) == expected, "its graph takes {}, and its JSON file is for one that takes {}", join(names),
             expected);
@@ -49,13 +49,13 @@ class WholeRunner final : public Runner {
     hop_ = metadata.integer(kHopKey, 1, 4096);
   }
 
-  Sound run(std::span<const int64_t> ids, const Delivery& delivery, const SayRequest& request,
+  Sound run(std::span<const int64_t> ids, const InferenceSettings& inference, const SayRequest& request,
             const Monitor& /*monitor*/) const override {
     const int64_t count = std::ssize(ids);
     std::vector<Tensor> inputs = {
         Tensor::of(ids, {1, count}), Tensor::of(std::vector{count}),
-        Tensor::of(std::vector{delivery.noise_scale, delivery.length_scale, delivery.duration_noise_scale})};
-    if (delivery.speaker) inputs.push_back(Tensor::of(std::vector{*delivery.speaker}));
+        Tensor::of(std::vector{inference.noise_scale, inference.length_scale, inference.duration_noise_scale})};
+    if (inference.speaker) inputs.push_back(Tensor::of(std::vector{*inference.speaker}));
     std::mt19937_64 generator(request.seed);
     inputs.push_back(normal_noise({count * noise_per_id_}, 1, generator));
     const std::vector<Tensor> outputs = graph_->run(std::move(inputs));
@@ -85,26 +85,26 @@ class SplitRunner final : public Runner {
     context_ = metadata.integer(kContextKey);
   }
 
-  Sound run(std::span<const int64_t> ids, const Delivery& delivery, const SayRequest& request,
+  Sound run(std::span<const int64_t> ids, const InferenceSettings& inference, const SayRequest& request,
             const Monitor& monitor) const override {
     const auto run_graph = [&](const Session& graph, std::vector<Tensor> inputs) {
       monitor.throw_if_cancelled();
-      if (delivery.speaker) inputs.push_back(Tensor::of(std::vector{*delivery.speaker}));
+      if (inference.speaker) inputs.push_back(Tensor::of(std::vector{*inference.speaker}));
       return graph.run(std::move(inputs));
     };
     std::mt19937_64 generator(request.seed);
     const int64_t count = std::ssize(ids);
-    const std::vector<Tensor> text =
-        run_graph(*encoder_,
-                  {Tensor::of(ids, {1, count}), normal_noise({1, count, 2}, delivery.duration_noise_scale, generator)});
+    const std::vector<Tensor> text = run_graph(
+        *encoder_,
+        {Tensor::of(ids, {1, count}), normal_noise({1, count, 2}, inference.duration_noise_scale, generator)});
     std::vector<float> durations;
-    for (const float exact : text.at(0).values<float>()) durations.push_back(std::ceil(exact * delivery.length_scale));
+    for (const float exact : text.at(0).values<float>()) durations.push_back(std::ceil(exact * inference.length_scale));
     const std::vector<int64_t> firsts = first_frames(durations, kMostFrames);
     const int64_t frames = firsts.back();
     Sound sound{.starts = in_samples(firsts, hop_)};
     if (frames == 0) return sound;
 
-    const Tensor noise = normal_noise({1, frames, text.at(1).size(-1)}, delivery.noise_scale, generator);
+    const Tensor noise = normal_noise({1, frames, text.at(1).size(-1)}, inference.noise_scale, generator);
     const Tensor latent = run_graph(*flow_, {text.at(1), text.at(2), tokens_of_frames(firsts), noise}).at(0).row(0);
     // A file is cut as a stream is, so that both have the same samples.
     int64_t length = request.opens_script ? kFirstPieceFrames : kMostPieceFrames;

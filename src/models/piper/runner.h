@@ -6,7 +6,7 @@
 
 namespace voxport::piper {
 
-struct Delivery {
+struct InferenceSettings {
   float noise_scale = 0;
   float length_scale = 1;
   float duration_noise_scale = 0;
@@ -25,7 +25,7 @@ class Runner {
   virtual ~Runner() = default;
 
   // The sound's starts are those of the ids.
-  virtual Sound run(std::span<const int64_t> ids, const Delivery& delivery, const SayRequest& request,
+  virtual Sound run(std::span<const int64_t> ids, const InferenceSettings& inference, const SayRequest& request,
                     const Monitor& monitor) const = 0;
 };
 

@@ -15,9 +15,9 @@ class ChosenSpeaker final : public PhonemeVoice {
       : voice_(voice),
         espeak_(espeak),
         runner_(runner),
-        delivery_{voice.noise_scale, static_cast<float>(voice.length_scale / options.speed),
-                  voice.duration_noise_scale} {
-    if (voice.speaker_count > 1) delivery_.speaker = voice.speaker(options.voice);
+        inference_{voice.noise_scale, static_cast<float>(voice.length_scale / options.speed),
+                   voice.duration_noise_scale} {
+    if (voice.speaker_count > 1) inference_.speaker = voice.speaker(options.voice);
   }
 
   std::vector<Pronunciation> pronounce(std::span<const std::string> texts, const Monitor& monitor) const override {
@@ -36,7 +36,7 @@ class ChosenSpeaker final : public PhonemeVoice {
 
   Sound say(const SayRequest& request, const Monitor& monitor) const override {
     const PhonemeIds encoded = voice_.ids(request.phonemes);
-    Sound sound = runner_.run(encoded.ids, delivery_, request, monitor);
+    Sound sound = runner_.run(encoded.ids, inference_, request, monitor);
     sound.unknown = encoded.unknown;
     if (const std::vector<int64_t> of_ids = std::exchange(sound.starts, {}); !of_ids.empty()) {
       for (const size_t first : encoded.firsts) sound.starts.push_back(of_ids.at(first));
@@ -48,7 +48,7 @@ class ChosenSpeaker final : public PhonemeVoice {
   const Voice& voice_;
   const Phonemizer* espeak_;
   const Runner& runner_;
-  Delivery delivery_;
+  InferenceSettings inference_;
 };
 
 class PiperSynthesizer final : public PhonemeSynthesizer {

@@ -42,21 +42,21 @@ const Preset* choose_preset(const SynthesisOptions& options, const Settings& c) 
   return &(found != c.presets.end() ? found : c.presets.begin())->second;
 }
 
-Manner choose_manner(const SynthesisOptions& given, const Options& options, const Settings& c) {
+Conditioning choose_conditioning(const SynthesisOptions& given, const Options& options, const Settings& c) {
   if (!options.voice_text.empty() && given.voice_file.empty()) {
     fail_option("voice_text", "`voice_text` is what a recording says; give that recording as `voice_file`");
   }
-  Manner manner{.voice = {.text = options.voice_text},
-                .instruction = options.instruction,
-                .streaming_text = options.streaming_text};
+  Conditioning conditioning{.voice = {.text = options.voice_text},
+                            .instruction = options.instruction,
+                            .streaming_text = options.streaming_text};
   for (const auto& [name, id] : c.languages) {
-    if (!manner.language && language_code(name) == given.language) manner.language = id;
+    if (!conditioning.language && language_code(name) == given.language) conditioning.language = id;
   }
   if (const Preset* preset = choose_preset(given, c)) {
-    manner.voice.preset = preset->id;
-    if (preset->dialect && (given.language.empty() || given.language == "zh")) manner.language = preset->dialect;
+    conditioning.voice.preset = preset->id;
+    if (preset->dialect && (given.language.empty() || given.language == "zh")) conditioning.language = preset->dialect;
   }
-  return manner;
+  return conditioning;
 }
 
 }  // namespace
@@ -135,7 +135,7 @@ SynthesisPlan plan_synthesis(const SynthesisOptions& given, const Settings& c, c
                 *options.min_length_ratio, *options.max_length_ratio);
   }
   const auto single = [](const std::optional<double>& value) { return static_cast<float>(*value); };
-  return {.manner = choose_manner(given, options, c),
+  return {.conditioning = choose_conditioning(given, options, c),
           .sampling = {.first = {single(options.temperature), *options.top_k, single(options.top_p)},
                        .others = {single(options.subtalker_temperature), *options.subtalker_top_k,
                                   single(options.subtalker_top_p)},

@@ -27,10 +27,11 @@ std::vector<int64_t> opening(const LanguageModel& model, const std::string& inst
 }
 
 // The ids that say the language and the preset.
-std::vector<int64_t> choices(const Manner& manner, const Settings::CodecIds& id) {
-  std::vector<int64_t> ids = manner.language ? std::vector{id.think, id.think_begin, *manner.language, id.think_end}
-                                             : std::vector{id.no_think, id.think_begin, id.think_end};
-  if (manner.voice.preset) ids.push_back(*manner.voice.preset);
+std::vector<int64_t> choices(const Conditioning& conditioning, const Settings::CodecIds& id) {
+  std::vector<int64_t> ids = conditioning.language
+                                 ? std::vector{id.think, id.think_begin, *conditioning.language, id.think_end}
+                                 : std::vector{id.no_think, id.think_begin, id.think_end};
+  if (conditioning.voice.preset) ids.push_back(*conditioning.voice.preset);
   return ids;
 }
 
@@ -38,15 +39,15 @@ std::vector<int64_t> choices(const Manner& manner, const Settings::CodecIds& id)
 
 // text:   opening   pad...              begin   voice's text, text, end   pad...
 // codec:  nothing   choices, x-vector   pad     pad..., unless streaming  begin, voice's frames
-Prompt::Prompt(const LanguageModel& model, const Manner& manner, std::span<const int64_t> text) {
+Prompt::Prompt(const LanguageModel& model, const Conditioning& conditioning, std::span<const int64_t> text) {
   const Settings& c = model.settings();
-  const Voice& voice = manner.voice;
+  const Voice& voice = conditioning.voice;
   const int64_t width = c.talker.width;
-  std::vector<int64_t> text_ids = opening(model, manner.instruction);
+  std::vector<int64_t> text_ids = opening(model, conditioning.instruction);
   std::vector<float> codec_track(text_ids.size() * width);
   const auto positions = [&] { return std::ssize(codec_track) / width; };
 
-  append(codec_track, model.embed_codec_ids(choices(manner, c.codec)).values<const float>());
+  append(codec_track, model.embed_codec_ids(choices(conditioning, c.codec)).values<const float>());
   append(codec_track, voice.speaker_embedding);
   text_ids.resize(positions(), c.text.pad);
   text_ids.push_back(c.text.begin);
@@ -54,7 +55,7 @@ Prompt::Prompt(const LanguageModel& model, const Manner& manner, std::span<const
   append(text_ids, text);
   text_ids.push_back(c.text.end);
 
-  std::vector<int64_t> codec_ids(manner.streaming_text ? 1 : std::ssize(text_ids) - positions(), c.codec.pad);
+  std::vector<int64_t> codec_ids(conditioning.streaming_text ? 1 : std::ssize(text_ids) - positions(), c.codec.pad);
   codec_ids.push_back(c.codec.begin);
   append(codec_track, model.embed_codec_ids(codec_ids).values<const float>());
   if (!voice.codes.empty()) append(codec_track, model.embed_frames(voice.codes).values<const float>());

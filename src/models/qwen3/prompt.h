@@ -7,7 +7,7 @@
 namespace voxport::qwen3 {
 
 // All that is the same for the utterances of a text.
-struct Manner {
+struct Conditioning {
   Voice voice;
   std::optional<int64_t> language;
   std::string instruction;
@@ -17,7 +17,7 @@ struct Manner {
 
 class Prompt {
  public:
-  Prompt(const LanguageModel& model, const Manner& manner, std::span<const int64_t> text);
+  Prompt(const LanguageModel& model, const Conditioning& conditioning, std::span<const int64_t> text);
 
   // [1, count, width]: all up to the first frame that is to be sampled.
   const Tensor& prefill() const { return prefill_; }

@@ -62,16 +62,16 @@ class AttemptAudio {
 
 class ScriptSynthesis {
  public:
-  ScriptSynthesis(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan options,
+  ScriptSynthesis(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan plan,
                   std::span<const Utterance> script, size_t first, const SpeechListener& listener, Monitor& monitor)
       : model_(model),
         codec_(codec),
-        options_(std::move(options)),
+        plan_(std::move(plan)),
         script_(script),
         first_(first),
         listener_(listener),
         monitor_(monitor),
-        generator_(model, options_.sampling),
+        generator_(model, plan_.sampling),
         after_voice_(codec.start()),
         makes_voice_up_(!voice().preset && voice().speaker_embedding.empty()),
         next_(seeks_voice() ? 0 : first) {
@@ -94,7 +94,7 @@ class ScriptSynthesis {
     std::optional<Speech> failed;      // Its first.
   };
 
-  Voice& voice() { return options_.manner.voice; }
+  Voice& voice() { return plan_.conditioning.voice; }
   bool seeks_voice() { return makes_voice_up_ && std::ssize(voice().codes) < kEnoughForAVoice * codec_.groups(); }
 
   // After a made-up voice's own words, a text goes on as it would in one piece.
@@ -107,7 +107,7 @@ class ScriptSynthesis {
   void start_attempt(Line& line) {
     monitor_.throw_if_cancelled();
     const std::vector<int64_t> text = model_.tokenize(words_of(line));
-    const LengthBounds& bounds = options_.bounds;
+    const LengthBounds& bounds = plan_.bounds;
     const auto frames = [&](double ratio, int64_t spare) {
       const double count = (ratio * static_cast<double>(text.size())) + static_cast<double>(spare);
       return static_cast<int64_t>(std::min(count, static_cast<double>(bounds.most)));
@@ -115,7 +115,7 @@ class ScriptSynthesis {
     line.attempt = std::make_shared<Attempt>(
         Attempt{.min_frames = bounds.forced.value_or(std::max(frames(bounds.min_ratio, 0), kFewestFrames)),
                 .max_frames = bounds.forced.value_or(frames(bounds.max_ratio, kSpareFrames))});
-    generator_.add(line.attempt, Prompt(model_, options_.manner, text),
+    generator_.add(line.attempt, Prompt(model_, plan_.conditioning, text),
                    script_[line.index].seed + (line.failed ? 1 : 0));
   }
 
@@ -146,7 +146,7 @@ class ScriptSynthesis {
     Line& line = lines_.front();
     Speech speech = audio_->speech(*line.attempt->ending);
     audio_.reset();
-    const bool can_differ = options_.sampling.first.temperature > 0 || options_.sampling.others.temperature > 0;
+    const bool can_differ = plan_.sampling.first.temperature > 0 || plan_.sampling.others.temperature > 0;
     const bool finished = speech.ending == Ending::finished;
     if (!finished && !line.failed && streamed_ == 0 && can_differ) {
       line.failed = std::move(speech);
@@ -172,7 +172,7 @@ class ScriptSynthesis {
 
   const LanguageModel& model_;
   const CodecDecoder& codec_;
-  SynthesisPlan options_;
+  SynthesisPlan plan_;
   std::span<const Utterance> script_;
   size_t first_;
   const SpeechListener& listener_;
@@ -191,10 +191,10 @@ class ScriptSynthesis {
 
 }  // namespace
 
-void synthesize_script(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan options,
+void synthesize_script(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan plan,
                        std::span<const Utterance> script, size_t first, const SpeechListener& listener,
                        Monitor& monitor) {
-  ScriptSynthesis(model, codec, std::move(options), script, first, listener, monitor).run();
+  ScriptSynthesis(model, codec, std::move(plan), script, first, listener, monitor).run();
 }
 
 }  // namespace voxport::qwen3

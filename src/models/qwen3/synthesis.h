@@ -16,14 +16,14 @@ struct LengthBounds {
 };
 
 struct SynthesisPlan {
-  Manner manner;
+  Conditioning conditioning;
   CodeSampling sampling;
   LengthBounds bounds;
 };
 
 // As Synthesizer::perform. An utterance that does not end is tried once more, unless some of it was streamed already.
 // A voice that the model makes up is held steady: later utterances go on from the script's first few seconds.
-void synthesize_script(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan options,
+void synthesize_script(const LanguageModel& model, const CodecDecoder& codec, SynthesisPlan plan,
                        std::span<const Utterance> script, size_t first, const SpeechListener& listener,
                        Monitor& monitor);
 

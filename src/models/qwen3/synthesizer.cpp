@@ -66,7 +66,7 @@ class Qwen3Synthesizer final : public Synthesizer {
   std::string saved_voice(const SynthesisOptions& options, Monitor& monitor) const override {
     if (options.voice_file.empty())
       fail_option("voice_file", "only a cloned voice can be saved; give a Base model a recording as `voice_file`");
-    return to_saved_voice(choose(options, /*encodes=*/true, monitor).manner.voice, settings());
+    return to_saved_voice(choose(options, /*encodes=*/true, monitor).conditioning.voice, settings());
   }
 
  private:
@@ -77,7 +77,7 @@ class Qwen3Synthesizer final : public Synthesizer {
     SynthesisPlan chosen = plan_synthesis(options, settings(), defaults_);
     const fs::path& file = options.voice_file;
     if (file.empty()) return chosen;
-    Voice& voice = chosen.manner.voice;
+    Voice& voice = chosen.conditioning.voice;
     with_context(fmt("cannot take the voice from {}", file), [&] {
       if (is_saved_voice(file)) {
         if (!voice.text.empty()) fail_option("voice_text", "a saved voice is complete; leave out `voice_text`");

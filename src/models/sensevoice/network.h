@@ -7,8 +7,6 @@
 
 namespace voxport::sensevoice {
 
-// The shortest audio that gives a frame, and the time from one frame of the filter bank to the next.
-
 // audio [batch, samples] in [-1, 1], with lengths [batch], to [batch, frames, width], zero past each length.
 Frames features(const Value& audio, const Value& lengths, const FrontEnd& front_end);
 

@@ -70,7 +70,7 @@ VocoderSettings::VocoderSettings(const Checkpoint& vocoder, int64_t mels, const 
   require(has_model_type(vocoder, "hifigan") || has_model_type(vocoder, "speecht5_hifigan"),
           "it is no HiFi-GAN as transformers saves one, with the model_type hifigan in its config.json");
   const Config config = vocoder.config("config.json");
-  sample_rate = integer_within(config["sampling_rate"], 1000, 384000);
+  sample_rate = integer_within(config["sampling_rate"], kLowestSampleRate, kHighestSampleRate);
   normalizes = config["normalize_before"].boolean_or(true);
   generator = read_generator(config);
 

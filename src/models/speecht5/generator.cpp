@@ -6,6 +6,7 @@
 #include <random>
 
 #include "graph/graph.h"
+#include "models/common/config_bounds.h"
 #include "models/speecht5/decoding.h"
 #include "models/speecht5/layouts.h"
 
@@ -19,6 +20,12 @@ constexpr int64_t kPieceFrames = 512;
 
 Settings bundled_settings(const GraphSource& graphs) {
   return Settings(Config::parse_json(graphs.file("config.json").view(), "config.json"));
+}
+
+// optimum-intel's vocoder does not state it.
+int sample_rate_of(const Metadata& vocoder) {
+  if (!vocoder.has(kSampleRateKey)) return 16000;
+  return static_cast<int>(vocoder.integer(kSampleRateKey, kLowestSampleRate, kHighestSampleRate));
 }
 
 GenerationOptions read_defaults(const Config& config) {
@@ -115,7 +122,7 @@ Generator::Generator(const GraphSource& graphs)
       decoder_(graphs.load("decoder_model")),
       postnet_(graphs.load("postnet")),
       vocoder_(graphs.load("vocoder")),
-      sample_rate_(static_cast<int>(Metadata(vocoder_->metadata()).integer_or(kSampleRateKey, 16000))) {}
+      sample_rate_(sample_rate_of(Metadata(vocoder_->metadata()))) {}
 
 int Generator::batch_size() const { return Decoding::is_own(*decoder_) ? kBatchRows : 1; }
 

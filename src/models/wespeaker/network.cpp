@@ -7,18 +7,12 @@
 namespace voxport::wespeaker {
 namespace {
 
-constexpr Tolerance kBytes{.lowest = Precision::int8, .widened = true};
-
-int64_t outputs_of(const Weights& layer) {
-  const Sizes& sizes = layer.sizes("weight");
-  require(!sizes.empty() && sizes[0] > 0, "a layer's weights have no outputs");
-  return sizes[0];
-}
+constexpr Tolerance kInt8Weights{.lowest = Precision::int8, .widened = true};
 
 // x is [batch, channels, bands, time].
 Value conv_norm(const Value& x, const Weights& layer, const Weights& norm, int64_t kernel, int64_t stride,
-                Tolerance tolerance = kBytes) {
-  const int64_t outputs = outputs_of(layer);
+                Tolerance tolerance = kInt8Weights) {
+  const int64_t outputs = layer.size("weight", 0);
   const Value weight = layer.tensor("weight", {outputs, x.dim(1).fixed(), kernel, kernel});
   const BatchNorm folded(norm, outputs);
   const Value no_bias = constant(Tensor::zeros(DType::f32, {outputs}), weight.name() + "_bias");
@@ -44,7 +38,7 @@ Value trunk(const Value& features, const Weights& w) {
   for (int stage = 1; stage <= 4; ++stage) {
     const Weights blocks = w[fmt("layer{}", stage)];
     x = basic_block(x, blocks[0], stage == 1 ? 1 : 2);
-    for (int64_t block = 1; blocks.has(std::to_string(block)); ++block) x = basic_block(x, blocks[block], 1);
+    for (int64_t block = 1; block < blocks.count(); ++block) x = basic_block(x, blocks[block], 1);
   }
   return reshape(transpose(x, {0, 3, 1, 2}), {x.dim(0), x.dim(3), x.dim(1) * x.dim(2)});
 }
@@ -56,7 +50,7 @@ Value embeddings(const Value& frames, const Value& weights, const Weights& w) {
   const Value squares = maximum(matmul(weights, frames * frames) - mean * mean * total, 0);
   // One frame has no spread, and no degree of freedom to divide its rounding by.
   const Value deviation = sqrt(squares / maximum(total - sum(weights * weights, -1) / total, 0.01));
-  return linear(concat({mean, deviation}, -1), w["seg_1"], outputs_of(w["seg_1"]), {.tolerance = {.widened = true}});
+  return linear(concat({mean, deviation}, -1), w["seg_1"], w.size("seg_1.weight", 0), {.tolerance = {.widened = true}});
 }
 
 }  // namespace voxport::wespeaker

@@ -1,4 +1,4 @@
-// What the codec's graphs and their metadata are called, and the limits that its config and its graphs share.
+// What the codec's graphs and their metadata are called, and the limit that its config and the model's share.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,6 @@ constexpr const char* kCodebookSizeKey = "codebook_size";
 constexpr const char* kContextFramesKey = "context_frames";
 constexpr const char* kFewestSamplesKey = "fewest_samples";
 
-constexpr int64_t kLowestSampleRate = 1000;
-constexpr int64_t kHighestSampleRate = 384000;
 // Of the codes in a frame.
 constexpr int64_t kMaxGroups = 256;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "models/common/config_bounds.h"
 #include "models/qwen3/codec/names.h"
 
 namespace voxport::qwen3 {
