@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "audio/decode/decoder.h"
+#include "audio/ffmpeg.h"
 #include "base/os/process.h"
 #include "base/os/system.h"
 

@@ -4,10 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "audio/options.h"
+
 namespace voxport {
 namespace {
 
-constexpr int kMaxChannels = 1024;
 constexpr int kMaxBlockSamples = 1 << 20;
 // Floats that were saved on the scale of 32-bit integers are still sound; anything larger is garbage.
 constexpr float kMaxSample = 0x1p31F;
@@ -15,7 +16,7 @@ constexpr float kMaxSample = 0x1p31F;
 StreamInfo checked(const StreamInfo& info, int channel) {
   require(info.rate >= kMinSampleRate && info.rate <= kMaxSampleRate,
           "expected a sample rate from {} to {} Hz, found {}", kMinSampleRate, kMaxSampleRate, info.rate);
-  require(info.channels >= 1 && info.channels <= kMaxChannels, "expected 1 to {} channels, found {}", kMaxChannels,
+  require(info.channels >= 1 && info.channels <= kMostChannels, "expected 1 to {} channels, found {}", kMostChannels,
           info.channels);
   require(channel <= info.channels, "there is no channel {}; it has only {}", channel, info.channels);
   return info;

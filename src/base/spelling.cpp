@@ -9,7 +9,7 @@
 namespace voxport {
 namespace {
 
-constexpr size_t kMostSlips = 3;
+constexpr size_t kMostEdits = 3;
 
 // The edit distance in which swapping two neighbours is one edit (optimal string alignment).
 size_t edit_distance(std::string_view a, std::string_view b) {
@@ -33,15 +33,15 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string nearest_name(std::string_view typed, std::span<const std::string> names) {
   const std::string word = ascii_lower(typed);
-  size_t too_many = std::clamp<size_t>(word.size() / 4, 1, kMostSlips) + 1;
+  size_t too_many = std::clamp<size_t>(word.size() / 4, 1, kMostEdits) + 1;
   std::string nearest;
   std::vector<std::string> completions;
   for (const std::string& name : names) {
     const std::string lower = ascii_lower(name);
     if (word.size() >= 3 && lower.starts_with(word)) completions.push_back(name);
     if (word.size() >= lower.size() + too_many) continue;
-    if (const size_t slips = edit_distance(word, lower); slips < too_many) {
-      too_many = slips;
+    if (const size_t edits = edit_distance(word, lower); edits < too_many) {
+      too_many = edits;
       nearest = name;
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "base/files/in_pieces.h"
 #include "base/files/output.h"
 #include "base/hash.h"
 #include "hub/names.h"
@@ -43,14 +44,10 @@ std::string explanation(const HttpResponse& response) {
 }
 
 bool has_listed_hash(const fs::path& content, const HubFile& file, const Monitor& monitor) {
-  constexpr uint64_t kPiece = 16U << 20U;
   const Bytes bytes = Bytes::map(content);
   Hasher hasher(file.sha256.empty() ? Hasher::Algorithm::sha1 : Hasher::Algorithm::sha256);
   if (file.sha256.empty()) hasher.add(fmt("blob {}", bytes.size()) + '\0');
-  for (uint64_t offset = 0; offset < bytes.size(); offset += kPiece) {
-    monitor.throw_if_cancelled();
-    hasher.add(bytes.slice(offset, std::min<uint64_t>(kPiece, bytes.size() - offset)).transient().view());
-  }
+  read_in_pieces(bytes, monitor, [&](std::string_view piece) { hasher.add(piece); });
   return hasher.finish() == file.etag();
 }
 

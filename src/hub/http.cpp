@@ -8,6 +8,8 @@
 #include <exception>
 #include <thread>
 
+#include "base/os/file_status.h"
+#include "base/os/polling.h"
 #include "base/os/system.h"
 #include "base/version.h"
 
@@ -49,7 +51,7 @@ std::optional<std::string> certificate_bundle() {
   }
   for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (fs::exists(file)) return file;
+    if (may_read(file)) return file;
   }
   return std::nullopt;
 }
@@ -227,7 +229,7 @@ void Http::with_retries(const std::function<void()>& attempt) {
       if (ever_answered_) monitor_->note(fmt("{}; trying again in {} s.", error.what(), wait.count()));
       for (const auto end = std::chrono::steady_clock::now() + wait; std::chrono::steady_clock::now() < end;) {
         monitor_->throw_if_cancelled();
-        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+        std::this_thread::sleep_for(kCancelCheckInterval);
       }
     }
   }

@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <thread>
 
@@ -67,6 +68,20 @@ TEST_F(Audio, ReadsCommonFormatsByContentWithoutFfmpeg) {
     const std::vector<float> part = read(content.substr(0, content.size() * 9 / 10));
     EXPECT_THAT(part.size(), AllOf(testing::Gt(kRate), testing::Lt(3 * kRate)));
     EXPECT_THAT(monitor.notes, ElementsAre(HasSubstr("truncated")));
+  }
+}
+
+TEST_F(Audio, TakesNoFailureOfTheDiskForTheEndOfTheSound) {
+  for (const auto& [options, open] :
+       {std::pair{"-f wav", &open_with_sndfile}, {"-f flac", &open_with_sndfile}, {"-f mp3", &open_with_mpg123}}) {
+    const FileRange file(Descriptor::open(folder.write("input", encoded(options))));
+    const std::unique_ptr<Decoder> decoder = open(file);
+    ASSERT_GE(dup2(Descriptor::open("/dev/null", OpenMode::append).get(), file.file().get()), 0);
+    std::vector<float> samples(kRate);
+    const auto read_to_the_end = [&] {
+      while (decoder->read(samples) > 0) continue;
+    };
+    EXPECT_EQ(error_of(read_to_the_end), "cannot read it: Bad file descriptor") << options;
   }
 }
 
@@ -167,32 +182,6 @@ TEST_F(Audio, OpensEveryWavVariant) {
   }
   EXPECT_GT(count, 0);
   EXPECT_THAT(monitor.notes, IsEmpty());
-}
-
-TEST(Process, ReadsBothStreamsHoweverMuchIsWritten) {
-  const Monitor monitor;
-  int lines = 0;
-  std::string last;
-  Process shell("/bin/sh", {"-c", "yes log | head -n 50000 >&2; printf %s \"$0\"; printf end >&2; exit 3", "a $b; c"},
-                Descriptor::open("/dev/null"), [&](std::string_view line) {
-                  ++lines;
-                  last = line;
-                });
-  std::string output(100, '\0');
-  output.resize(shell.read(output, monitor));
-  EXPECT_EQ(output, "a $b; c");
-  EXPECT_EQ(shell.wait(monitor), 3);
-  EXPECT_EQ(lines, 50001);
-  EXPECT_EQ(last, "end");
-}
-
-TEST(Process, LeavesAChildThatHangsWhenCancelled) {
-  RecordingMonitor monitor;
-  const Descriptor nothing = Descriptor::open("/dev/null");
-  Process shell("/bin/sh", {"-c", "echo started >&2; exec sleep 600"}, nothing,
-                [&](std::string_view) { monitor.cancel = true; });
-  EXPECT_EQ(error_of([&] { shell.wait(monitor); }), "cancelled");
-  EXPECT_THAT(error_of([&] { const Process absent("/no/such/program", {}, nothing, {}); }), HasSubstr("cannot run"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "audio/decode/decoder.h"
+#include "audio/ffmpeg.h"
 #include "audio/source.h"
 #include "base/os/pipe.h"
 #include "base/os/process.h"

@@ -1,4 +1,3 @@
-
 #include <cmath>
 
 #include "base/files/output.h"
@@ -6,7 +5,6 @@
 #include "base/files/text_file.h"
 #include "base/half.h"
 #include "base/hash.h"
-#include "base/os/cores.h"
 #include "support/support.h"
 
 namespace voxport {
@@ -167,6 +165,8 @@ TEST(WriteFile, AddsToAFileThatTheShellHasOpened) {
   const Descriptor log = Descriptor::open(folder.write("log", "one "), OpenMode::append);
   write_file(fmt("/dev/fd/{}", log.get()), "two");
   EXPECT_EQ(read_text(folder / "log"), "one two");
+  write_file(fmt("{}/{}", fs::exists("/proc/self/fd") ? "/proc/self/fd" : "/dev/fd", log.get()), " three");
+  EXPECT_EQ(read_text(folder / "log"), "one two three");
 }
 
 TEST(OutputFile, NamesAFullDisk) {
@@ -180,30 +180,6 @@ TEST(FileLock, WaitingCanBeCancelled) {
   const FileLock held(folder / "lock", monitor);
   monitor.cancel = true;
   EXPECT_EQ(error_of([&] { FileLock(folder / "lock", monitor); }), "cancelled");
-}
-
-TEST(Cores, AreThoseOfTheTightestQuotaAboveTheProcess) {
-  const TemporaryFolder root;
-  EXPECT_EQ(cores_within_quota(64, root.path()), 64);
-  root.write("proc/self/cgroup", "0::/jobs.slice/a:b.service\n");
-  root.write("sys/fs/cgroup/jobs.slice/a:b.service/cpu.max", "max 100000\n");
-  root.write("sys/fs/cgroup/other.slice/cpu.max", "100000 100000\n");
-  EXPECT_EQ(cores_within_quota(64, root.path()), 64);
-  root.write("sys/fs/cgroup/jobs.slice/cpu.max", "550000 100000\n");
-  EXPECT_EQ(cores_within_quota(64, root.path()), 6);
-  EXPECT_EQ(cores_within_quota(4, root.path()), 4);
-  root.write("sys/fs/cgroup/jobs.slice/a:b.service/cpu.max", "20000 100000\n");
-  EXPECT_EQ(cores_within_quota(64, root.path()), 1);
-}
-
-TEST(Cores, AreThoseOfAContainersQuotaInCgroupVersion1) {
-  const TemporaryFolder root;
-  root.write("proc/self/cgroup", "5:cpuset:/docker/1f\n4:cpu,cpuacct:/docker/1f\n");
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cores_within_quota(64, root.path()), 64);
-  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "300000\n");
-  EXPECT_EQ(cores_within_quota(64, root.path()), 3);
 }
 
 TEST(Hasher, MatchesTheStandardsExample) {

@@ -16,6 +16,9 @@ namespace voxport {
 
 class PipeSplitter;
 
+// A program that writes to a pipe cannot know the size, and puts 0 or at least this much in the header.
+constexpr uint32_t kLeastPlaceholderSize = 0x7F00'0000;
+
 struct StreamInfo {
   int rate = 0;
   int channels = 0;
@@ -103,8 +106,5 @@ std::unique_ptr<Decoder> open_raw(const Descriptor& input, int rate, int channel
 std::unique_ptr<MediaFile> open_with_ffmpeg(const FileRange& file, bool endless_wav, const Monitor& monitor);
 std::unique_ptr<MediaFile> open_with_ffmpeg(const std::shared_ptr<PipeSplitter>& pipe, bool endless_wav,
                                             const Monitor& monitor);
-
-// VOXPORT_FFMPEG, else the one on the PATH, else the one that the build found. Throws, saying how to get it.
-fs::path find_ffmpeg();
 
 }  // namespace voxport

@@ -6,9 +6,8 @@
 #include "audio/decode/ffmpeg_log.h"
 #include "audio/decode/matroska_stream.h"
 #include "audio/decode/pipe_splitter.h"
-#include "base/os/installation.h"
+#include "audio/ffmpeg.h"
 #include "base/os/process.h"
-#include "base/os/system.h"
 
 namespace voxport {
 namespace {
@@ -41,15 +40,13 @@ std::string input_options(const Origin& origin) {
 
 // Without -copyts, ffmpeg would take late starts and long gaps out of a transport stream.
 std::vector<std::string> ffmpeg_arguments(const Origin& origin, std::optional<int64_t> stream) {
-  const std::string line =
+  return ffmpeg_words(
       fmt("-nostdin -hide_banner -nostats -loglevel level+info -copyts -guess_layout_max 2 -format_whitelist {} {}{} "
           "{} -map_metadata -1 -map_chapters -1 -c:a pcm_f32le -output_ts_offset {} {} -write_crc32 0 "
           "-f matroska pipe:1",
           kSelfContainedFormats, origin.endless_wav ? "-f wav -ignore_length 1 " : "", input_options(origin),
           stream ? fmt("-map 0:{}", *stream) : "-vn -sn -dn", kLeadSeconds,
-          origin.pipe ? "-flush_packets 1 -cluster_time_limit 0" : "-flush_packets 0");
-  const std::vector<std::string_view> words = split(line, ' ');
-  return {words.begin(), words.end()};
+          origin.pipe ? "-flush_packets 1 -cluster_time_limit 0" : "-flush_packets 0"));
 }
 
 // Where /dev/stdin is a duplicate and not the file opened anew, ffmpeg starts from our position.
@@ -195,20 +192,6 @@ class FfmpegFile final : public MediaFile {
 };
 
 }  // namespace
-
-fs::path find_ffmpeg() {
-  if (const auto named = environment("VOXPORT_FFMPEG")) {
-    if (is_program(*named)) return *named;
-    if (const auto found = find_program(*named)) return *found;
-    fail("this format needs the ffmpeg program, and VOXPORT_FFMPEG names {}, which is not a program", *named);
-  }
-  if (const auto found = find_program("ffmpeg")) return *found;
-  const std::optional<fs::path> own = installed_file("ffmpeg");
-  require(own && is_program(*own),
-          "formats other than WAV, FLAC, MP3 and Ogg need the ffmpeg program; install it "
-          "(apt install ffmpeg, brew install ffmpeg) or set VOXPORT_FFMPEG to its path");
-  return *own;
-}
 
 std::unique_ptr<MediaFile> open_with_ffmpeg(const FileRange& file, bool endless_wav, const Monitor& monitor) {
   return std::make_unique<FfmpegFile>(Origin{.file = file, .endless_wav = endless_wav}, monitor);

@@ -40,8 +40,13 @@ int64_t FileRange::try_read(void* into, size_t count) noexcept {
   try {
     return static_cast<int64_t>(read({static_cast<char*>(into), count}));
   } catch (const std::exception&) {
+    failure_ = std::current_exception();
     return -1;
   }
+}
+
+void FileRange::check() const {
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 int64_t FileRange::seek(int64_t offset, int whence) {

@@ -1,6 +1,7 @@
 // A stretch of a regular file, with a position of its own.
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,6 +24,8 @@ class FileRange {
   // For C libraries' callbacks. They work as read(2) and lseek(2) do, and return -1 for a failure.
   int64_t try_read(void* into, size_t count) noexcept;
   int64_t seek(int64_t offset, int whence);
+  // Throws what `try_read` could not. To a library, that looked like the end of the file or like damage.
+  void check() const;
 
   const Descriptor& file() const { return *file_; }
   int64_t start() const { return start_; }
@@ -35,6 +38,7 @@ class FileRange {
   int64_t size_ = 0;
   int64_t position_ = 0;
   bool whole_ = true;
+  std::exception_ptr failure_;
 };
 
 }  // namespace voxport

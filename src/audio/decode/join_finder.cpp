@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "audio/decode/ebml.h"
+#include "base/ascii.h"
 
 namespace voxport {
 namespace {
@@ -106,10 +107,7 @@ uint64_t little_endian(std::string_view bytes, size_t offset, size_t count) {
 // Samples hardly ever look like a chunk's name followed by a modest size.
 bool starts_with_chunk(std::string_view bytes) {
   constexpr uint64_t kMaxMetadataBytes = 1U << 26U;
-  const auto is_letter = [](char each) { return (each >= 'A' && each <= 'Z') || (each >= 'a' && each <= 'z'); };
-  const auto is_name = [&](char each) {
-    return is_letter(each) || (each >= '0' && each <= '9') || each == ' ' || each == '_';
-  };
+  const auto is_name = [](char each) { return is_ascii_letter_or_digit(each) || each == ' ' || each == '_'; };
   return bytes.size() >= 8 && std::ranges::all_of(bytes.substr(0, 4), is_name) &&
          little_endian(bytes, 4, 4) < kMaxMetadataBytes;
 }

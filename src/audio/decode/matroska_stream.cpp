@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "audio/decode/ebml.h"
+#include "audio/ffmpeg.h"
 
 namespace voxport {
 namespace {

@@ -51,6 +51,7 @@ class Mpg123Decoder final : public Decoder {
     while (bytes == 0 && (status_ == MPG123_OK || status_ == MPG123_NEW_FORMAT)) {
       status_ = mpg123_read(handle_.get(), into.data(), into.size_bytes(), &bytes);
     }
+    file_.check();
     const size_t frames = bytes / (sizeof(float) * info_.channels);
     position_ += static_cast<int64_t>(frames);
     return frames;

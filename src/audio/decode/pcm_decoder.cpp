@@ -37,8 +37,6 @@ std::optional<PcmHeader> parse_format_chunk(const Bytes& chunk) {
 
 std::optional<PcmHeader> peek_wav_header(PipeBuffer& bytes) {
   constexpr size_t kMaxHeaderBytes = 1 << 20;
-  // Programs that write to a pipe cannot know the size, and put 0 or a huge one instead.
-  constexpr uint32_t kFirstPlaceholder = 0x7F00'0000;
   if (!starts_with_wav(bytes.peek(12))) return std::nullopt;
 
   std::optional<PcmHeader> header;
@@ -48,7 +46,7 @@ std::optional<PcmHeader> peek_wav_header(PipeBuffer& bytes) {
     offset += 8;
     if (chunk.view().starts_with("data") && header) {
       header->size = offset;
-      if (size > 0 && size < kFirstPlaceholder) header->data_bytes = size;
+      if (size > 0 && size < kLeastPlaceholderSize) header->data_bytes = size;
       return header;
     }
     if (offset + size > kMaxHeaderBytes) break;

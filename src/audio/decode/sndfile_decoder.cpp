@@ -18,8 +18,6 @@ bool reports_missing_bytes(std::string_view line, int container) {
   const bool tells_samples = container == SF_FORMAT_WAV || container == SF_FORMAT_WAVEX || container == SF_FORMAT_AIFF;
   if (tells_samples && !line.starts_with("data") && !line.starts_with("ssnd")) return false;
   constexpr std::string_view kMarker = "(should be";
-  // Programs that write to a pipe cannot know the size, and put a huge one instead.
-  constexpr int64_t kFirstPlaceholder = 0x7F00'0000;
   // Many writers count the header in the size too.
   constexpr int64_t kSlack = 44;
 
@@ -30,7 +28,7 @@ bool reports_missing_bytes(std::string_view line, int container) {
   line.remove_suffix(1);
   const auto claimed = parse_integer(trim(line.substr(colon + 1, marker - colon - 1)));
   const auto found = parse_integer(trim(line.substr(marker + kMarker.size())));
-  return claimed && found && *claimed < kFirstPlaceholder && *claimed > *found + kSlack;
+  return claimed && found && *claimed < kLeastPlaceholderSize && *claimed > *found + kSlack;
 }
 
 Placement placement_of(int position) {
@@ -65,6 +63,7 @@ class SndfileDecoder final : public Decoder {
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
     sound_.reset(sf_open_virtual(&io, SFM_READ, &info_, this));
+    file_.check();
   }
 
   // A recorder that was interrupted leaves a header that counts no frames, with all of them after it.
@@ -82,6 +81,7 @@ class SndfileDecoder final : public Decoder {
     // Another file may follow the last frame.
     const sf_count_t wanted = std::min<sf_count_t>(std::ssize(into) / info_.channels, info_.frames - position_);
     const sf_count_t frames = sf_readf_float(sound_.get(), into.data(), wanted);
+    file_.check();
     if (sf_error(sound_.get()) != SF_ERR_NO_ERROR && error_.empty()) error_ = sf_strerror(sound_.get());
     position_ += frames;
     return static_cast<size_t>(frames);

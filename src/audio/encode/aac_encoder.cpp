@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "audio/decode/decoder.h"
+#include "audio/ffmpeg.h"
 #include "base/os/pipe.h"
 #include "base/os/process.h"
 
@@ -12,12 +12,10 @@ namespace {
 
 std::vector<std::string> ffmpeg_arguments(int rate, int kilobits) {
   // Without the small probe, it would wait for seconds of input before it wrote anything.
-  const std::string line =
+  return ffmpeg_words(
       fmt("-nostdin -loglevel error -probesize 32 -f s16le -ar {} -ac 1 -i pipe:0 -c:a aac -aac_coder fast -b:a {}k "
           "-flush_packets 1 -f adts pipe:1",
-          rate, kilobits);
-  const std::vector<std::string_view> words = split(line, ' ');
-  return {words.begin(), words.end()};
+          rate, kilobits));
 }
 
 // A thread passes on each frame when ffmpeg has made it, and not only when the next samples come.

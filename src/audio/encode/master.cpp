@@ -4,9 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "audio/decode/decoder.h"
 #include "audio/encode/aac_encoder.h"
+#include "audio/ffmpeg.h"
 #include "base/bytes.h"
+#include "base/files/in_pieces.h"
 #include "base/os/process.h"
 
 namespace voxport {
@@ -29,7 +30,7 @@ std::optional<double> last_number(const std::string& log, std::string_view label
 std::string as_file_argument(const fs::path& file) { return "file:" + fs::absolute(file).string(); }
 
 void append_words(std::vector<std::string>& arguments, std::string_view words) {
-  for (const std::string_view word : split(words, ' ')) arguments.emplace_back(word);
+  std::ranges::move(ffmpeg_words(words), std::back_inserter(arguments));
 }
 
 // A backslash at the end of a line would join it to the next, even if it is escaped.
@@ -98,8 +99,7 @@ std::string Master::run_ffmpeg(const Arguments& arguments,
 }
 
 Master::Arguments Master::speech_input() const {
-  Arguments arguments;
-  append_words(arguments, fmt("-f s16le -ar {} -ac 1 -i", rate_));
+  Arguments arguments = ffmpeg_words(fmt("-f s16le -ar {} -ac 1 -i", rate_));
   arguments.push_back(as_file_argument(scratch_.path() / "speech"));
   return arguments;
 }
@@ -267,10 +267,7 @@ void Master::make_m4b(const AudiobookFacts& facts, std::optional<int> kilobits, 
   append_words(arguments, "-map 0:a -map_metadata 1 -map_chapters 1 -movflags +faststart -f ipod");
   arguments.push_back(as_file_argument(book));
   with_context("cannot make the m4b file", [&] { run_ffmpeg(arguments); });
-  constexpr uint64_t kPieceBytes = 1 << 22;
-  const Bytes content = Bytes::map(book);
-  for (uint64_t at = 0; at < content.size(); at += kPieceBytes)
-    sink.append(content.slice(at, std::min(kPieceBytes, content.size() - at)).transient().view());
+  read_in_pieces(Bytes::map(book), monitor_, sink.append);
 }
 
 }  // namespace voxport

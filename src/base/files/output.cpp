@@ -34,7 +34,8 @@ void move(const fs::path& from, const fs::path& to) {
 
 // The shell may have opened it to append, and goes on using it.
 bool names_open_file(const fs::path& file) {
-  return file == "/dev/stdout" || file == "/dev/stderr" || file.parent_path() == "/dev/fd";
+  return file == "/dev/stdout" || file == "/dev/stderr" || file.parent_path() == "/dev/fd" ||
+         file.parent_path() == "/proc/self/fd";
 }
 
 }  // namespace

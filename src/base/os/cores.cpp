@@ -1,6 +1,9 @@
 #include "base/os/cores.h"
 
 #include <sched.h>
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
 
 #include <algorithm>
 #include <cmath>
@@ -46,6 +49,10 @@ int cores_in_affinity_mask() {
     // A small virtual machine's two threads of one core are still worth using.
     return std::max(static_cast<int>(cores.size()), std::min(CPU_COUNT(&mask), 2));
   }
+#elif defined(__APPLE__)
+  int cores = 0;
+  size_t size = sizeof cores;
+  if (sysctlbyname("hw.physicalcpu", &cores, &size, nullptr, 0) == 0) return cores;
 #endif
   return static_cast<int>(std::thread::hardware_concurrency());
 }

@@ -152,7 +152,7 @@ std::error_code Descriptor::lock(LockKind kind) const { return take_lock(number_
 std::error_code Descriptor::try_lock(LockKind kind) const { return take_lock(number_, lock_operation(kind) | LOCK_NB); }
 
 Descriptor duplicate(int number) {
-  const int copy = fcntl(number, F_DUPFD_CLOEXEC, 0);
+  const int copy = fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (copy < 0) fail_with_errno("cannot open it");
   return Descriptor(copy);
 }

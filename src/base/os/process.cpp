@@ -82,11 +82,14 @@ Process::Process(const fs::path& program, std::vector<std::string> arguments, co
   for (std::string& argument : arguments) words.push_back(argument.data());
   words.push_back(nullptr);
 
+  // In a host that has closed a standard stream, one of these may have its number. glibc 2.28 would then close it
+  // for the child. A duplicate never has such a number.
+  const std::array streams{duplicate(input.get()), duplicate(output_end.get()), duplicate(log_end.get())};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output_end.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, log_end.get(), STDERR_FILENO);
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_adddup2(&actions, streams.at(number).get(), number);
+  }
   const int error = posix_spawn(&id_, program.c_str(), &actions, nullptr, words.data(), environment_block());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail("cannot run {}: {}", program, std::generic_category().message(error));

@@ -78,6 +78,8 @@ void take_over_signals() {
     sigaction(number, &action, nullptr);
   }
   for (const int number : kWriteSignals) signal(number, SIG_IGN);
+  // If a launcher left it ignored, the status of every child would be lost, and a killed ffmpeg seem to have finished.
+  signal(SIGCHLD, SIG_DFL);
 }
 
 bool got_stop_signal() { return first_signal_time != 0; }

@@ -1,6 +1,7 @@
 #include "pipeline/jobs/output_record.h"
 
 #include "base/bytes.h"
+#include "base/files/in_pieces.h"
 #include "base/hash.h"
 
 namespace voxport {
@@ -10,15 +11,10 @@ using Stage = OutputLog::Stage;
 
 // None if there is no such file. Empty for what has no content of its own, such as a folder or a broken link.
 std::optional<std::string> content_digest(const fs::path& file, const Monitor& monitor) {
-  constexpr size_t kStep = 8U << 20U;
   if (!fs::exists(fs::symlink_status(file))) return std::nullopt;
   if (!fs::is_regular_file(file)) return "";
-  const Bytes bytes = Bytes::map(file);
   Hasher hasher;
-  for (size_t start = 0; start < bytes.size(); start += kStep) {
-    if (start > 0) monitor.throw_if_cancelled();
-    hasher.add(bytes.slice(start, std::min(kStep, bytes.size() - start)).transient().view());
-  }
+  read_in_pieces(Bytes::map(file), monitor, [&](std::string_view piece) { hasher.add(piece); });
   return hasher.finish().substr(0, kLogDigestLength);
 }
 
