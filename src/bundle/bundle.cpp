@@ -1,12 +1,11 @@
 #include "bundle/bundle.h"
 
 #include <algorithm>
-#include <set>
 
 #include "bundle/foreign.h"
 #include "checkpoint/archive/failed_download.h"
 #include "formats/format.h"
-#include "models/family.h"
+#include "models/registry.h"
 
 namespace voxport {
 namespace {
@@ -39,23 +38,38 @@ std::optional<Precision> precision_named_by(const fs::path& path) {
   fail("{} is not among the graphs of the bundle beside it; give it a folder of its own", path.filename());
 }
 
-// Of a graph's files, the highest runs. int4 costs words, so it runs only if it is asked for or is all that there is.
+// Of a graph's files, the one that ranks highest runs. int4 is less accurate, so it runs only if it is asked for or is
+// all that there is.
 auto preference(const GraphEntry& graph, std::optional<Precision> wanted) {
   return std::pair(graph.precision <= wanted.value_or(Precision::int8), graph.precision);
 }
 
-// Those that `path` stands for. What is wrong with a manifest shows when it is opened.
-std::vector<GraphEntry> tables_at(const fs::path& path) try {
-  const Manifest manifest = Manifest::read(bundle_folder(path));
-  std::vector<GraphEntry> tables = manifest.graphs;
-  const bool is_whole =
-      (fs::is_directory(path) || path.filename() == kManifestName) && format_named(manifest.format).holds_tables();
-  std::erase_if(tables, [&](const GraphEntry& entry) {
-    return entry.table.empty() || (!is_whole && entry.files[0] != path.filename());
-  });
-  return tables;
-} catch (const Error&) {
+bool names_whole_bundle(const fs::path& path) {
+  return path.filename() == kManifestName || bundle_folder(path) == path;
+}
+
+// The tables that run for `path`. What is wrong with a manifest shows when it is opened.
+std::vector<GraphEntry> tables_to_run(const fs::path& path) try {
+  if (is_graph_file(path)) return {};
+  const fs::path folder = bundle_folder(path);
+  if (!fs::exists(folder / kManifestName)) return {};
+  const Manifest manifest = Manifest::read(folder);
+  // A table beside graphs runs only if it is named.
+  if (names_whole_bundle(path) && !format_named(manifest.format).holds_tables()) return {};
+  return tables_named_by(path, manifest);
+} catch (const std::runtime_error&) {
   return {};
+}
+
+bool holds_graphs(const fs::path& path) {
+  if (is_graph_file(path)) return fs::exists(path);
+  if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
+  return path.filename() == kManifestName && fs::exists(path);
+}
+
+// Only a file's metadata tells for certain, and reading that touches pages all over the file.
+bool may_sample_noise(std::string_view family) {
+  return std::ranges::any_of(families(), [&](const Family& each) { return each.name == family && each.samples_noise; });
 }
 
 // One entry for each graph's name.
@@ -81,17 +95,21 @@ fs::path bundle_folder(const fs::path& path) {
   return is_in_subfolder_of_bundle(path) ? (folder / "..").lexically_normal() : folder;
 }
 
-bool is_bundle(const fs::path& path) {
-  if (is_published(path) || is_table_bundle(path)) return false;
-  if (is_graph_file(path)) return fs::exists(path);
-  if (fs::is_directory(path)) return fs::exists(path / kManifestName) || holds_only_graphs(path);
-  return path.filename() == kManifestName && fs::exists(path);
+bool is_bundle(const fs::path& path) { return holds_graphs(path) && !is_published(path) && !is_table_bundle(path); }
+
+std::vector<GraphEntry> tables_named_by(const fs::path& path, const Manifest& manifest) {
+  const bool is_whole = names_whole_bundle(path);
+  std::vector<GraphEntry> tables = manifest.graphs;
+  std::erase_if(tables, [&](const GraphEntry& entry) {
+    return entry.table.empty() || (!is_whole && entry.files[0] != path.filename());
+  });
+  return tables;
 }
 
-bool is_table_bundle(const fs::path& path) { return !tables_at(path).empty(); }
+bool is_table_bundle(const fs::path& path) { return !tables_to_run(path).empty(); }
 
 fs::path most_exact_table(const fs::path& path) {
-  const std::vector<GraphEntry> tables = tables_at(path);
+  const std::vector<GraphEntry> tables = tables_to_run(path);
   // A folder gives the model its name.
   if (tables.empty() || (tables.size() == 1 && path.filename() != kManifestName)) return path;
   return bundle_folder(path) / std::ranges::min(tables, {}, &GraphEntry::precision).files[0];
@@ -139,18 +157,7 @@ Bundle::Bundle(fs::path folder, const Manifest& manifest, std::optional<Precisio
     compresses_ = std::ranges::count(manifest_.graphs, *precision, &GraphEntry::precision) == 0;
     return;
   }
-  std::set<std::string_view> present;
-  for (const GraphEntry& graph : manifest_.graphs) present.insert(name_of(graph.precision));
-  // A graph that stays fp32 at every precision does not make the bundle an fp32 one.
-  const auto has_fp32 = [&](const GraphEntry& graph) {
-    return std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& other) {
-      return other.name == graph.name && other.precision == Precision::fp32;
-    });
-  };
-  if (!std::ranges::all_of(manifest_.graphs, has_fp32)) present.erase(name_of(Precision::fp32));
-  if (precision && !present.contains(name_of(*precision))) {
-    fail("it has no {} files, only {}; choose among those, or export it again", name_of(*precision), join(present));
-  }
+  if (precision) manifest_.require_precision(*precision);
 }
 
 const GraphEntry* Bundle::find_graph(std::string_view ending) const {
@@ -167,12 +174,17 @@ const GraphEntry* Bundle::find_graph(std::string_view ending) const {
 std::unique_ptr<Session> Bundle::load(std::string_view ending) const {
   const GraphEntry* graph = find_graph(ending);
   require(graph != nullptr, "it has no graph named {}", ending);
-  for (const std::string& name : graph->files) require(fs::exists(folder_ / name), "{} is missing", name);
+  for (const std::string& name : graph->files) {
+    require(fs::exists(folder_ / name), "{} is missing", name);
+    // A runtime would only call a Git LFS pointer corrupt.
+    if (fs::is_regular_file(folder_ / name)) map_model_file(folder_ / name);
+  }
   const fs::path file = folder_ / graph->files[0];
   if (compresses_ && precision_) return engine_.load_compressed(file, *precision_);
   const Format& format = format_named(manifest_.format);
-  if (format.with_noise_input == nullptr || !format.foreign.metadata(file).contains(kNormalNoiseKey))
-    return engine_.load(file);
+  const bool samples_noise = format.with_noise_input != nullptr && may_sample_noise(manifest_.family) &&
+                             format.foreign.metadata(file).contains(kNormalNoiseKey);
+  if (!samples_noise) return engine_.load(file);
   return with_context(fmt("cannot load {}", file),
                       [&] { return engine_.load_bytes(format.with_noise_input(Bytes::map(file).view())); });
 }

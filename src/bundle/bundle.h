@@ -13,7 +13,9 @@ bool is_bundle(const fs::path& path);
 
 // Whether it is a bundle of tables of tensors, or such a table in any bundle. Those run as checkpoints do.
 bool is_table_bundle(const fs::path& path);
-// For such a bundle, the checkpoint that it stands for. Any other path stays as it is.
+// The tables of a manifest that `path` stands for: all of them for its folder, and one for a table's file.
+std::vector<GraphEntry> tables_named_by(const fs::path& path, const Manifest& manifest);
+// For a bundle of tables, the checkpoint that it stands for. Any other path stays as it is.
 fs::path most_exact_table(const fs::path& path);
 
 fs::path bundle_folder(const fs::path& path);
@@ -24,7 +26,7 @@ Manifest describe_bundle(const fs::path& path);
 // Each graph of a compressible bundle once: at `precision` if it is there, else in the floats that it can be made from.
 std::vector<GraphEntry> graphs_to_compress(const Manifest& manifest, Precision precision);
 
-// Each graph once, as a Bundle of that path and precision takes it.
+// Each graph once, as a Bundle with that path and precision would choose it.
 std::vector<GraphEntry> graphs_to_run(const fs::path& path, const Manifest& manifest,
                                       std::optional<Precision> precision);
 

@@ -115,6 +115,25 @@ std::vector<std::string> Manifest::all_files() const {
   return names;
 }
 
+std::vector<Precision> Manifest::precisions() const {
+  std::set<Precision> found;
+  std::set<std::string_view> names;
+  std::set<std::string_view> in_fp32;
+  for (const GraphEntry& graph : graphs) {
+    found.insert(graph.precision);
+    names.insert(graph.name);
+    if (graph.precision == Precision::fp32) in_fp32.insert(graph.name);
+  }
+  if (in_fp32 != names) found.erase(Precision::fp32);
+  return {found.begin(), found.end()};
+}
+
+void Manifest::require_precision(Precision wanted) const {
+  const std::vector<Precision> present = precisions();
+  if (std::ranges::count(present, wanted) > 0) return;
+  fail("it has no {} files, only {}; choose among those, or export it again", name_of(wanted), precision_list(present));
+}
+
 Manifest Manifest::read(const fs::path& folder) {
   const fs::path file = folder / kManifestName;
   const Config json = Config::parse_json(Bytes::map(file).view(), file.string());

@@ -79,6 +79,11 @@ struct Manifest {
   Manifest without_tables() const;
   // Each once.
   std::vector<std::string> all_files() const;
+  // Those at which every graph can run, from the most exact. A graph that stays fp32 at every precision does not make
+  // the bundle an fp32 one.
+  std::vector<Precision> precisions() const;
+  // Throws unless it is one of them.
+  void require_precision(Precision wanted) const;
 
   static Manifest read(const fs::path& folder);
   void write(const fs::path& folder) const;

@@ -20,6 +20,13 @@ void add_tensors(Hasher& hasher, const Checkpoint& checkpoint) {
   }
 }
 
+// The hub's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT.
+std::string name_of_folder(const fs::path& folder) {
+  const std::string repository = folder.parent_path().parent_path().filename().string();
+  const bool is_snapshot = folder.parent_path().filename() == "snapshots" && repository.starts_with("models--");
+  return is_snapshot ? repository.substr(repository.rfind("--") + 2) : folder.filename().string();
+}
+
 Checkpoint with_usual_base(const ModelSource& source, const Checkpoint& checkpoint, const Family& family) {
   if (source.base || !source.fetch_small_files || family.usual_base == nullptr) return checkpoint;
   const std::string id = family.usual_base(checkpoint);
@@ -98,8 +105,8 @@ std::string short_name(const ModelSource& source) {
   const std::string on_hub = hub_name(source).substr(0, hub_name(source).find(':'));
   fs::path path = on_hub.empty() ? fs::absolute(source.path).lexically_normal() : fs::path(on_hub);
   if (!path.has_filename()) path = path.parent_path();
-  std::string name =
-      (source.hub_id.empty() && !fs::is_directory(path) ? path.stem() : path.filename()).string().substr(0, 80);
+  const bool is_file = source.hub_id.empty() && !fs::is_directory(path);
+  std::string name = (is_file ? path.stem().string() : name_of_folder(path)).substr(0, 80);
   std::ranges::replace_if(name, [](char c) { return !is_ascii_letter_or_digit(c) && c != '.' && c != '-'; }, '_');
   name.erase(0, name.find_first_not_of(".-"));
   return name.empty() ? "model" : name;

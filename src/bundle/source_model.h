@@ -38,7 +38,8 @@ std::optional<Checkpoint> open_vocoder(const ModelSource& source, const Checkpoi
 
 // What it is called on the hub; empty for a local model.
 const std::string& hub_name(const ModelSource& source);
-// The last part of the hub id or of the path, with only letters, digits and "._-".
+// The last part of the hub id or of the path, with only letters, digits and "._-". A snapshot in the hub's cache has
+// the name of its repository.
 std::string short_name(const ModelSource& source);
 
 }  // namespace voxport

@@ -34,7 +34,7 @@ class CheckpointFiles {
 
   // The first of its own holds the weights.
   Sets open_own(Monitor& monitor) const;
-  // The same for an adapter's base.
+  // As `chosen`, for an adapter's base.
   const std::string& chosen_in_base() const;
   Sets open_base(Monitor& monitor) const { return base_ ? base_->open(monitor) : Sets(); }
 

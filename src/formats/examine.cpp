@@ -34,12 +34,9 @@ TappedFile tap_ir(const fs::path& file, const std::set<std::string>& weights, co
   for (const Ir::Layer layer : ir.layers()) {
     if (Ir::type_of(layer) != "Add" && Ir::type_of(layer) != "Multiply") continue;
     const std::string weight = Ir::layer_of(ir.source(layer, 1)).attribute("name").value();
-    Ir::Port result = layer.child("output").child("port");
+    const Ir::Port result = layer.child("output").child("port");
     if (!weights.contains(weight) || tapped.outputs.contains(weight)) continue;
-    if (result.attribute("names").empty()) {
-      result.append_attribute("names") = "tap." + weight;
-      ir.add({.type = "Result", .inputs = {result}}, {}, "tap");
-    }
+    if (result.attribute("names").empty()) ir.add_output(result, "tap." + weight);
     tapped.outputs[weight] = result.attribute("names").value();
   }
   OutputFile(tapped.file).write(ir.xml());

@@ -18,7 +18,7 @@ namespace {
 // Loops over blocks of a fixed size are the ones that compilers turn into SIMD.
 constexpr size_t kBlock = 32;
 
-// Magnitudes order as their bits do, with infinity and NaN last, and integers compare in SIMD without fuss.
+// Magnitudes order as their bits do, with infinity and NaN last, and a compiler vectorizes integer maxima.
 float largest_magnitude(std::span<const float> values, const Value& weight) {
   std::array<int32_t, kBlock> lanes{};
   const auto take = [&](size_t start, size_t lane) {

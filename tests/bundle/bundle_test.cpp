@@ -82,6 +82,8 @@ TEST_F(Bundles, ADamagedOneIsRefusedByItsCause) {
   EXPECT_THAT(error("vocab.txt", read_text(bundle / "vocab.txt"), "version https://git-lfs.github.com/spec/v1\n"),
               HasSubstr("vocab.txt: it is a Git LFS pointer"));
   EXPECT_THAT(error_of([&] { transcribe(bundle, Precision::int8); }), HasSubstr("no int8 files, only fp32"));
+  write_file(bundle / "model.onnx", "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_THAT(error_of([&] { transcribe(bundle); }), HasSubstr("model.onnx: it is a Git LFS pointer"));
 }
 
 TEST_F(Bundles, PrecisionPicksAmongTheFiles) {

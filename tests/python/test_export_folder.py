@@ -1,5 +1,6 @@
 """What `export` may replace in its folder, and what a killed one leaves."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import voxport as vx
 
 MODEL = paths.TINY_MODEL
 SENSEVOICE = paths.fixture("sensevoice") / "checkpoint"
+WHISPER = paths.FIXTURES / "whisper" / "checkpoint"
 
 
 @pytest.fixture
@@ -91,3 +93,19 @@ def test_the_next_export_removes_what_a_killed_one_left(export_into, out, tmp_pa
     out.mkdir(exist_ok=True)
     export_into(SENSEVOICE)
     assert not list(tmp_path.rglob(".voxport-*"))
+
+
+def test_a_snapshot_in_the_hubs_cache_is_named_after_its_model(export_into, out, tmp_path):
+    export_into(shutil.copytree(WHISPER, tmp_path / "models--openai--whisper-tiny" / "snapshots" / ("0a" * 20)))
+    assert (out / "tiny-encoder.onnx").exists()
+    assert json.loads((out / "voxport.json").read_text())["source"] == "whisper-tiny"
+
+
+def test_a_new_file_is_not_removed_under_an_old_name_that_differs_by_case(export_into, out, tmp_path):
+    export_into(shutil.copytree(WHISPER, tmp_path / "first" / "Mine"))
+    old, new = out / "Mine-encoder.onnx", out / "mine-encoder.onnx"
+    if not new.exists():  # Here names keep their case, so a link stands in for the second spelling.
+        old.symlink_to(old.rename(new).name)
+    result = export_into(shutil.copytree(WHISPER, tmp_path / "second" / "mine"), "--overwrite")
+    assert old.samefile(new)
+    assert old.name not in result.stderr

@@ -19,7 +19,7 @@ constexpr double kMostNoiseLeft = 0.9;
 // Each also stores a float for each input, which in a narrower layer is over an eighth of its 4-bit weights.
 constexpr int64_t kFewestOutputs = 64;
 
-// Of the first sample. A graph that runs in steps is measured on a few from the thick of it.
+// Keeps calls of the first sample: the first one, or for a graph that runs in steps, every fourth of the first 16.
 void keep_some(const GraphCall& call, std::vector<GraphCall>& kept) {
   if (call.sample != 0 || call.index >= 16 || (call.index != 0 && call.index % 4 != 3)) return;
   if (call.index == 3) kept.clear();

@@ -38,7 +38,7 @@ bool is_unchanged(const fs::path& folder, const std::string& name, const std::op
                   const Monitor& monitor) {
   const std::string recorded = recorded_checksum(earlier, name);
   if (name != kManifestName) return !recorded.empty() && checksum_of(folder / name, monitor) == recorded;
-  // One from before the checksums says only what the new one will.
+  // A manifest from before there were checksums holds nothing that the new one lacks.
   if (recorded.empty()) return earlier.has_value();
   const std::string key = fmt(R"("{}": ")", name);
   const Bytes text = Bytes::map(folder / name);
@@ -140,12 +140,19 @@ void Destination::merge_subfolders(const fs::path& staged, const Manifest& manif
   for (const fs::path& subfolder : merged) fs::remove(staged / subfolder);
 }
 
-void Destination::remove(std::span<const std::string> stale) const {
+std::vector<std::string> Destination::remove(std::vector<std::string> stale, const Manifest& current) const {
   std::error_code ignored;
+  // Where the file system ignores case, as macOS's does, a stale name may now lead to a new file.
+  for (const std::string& kept : current.all_files()) {
+    std::erase_if(stale, [&](const std::string& name) {
+      return ascii_lower(name) == ascii_lower(kept) && fs::equivalent(folder_ / name, folder_ / kept, ignored);
+    });
+  }
   for (const fs::path name : stale) {
     fs::remove_all(folder_ / name, ignored);
     if (name.has_parent_path()) fs::remove(folder_ / name.parent_path(), ignored);
   }
+  return stale;
 }
 
 }  // namespace voxport

@@ -27,8 +27,8 @@ class Destination {
 
   // Moves the staged graphs that belong in a subfolder which exists, so that whatever else is there stays.
   void merge_subfolders(const fs::path& staged, const Manifest& manifest) const;
-  // Also the subfolders that this leaves empty.
-  void remove(std::span<const std::string> stale) const;
+  // Once the `current` bundle is in place. Also removes the subfolders that this leaves empty. Returns what went.
+  std::vector<std::string> remove(std::vector<std::string> stale, const Manifest& current) const;
 
  private:
   std::optional<Manifest> earlier_bundle() const;

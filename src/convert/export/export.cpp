@@ -108,7 +108,7 @@ std::string choose_layout(const Family& family, const Format& format, std::strin
     if (wanted.empty() || layout.name == ascii_lower(wanted)) return std::string(layout.name);
     names.push_back(layout.name);
   }
-  // Without a client to suit, such a format gets the fastest.
+  // Where no client dictates a layout, such a format gets the fastest.
   if (format.takes_any_layout) {
     if (wanted.empty() || ascii_lower(wanted) == kTunedLayout) return std::string(kTunedLayout);
     if (std::ranges::count(names, kTunedLayout) == 0) names.push_back(kTunedLayout);
@@ -167,8 +167,8 @@ void commit(StagedFolder& staged, const Destination& destination, Manifest manif
   destination.merge_subfolders(staged.path(), manifest);
   staged.commit(kManifestName);
   remember_origin(manifest, monitor);
-  destination.remove(stale);
-  if (!stale.empty()) monitor.note(fmt("Removed what was left of the bundle that this one replaces: {}.", join(stale)));
+  if (const std::vector<std::string> removed = destination.remove(stale, manifest); !removed.empty())
+    monitor.note(fmt("Removed what was left of the bundle that this one replaces: {}.", join(removed)));
 }
 
 Manifest export_bundle(const fs::path& path, const fs::path& folder, const ExportOptions& options, Monitor& monitor) {

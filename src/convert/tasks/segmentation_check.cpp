@@ -1,4 +1,4 @@
-// A segmenter scores windows of speech, and is judged by the frames in which it hears the same speakers as fp32.
+// A segmenter scores windows of speech, and is judged by the frames in which it finds the same speakers as fp32.
 #include "convert/tasks/row_scores.h"
 #include "models/tasks/speaker_segmenter.h"
 

@@ -12,7 +12,7 @@ namespace {
 // Brief, since a model with random weights never stops; and a made-up voice, since a named one may need a download.
 SynthesisOptions trial_voice(const Synthesizer& synthesizer, const fs::path& scratch) {
   SynthesisOptions options;
-  // Random weights would else stop at once, or never.
+  // With random weights it would otherwise stop at once, or never.
   for (const char* ratio : {"min_length_ratio", "max_length_ratio"}) {
     if (synthesizer.capabilities().honours(ratio)) options.family[ratio] = {"2"};
   }

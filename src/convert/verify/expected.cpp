@@ -56,7 +56,7 @@ std::vector<double> real_shares(const Session& session, const std::vector<Tensor
   return {};
 }
 
-// What lies past a row's length is nobody's promise. Time is the axis after the batch that has no fixed size.
+// Values past a row's length are undefined. Time is the axis after the batch that has no fixed size.
 void add_without_padding(Comparison& comparison, const Port& port, const Tensor& found, const Tensor& wanted,
                          const std::vector<double>& shares) {
   if (wanted.rank() != 3 || port.sizes.size() != 3 || wanted.size(0) != std::ssize(shares))

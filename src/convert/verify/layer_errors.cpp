@@ -48,7 +48,7 @@ void add_if_alike(std::vector<Comparison>& errors, const Tap& tap, const Tensor&
       !std::equal(wanted.sizes().begin(), wanted.sizes().begin() + leading, found.sizes().begin())) {
     return;
   }
-  // Named afterwards, so that no layer is taken for scores.
+  // Named afterwards, since Comparison treats an output with a name like "logits" as scores.
   errors.emplace_back().add(found.reshaped(wanted.sizes()), wanted);
   errors.back().name = tap.layer.name();
 }

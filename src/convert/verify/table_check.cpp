@@ -10,8 +10,6 @@
 namespace voxport {
 namespace {
 
-constexpr size_t kMostListedTensors = 8;
-
 // The most that rounding moves a weight, as a share of the largest in its row. Scales are rounded too.
 float rounding_share(Precision precision) {
   constexpr float kOfFp16 = 0x1p-11F;
@@ -66,7 +64,7 @@ void compare_tensors(const StoredTensors& found, const TensorTable& table, const
                      CheckedTable& checked, Verification& verification, Monitor& monitor) {
   const std::string& file = entry.files[0];
   const auto total = static_cast<double>(table.tensors.size());
-  size_t wrong = 0;
+  std::vector<Finding> wrong;
   for (const TableTensor& tensor : table.tensors) {
     monitor.throw_if_cancelled();
     const auto stored = found.find(tensor.name);
@@ -74,11 +72,11 @@ void compare_tensors(const StoredTensors& found, const TensorTable& table, const
                                     ? "is missing"
                                     : compare_tensor(stored->second, make_tensor(tensor.values),
                                                      std::min(entry.precision, tensor.lowest), checked.weights);
-    if (!problem.empty() && ++wrong <= kMostListedTensors) verification.fault({file, tensor.name, problem});
+    if (!problem.empty()) wrong.push_back({.place = tensor.name, .problem = problem});
     monitor.progress("Checking", static_cast<double>(++checked.compared), total, Monitor::Unit::items);
   }
-  if (wrong > kMostListedTensors)
-    verification.fault({file, "", fmt("{} more tensors are wrong", wrong - kMostListedTensors)});
+  for (const Finding& finding : first_few(std::move(wrong), "wrong"))
+    verification.fault({file, finding.place, finding.problem});
 }
 
 // The family's usual layout has them in its metadata and its small files.

@@ -32,20 +32,6 @@ uint64_t fp32_bytes(const Layout& layout) {
 
 }  // namespace
 
-std::vector<Precision> variants_of(const Manifest& manifest) {
-  std::set<Precision> precisions;
-  std::set<std::string> without_fp32;
-  for (const GraphEntry& graph : manifest.graphs) {
-    precisions.insert(graph.precision);
-    without_fp32.insert(graph.name);
-  }
-  for (const GraphEntry& graph : manifest.graphs) {
-    if (graph.precision == Precision::fp32) without_fp32.erase(graph.name);
-  }
-  if (!without_fp32.empty()) precisions.erase(Precision::fp32);
-  return {precisions.begin(), precisions.end()};
-}
-
 VariantCheck::VariantCheck(const fs::path& folder, Precision precision, const Engine& engine,
                            Verification& verification, Monitor& monitor)
     : folder_(folder),

@@ -8,9 +8,6 @@
 
 namespace voxport {
 
-// Those at which every graph of the bundle can run.
-std::vector<Precision> variants_of(const Manifest& manifest);
-
 class VariantCheck {
  public:
   // Of the bundle that `verification` describes. Adds a variant to it.
@@ -33,7 +30,7 @@ class VariantCheck {
   void check_drift(double max_drift);
 
  private:
-  // Another tool's files have no layout to their name, even once we have saved them again.
+  // The manifest of another tool's files names no layout, even once we have saved them again.
   bool is_own() const { return !verification_.manifest.layout.empty(); }
   GraphResult* result_for(const Graph& graph) const;
   WriteOptions write_options() const;

@@ -6,6 +6,15 @@
 
 namespace voxport {
 
+std::vector<Finding> first_few(std::vector<Finding> findings, std::string_view adjective) {
+  constexpr size_t kMostListed = 8;
+  if (findings.size() <= kMostListed) return findings;
+  const size_t more = findings.size() - kMostListed;
+  findings.resize(kMostListed);
+  findings.push_back({.problem = fmt("{} more tensors are {}", more, adjective)});
+  return findings;
+}
+
 double VariantResult::output_drift() const {
   double largest = 0;
   for (const GraphResult& graph : graphs) largest = std::max(largest, largest_drift(graph.outputs));

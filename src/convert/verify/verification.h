@@ -20,6 +20,9 @@ struct Finding {
   }
 };
 
+// The first few of these findings about tensors, and then one that says how many more are `adjective`.
+std::vector<Finding> first_few(std::vector<Finding> findings, std::string_view adjective);
+
 struct GraphResult {
   std::string name;
   std::string file;

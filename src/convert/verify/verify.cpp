@@ -30,16 +30,14 @@ fs::path scratch_place() {
 
 std::vector<Precision> chosen_variants(const Manifest& manifest, const fs::path& path,
                                        std::optional<Precision> wanted) {
-  std::vector<Precision> all = variants_of(manifest);
+  std::vector<Precision> all = manifest.precisions();
   for (const GraphEntry& graph : manifest.graphs) {
     const bool is_named =
         fs::path(graph.files[0]).filename() == path.filename() && std::ranges::count(all, graph.precision) > 0;
     if (!wanted && is_named) wanted = graph.precision;
   }
   if (!wanted) return all;
-  std::vector<std::string_view> names(all.size());
-  std::ranges::transform(all, names.begin(), [](Precision precision) { return name_of(precision); });
-  require(std::ranges::count(all, *wanted) > 0, "it has no {} files, only {}", name_of(*wanted), join(names));
+  manifest.require_precision(*wanted);
   return {*wanted};
 }
 
@@ -64,7 +62,7 @@ Verification verify_published(const fs::path& folder, const Manifest& manifest, 
   return verification;
 }
 
-// Then its reference has fp32 weights, but is not the makers' computation.
+// If it does, its reference has fp32 weights but is not the makers' computation.
 bool names_tuned_operators(const Layout& layout) {
   return std::ranges::any_of(layout.graphs, [](const Graph& graph) {
     return std::ranges::any_of(graph.values(), [](const Value& value) { return value.as<op::Foreign>() != nullptr; });
@@ -153,23 +151,15 @@ void verify_table(const fs::path& folder, const GraphEntry& entry, const SourceM
   verification.variants.push_back(std::move(variant));
 }
 
-std::vector<GraphEntry> chosen_tables(const Manifest& manifest, const fs::path& path, std::optional<Precision> wanted) {
-  std::vector<GraphEntry> tables = manifest.graphs;
-  const bool is_whole = bundle_folder(path) == path || path.filename() == kManifestName;
-  std::erase_if(tables, [&](const GraphEntry& entry) {
-    return entry.table.empty() || entry.precision != wanted.value_or(entry.precision) ||
-           (!is_whole && entry.files[0] != path.filename());
-  });
-  return tables;
-}
-
 Verification verify_bundle(const fs::path& path, const FindSource& find_source, const VerifyOptions& options,
                            Monitor& monitor) {
   const fs::path folder = bundle_folder(path);
   Manifest manifest = describe_bundle(folder);
   manifest.origin = recall_origin(manifest, monitor);
   Verification verification{.name = short_name({.path = folder}), .manifest = manifest.without_tables()};
-  const std::vector<GraphEntry> tables = chosen_tables(manifest, path, options.precision);
+  std::vector<GraphEntry> tables = tables_named_by(path, manifest);
+  if (options.precision)
+    std::erase_if(tables, [&](const GraphEntry& table) { return table.precision != options.precision; });
   const bool has_graphs = !is_table_bundle(path);
   const std::vector<Precision> precisions =
       has_graphs ? chosen_variants(verification.manifest, path, options.precision) : std::vector<Precision>();
@@ -245,7 +235,7 @@ void verify_briefly(const SourceModel& model, const Layout& layout, const fs::pa
 
   const std::shared_ptr<Engine> engine = open_checking_engine(manifest.format, {.threads = threads});
   Reference reference(model.family(), layout, *engine, folder, threads);
-  const std::vector<Precision> precisions = variants_of(verification.manifest);
+  const std::vector<Precision> precisions = verification.manifest.precisions();
   const TaskCheck& task = reference.task_check();
   const Sample sample = task.samples.built_in(reference.scratch()).at(0);
   for (const Precision precision : precisions) {

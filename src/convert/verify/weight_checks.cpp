@@ -11,7 +11,6 @@ namespace {
 
 // x86 CPUs without VNNI add two products of a weight and an 8-bit activation in 16 bits: 2 x 255 x 64 still fits.
 constexpr int kLargestSafeWeight = 64;
-constexpr size_t kMostListed = 8;
 
 std::string as_identifier(std::string name) {
   std::ranges::replace_if(name, [](char c) { return !is_ascii_letter_or_digit(c); }, '_');
@@ -19,36 +18,21 @@ std::string as_identifier(std::string name) {
 }
 
 // Formats add to a weight's name, and some change its dots.
-Finding finding_at(const Value& weight, const Graph* source, const std::string& problem) {
-  const std::string stored = as_identifier(weight.name());
-  std::string place;
-  for (const Value& value : source != nullptr ? source->values() : std::vector<Value>()) {
-    if (!is_constant(value) || value.name().size() <= place.size()) continue;
-    if (stored.starts_with(as_identifier(value.name()))) place = value.name();
+std::vector<Finding> named_as_in(const Graph* source, std::vector<Finding> findings) {
+  if (source == nullptr || findings.empty()) return findings;
+  const std::vector<Value> values = source->values();
+  for (Finding& finding : findings) {
+    const std::string stored = as_identifier(finding.place);
+    std::string name;
+    for (const Value& value : values) {
+      if (is_constant(value) && value.name().size() > name.size() && stored.starts_with(as_identifier(value.name())))
+        name = value.name();
+    }
+    if (!name.empty() && name != finding.place)
+      finding = {.place = name, .problem = fmt("(stored as {}) {}", finding.place, finding.problem)};
   }
-  if (place.empty() || place == weight.name()) return {.place = weight.name(), .problem = problem};
-  return {.place = place, .problem = fmt("(stored as {}) {}", weight.name(), problem)};
+  return findings;
 }
-
-class Findings {
- public:
-  explicit Findings(const Graph* source) : source_(source) {}
-
-  void add(const Value& weight, const std::string& problem) {
-    if (++count_ <= kMostListed) listed_.push_back(finding_at(weight, source_, problem));
-  }
-  std::vector<Finding> list(std::string_view adjective) const {
-    std::vector<Finding> all = listed_;
-    if (count_ > kMostListed)
-      all.push_back({.problem = fmt("{} more tensors are {}", count_ - kMostListed, adjective)});
-    return all;
-  }
-
- private:
-  const Graph* source_;
-  std::vector<Finding> listed_;
-  size_t count_ = 0;
-};
 
 // A NaN or an infinity has every bit of its exponent set. Blocks of a fixed size are what compilers turn into SIMD.
 template <class Bits>
@@ -120,7 +104,7 @@ std::string difference_of(const Tensor& found, const Tensor& wanted, double slac
 }  // namespace
 
 std::vector<Finding> unsound_weights(const GraphFile& file, const Graph* source, const Monitor& monitor) {
-  Findings findings(source);
+  std::vector<Finding> findings;
   for (const auto& [weight, in_integer_product] : file.weights) {
     monitor.throw_if_cancelled();
     if (element_count(fixed_sizes(weight.shape())) == 0) continue;
@@ -128,9 +112,9 @@ std::vector<Finding> unsound_weights(const GraphFile& file, const Graph* source,
     if (is_float(weight.dtype())) problem = non_finite_values(make_tensor(weight));
     if (weight.dtype() == DType::i8 && in_integer_product && weight.rank() >= 2)
       problem = saturating_values(make_tensor(weight));
-    if (!problem.empty()) findings.add(weight, problem);
+    if (!problem.empty()) findings.push_back({.place = weight.name(), .problem = problem});
   }
-  return findings.list("unsound");
+  return named_as_in(source, first_few(std::move(findings), "unsound"));
 }
 
 WeightDifferences changed_weights(const GraphFile& file, const GraphFile& wanted, Precision precision, bool exact,
@@ -138,7 +122,7 @@ WeightDifferences changed_weights(const GraphFile& file, const GraphFile& wanted
   std::map<std::string, Value> namesakes;
   for (const StoredWeight& weight : wanted.weights) namesakes.emplace(weight.values.name(), weight.values);
   int64_t compared = 0;
-  Findings findings(&source);
+  std::vector<Finding> findings;
   for (const StoredWeight& stored : file.weights) {
     monitor.throw_if_cancelled();
     const Value& weight = stored.values;
@@ -150,9 +134,9 @@ WeightDifferences changed_weights(const GraphFile& file, const GraphFile& wanted
     ++compared;
     const std::string problem =
         difference_of(make_tensor(weight), make_tensor(other), precision == Precision::fp32 ? 1e-5 : 1e-3);
-    if (!problem.empty()) findings.add(weight, problem);
+    if (!problem.empty()) findings.push_back({.place = weight.name(), .problem = problem});
   }
-  return {compared, findings.list("changed")};
+  return {compared, named_as_in(&source, first_few(std::move(findings), "changed"))};
 }
 
 }  // namespace voxport

@@ -6,19 +6,16 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "kernels/rounding.h"
 
 namespace voxport::coreml {
 namespace {
 
 constexpr double kUnknown = std::numeric_limits<double>::infinity();
 
-double largest_magnitude(const Tensor& tensor) {
-  float largest = 0;
-  for (const float element : tensor.values<float>()) {
-    if (std::isnan(element)) return kUnknown;
-    largest = std::max(largest, std::fabs(element));
-  }
-  return largest;
+double bound_of(const Tensor& tensor) {
+  const float largest = kernels::largest_magnitude(tensor.values<float>());
+  return std::isnan(largest) ? kUnknown : largest;
 }
 
 // `reach(row, bias)` for each output of a layer whose weight is [out, ...].
@@ -68,7 +65,7 @@ double Bounds::of(const Value& value) {
 
 double Bounds::work_out(const Value& value) {
   if (!is_float(value.dtype())) return value.dtype() == DType::boolean ? 1 : kUnknown;
-  if (is_constant(value)) return largest_magnitude(make_tensor(value).to(DType::f32));
+  if (is_constant(value)) return bound_of(make_tensor(value).to(DType::f32));
   if (is_any<op::Linear, op::Conv>(value)) return of_layer(value);
   if (const auto* op = value.as<op::Slice>(); op != nullptr && op->axis == value.rank() - 1) {
     // Queries, keys and values are slices of one layer's outputs, and differ much in size.
@@ -117,7 +114,7 @@ double Bounds::of_layer(const Value& layer) {
   const bool has_stored_bias = !layer.input(2) || is_constant(layer.input(2));
   if (!is_constant(layer.input(1)) || !has_stored_bias || of(x) == kUnknown) return kUnknown;
   const Tensor weight = make_tensor(layer.input(1));
-  known_[layer.input(1)] = largest_magnitude(weight);
+  known_[layer.input(1)] = bound_of(weight);
   const bool after_norm = is_any<op::Linear>(layer) && is_any<op::LayerNorm>(x);
   const Tensor bias = layer.input(2) ? make_tensor(layer.input(2)) : Tensor::zeros(DType::f32, {weight.size(0)});
   const auto reach = [&](std::span<const float> row, float added) {

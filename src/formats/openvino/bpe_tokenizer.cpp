@@ -21,17 +21,8 @@ class StringModel {
  public:
   explicit StringModel(std::string name) : name_(std::move(name)), ir_(name_) {}
 
-  Ir::Port input(const Ir::Type& type, const std::string& name) {
-    const Ir::Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
-    Ir::Port port = ir_.add({.type = "Parameter", .attributes = attributes}, {type}, name);
-    port.append_attribute("names") = name;
-    return port;
-  }
-
-  void output(Ir::Port port, const std::string& name) {
-    port.append_attribute("names") = name;
-    ir_.add({.type = "Result", .inputs = {port}}, {}, name);
-  }
+  Ir::Port input(const Ir::Type& type, const std::string& name) { return ir_.add_input(type, name); }
+  void output(Ir::Port port, const std::string& name) { ir_.add_output(port, name); }
 
   Ir::Port add(const Ir::Operation& operation, const Ir::Type& result) { return ir_.add(operation, {result}, name_); }
 
@@ -73,9 +64,7 @@ class StringModel {
                       {"bos_token_id", end},
                       {"eos_token_id", end},
                       {"pad_token_id", end}});
-    std::string weights;
-    Monitor silent;
-    const std::string xml = ir_.encode([&](std::string_view part) { weights += part; }, "", silent);
+    const auto [xml, weights] = ir_.encode();
     return {{fmt("openvino_{}.xml", name_), xml}, {fmt("openvino_{}.bin", name_), weights}};
   }
 

@@ -178,6 +178,18 @@ Ir::Port Ir::add(const Operation& operation, const std::vector<Type>& results, c
   return layer.child("output").child("port");
 }
 
+Ir::Port Ir::add_input(const Type& type, const std::string& name) {
+  const Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
+  Port port = add({.type = "Parameter", .attributes = attributes}, {type}, name);
+  port.append_attribute("names") = name;
+  return port;
+}
+
+void Ir::add_output(Port port, const std::string& name) {
+  port.append_attribute("names") = name;
+  add({.type = "Result", .inputs = {port}}, {}, name);
+}
+
 Ir::Port Ir::add_constant(const Value& content, const Type& type, const std::string& scope) {
   const Attributes attributes = {
       {"element_type", std::string(type.element)}, {"shape", ir_shape(type.sizes)}, {"offset", ""}, {"size", ""}};
@@ -293,6 +305,13 @@ std::string Ir::encode(const std::function<void(std::string_view)>& write, std::
     monitor.progress(task, static_cast<double>(done), static_cast<double>(total), Monitor::Unit::bytes);
   }
   return xml();
+}
+
+std::pair<std::string, std::string> Ir::encode() {
+  std::string weights;
+  Monitor silent;
+  std::string text = encode([&](std::string_view bytes) { weights += bytes; }, "", silent);
+  return {std::move(text), std::move(weights)};
 }
 
 std::string Ir::xml() {

@@ -36,6 +36,9 @@ class Ir {
 
   // Returns the first result. Layers are named after `scope`.
   Port add(const Operation& operation, const std::vector<Type>& results, const std::string& scope);
+  // The model's own inputs and outputs. An output takes the name of its tensor, so `port` must have none yet.
+  Port add_input(const Type& type, const std::string& name);
+  void add_output(Port port, const std::string& name);
   // `content` is a constant that holds the bytes.
   Port add_constant(const Value& content, const Type& type, const std::string& scope);
   void set_metadata(const std::map<std::string, std::string>& entries);
@@ -52,6 +55,8 @@ class Ir {
 
   // Drops the layers that nothing needs, passes the content of the .bin to `write`, and returns that of the .xml.
   std::string encode(const std::function<void(std::string_view)>& write, std::string_view task, Monitor& monitor);
+  // The same in memory: the .xml and the .bin.
+  std::pair<std::string, std::string> encode();
   // The .xml alone, for the .bin that it was read with.
   std::string xml();
 

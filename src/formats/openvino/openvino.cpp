@@ -92,7 +92,7 @@ IrFacts facts_of(const Ir& ir) {
   return facts;
 }
 
-// Dropout samples from 0 up to 1, and so does whoever feeds these.
+// The inputs take uniform noise from 0 up to 1, as dropout samples it.
 Ir with_noise_inputs(Ir ir) {
   int count = 0;
   for (const Ir::Layer layer : ir.layers()) {
@@ -100,19 +100,13 @@ Ir with_noise_inputs(Ir ir) {
     const Ir::Port sampled = layer.child("output").child("port");
     Ir::Type type{Ir::attribute(layer, "output_type")};
     for (const pugi::xml_node size : sampled.children("dim")) type.sizes.push_back(size.text().as_llong());
-    const Ir::Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
-    const std::string name = fmt("{}{}", kNoiseInputPrefix, count++);
-    Ir::Port given = ir.add({.type = "Parameter", .attributes = attributes}, {type}, name);
-    given.append_attribute("names") = name;
-    ir.replace(sampled, given);
+    ir.replace(sampled, ir.add_input(type, fmt("{}{}", kNoiseInputPrefix, count++)));
   }
   return ir;
 }
 
 IrBytes in_memory(Ir ir) {
-  std::string weights;
-  Monitor silent;
-  std::string xml = ir.encode([&](std::string_view bytes) { weights += bytes; }, "", silent);
+  auto [xml, weights] = ir.encode();
   return {Bytes(std::move(xml)), Bytes(std::move(weights)), facts_of(ir)};
 }
 

@@ -13,9 +13,7 @@ struct Sparse {
 };
 
 Sparse add_tokenizer(Ir& ir, const Bytes& model) {
-  Ir::Port texts = ir.add({.type = "Parameter", .attributes = {{"shape", "?"}, {"element_type", "string"}}},
-                          {{"string", {-1}}}, "texts");
-  texts.append_attribute("names") = "texts";
+  const Ir::Port texts = ir.add_input({"string", {-1}}, "texts");
   const Value bytes = constant(Tensor::view(DType::u8, {static_cast<int64_t>(model.size())}, model));
   const Ir::Operation operation{
       .type = "SentencepieceTokenizer",
@@ -37,9 +35,7 @@ void add_dense_output(Ir& ir, const Sparse& sparse, int64_t padding, const std::
   const Ir::Port empty = add_filled(ir, padding, sparse.shape, {-1, -1}, name);
   const Ir::Port dense =
       ir.add({"ScatterNDUpdate", 4, {empty, sparse.places, sparse.values}}, {{"i32", {-1, -1}}}, name);
-  Ir::Port wide = ir.add({"Convert", 1, {dense}, {{"destination_type", "i64"}}}, {{"i64", {-1, -1}}}, name);
-  wide.append_attribute("names") = name;
-  ir.add({.type = "Result", .inputs = {wide}}, {}, name);
+  ir.add_output(ir.add({"Convert", 1, {dense}, {{"destination_type", "i64"}}}, {{"i64", {-1, -1}}}, name), name);
 }
 
 }  // namespace
@@ -52,9 +48,7 @@ std::map<std::string, std::string> sentencepiece_ir_files(const Bytes& model, in
   add_dense_output(ir, {ids.places, add_filled(ir, 1, count, {-1}, "ones"), ids.shape}, 0, "attention_mask");
   ir.set_metadata({{"pad_token_id", fmt("{}", pad_token)}, {"eos_token_id", fmt("{}", end_token)}});
 
-  std::string weights;
-  Monitor silent;
-  const std::string xml = ir.encode([&](std::string_view bytes) { weights += bytes; }, "", silent);
+  const auto [xml, weights] = ir.encode();
   return {{"openvino_tokenizer.xml", xml}, {"openvino_tokenizer.bin", weights}};
 }
 

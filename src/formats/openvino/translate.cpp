@@ -23,12 +23,7 @@ class Translator {
       : name_(graph.name()), keeps_fp32_(graph.keeps_fp32()), graph_(with_variables(graph)), ir_(graph.name()) {}
 
   Ir run() {
-    for (const Value& input : graph_.inputs) {
-      const Ir::Type type = ir_type(input);
-      const Ir::Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
-      ports_[input] = ir_.add({.type = "Parameter", .attributes = attributes}, {type}, input.name());
-      ports_[input].append_attribute("names") = input.name();
-    }
+    for (const Value& input : graph_.inputs) ports_[input] = ir_.add_input(ir_type(input), input.name());
     for (const Value& value : graph_.values) {
       // Weights wait for their first reader, who may want them in another shape.
       if (is_constant(value)) continue;
@@ -39,8 +34,7 @@ class Translator {
       Port result = port(value);
       // An output goes by the name of its tensor, so it needs a tensor of its own.
       if (!result.attribute("names").empty() || is_constant(value)) result = convert(result, value);
-      result.append_attribute("names") = name;
-      ir_.add({.type = "Result", .inputs = {result}}, {}, name);
+      ir_.add_output(result, name);
     }
     for (const Value& assignment : graph_.assignments) port(assignment);
     ir_.set_metadata(graph_.metadata);
