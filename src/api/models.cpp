@@ -98,6 +98,19 @@ void pull_other_parts(const fs::path& folder, const HubOptions& options, Monitor
     with_context("cannot fetch its voices", [&] { fetch_data_file(voices->data_set, voices->file, options, monitor); });
 }
 
+// The base stays at its commit if it is there already: it is a model of its own, which others may use.
+void pull_adapters_base(const ModelRequest& request, const Config& config, Monitor& monitor) {
+  const std::string name = config["base_model_name_or_path"].text_or("");
+  const std::optional<HubModel> base = name.empty() ? std::nullopt : hub_model(name, config["revision"].text_or(""));
+  if (!base) {
+    monitor.note(
+        fmt("{} is an adapter for '{}', which is no model on the hub; to use it, give `base`.", request.name, name));
+    return;
+  }
+  with_context(fmt("the adapter {} was fetched, but not its base {}", request.name, name),
+               [&] { fetch_model(*base, Wanted::model, request.hub, monitor, refuse_unknown_architecture); });
+}
+
 HubModel named_on_hub(const ModelRequest& request) {
   std::optional<HubModel> model = hub_model(request.name, request.revision);
   if (!model) fail_usage("'{}' is not a model on the hub; {}", request.name, naming_advice(request.name));
@@ -236,6 +249,9 @@ fs::path pull_model(const ModelRequest& model, Monitor& monitor) {
   const Snapshot snapshot = fetch_model(named, Wanted::model, options, monitor, check_for(model));
   with_language(model, named, snapshot, monitor);
   pull_other_parts(snapshot.folder, options, monitor);
+  if (fs::exists(snapshot.folder / kAdapterConfig)) {
+    if (const Config adapter = adapter_config_of(snapshot.folder)) pull_adapters_base(model, adapter, monitor);
+  }
   return snapshot.folder;
 }
 

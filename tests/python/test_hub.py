@@ -170,6 +170,15 @@ def test_an_adapter_from_the_hub_names_no_folder_here(run, hub):
     hub.publish(MODEL, files | {"adapter_config.json": files["adapter_config.json"].replace(b"maker/base", base)})
     assert "name it with --base" in run("inspect", MODEL, status=1).stderr
     assert "whisper" in run("inspect", MODEL, "--base", base.decode()).stdout
+    assert "no model on the hub" in run("models", "pull", MODEL).stderr
+
+
+def test_pulling_an_adapter_brings_its_base(run, pull, hub):
+    hub.publish(MODEL, files_in(paths.FIXTURES / "adapters" / "lora"))
+    assert "but not its base maker/base" in pull(status=1).stderr
+    publish_fixture(hub, "maker/base", "whisper")
+    pull()
+    assert "whisper" in run("inspect", MODEL, "--offline").stdout
 
 
 def test_a_base_model_is_fetched_without_its_weights(run, hub, tmp_path):
