@@ -738,6 +738,9 @@ def test_no_familys_checkpoint_or_vocoder_is_refused(pull, hub):
     folders += paths.FIXTURES.glob("*/checkpoint/speech_tokenizer")
     for index, folder in enumerate(folders):
         hub.publish(f"maker/m{index}", files_in(folder))
+    # Pulling a SpeechT5 model brings these too.
+    hub.publish("microsoft/speecht5_hifigan", NEEDED)
+    hub.publish("datasets/Matthijs/cmu-arctic-xvectors", {"spkrec-xvect.zip": b"voices"})
     assert len(pull(*(f"maker/m{index}" for index in range(len(folders)))).stdout.splitlines()) == len(folders) + 1
 
 
