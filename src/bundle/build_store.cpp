@@ -87,7 +87,7 @@ Duration age_of(const fs::path& file) {
   return error ? Duration() : fs::file_time_type::clock::now() - written;
 }
 
-// None if the build is being removed, or is another user's secret.
+// None if the build is being removed, or if this user may not read it.
 std::optional<Descriptor> lock_for_use(const fs::path& folder) {
   const fs::path record = folder / kRecordName;
   std::error_code error;

@@ -24,7 +24,7 @@ struct BuildLabel {
 // A build whose files are as they were written. Nobody removes it while this lives.
 class StoredBuild {
  public:
-  // Needs no leave to write. One that is damaged is discarded, with a note.
+  // Works in a read-only cache. One that is damaged is discarded, with a note.
   static std::optional<StoredBuild> find(const BuildLabel& label, Monitor& monitor, Reread reread);
   // Has `write` fill a folder, unless another process, for which it waits, makes the build first.
   static StoredBuild make(const BuildLabel& label, const std::function<void(const fs::path& folder)>& write,
