@@ -108,7 +108,7 @@ typedef struct voxport_turn {
   int64_t track;
 } voxport_turn;
 
-// A part of a recording that the transcript may not do justice to, such as speech that gave no words.
+// A part of a recording where the transcript may be wrong or incomplete, such as speech that gave no words.
 typedef struct voxport_warning {
   size_t size;
   const char* message;
@@ -221,7 +221,7 @@ VOXPORT_API voxport_status voxport_models_remove(const voxport_model* model, uin
 
 typedef struct voxport_export_options {
   size_t size;
-  const char* format;              // onnx, openvino or coreml [onnx].
+  const char* format;              // onnx, openvino, coreml, ctranslate2 or ggml [onnx].
   const char* precision;           // One or more, as in "fp32,int8" [fp32].
   const char* layout;              // The runtime to write for [the family's usual one].
   const char* max_drift;           // As in "1%": raise the costliest layers until the output is this close to fp32's.
@@ -308,7 +308,7 @@ typedef struct voxport_transcribe_options {
   int64_t no_timestamps;        // For a Whisper that was fine-tuned without timestamp tokens.
   const char* const* by_name;
 
-  // Each of the first five asks for speakers. The segments then come at the recording's end.
+  // Setting any of the next five asks for speakers. The segments then come at the recording's end.
   int64_t diarize;
   int64_t num_speakers;
   int64_t min_speakers;
@@ -380,7 +380,7 @@ typedef struct voxport_live_event {
   size_t size;
   // "speech_started" and "speech_stopped" have only times. "words" has those that are newly committed, and its text
   // starts with the space before them. "utterance" has all of one that has ended, which may be none. "warning" has its
-  // message as the text. Pass over any other type.
+  // message as the text. Ignore any other type.
   const char* type;
   int64_t utterance;               // From 1.
   const voxport_segment* segment;  // Times count from the session's first sample.
@@ -420,8 +420,8 @@ VOXPORT_API voxport_status voxport_speaker_voices(voxport_speaker* speaker, char
 
 typedef struct voxport_speak_options {
   size_t size;
-  // wav, flac, ogg, mp3, opus, aac; pcm, for mono 16-bit little-endian samples; npy, for the spectrogram [as the path
-  // ends, else wav].
+  // wav, flac, ogg, mp3, opus, aac, m4b; pcm, for mono 16-bit little-endian samples; npy, for the spectrogram [as the
+  // path ends, else wav].
   const char* format;
   const char* voice;       // One of the model's own; or else
   const char* voice_file;  // a recording to clone, a saved voice or a speaker vector.

@@ -12,7 +12,7 @@ from voxport._tables import by_name, split_options
 def export(
     model: AnyPath, folder: AnyPath, *, on_progress: OnProgress = None, **options: Unpack[ExportOptions]
 ) -> Bundle:
-    """Writes a portable bundle in onnx, openvino or coreml. Nothing in `folder` changes unless all goes well.
+    """Writes a portable bundle in the format `to`. Nothing in `folder` changes unless all goes well.
 
     A bundle that fails its check is a MismatchError. Without `overwrite`, it is a UsageError to replace another
     model's bundle, or a file that is foreign or edited.

@@ -17,7 +17,7 @@ class Location:
     path: Path
     hub_id: str | None
     revision: str | None  # The commit.
-    task: str  # transcribe, speak, or encode for a codec.
+    task: str  # transcribe or speak; encode for a codec; segment or embed for a part of a diarization model.
     identity: str  # Differs wherever results may: by the model's files, the way they are run, and the release.
     identity_v1: str  # What release 0.1.0 gave as `identity`, to compare with what was stored then.
 

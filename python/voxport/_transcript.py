@@ -63,7 +63,7 @@ class Turn:
 
 @dataclass(frozen=True, kw_only=True)
 class TranscriptWarning:
-    """A part of a recording that the transcript may not do justice to, such as speech that gave no words."""
+    """A part of a recording where the transcript may be wrong or incomplete, such as speech that gave no words."""
 
     message: str
     start: float

@@ -4,13 +4,14 @@
 
 #include "api/identity.h"
 #include "base/files/json_string.h"
+#include "pipeline/transcribe/transcript_format.h"
 
 namespace voxport {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string dump(const Json& tree) { return tree.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+std::string dump(const Json& tree) { return json_text(tree, /*indent=*/2); }
 
 Json number_or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 

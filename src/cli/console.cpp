@@ -9,6 +9,7 @@
 #include "base/os/standard_streams.h"
 #include "cli/spelling.h"
 #include "cli/time_left.h"
+#include "pipeline/transcribe/transcript.h"
 
 namespace voxport {
 namespace {
@@ -17,11 +18,10 @@ constexpr std::string_view kEraseLine = "\r\x1B[K";
 constexpr std::chrono::milliseconds kRedrawEvery{200};
 
 std::string amount(double count, Monitor::Unit unit) {
-  const auto whole = static_cast<uint64_t>(std::max(count, 0.0));
-  if (unit == Monitor::Unit::bytes) return format_bytes(whole);
-  if (unit == Monitor::Unit::items) return std::to_string(whole);
-  if (whole < 3600) return fmt("{}:{:02}", whole / 60, whole % 60);
-  return fmt("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  count = std::max(count, 0.0);
+  if (unit == Monitor::Unit::seconds) return format_duration(count);
+  const auto whole = static_cast<uint64_t>(count);
+  return unit == Monitor::Unit::bytes ? format_bytes(whole) : std::to_string(whole);
 }
 
 }  // namespace

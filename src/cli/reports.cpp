@@ -1,31 +1,14 @@
 #include "cli/reports.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <set>
 
 #include "cli/console.h"
+#include "cli/spelling.h"
 
 namespace voxport {
 namespace {
-
-using Rows = std::vector<std::vector<std::string>>;
-
-std::string table(const Rows& rows) {
-  std::map<size_t, size_t> widths;
-  for (const auto& row : rows) {
-    for (size_t column = 0; column + 1 < row.size(); ++column) {
-      widths[column] = std::max(widths[column], row[column].size());
-    }
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    for (size_t column = 0; column + 1 < row.size(); ++column) text += fmt("{:{}}", row[column], widths[column] + 2);
-    text += row.back() + '\n';
-  }
-  return printable(text);
-}
 
 // Differences are recorded only for a graph that passed.
 std::string check_result(const GraphEntry& graph) {
@@ -63,14 +46,6 @@ std::string sentence_report(const Manifest& manifest) {
   return text;
 }
 
-std::string shell_word(const fs::path& path) {
-  const std::string text = path.string();
-  const auto is_plain = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view("./_-+").find(c) != std::string::npos;
-  };
-  return std::ranges::all_of(text, is_plain) ? text : fmt("'{}'", replace_all(text, "'", R"('\'')"));
-}
-
 std::vector<std::pair<std::string, Timing>> slowest_first(const std::map<std::string, Timing>& timings) {
   std::vector<std::pair<std::string, Timing>> sorted(timings.begin(), timings.end());
   std::ranges::stable_sort(sorted, std::greater(), [](const auto& named) { return named.second.seconds; });
@@ -96,10 +71,23 @@ std::string tensor_summary(const Inspection& inspection) {
 
 }  // namespace
 
-std::string text_table(const Table& rows) { return table(rows); }
+std::string text_table(const Table& rows) {
+  std::map<size_t, size_t> widths;
+  for (const auto& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column) text += fmt("{:{}}", row[column], widths[column] + 2);
+    text += row.back() + '\n';
+  }
+  return printable(text);
+}
 
 std::string export_report(const Manifest& manifest, const fs::path& folder) {
-  Rows rows;
+  Table rows;
   // Weights that graphs share count for the first.
   std::set<std::string> counted;
   for (const GraphEntry& graph : manifest.graphs) {
@@ -108,7 +96,7 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
     rows.push_back({graph.files.front(), format_bytes(bytes), check_result(graph)});
   }
   const Usage usage = usage_of(manifest, folder);
-  const std::string place = shell_word(folder);
+  const std::string place = shell_word(folder.string());
   const bool checked =
       std::ranges::none_of(manifest.graphs, [](const GraphEntry& graph) { return graph.differences.empty(); });
   std::string sentences = sentence_report(manifest);
@@ -125,24 +113,24 @@ std::string export_report(const Manifest& manifest, const fs::path& folder) {
   const std::map<std::string_view, std::string> commands = {
       {kRecognize.name, fmt("voxport transcribe FILE -m {}", place)},
       {kSynthesize.name, fmt("voxport speak TEXT -m {} -o speech.wav", place)}};
-  Rows ways;
+  Table ways;
   if (const auto command = commands.find(usage.task); command != commands.end())
     ways.push_back({"  Command", command->second});
   ways.push_back({"  Python", usage.python});
-  return table(rows) + (sentences.empty() ? "" : '\n' + printable(sentences)) +
-         printable(fmt("\n{} The files are in {}. To load them:\n", verdict, folder)) + table(ways);
+  return text_table(rows) + (sentences.empty() ? "" : '\n' + printable(sentences)) +
+         printable(fmt("\n{} The files are in {}. To load them:\n", verdict, folder)) + text_table(ways);
 }
 
 namespace {
 
 // With the rows that every evaluation has.
-std::string evaluation_table(Rows rows, const auto& evaluation) {
+std::string evaluation_table(Table rows, const auto& evaluation) {
   rows.push_back(
       {"Recordings", fmt("{} of {}", evaluation.items.size() - evaluation.failures, evaluation.items.size())});
   rows.push_back({"Audio", fmt("{:.1f} s", evaluation.audio_seconds)});
   rows.push_back({"Compute", fmt("{:.1f} s, {:.1f} times real time", evaluation.compute_seconds,
                                  evaluation.audio_seconds / evaluation.compute_seconds)});
-  return table(rows);
+  return text_table(rows);
 }
 
 }  // namespace
@@ -165,7 +153,7 @@ std::string evaluation_report(const SpeakerEvaluation& evaluation) {
 }
 
 std::string inspection_report(const Inspection& inspection, bool list_tensors) {
-  Rows rows;
+  Table rows;
   const auto add = [&](const char* name, const std::string& value) {
     if (!value.empty()) rows.push_back({name, value});
   };
@@ -184,7 +172,7 @@ std::string inspection_report(const Inspection& inspection, bool list_tensors) {
   add_section("Config", facts.config);
   add_section("Front end", facts.front_end);
 
-  Rows details;
+  Table details;
   if (const auto& bundle = inspection.bundle) {
     add("Format", bundle->format);
     add("Layout", bundle->layout);
@@ -200,12 +188,12 @@ std::string inspection_report(const Inspection& inspection, bool list_tensors) {
       details.push_back({tensor.name, tensor.dtype, to_string(tensor.sizes)});
     }
   }
-  return table(rows) + (details.empty() ? "" : '\n' + table(details));
+  return text_table(rows) + (details.empty() ? "" : '\n' + text_table(details));
 }
 
 std::string profile_report(const Profile& profile) {
   constexpr double kLeastShare = 0.002;
-  Rows rows = {{"Stage and operation", "Seconds", "  Share", "    Calls"}};
+  Table rows = {{"Stage and operation", "Seconds", "  Share", "    Calls"}};
   const auto add_row = [&](const std::string& name, const Timing& timing) {
     rows.push_back({name, fmt("{:7.3f}", timing.seconds), fmt("{:6.1f}%", 100 * timing.seconds / profile.seconds),
                     timing.calls > 0 ? fmt("{:9}", timing.calls) : ""});
@@ -225,21 +213,21 @@ std::string profile_report(const Profile& profile) {
     if (rest.calls > 0) add_row("  others", rest);
   }
   add_row("from start to end", {.seconds = profile.seconds});
-  return table(rows);
+  return text_table(rows);
 }
 
 std::string cache_report(std::span<const CachedModel> models) {
-  Rows cached = {{"IN THE CACHE", "SIZE", "REVISION"}};
+  Table cached = {{"IN THE CACHE", "SIZE", "REVISION"}};
   for (const CachedModel& model : models) {
     cached.push_back(
         {model.id, format_bytes(model.bytes), model.revisions.empty() ? model.commit : join(model.revisions)});
   }
-  Rows names = {{"SHORT NAME", "HUB ID"}};
+  Table names = {{"SHORT NAME", "HUB ID"}};
   for (const ShortName& entry : short_names()) {
     names.push_back(
         {std::string(entry.name), fmt("{}{}{}", entry.id, entry.revision.empty() ? "" : " at ", entry.revision)});
   }
-  return table(names) + '\n' + (models.empty() ? "The cache is empty.\n" : table(cached));
+  return text_table(names) + '\n' + (models.empty() ? "The cache is empty.\n" : text_table(cached));
 }
 
 }  // namespace voxport

@@ -1,6 +1,9 @@
 #include "cli/spelling.h"
 
+#include <algorithm>
+
 #include "api/options.h"
+#include "base/ascii.h"
 #include "cli/grammar.h"
 
 namespace voxport {
@@ -33,5 +36,13 @@ std::string long_flag(const Option& option) {
 }
 
 std::string with_flags(std::string_view message) { return spell_options(message, as_flag); }
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char c) {
+    return is_ascii_letter_or_digit(c) || std::string_view("./_-+").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return fmt("'{}'", replace_all(text, "'", R"('\'')"));
+}
 
 }  // namespace voxport

@@ -9,5 +9,7 @@ namespace voxport {
 std::string long_flag(const Option& option);
 // With the options that a message names in backticks spelled as flags.
 std::string with_flags(std::string_view message);
+// In quotes, if a shell needs them.
+std::string shell_word(std::string_view text);
 
 }  // namespace voxport

@@ -22,9 +22,7 @@ constexpr size_t kSpareConnections = 256;
 // A stream of events ends with the error. Any other stream is cut off without its last chunk, and if it is text, the
 // error is appended first, for clients that do not notice the cut.
 void send_error(const HttpError& error, HttpExchange& exchange) {
-  // What failed here may name this machine's files, and is for the log alone.
-  const std::string json = error_json(
-      error.status < 500 ? error : HttpError(error.status, error.code, "the server failed; its log has the cause"));
+  const std::string json = error_json(error);
   const std::string_view type = exchange.streamed_type();
   if (type.empty()) return exchange.reply(error.status, kJsonType, json);
   if (type.starts_with("audio/") || error.status == kClientLeft) return;
@@ -122,7 +120,7 @@ Server::Route Server::route_for(std::string_view path) {
 
 void Server::admit(HttpExchange& exchange, void (*answer)(Service&, HttpExchange&)) {
   const Slots::Slot slot = service_.requests.take();
-  if (!slot) throw_busy(exchange, fmt("the server is busy with its limit of {} requests", service_.requests.limit()));
+  if (!slot) throw_busy(exchange, service_.requests.why_full());
   exchange.set_id(new_request_id());
   answer(service_, exchange);
 }
@@ -153,8 +151,7 @@ void Server::handle(HttpExchange& exchange) {
   } catch (const std::exception&) {
     const HttpError error = current_http_error();
     status = error.status;
-    // A refusal's message may quote the request.
-    reason = " " + (status >= 500 ? error.what() : error.code);
+    reason = " " + error.log_message();
     send_error(error, exchange);
   }
   service_.metrics.count_request(route.name, status, watch.seconds());

@@ -46,6 +46,9 @@ def test_subtitles_are_the_default_and_the_text_is_never_replaced(voxport, tmp_p
     late.write_text(late.read_text().replace("short", "brief"))
     assert not skips()
     assert "brief" in (tmp_path / "out" / "hello.srt").read_text()
+    (tmp_path / "take.2").mkdir()
+    voxport("align", paths.SAMPLE, late, *MODEL, "-o", tmp_path / "take.2")
+    assert (tmp_path / "take.2" / "hello.srt").exists()
 
 
 def test_a_script_that_the_model_lacks_is_an_error_and_writes_nothing(voxport, tmp_path):

@@ -151,6 +151,14 @@ def test_no_two_inputs_share_an_output(transcribe, words, tmp_path):
     assert outputs == dict.fromkeys(["a.flac.txt", "A.wav.txt", "день 2/a.txt", "b.flac.txt", "b.flac.2.txt"], words)
 
 
+def test_no_two_outputs_have_names_that_macos_takes_for_one(transcribe, tmp_path):
+    names = ["День.flac", "день.wav", "caf\u00e9.flac", "cafe\u0301.wav"]
+    for name in names:
+        shutil.copy(SAMPLE, tmp_path / name)
+    transcribe(*names, "-o", "out", cwd=tmp_path)
+    assert {path.name for path in (tmp_path / "out").glob("*.txt")} == {f"{name}.txt" for name in names}
+
+
 def test_names_that_look_like_something_else(transcribe, words, tmp_path):
     names = ["[a,b]", "eval", "x,y.flac"]
     for name in names:

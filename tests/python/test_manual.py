@@ -96,3 +96,4 @@ def test_a_shell_completes_paths(shell, tmp_path):
     (tmp_path / "talk.wav").touch()
     assert shell("voxport transcribe ta", tmp_path) == ["talk.wav"]
     assert shell("voxport speak --lexicon ta", tmp_path) == ["talk.wav"]
+    assert shell("voxport align ta", tmp_path) == shell("voxport align talk.wav ta", tmp_path) == ["talk.wav"]

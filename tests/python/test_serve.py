@@ -328,6 +328,7 @@ def test_qwen3_tts_gets_its_voice_and_instructions(tmp_path):
         (transcribe, dict(temperature="nan"), 400, "temperature"),
         (transcribe, dict(response_format="docx"), 400, "response_format"),
         (transcribe, dict(known_speaker_names=["A"]), 400, "known_speaker_references"),
+        (transcribe, dict(extra_body={"clip_seconds": 99}), 400, "clip_seconds"),
         (transcribe, dict(timestamp_granularities=["word"]), 400, "timestamp_granularities"),
         (transcribe, dict(timestamp_granularities=["letter"]), 400, "timestamp_granularities"),
         (transcribe, dict(response_format="srt", stream=True), 400, "stream"),

@@ -15,7 +15,7 @@ import soundfile
 import paths
 import voxport as vx
 from mock_hub import MockHub
-from recordings import RATE, pcm, save, silence, tiny_reference, words_of
+from recordings import RATE, ffmpeg, pcm, save, silence, tiny_reference, words_of
 from serving import eventually, serve
 from voxport.ray import Transcriber
 from voxport.ray._job import _pin_speaker_files
@@ -131,6 +131,15 @@ def test_the_server_takes_references_only_as_data_and_no_model_from_a_client(tmp
         assert post(known_speaker_names=["Ann"], known_speaker_references=["A" * 12_000_001]).status_code == 413
 
 
+def test_the_server_shows_no_path_when_it_cannot_read_a_reference(tmp_path, monkeypatch):
+    reference = base64.b64encode(ffmpeg("-i", paths.SAMPLE, "-c", "copy", "-f", "matroska", "-")).decode()
+    form = dict(known_speaker_names=["Ann"], known_speaker_references=[f"data:audio/x-matroska;base64,{reference}"])
+    monkeypatch.setenv("VOXPORT_FFMPEG", str(tmp_path / "private" / "ffmpeg"))
+    with serve(tmp_path, "-m", paths.TINY_MODEL, *TINY) as server:
+        answer = server.http.post("/v1/audio/transcriptions", files={"file": paths.SAMPLE.read_bytes()}, data=form)
+    assert answer.status_code == 500 and "private" not in answer.text
+
+
 def test_python_and_ray_give_what_the_command_line_does(voxport, tmp_path):
     reference = tiny_reference(tmp_path)
     options = dict(known_speaker={"Ann": reference}, diarization_model=paths.TINY_SPEAKERS)
@@ -195,6 +204,14 @@ def test_eval_finds_the_turns_by_file_by_folder_and_by_manifest(voxport, tmp_pat
         assert result["speech_seconds"] > 1
     (tmp_path / "true.rttm").write_text("SPEAKER other 1 0 1 <NA> <NA> Ann <NA> <NA>\n")
     assert "no recording called other" in voxport("eval", tmp_path / "true.rttm", *TINY, status=1).stderr
+
+
+def test_eval_knows_a_recording_by_the_name_that_diarize_gave_it(voxport, tmp_path):
+    recordings = [shutil.copy(paths.SAMPLE, tmp_path / name) for name in ("two  spaces.flac", "at 9\u202fAM.flac")]
+    turns = voxport("diarize", *recordings, *TINY).stdout
+    assert {line.split()[1] for line in turns.splitlines()} == {"two_spaces", "at_9_AM"}
+    (tmp_path / "true.rttm").write_text(turns)
+    assert len(json.loads(voxport("eval", tmp_path / "true.rttm", *TINY, "--json").stdout)["items"]) == 2
 
 
 def test_the_default_is_downloaded_whole_at_its_commit_and_a_gate_is_explained(voxport, tmp_path):

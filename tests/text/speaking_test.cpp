@@ -208,6 +208,12 @@ TEST(Paragraphs, AShortLineInWrappedProseEndsNone) {
   }
 }
 
+TEST(Paragraphs, OnlyADotMakesACapitalAnInitial) {
+  const std::string question = "Nobody in the village could tell me: who am I?";
+  const std::string answer = "The miller thought that he knew, and he walked all the way down to the river to say so.";
+  EXPECT_THAT(split_paragraphs(question + "\n" + answer), ElementsAre(question, answer));
+}
+
 TEST(Paragraphs, ListsAndTablesKeepTheirLines) {
   EXPECT_THAT(split_paragraphs("You need:\n2 tbsp. sugar\nflour\nsalt"),
               ElementsAre("You need:", "2 tbsp. sugar", "flour", "salt"));

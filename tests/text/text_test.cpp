@@ -7,6 +7,7 @@
 #include "support/support.h"
 #include "text/scoring/error_rate.h"
 #include "text/scoring/normalize.h"
+#include "text/tokenizers/base64.h"
 #include "text/tokenizers/byte_bpe.h"
 #include "text/tokenizers/vocabulary.h"
 #include "text/unicode/language.h"
@@ -15,6 +16,13 @@ namespace voxport {
 namespace {
 
 using Ids = std::vector<int64_t>;
+
+// The texts are RFC 4648's.
+TEST(Base64, LineEndsAreSkipped) {
+  EXPECT_EQ(from_base64("Zm9v\r\nYmFy"), "foobar");
+  EXPECT_EQ(from_base64("Zm9v\nYg==\n"), "foob");
+  EXPECT_EQ(from_base64("\n"), std::nullopt);
+}
 
 TEST(Vocabulary, ReadsTokenListsAsPeopleSaveThem) {
   const auto vocabulary = Vocabulary::from_token_list("\xEF\xBB\xBF  0\r\n<blk>\t3\r\n\r\nа 1\r\n7 2");

@@ -30,7 +30,7 @@ Segment segment_of(const voxport_segment& given) {
                   words(given.language),
                   words(given.emotion),
                   words(given.event),
-                  within(given.channel, 0, 1024, "a segment's channel")};
+                  within(given.channel, 0, kMostChannels, "a segment's channel")};
   segment.track = within(given.track, 0, kMostTracks, "a segment's track");
   segment.speaker = words(given.speaker);
   for (size_t index = 0; index < given.word_count; ++index) {

@@ -34,7 +34,9 @@ class Align final : public Command {
     paths_.inputs = {audio_};
     TranscribeJobOptions options = transcribe_job_options().read(with_hotwords_read(options_));
     // Text without times would be of no use.
-    if (options.formats.empty() && !fs::path(paths_.output).has_extension()) options.formats = {TranscriptFormat::srt};
+    const bool names_its_format = fs::path(paths_.output).has_extension() &&
+                                  !writes_to_folder(paths_.output, /*many=*/false, /*names_a_format=*/false);
+    if (options.formats.empty() && !names_its_format) options.formats = {TranscriptFormat::srt};
     TranscribeJob job(paths_, options, console);
     if (job.has_recordings()) SpeechToText(model_.request_for(options_), run, console).align(job, text, console);
   }

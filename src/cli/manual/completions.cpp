@@ -4,18 +4,19 @@
 
 #include "base/format.h"
 #include "cli/manual/manual.h"
+#include "cli/spelling.h"
 
 namespace voxport {
 namespace {
 
-constexpr std::array kPathKinds = {"FILE", "DIR", "PATH", "MODEL", "BUNDLE", "MANIFEST"};
+constexpr std::array kPathKinds = {"FILE", "DIR", "PATH", "MODEL"};
 
 bool takes_path(const FlagGrammar& flag) {
+  // Whatever it is called, such an argument is an input or a model.
+  if (flag.positional && flag.required) return true;
   const std::string& kind = flag.positional ? flag.names.front() : flag.kind;
   return std::ranges::any_of(kPathKinds, [&](const char* each) { return kind.find(each) != kind.npos; });
 }
-
-std::string shell_word(std::string_view text) { return fmt("'{}'", replace_all(text, "'", "'\\''")); }
 
 std::string quoted_commands(const CommandGrammar& program, std::string_view separator) {
   std::vector<std::string> words;

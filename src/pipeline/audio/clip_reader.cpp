@@ -96,7 +96,7 @@ void ClipReader::silence_bleed(size_t samples) {
 
 std::vector<SpeechClip> ClipReader::cut(Lane& lane, size_t samples, double waited) {
   const std::span<const float> step(lane.buffer.data(), samples);
-  const size_t frames = lane.detector ? (samples + kSpeechFrameSamples - 1) / kSpeechFrameSamples : 0;
+  const size_t frames = lane.detector ? speech_frames_in(samples) : 0;
   std::vector<SpeechClip> clips = lane.segmenter.push(step, std::span(lane.probabilities).first(frames));
   lane.probabilities.erase(lane.probabilities.begin(), lane.probabilities.begin() + static_cast<ptrdiff_t>(frames));
   lane.buffer.erase(lane.buffer.begin(), lane.buffer.begin() + std::ssize(step));

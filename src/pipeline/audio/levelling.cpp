@@ -74,7 +74,7 @@ void apply_gains(std::span<const Frame> frames, std::span<float> samples) {
 }  // namespace
 
 void raise_soft_speech(std::span<float> samples, std::span<const float> probabilities) {
-  const size_t count = (samples.size() + kSpeechFrameSamples - 1) / kSpeechFrameSamples;
+  const size_t count = speech_frames_in(samples.size());
   require(probabilities.size() == count, "expected {} speech probabilities, found {}", count, probabilities.size());
   std::vector<Frame> frames = frames_of(samples, probabilities);
   const float level = level_of(frames);

@@ -37,7 +37,7 @@ Segmenter::Segmenter(const RecognizerLimits& limits)
 }
 
 std::vector<SpeechClip> Segmenter::push(std::span<const float> samples, std::span<const float> probabilities) {
-  const size_t frames = (samples.size() + kSpeechFrameSamples - 1) / kSpeechFrameSamples;
+  const size_t frames = speech_frames_in(samples.size());
   require(probabilities.empty() || probabilities.size() == frames, "expected {} speech probabilities, found {}", frames,
           probabilities.size());
   for (size_t index = 0; index < frames; ++index) {

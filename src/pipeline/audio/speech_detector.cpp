@@ -134,7 +134,7 @@ void SpeechDetector::run_second_pass(std::span<Frame> frames, std::span<float> p
 }
 
 std::vector<float> SpeechDetector::detect(std::span<const float> samples) {
-  std::vector<Frame> frames((samples.size() + kSpeechFrameSamples - 1) / kSpeechFrameSamples);
+  std::vector<Frame> frames(speech_frames_in(samples.size()));
   std::vector<Window> windows;
   windows.reserve(frames.size());
   for (Frame& frame : frames) {

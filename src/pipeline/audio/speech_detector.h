@@ -7,12 +7,16 @@
 #include <vector>
 
 #include "kernels/recurrent/silero.h"
+#include "models/tasks/recognizer.h"
 #include "pipeline/audio/hum_filter.h"
 
 namespace voxport {
 
 // 32 ms at the recognizers' rate.
 constexpr size_t kSpeechFrameSamples = 512;
+constexpr double kSpeechFrameSeconds = static_cast<double>(kSpeechFrameSamples) / kRecognizerSampleRate;
+// The last may be incomplete.
+constexpr size_t speech_frames_in(size_t samples) { return (samples + kSpeechFrameSamples - 1) / kSpeechFrameSamples; }
 // A frame with at least this probability is speech.
 constexpr float kSpeechThreshold = 0.5F;
 // A clip may be cut where frames fall below this. In a breath between two clauses they often fall no lower than 0.6.

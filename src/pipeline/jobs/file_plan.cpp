@@ -7,26 +7,35 @@
 #include "base/error.h"
 #include "base/files/output.h"
 #include "base/os/standard_streams.h"
+#include "base/utf8.h"
 #include "pipeline/jobs/recording_list.h"
+#include "text/unicode/characters.h"
 
 namespace voxport {
 namespace {
 
-// talk.wav gives talk.srt; beside a talk.mp3, talk.wav.srt; after another talk.wav, talk.wav.2.srt. Letter case makes
-// no difference, as it makes none to the file systems of macOS.
+// Equal for names that macOS takes for one file: those that differ in letter case, or in how accents are encoded.
+std::string caseless(const std::string& name) {
+  if (repair_utf8(name) != name) return ascii_lower(name);
+  std::u32string characters = to_code_points(composed(name));
+  std::ranges::transform(characters, characters.begin(), to_lower);
+  return to_utf8(characters);
+}
+
+// talk.wav gives talk.srt; beside a talk.mp3, talk.wav.srt; after another talk.wav, talk.wav.2.srt.
 void name_outputs(std::vector<PlannedFile>& files, const fs::path& folder, std::string_view extension,
                   const Monitor& monitor) {
   const auto stem_of = [](fs::path name) { return name.replace_extension().string(); };
   std::map<std::string, int> uses;
-  for (const PlannedFile& file : files) ++uses[ascii_lower(stem_of(file.output))];
+  for (const PlannedFile& file : files) ++uses[caseless(stem_of(file.output))];
   std::set<std::string> taken;
   std::map<std::string, int64_t> last_numbers;
   for (PlannedFile& file : files) {
     monitor.throw_if_cancelled();
-    const std::string stem = uses[ascii_lower(stem_of(file.output))] == 1 ? stem_of(file.output) : file.output.string();
+    const std::string stem = uses[caseless(stem_of(file.output))] == 1 ? stem_of(file.output) : file.output.string();
     std::string name = stem;
-    int64_t& number = last_numbers.try_emplace(ascii_lower(stem), 1).first->second;
-    while (!taken.insert(ascii_lower(name)).second) name = fmt("{}.{}", stem, ++number);
+    int64_t& number = last_numbers.try_emplace(caseless(stem), 1).first->second;
+    while (!taken.insert(caseless(name)).second) name = fmt("{}.{}", stem, ++number);
     file.output = folder / fmt("{}.{}", name, extension);
   }
 }
@@ -37,7 +46,7 @@ fs::path common_folder(const std::vector<ManifestItem>& items) {
   fs::path folder = full_path(items[0].file).parent_path();
   for (const ManifestItem& item : items) {
     const fs::path file = full_path(item.file);
-    while (std::ranges::mismatch(folder, file).in1 != folder.end()) folder = folder.parent_path();
+    while (!is_within(file, folder)) folder = folder.parent_path();
   }
   return folder;
 }

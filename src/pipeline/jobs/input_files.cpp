@@ -10,11 +10,6 @@
 namespace voxport {
 namespace {
 
-bool is_of_kind(const fs::path& file, const InputKind& kind) {
-  const std::vector<std::string_view> extensions = split(kind.extensions, ' ');
-  return std::ranges::find(extensions, ascii_lower(file.extension().string())) != extensions.end();
-}
-
 bool starts_as_text(std::string_view content) {
   constexpr size_t kLookedAt = 4096;
   return content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF") ||
@@ -29,10 +24,6 @@ bool is_typescript(const fs::path& file) {
   } catch (const std::runtime_error&) {
     return false;
   }
-}
-
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
 class FolderWalk {
@@ -93,6 +84,15 @@ class FolderWalk {
 };
 
 }  // namespace
+
+bool is_of_kind(const fs::path& file, const InputKind& kind) {
+  const std::vector<std::string_view> extensions = split(kind.extensions, ' ');
+  return std::ranges::find(extensions, ascii_lower(file.extension().string())) != extensions.end();
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
 
 FolderListing list_folder(const fs::path& folder, const InputKind& kind, const Monitor& monitor) {
   FolderListing listing = FolderWalk(kind, monitor).list(folder);

@@ -19,6 +19,11 @@ constexpr InputKind kRecordings{
     .name = "audio or video file"};
 constexpr InputKind kRawRecordings{.extensions = ".pcm .raw", .name = ".pcm or .raw file"};
 
+// By its extension, in any letter case.
+bool is_of_kind(const fs::path& file, const InputKind& kind);
+// By the names alone. A folder is within itself.
+bool is_within(const fs::path& path, const fs::path& folder);
+
 struct FolderListing {
   std::vector<fs::path> files;
   // Subfolders that could not be read, with the reasons.

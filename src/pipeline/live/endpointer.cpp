@@ -81,7 +81,7 @@ void Endpointer::close_run(double time) {
 void Endpointer::stop_speech() {
   const double start = std::exchange(utterance_start_, std::nullopt).value_or(0);
   events_->push_back({LiveEvent::Kind::speech_stopped, utterance(), {{.start = start, .end = last_speech_}}});
-  // Its runs may all have been heard already.
+  // Its runs may all have been decoded already.
   if (runs_->empty()) runs_->push_back({.utterance = utterance(), .first_sample = position_, .is_closed = true});
   runs_->back().ends_utterance = true;
 }

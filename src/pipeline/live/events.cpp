@@ -18,13 +18,13 @@ std::string to_json(const LiveEvent& event) {
   const Segment& segment = event.segment;
   Json object{{"type", name_of(event.kind)}, {"utterance", event.utterance}};
   if (event.kind == words || event.kind == utterance) {
-    object.update(Json::parse(to_json(segment)));
+    object.update(json_of(segment));
   } else {
     object.update({{"start", rounded(segment.start)}, {"end", rounded(segment.end)}});
   }
   if (event.kind == words) object["tentative"] = event.tentative;
   if (event.kind == warning) object["message"] = segment.text;
-  return object.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+  return json_text(object);
 }
 
 }  // namespace voxport

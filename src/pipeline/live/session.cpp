@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "pipeline/audio/levelling.h"
-#include "text/unicode/language.h"
 
 namespace voxport {
 namespace {
@@ -18,7 +17,7 @@ constexpr double kLongRun = 10;
 constexpr double kSpeechToDecode = 0.25;
 constexpr double kSpeechToCommit = 0.8;
 constexpr double kSpeechToTellLanguage = 1.6;
-// The updates in a row that must hear such a language. On a part of a sentence, a model often wavers.
+// The updates in a row that must detect such a language. On a part of a sentence, a model often wavers.
 constexpr int kUpdatesToTellLanguage = 4;
 // With so much speech after its last word, the model has stopped early: while the run goes on, and at its end.
 constexpr double kMissedInRun = 2;
@@ -29,8 +28,8 @@ constexpr double kShortestCut = 4;
 // When nothing comes for this long, the microphone is muted.
 constexpr double kStallSeconds = 2;
 
-// An update that hears this far is the last that the run needs, should it end in this pause.
-double end_to_hear(const SpeechRun& run) {
+// An update that reaches this far is the last that the run needs, should it end in this pause.
+double end_to_decode(const SpeechRun& run) {
   const double end = run.end_of_speech() + kTrailingSeconds;
   return run.is_closed ? std::min(end, run.end()) : end;
 }
@@ -47,9 +46,8 @@ LiveSession::LiveSession(const Transcriber& transcriber, const LiveOptions& opti
   if (options.transcribe.speakers.wanted())
     fail_option("diarize", "speakers are known only at a recording's end, so live words cannot have them");
   transcriber.check(options.transcribe);
-  RecognitionOptions& recognition = options_.transcribe.recognition;
-  recognition.language = language_code(recognition.language).value_or(recognition.language);
-  recognition.word_times = true;
+  options_.transcribe.recognition = without_script(options.transcribe.recognition);
+  options_.transcribe.recognition.word_times = true;
 }
 
 void LiveSession::push(std::span<const float> samples, int rate) {
@@ -126,9 +124,9 @@ double LiveSession::committed_until() const {
 }
 
 void LiveSession::advance() {
-  // The result of an update is of no use once the run has ended, unless it heard all of it.
+  // The result of an update is of no use once the run has ended, unless it covered all of it.
   if (pass_ && pass_->is_unfinished && runs_.front().is_closed &&
-      (committer_.context().empty() || pass_->end < end_to_hear(runs_.front())))
+      (committer_.context().empty() || pass_->end < end_to_decode(runs_.front())))
     cancel_pass();
   while (!pass_ && !runs_.empty()) {
     split_long_run();
@@ -136,7 +134,7 @@ void LiveSession::advance() {
     if (!run.is_closed) return is_update_due() ? start_pass() : void();
     if (committer_.context().empty()) {
       run.speech_seconds({run.start(), run.end()}) > 0 ? start_pass() : finish_run();
-    } else if (heard_until_ < end_to_hear(run)) {
+    } else if (decoded_until_ < end_to_decode(run)) {
       start_pass();
     } else {
       commit_tail();
@@ -159,7 +157,8 @@ void LiveSession::split_long_run() {
 
 bool LiveSession::is_update_due() const {
   const SpeechRun& run = runs_.front();
-  return heard_until_ < end_to_hear(run) && run.end() >= std::min(heard_until_ + kUpdateStep, end_to_hear(run)) &&
+  return decoded_until_ < end_to_decode(run) &&
+         run.end() >= std::min(decoded_until_ + kUpdateStep, end_to_decode(run)) &&
          run.speech_seconds({run.start(), run.end()}) >= kSpeechToDecode;
 }
 
@@ -194,7 +193,7 @@ void LiveSession::submit(SpeechClip clip) {
                                                    .is_live = true,
                                                    .stage = Track::Stage::open});
   std::string& language = track->context.options.language;
-  if (language.empty() && !committer_.context().empty()) language = kind_.language;
+  if (language.empty() && !committer_.context().empty()) language = tags_.language;
   const Pass pass = pass_.value_or(Pass());
   track->wanted = [wanted = pass.wanted] { return wanted->load(); };
   track->failed = [this, pass, mailbox = mailbox_](const std::string& message) {
@@ -223,9 +222,9 @@ void LiveSession::cancel_pass() {
 void LiveSession::take_guided(const Pass& pass, const SpeechClip& clip, const ClipResult& result) {
   SpeechRun& run = runs_.front();
   const Recognition& part = result.parts.at(0);
-  updates_in_language_ = heard_until_ > 0 && part.language == kind_.language ? updates_in_language_ + 1 : 1;
-  kind_ = {.language = part.language, .emotion = part.emotion, .event = part.event};
-  heard_until_ = pass.end;
+  updates_in_language_ = decoded_until_ > 0 && part.language == tags_.language ? updates_in_language_ + 1 : 1;
+  tags_ = {.language = part.language, .emotion = part.emotion, .event = part.event};
+  decoded_until_ = pass.end;
   const Decoding metrics = part.phrases.empty() ? Decoding() : part.phrases[0].decoding.value_or(Decoding());
   LiveWords heard = metrics.is_repetitive() ? committer_.context() : live_words_of(clip, result.parts);
   // What a model invents, it puts into the silence at the end.
@@ -238,7 +237,7 @@ void LiveSession::take_guided(const Pass& pass, const SpeechClip& clip, const Cl
   const bool may_commit =
       !committer_.context().empty() || (knows_language && speech >= kSpeechToCommit && !metrics.is_unlikely());
   const LiveWords committed = committer_.update(std::move(heard), pass.end, may_commit);
-  text_.add(run.utterance, committed, committer_.tail(), kind_);
+  text_.add(run.utterance, committed, committer_.tail(), tags_);
   if (run.is_closed || committer_.context().empty()) return;
   const bool has_stopped =
       committer_.tail().empty() && run.speech_seconds({committed_until(), pass.end}) >= kMissedInRun;
@@ -276,18 +275,18 @@ void LiveSession::drop_context() {
   const double end = committed_until();
   run.cut_before(run.best_cut({end - (2 * kSpeechFrameSeconds), end + (6 * kSpeechFrameSeconds)}));
   committer_ = {};
-  heard_until_ = 0;
+  decoded_until_ = 0;
 }
 
-void LiveSession::commit_tail() { text_.add(runs_.front().utterance, committer_.commit_tail(), {}, kind_); }
+void LiveSession::commit_tail() { text_.add(runs_.front().utterance, committer_.commit_tail(), {}, tags_); }
 
 void LiveSession::finish_run() {
   const SpeechRun& run = runs_.front();
-  text_.add(run.utterance, {}, {}, kind_);
+  text_.add(run.utterance, {}, {}, tags_);
   if (run.ends_utterance) text_.finish(run.utterance, run.end());
   runs_.pop_front();
   committer_ = {};
-  heard_until_ = 0;
+  decoded_until_ = 0;
 }
 
 }  // namespace voxport

@@ -55,7 +55,7 @@ class LiveSession {
 
  private:
   struct Pass {
-    size_t runs;  // That it hears, from the first on.
+    size_t runs;  // That it decodes, from the first on.
     double end;
     bool is_guided;
     bool is_unfinished;
@@ -97,9 +97,9 @@ class LiveSession {
 
   // Of the first run.
   Committer committer_;
-  Recognition kind_;
+  Recognition tags_;  // Its language, emotion and event.
   int updates_in_language_ = 0;
-  double heard_until_ = 0;
+  double decoded_until_ = 0;
   std::optional<Pass> pass_;
 
   std::string failure_;

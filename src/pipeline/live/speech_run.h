@@ -6,7 +6,6 @@
 
 namespace voxport {
 
-constexpr double kSpeechFrameSeconds = static_cast<double>(kSpeechFrameSamples) / kRecognizerSampleRate;
 // After its last speech, a run keeps this much. A fading sound needs it, and the model to see that the word has ended.
 constexpr double kTrailingSeconds = 0.32;
 

@@ -6,8 +6,8 @@
 
 namespace voxport {
 
-Segment UtteranceText::continuation(LiveWords words, const Recognition& kind) {
-  Segment segment{{.start = whole_.end, .end = whole_.end}, kind.language, kind.emotion, kind.event};
+Segment UtteranceText::continuation(LiveWords words, const Recognition& tags) {
+  Segment segment{{.start = whole_.end, .end = whole_.end}, tags.language, tags.emotion, tags.event};
   if (words.empty()) return segment;
   words[0].follows_space = words[0].follows_space && needs_space(whole_.text, words[0].text);
   for (LiveWord& word : words) {
@@ -24,8 +24,8 @@ Segment UtteranceText::continuation(LiveWords words, const Recognition& kind) {
 }
 
 void UtteranceText::add(int64_t utterance, const LiveWords& committed, const LiveWords& tentative,
-                        const Recognition& kind) {
-  Segment more = continuation(committed, kind);
+                        const Recognition& tags) {
+  Segment more = continuation(committed, tags);
   if (!more.words.empty()) seconds_by_language_[more.language] += more.end - more.start;
   if (whole_.words.empty() && !more.words.empty()) {
     whole_ = more;
@@ -36,7 +36,7 @@ void UtteranceText::add(int64_t utterance, const LiveWords& committed, const Liv
   }
   // What may still change must not choose the script.
   const std::optional<ChineseScript> script = script_;
-  const std::string before = std::exchange(tentative_, continuation(tentative, kind).text);
+  const std::string before = std::exchange(tentative_, continuation(tentative, tags).text);
   script_ = script;
   if (!more.words.empty() || tentative_ != before)
     events_->push_back({LiveEvent::Kind::words, utterance, std::move(more), tentative_});

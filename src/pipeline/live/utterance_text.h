@@ -14,8 +14,8 @@ class UtteranceText {
   UtteranceText(std::string_view language, std::vector<LiveEvent>& events)
       : script_(script_of_tag(language)), events_(&events) {}
 
-  // `kind` has the language of the words, and whatever else the model says of them.
-  void add(int64_t utterance, const LiveWords& committed, const LiveWords& tentative, const Recognition& kind);
+  // `tags` has the language of the words, and any emotion and event.
+  void add(int64_t utterance, const LiveWords& committed, const LiveWords& tentative, const Recognition& tags);
   // `end` stands for the times of one that has no words.
   void finish(int64_t utterance, double end);
   void discard();
@@ -25,7 +25,7 @@ class UtteranceText {
 
  private:
   // Those words after the text so far.
-  Segment continuation(LiveWords words, const Recognition& kind);
+  Segment continuation(LiveWords words, const Recognition& tags);
 
   std::optional<ChineseScript> script_;
   std::vector<LiveEvent>* events_;

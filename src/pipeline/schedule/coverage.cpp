@@ -11,7 +11,6 @@
 namespace voxport {
 namespace {
 
-constexpr double kFrameSeconds = static_cast<double>(kSpeechFrameSamples) / kRecognizerSampleRate;
 // Single frames dip inside words.
 constexpr int64_t kFewestPauseFrames = 2;
 constexpr double kUtterancePause = 0.2;
@@ -38,12 +37,12 @@ constexpr double kMaxExtraWordSeconds = 1;
 // Words that are really said twice take at least this share as long each time.
 constexpr double kLeastRepeatShare = 0.7;
 
-double seconds_of(int64_t frames) { return static_cast<double>(frames) * kFrameSeconds; }
+double seconds_of(int64_t frames) { return static_cast<double>(frames) * kSpeechFrameSeconds; }
 
 // A frame belongs to the span that holds its middle.
 std::pair<int64_t, int64_t> frames_of(TimeSpan span, size_t count) {
   const auto frame_at = [&](double time) {
-    return std::clamp<int64_t>(std::llround(time / kFrameSeconds), 0, static_cast<int64_t>(count));
+    return std::clamp<int64_t>(std::llround(time / kSpeechFrameSeconds), 0, static_cast<int64_t>(count));
   };
   return {frame_at(span.start), std::max(frame_at(span.start), frame_at(span.end))};
 }

@@ -14,7 +14,7 @@
 namespace voxport {
 namespace {
 
-// Of a known speaker's recording: how much is listened to, and the least speech that it must have.
+// Of a known speaker's recording: how much is used, and the least speech that it must have.
 constexpr double kMostReferenceSeconds = 120;
 constexpr double kLeastReferenceSeconds = 1;
 // By voice_similarity.
@@ -30,12 +30,12 @@ double frame_seconds(const Diarizer& diarizer) {
   return static_cast<double>(diarizer.segmenter.window().frame_step) / kRecognizerSampleRate;
 }
 
-std::vector<Voice> voices_in(std::span<const std::span<const HeardWindow>> lanes, const Diarizer& diarizer,
+std::vector<Voice> voices_in(std::span<const std::span<const SegmentedWindow>> lanes, const Diarizer& diarizer,
                              const VoiceSearch& search, const Monitor& monitor) {
   const ProfiledStage stage("clustering voices");
   std::vector<PlacedStretch> stretches;
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
-    for (const HeardWindow& window : lanes[lane]) {
+    for (const SegmentedWindow& window : lanes[lane]) {
       for (const Stretch& stretch : window.stretches) stretches.push_back({&stretch, &window, lane});
     }
   }
@@ -50,7 +50,7 @@ Voice main_voice(const KnownSpeaker& speaker, const Diarizer& diarizer, Monitor&
   const std::unique_ptr<AudioSource> source = recording.open(monitor);
   SlidingWindows windows(diarizer.segmenter, diarizer.embedder);
   for (std::span<const float> samples; !(samples = source->read()).empty();) windows.add(samples, monitor);
-  const std::span<const HeardWindow> heard = windows.finish(monitor);
+  const std::span<const SegmentedWindow> heard = windows.finish(monitor);
   const std::vector<Voice> voices =
       voices_in({&heard, 1}, diarizer,
                 {.frame_seconds = frame_seconds(diarizer), .step_seconds = windows.step_seconds()}, monitor);
@@ -153,7 +153,7 @@ void SpeakerStream::add(size_t lane, std::span<const float> samples, const Monit
 Diarization SpeakerStream::finish(const Monitor& monitor) {
   const Diarizer& diarizer = request_->diarizer;
   const SpeakerOptions& options = request_->options;
-  std::vector<std::span<const HeardWindow>> heard;
+  std::vector<std::span<const SegmentedWindow>> heard;
   heard.reserve(lanes_.size());
   for (SlidingWindows& lane : lanes_) heard.push_back(lane.finish(monitor));
   const int most = options.count > 0 ? options.count : options.most;

@@ -26,7 +26,7 @@ struct Diarizer {
 
 // What is the same for all the recordings of one call.
 struct SpeakerRequest {
-  // Listens to the known speakers. It is a usage error if one cannot be read, or says too little.
+  // Embeds the known speakers' recordings. It is a usage error if one cannot be read, or says too little.
   SpeakerRequest(const Diarizer& models, SpeakerOptions wanted, Monitor& monitor);
 
   // The name of the `number`th speaker who is not known, from 0.
@@ -37,7 +37,7 @@ struct SpeakerRequest {
   std::map<std::string, Voice> known;
 };
 
-// One recording. Its lanes, which are tracks or channels, are heard apart and share their speakers.
+// One recording. Its lanes, which are tracks or channels, are segmented separately and share their speakers.
 class SpeakerStream {
  public:
   // The request must outlive it.

@@ -17,7 +17,7 @@ struct Choice {
 };
 
 // The speakers whom the segmenter told apart get different voices, while there are enough.
-std::vector<Choice> choose_voices(const HeardWindow& window, std::span<const Voice> voices) {
+std::vector<Choice> choose_voices(const SegmentedWindow& window, std::span<const Voice> voices) {
   std::vector<std::vector<double>> cosines;
   std::vector<std::vector<double>> of_whole;
   for (const Stretch& stretch : window.stretches) {
@@ -38,7 +38,7 @@ std::vector<Choice> choose_voices(const HeardWindow& window, std::span<const Voi
 }
 
 struct Voter {
-  const HeardWindow* window;
+  const SegmentedWindow* window;
   std::vector<Choice> choices;
 };
 
@@ -92,10 +92,10 @@ class TurnList {
 
 }  // namespace
 
-VoiceTurns reconstruct_turns(std::span<const HeardWindow> windows, std::span<const Voice> voices,
+VoiceTurns reconstruct_turns(std::span<const SegmentedWindow> windows, std::span<const Voice> voices,
                              int64_t shortest_pause) {
   if (windows.empty() || voices.empty()) return {};
-  const auto end_of = [](const HeardWindow& window) { return window.first_frame + std::ssize(window.speaking); };
+  const auto end_of = [](const SegmentedWindow& window) { return window.first_frame + std::ssize(window.speaking); };
   TurnList all(shortest_pause);
   TurnList exclusive(0);
   std::deque<Voter> voters;

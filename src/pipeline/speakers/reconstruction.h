@@ -20,7 +20,7 @@ struct VoiceTurns {
 
 // Of one lane's windows. A voice's turns that are less than `shortest_pause` frames apart are one. Where more speak at
 // once than there are voices, the other has the number `voices.size()`.
-VoiceTurns reconstruct_turns(std::span<const HeardWindow> windows, std::span<const Voice> voices,
+VoiceTurns reconstruct_turns(std::span<const SegmentedWindow> windows, std::span<const Voice> voices,
                              int64_t shortest_pause);
 
 }  // namespace voxport

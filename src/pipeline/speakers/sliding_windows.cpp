@@ -43,17 +43,17 @@ void SlidingWindows::add(std::span<const float> samples, const Monitor& monitor)
   constexpr float kLoudest = 1e6;
   for (const float sample : samples) samples_.push_back(std::clamp(sample, -kLoudest, kLoudest));
   const int64_t needed = ((kWindowsAtOnce - 1) * step_) + segmenter_->window().samples + trunk_.samples_after();
-  while (end() >= next_start() + needed) hear(kWindowsAtOnce, monitor);
+  while (end() >= next_start() + needed) segment_windows(kWindowsAtOnce, monitor);
 }
 
-std::span<const HeardWindow> SlidingWindows::finish(const Monitor& monitor) {
+std::span<const SegmentedWindow> SlidingWindows::finish(const Monitor& monitor) {
   const int64_t beyond_first = std::max<int64_t>(end() - segmenter_->window().samples, 0);
-  const int64_t windows = end() == 0 ? 0 : 1 + ((beyond_first + step_ - 1) / step_);
-  while (std::ssize(heard_) < windows) hear(std::min(kWindowsAtOnce, windows - std::ssize(heard_)), monitor);
-  return heard_;
+  const int64_t count = end() == 0 ? 0 : 1 + ((beyond_first + step_ - 1) / step_);
+  while (std::ssize(windows_) < count) segment_windows(std::min(kWindowsAtOnce, count - std::ssize(windows_)), monitor);
+  return windows_;
 }
 
-void SlidingWindows::hear(int64_t count, const Monitor& monitor) {
+void SlidingWindows::segment_windows(int64_t count, const Monitor& monitor) {
   const SegmentationWindow& window = segmenter_->window();
   const int64_t frame_step = embedder_->sizes().frame_step();
   const SampleRun audio{samples_, first_sample_};
@@ -63,12 +63,13 @@ void SlidingWindows::hear(int64_t count, const Monitor& monitor) {
   monitor.throw_if_cancelled();
   for (const Tensor& scores : segmenter_->segment(batch)) {
     monitor.throw_if_cancelled();
-    HeardWindow heard{(next_start() + (window.frame_step / 2)) / window.frame_step, likeliest_speakers(scores, window)};
-    if (std::ranges::max(heard.speaking) != 0) {
+    SegmentedWindow segmented{(next_start() + (window.frame_step / 2)) / window.frame_step,
+                              likeliest_speakers(scores, window)};
+    if (std::ranges::max(segmented.speaking) != 0) {
       if (const Tensor frames = trunk_.take(next_start() / frame_step, window.samples / frame_step, audio))
-        heard.stretches = find_stretches(heard.speaking, window, frames, *embedder_);
+        segmented.stretches = find_stretches(segmented.speaking, window, frames, *embedder_);
     }
-    heard_.push_back(std::move(heard));
+    windows_.push_back(std::move(segmented));
   }
   const int64_t kept = std::clamp(next_start() - trunk_.samples_before(), first_sample_, end());
   samples_.erase(samples_.begin(), samples_.begin() + (kept - std::exchange(first_sample_, kept)));

@@ -13,15 +13,15 @@ class SlidingWindows {
 
   void add(std::span<const float> samples, const Monitor& monitor);
   // At the end. If it is cancelled, it may be called again.
-  std::span<const HeardWindow> finish(const Monitor& monitor);
+  std::span<const SegmentedWindow> finish(const Monitor& monitor);
 
   double seconds() const;
   double step_seconds() const;
 
  private:
   int64_t end() const { return first_sample_ + std::ssize(samples_); }
-  int64_t next_start() const { return std::ssize(heard_) * step_; }
-  void hear(int64_t count, const Monitor& monitor);
+  int64_t next_start() const { return std::ssize(windows_) * step_; }
+  void segment_windows(int64_t count, const Monitor& monitor);
 
   const SpeakerSegmenter* segmenter_;
   const SpeakerEmbedder* embedder_;
@@ -29,7 +29,7 @@ class SlidingWindows {
   int64_t step_;  // In samples.
   std::vector<float> samples_;
   int64_t first_sample_ = 0;
-  std::vector<HeardWindow> heard_;
+  std::vector<SegmentedWindow> windows_;
 };
 
 }  // namespace voxport

@@ -9,7 +9,7 @@
 namespace voxport {
 namespace {
 
-// An embedding of this many seconds is half voice and half chance.
+// In an embedding of this many seconds, the noise has as much variance as the voice.
 constexpr double kNoisySeconds = 1.5;
 // A speaker is cut where the two sides are less alike than this, and each has that many of the embedder's frames.
 constexpr double kChangeSimilarity = 0.6;

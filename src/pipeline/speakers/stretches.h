@@ -19,7 +19,7 @@ struct Stretch {
   double overlapped_seconds = 0;
 };
 
-struct HeardWindow {
+struct SegmentedWindow {
   int64_t first_frame = 0;        // Of the segmenter's, on the recording's clock.
   std::vector<uint8_t> speaking;  // For each frame, a bit for each of the window's speakers.
   std::vector<Stretch> stretches;

@@ -24,8 +24,10 @@ double rttm_seconds(std::string_view field) {
 
 }  // namespace
 
-std::string to_rttm(std::span<const Turn> turns, std::string_view recording) {
-  const std::string id = rttm_field(recording);
+std::string rttm_name_of(const fs::path& recording) { return rttm_field(recording.stem().string()); }
+
+std::string to_rttm(std::span<const Turn> turns, const fs::path& recording) {
+  const std::string id = rttm_name_of(recording);
   std::string text;
   for (const Turn& turn : turns) {
     const double start = std::round(turn.start * 1000) / 1000;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "audio/source.h"
+#include "base/format.h"
 
 namespace voxport {
 
@@ -15,8 +16,10 @@ struct Turn {
   AudioLabel label;
 };
 
-// RTTM has spaces between its fields, so those in a name become underscores.
-std::string to_rttm(std::span<const Turn> turns, std::string_view recording);
+// What an RTTM calls a recording: its file's name without the extension, and with an underscore for each run of spaces.
+std::string rttm_name_of(const fs::path& recording);
+// Spaces in the speakers' names become underscores too.
+std::string to_rttm(std::span<const Turn> turns, const fs::path& recording);
 // By the recording that each line names. Errors name the line.
 std::map<std::string, std::vector<Turn>> parse_rttm(std::string_view text);
 

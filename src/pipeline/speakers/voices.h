@@ -10,7 +10,7 @@ namespace voxport {
 // A stretch with its place on the recording's clock.
 struct PlacedStretch {
   const Stretch* stretch;
-  const HeardWindow* window;
+  const SegmentedWindow* window;
   size_t lane;
 };
 

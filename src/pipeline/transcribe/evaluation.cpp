@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/stopwatch.h"
+#include "pipeline/transcribe/transcript_format.h"
 #include "text/scoring/error_rate.h"
 #include "text/scoring/normalize.h"
 
@@ -75,13 +76,10 @@ std::string to_json(const Evaluation& evaluation) {
   for (const EvaluatedItem& item : evaluation.items) {
     Json entry{{"file", item.file}, {"reference", item.reference}, {"hypothesis", item.hypothesis}};
     if (!item.error.empty()) entry["error"] = item.error;
-    entry["warnings"] = Json::array();
-    for (const auto& [start, end, message] : item.warnings) {
-      entry["warnings"].push_back({{"start", rounded(start)}, {"end", rounded(end)}, {"message", message}});
-    }
+    entry["warnings"] = json_of(item.warnings);
     object["items"].push_back(std::move(entry));
   }
-  return object.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+  return json_text(object, /*indent=*/2);
 }
 
 }  // namespace voxport

@@ -18,12 +18,6 @@ std::string as_markdown(std::string_view text) {
   return markup.replace(one_line(text), [](const Match& mark) { return fmt("\\{}", mark[0]); });
 }
 
-std::string reading_time(double seconds) {
-  const auto whole = static_cast<int64_t>(seconds);
-  if (whole < 3600) return fmt("{}:{:02}", whole / 60, whole % 60);
-  return fmt("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
-
 bool starts_paragraph(const Segment& before, const Segment& next, double paragraph_start) {
   const double fullness = (before.end - paragraph_start) / kFullParagraph;
   const double needed = ends_sentence(before.text) ? 1 - fullness : std::min(2 - fullness, 1.0);
@@ -46,7 +40,7 @@ std::string markdown_paragraphs(const Transcript& transcript) {
          ++end)
       append_text(text, segments[end].text);
     const std::string label =
-        fmt("[{}] {}", reading_time(segments[first].start), as_markdown(label_prefix(segments[first])));
+        fmt("[{}] {}", format_duration(segments[first].start), as_markdown(label_prefix(segments[first])));
     markdown += fmt("\n**{}** {}\n", trim(label), as_markdown(text));
   }
   return markdown;

@@ -8,6 +8,7 @@
 #include "base/files/text_file.h"
 #include "base/stopwatch.h"
 #include "pipeline/jobs/input_files.h"
+#include "pipeline/transcribe/transcript_format.h"
 
 namespace voxport {
 namespace {
@@ -19,17 +20,14 @@ TurnsByRecording read_rttm(const fs::path& file) {
   return with_context(file.string(), [&] { return parse_rttm(text); });
 }
 
-// By the name without its extension. An RTTM has underscores for the spaces in it.
+// By the name that an RTTM has for each.
 std::map<std::string, fs::path> recordings_beside(const fs::path& rttm) {
   std::map<std::string, fs::path> found;
   std::set<fs::path> files;
   for (const fs::path& file : fs::directory_iterator(rttm.has_parent_path() ? rttm.parent_path() : "."))
     files.insert(file);
   for (const fs::path& file : files) {
-    if (!file.has_extension() ||
-        std::ranges::count(split(kRecordings.extensions, ' '), ascii_lower(file.extension().string())) == 0)
-      continue;
-    found.try_emplace(replace_all(file.stem().string(), " ", "_"), rttm.parent_path() / file.filename());
+    if (is_of_kind(file, kRecordings)) found.try_emplace(rttm_name_of(file), rttm.parent_path() / file.filename());
   }
   return found;
 }
@@ -37,7 +35,7 @@ std::map<std::string, fs::path> recordings_beside(const fs::path& rttm) {
 void add_rttm(const fs::path& rttm, const std::map<std::string, fs::path>& beside,
               std::vector<LabelledRecording>& labelled) {
   TurnsByRecording all = read_rttm(rttm);
-  const std::string own_name = replace_all(rttm.stem().string(), " ", "_");
+  const std::string own_name = rttm_name_of(rttm);
   if (all.size() <= 1 && beside.contains(own_name)) {
     return labelled.push_back({beside.at(own_name), {}, all.empty() ? std::vector<Turn>() : all.begin()->second});
   }
@@ -54,7 +52,7 @@ void add_rttm(const fs::path& rttm, const std::map<std::string, fs::path>& besid
 LabelledRecording labelled_item(const ManifestItem& item) {
   require(!item.rttm.empty(), "the row of {} lacks the rttm_filepath that others have", item.file);
   const TurnsByRecording all = read_rttm(item.rttm);
-  const auto own = all.size() > 1 ? all.find(replace_all(item.file.stem().string(), " ", "_")) : all.begin();
+  const auto own = all.size() > 1 ? all.find(rttm_name_of(item.file)) : all.begin();
   require(all.size() <= 1 || own != all.end(), "{} has the turns of several recordings, but none of {}", item.rttm,
           item.file.stem());
   LabelledRecording labelled{item.file, item.range};
@@ -147,7 +145,7 @@ std::string to_json(const SpeakerEvaluation& evaluation) {
     }
     object["items"].push_back(std::move(entry));
   }
-  return object.dump(2, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace) + '\n';
+  return json_text(object, /*indent=*/2);
 }
 
 }  // namespace voxport

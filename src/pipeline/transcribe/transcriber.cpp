@@ -19,12 +19,6 @@ constexpr std::string_view kTask = "transcribing";
 constexpr double kLeastClipSeconds = 5;
 constexpr std::chrono::milliseconds kCancelCheck(50);
 
-// Models know languages, not scripts.
-RecognitionOptions without_script(RecognitionOptions options) {
-  options.language = language_code(options.language).value_or(options.language);
-  return options;
-}
-
 RecognizerLimits limits_under(const TranscribeOptions& options, const Recognizer& recognizer) {
   RecognizerLimits limits = recognizer.limits();
   if (const std::optional<double> wanted = options.clip_seconds ? options.clip_seconds : limits.usual_clip_seconds)
@@ -68,7 +62,7 @@ struct OpenRecording {
   std::map<std::string, double> seconds_by_language;
   std::optional<ChineseScript> script;
   HeldSegments held;
-  // Of a pipe, whose sound cannot be had again: what hears its speakers, until it has finished.
+  // Of a pipe, whose sound cannot be had again: what finds its speakers, until it has finished.
   std::shared_ptr<SpeakerStream> live_speakers;
   bool read_to_end = false;
   // Its parts of the call's progress, in seconds.
@@ -375,6 +369,11 @@ const OptionTable<TranscribeOptions>& transcribe_options() {
           })
           .include(&Options::speakers, speaker_options());
   return table;
+}
+
+RecognitionOptions without_script(RecognitionOptions options) {
+  options.language = language_code(options.language).value_or(options.language);
+  return options;
 }
 
 TranscribeResult failed_result(size_t index, const std::string& name, Fault fault, const std::string& message) {

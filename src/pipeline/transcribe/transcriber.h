@@ -23,6 +23,9 @@ struct TranscribeOptions {
 
 const OptionTable<TranscribeOptions>& transcribe_options();
 
+// As a model takes them: it knows languages, not scripts.
+RecognitionOptions without_script(RecognitionOptions options);
+
 enum class Fault : uint8_t { none, audio, too_long, model };
 
 struct TranscribeResult {

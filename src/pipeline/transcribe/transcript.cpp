@@ -130,6 +130,12 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<int64_t>(seconds);
+  if (whole < 3600) return fmt("{}:{:02}", whole / 60, whole % 60);
+  return fmt("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
 int64_t milliseconds(double seconds) { return std::llround(seconds * 1000); }
 
 }  // namespace voxport

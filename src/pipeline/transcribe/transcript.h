@@ -70,6 +70,8 @@ void append_text(std::string& text, std::string_view more);
 // Valid UTF-8. A line break would end a cue or a row, a tab a field, and an escape would control the terminal.
 std::string one_line(std::string_view text);
 
+// As in "1:05" and "2:01:05".
+std::string format_duration(double seconds);
 int64_t milliseconds(double seconds);
 inline double rounded(double number) { return static_cast<double>(milliseconds(number)) / 1000; }
 

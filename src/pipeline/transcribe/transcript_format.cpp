@@ -11,27 +11,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json segment_json(const Segment& segment) {
-  Json object{{"start", rounded(segment.start)},
-              {"end", rounded(segment.end)},
-              {"text", segment.text},
-              {"words", Json::array()}};
-  for (const Word& word : segment.words) {
-    object["words"].push_back({{"word", word.text},
-                               {"start", rounded(word.start)},
-                               {"end", rounded(word.end)},
-                               {"confidence", rounded(word.confidence)}});
-    if (word.estimated) object["words"].back()["estimated"] = true;
-  }
-  if (!segment.speaker.empty()) object["speaker"] = segment.speaker;
-  if (segment.channel > 0) object["channel"] = segment.channel;
-  if (segment.track > 0) object["track"] = segment.track;
-  if (!segment.language.empty()) object["language"] = segment.language;
-  if (!segment.emotion.empty()) object["emotion"] = segment.emotion;
-  if (!segment.event.empty()) object["event"] = segment.event;
-  return object;
-}
-
 void add_turns(std::span<const Turn> turns, Json& object) {
   object["speakers"] = speakers_of(turns);
   object["turns"] = Json::array();
@@ -49,17 +28,13 @@ std::string to_json(const Transcript& transcript, int indent) {
               {"language", transcript.language.empty() ? Json() : Json(transcript.language)},
               {"duration", rounded(transcript.duration)},
               {"segments", Json::array()},
-              {"warnings", Json::array()}};
-  for (const Segment& segment : transcript.segments) object["segments"].push_back(segment_json(segment));
-  for (const Warning& warning : transcript.warnings) {
-    object["warnings"].push_back(
-        {{"start", rounded(warning.start)}, {"end", rounded(warning.end)}, {"message", warning.message}});
-  }
+              {"warnings", json_of(transcript.warnings)}};
+  for (const Segment& segment : transcript.segments) object["segments"].push_back(json_of(segment));
   if (transcript.turns) add_turns(*transcript.turns, object);
   for (const char* key : {"text", "language", "segments"}) {
     if (transcript.is_only_turns) object.erase(key);
   }
-  return object.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+  return json_text(object, indent);
 }
 
 // With speakers, tracks or channels, a line for each turn.
@@ -84,7 +59,7 @@ std::string rttm_lines(const Transcript& transcript) {
   for (const Segment& segment : transcript.segments) {
     if (!transcript.turns) turns.push_back({segment.start, segment.end, segment.speaker, segment.label()});
   }
-  return to_rttm(turns, fs::path(transcript.file).stem().string());
+  return to_rttm(turns, transcript.file);
 }
 
 std::string clock_time(int64_t time, char decimal_mark) {
@@ -211,8 +186,39 @@ std::string render(const Transcript& transcript, TranscriptFormat format, const 
   return header_of(transcript, format) + body_of(transcript, format, subtitles, cues);
 }
 
-std::string to_json(const Segment& segment) {
-  return segment_json(segment).dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+Json json_of(const Word& word) {
+  Json object{{"word", word.text},
+              {"start", rounded(word.start)},
+              {"end", rounded(word.end)},
+              {"confidence", rounded(word.confidence)}};
+  if (word.estimated) object["estimated"] = true;
+  return object;
+}
+
+Json json_of(const Segment& segment) {
+  Json object{{"start", rounded(segment.start)},
+              {"end", rounded(segment.end)},
+              {"text", segment.text},
+              {"words", Json::array()}};
+  for (const Word& word : segment.words) object["words"].push_back(json_of(word));
+  if (!segment.speaker.empty()) object["speaker"] = segment.speaker;
+  if (segment.channel > 0) object["channel"] = segment.channel;
+  if (segment.track > 0) object["track"] = segment.track;
+  if (!segment.language.empty()) object["language"] = segment.language;
+  if (!segment.emotion.empty()) object["emotion"] = segment.emotion;
+  if (!segment.event.empty()) object["event"] = segment.event;
+  return object;
+}
+
+Json json_of(std::span<const Warning> warnings) {
+  Json list = Json::array();
+  for (const auto& [start, end, message] : warnings)
+    list.push_back({{"start", rounded(start)}, {"end", rounded(end)}, {"message", message}});
+  return list;
+}
+
+std::string json_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }
 
 std::string LiveRenderer::add(const Transcript& part) {

@@ -1,7 +1,9 @@
 // The formats that a transcript is written in.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,8 +27,12 @@ bool needs_words(TranscriptFormat format);
 // Valid UTF-8 that ends in a newline, unless it is SRT with no cue or RTTM with no turn.
 std::string render(const Transcript& transcript, TranscriptFormat format, const SubtitleOptions& subtitles = {});
 
-// As in the json format, on one line.
-std::string to_json(const Segment& segment);
+// The parts of the json format, which events, evaluations and the server's answers share.
+nlohmann::ordered_json json_of(const Word& word);
+nlohmann::ordered_json json_of(const Segment& segment);
+nlohmann::ordered_json json_of(std::span<const Warning> warnings);
+// Valid UTF-8 that ends in a newline. Without an indent it is one line.
+std::string json_text(const nlohmann::ordered_json& json, int indent = -1);
 
 // Writes a transcript while it is being made. In txt and jsonl each segment has a line to itself; json and rttm
 // cannot be written so.

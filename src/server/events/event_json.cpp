@@ -19,6 +19,14 @@ std::string event_text(const EventJson& json) {
   return json.dump(-1, ' ', /*ensure_ascii=*/false, EventJson::error_handler_t::replace);
 }
 
+EventJson error_object(const HttpError& error) {
+  const char* type = error.status >= 500 ? "server_error" : "invalid_request_error";
+  return {{"message", error.public_message()},
+          {"type", error.status == 429 ? "rate_limit_error" : type},
+          {"param", error.parameter.empty() ? EventJson() : EventJson(error.parameter)},
+          {"code", error.code}};
+}
+
 EventField EventField::operator[](const std::string& name) const {
   if (*this && !json_->is_object()) refuse("must be an object");
   return EventField(*this && json_->contains(name) ? &json_->at(name) : nullptr,

@@ -13,6 +13,8 @@ using EventJson = nlohmann::json;
 EventJson parse_event_json(std::string_view text);
 // One line of valid UTF-8.
 std::string event_text(const EventJson& json);
+// With OpenAI's fields, as a client may see it.
+EventJson error_object(const HttpError& error);
 
 // A value in an event, or its absence. A null counts as absent, but for `is_given`.
 class EventField {

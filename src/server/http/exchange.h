@@ -26,6 +26,11 @@ class HttpError : public Error {
     return {400, "invalid_value", message, std::move(parameter)};
   }
 
+  // The cause of a failure here may name this machine's files, and is for the log alone.
+  const char* public_message() const { return status >= 500 ? "the server failed; its log has the cause" : what(); }
+  // The message of a refusal may quote the request, so the log gets only its code.
+  std::string log_message() const { return status >= 500 ? what() : code; }
+
   int status;
   std::string code;
   std::string parameter;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "pipeline/transcribe/transcript_format.h"
 #include "server/events/realtime_event.h"
 #include "server/live/joined_text.h"
 #include "server/live/served_session.h"
@@ -47,9 +48,8 @@ class RealtimeSession {
     socket_.close(WebSocket::Closing::going_away);
   }
 
-  // What failed may name this machine's files, and is for the log alone.
   void fail_all() {
-    const EventJson error = error_object({500, "server_error", "the server failed; its log has the cause"});
+    const EventJson error = error_object({500, "server_error", ""});
     for (const RealtimeItem& item : items_) send_about(item, "failed", {{"error", error}});
     send("error", {{"error", error}});
     socket_.close(WebSocket::Closing::failed);
@@ -63,13 +63,6 @@ class RealtimeSession {
     hints.pause = settings.turn_detection->pause_seconds();
     hints.threshold = static_cast<float>(settings.turn_detection->threshold);
     return hints;
-  }
-
-  static EventJson error_object(const HttpError& error) {
-    return {{"type", error.status >= 500 ? "server_error" : "invalid_request_error"},
-            {"code", error.code},
-            {"message", error.what()},
-            {"param", error.parameter.empty() ? EventJson() : EventJson(error.parameter)}};
   }
 
   std::string new_id(std::string_view kind) { return fmt("{}_{}_{}", kind, id_, ++ids_); }
@@ -240,13 +233,10 @@ class RealtimeSession {
   void complete(const RealtimeItem& item) {
     EventJson languages = EventJson::array();
     for (const std::string& code : item.languages) languages.push_back({{"code", code}});
-    EventJson warnings = EventJson::array();
-    for (const auto& [start, end, message] : item.warnings)
-      warnings.push_back({{"start", rounded(start)}, {"end", rounded(end)}, {"message", message}});
     send_about(item, "completed",
                {{"transcript", item.text.text()},
                 {"languages", std::move(languages)},
-                {"warnings", std::move(warnings)},
+                {"warnings", json_of(item.warnings)},
                 {"usage", {{"type", "duration"}, {"seconds", rounded(item.end - item.start)}}}});
   }
 
@@ -274,8 +264,7 @@ void answer_realtime(Service& service, HttpExchange& exchange) {
   const bool is_conversational = name.starts_with("gpt-") && name.find("realtime") != std::string::npos;
   const RecognitionModel& model = service.models.for_recognition(is_conversational ? "" : name);
   const Slots::Slot slot = service.sessions.take();
-  if (!slot)
-    throw_busy(exchange, fmt("the server is busy with its limit of {} live sessions", service.sessions.limit()));
+  if (!slot) throw_busy(exchange, service.sessions.why_full());
 
   const std::unique_ptr<WebSocket> socket = exchange.upgrade("realtime", kMostRealtimeMessageBytes);
   const std::string id = new_request_id();

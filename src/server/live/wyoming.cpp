@@ -63,10 +63,8 @@ class WyomingConnection {
   }
 
   void refuse(const HttpError& error) {
-    note(listening_ ? "transcribe" : (speaking_ ? "synthesize" : "event"), error.status, 0,
-         error.status >= 500 ? error.what() : error.code);
-    const char* text = error.status >= 500 ? "the server failed; its log has the cause" : error.what();
-    failure_of([&] { send({"error", {{"text", text}, {"code", error.code}}}); });
+    note(listening_ ? "transcribe" : (speaking_ ? "synthesize" : "event"), error.status, 0, error.log_message());
+    failure_of([&] { send({"error", {{"text", error.public_message()}, {"code", error.code}}}); });
   }
 
  private:
@@ -101,9 +99,7 @@ class WyomingConnection {
   WyomingListening& start_listening() {
     listening_.reset();
     Slots::Slot slot = service_.sessions.take();
-    if (!slot)
-      throw HttpError(429, "busy",
-                      fmt("the server is busy with its limit of {} live sessions", service_.sessions.limit()));
+    if (!slot) throw HttpError(429, "busy", service_.sessions.why_full());
     LiveHints hints{.language = std::string(request_["language"].text()), .pause = kWyomingPause};
     for (const char* list : {"transcript_names", "transcript_terms"})
       std::ranges::move(request_[list].texts(), std::back_inserter(hints.keywords));
@@ -175,8 +171,7 @@ class WyomingConnection {
     const SpeechModel& model = *speaking.voice.model;
     const EventJson format{{"rate", model.sample_rate}, {"width", 2}, {"channels", 1}};
     const Slots::Slot slot = service_.requests.take();
-    if (!slot)
-      throw HttpError(429, "busy", fmt("the server is busy with its limit of {} requests", service_.requests.limit()));
+    if (!slot) throw HttpError(429, "busy", service_.requests.why_full());
     if (!std::exchange(speaking.has_started, true)) send({"audio-start", format});
     FairSemaphore::Permit permit(service_.synthesis);
     const auto deliver = [&](std::string_view pcm) {

@@ -9,6 +9,7 @@
 #include "api/voices.h"
 #include "base/files/text_file.h"
 #include "pipeline/transcribe/transcript_format.h"
+#include "server/events/event_json.h"
 #include "server/routes/request_options.h"
 #include "server/service/models.h"
 #include "text/tokenizers/base64.h"
@@ -19,10 +20,6 @@ namespace voxport {
 namespace {
 
 using Json = nlohmann::json;
-
-std::string dump(const Json& json) {
-  return json.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
-}
 
 Json describe_models(const ServedModels& models, int64_t created) {
   Json list = Json::array();
@@ -105,23 +102,15 @@ void add_times(Json& object, const Transcript& transcript, size_t first_id, cons
   Json words = Json::array();
   for (const Segment& segment : transcript.segments) {
     segments.push_back(segment_json(segment, first_id++));
-    for (const Word& word : segment.words) {
-      words.push_back({{"word", word.text},
-                       {"start", rounded(word.start)},
-                       {"end", rounded(word.end)},
-                       {"confidence", rounded(word.confidence)}});
-      if (word.estimated) words.back()["estimated"] = true;
-    }
+    for (const Word& word : segment.words) words.emplace_back(json_of(word));
   }
   object["segments"] = std::move(segments);
   if (detail.words) object["words"] = std::move(words);
 }
 
 Json summary_json(const Transcript& transcript, const TranscriptDetail& detail) {
-  Json object{{"text", transcript.text}, {"languages", languages_json(transcript)}, {"warnings", Json::array()}};
-  for (const auto& [start, end, message] : transcript.warnings) {
-    object["warnings"].push_back({{"start", rounded(start)}, {"end", rounded(end)}, {"message", message}});
-  }
+  Json object{
+      {"text", transcript.text}, {"languages", languages_json(transcript)}, {"warnings", json_of(transcript.warnings)}};
   if (detail.verbose) {
     object["task"] = detail.translated ? "translate" : "transcribe";
     object["language"] = language_name(detail.translated ? "en" : transcript.language);
@@ -154,22 +143,15 @@ OptionValues option_values(const Json& body, const std::string& field, const Opt
 
 }  // namespace
 
-std::string error_json(const HttpError& error) {
-  const char* type = error.status >= 500 ? "server_error" : "invalid_request_error";
-  return dump({{"error",
-                {{"message", error.what()},
-                 {"type", error.status == 429 ? "rate_limit_error" : type},
-                 {"param", error.parameter.empty() ? Json() : Json(error.parameter)},
-                 {"code", error.code}}}});
-}
+std::string error_json(const HttpError& error) { return event_text({{"error", error_object(error)}}); }
 
 std::string model_json(const ServedModels& models, const std::string& id, int64_t created) {
   const Json list = describe_models(models, created);
-  return dump(*std::find_if(list.begin(), list.end(), [&](const Json& model) { return model["id"] == id; }));
+  return event_text(*std::find_if(list.begin(), list.end(), [&](const Json& model) { return model["id"] == id; }));
 }
 
 std::string model_list_json(const ServedModels& models, int64_t created) {
-  return dump({{"object", "list"}, {"data", describe_models(models, created)}});
+  return event_text({{"object", "list"}, {"data", describe_models(models, created)}});
 }
 
 std::string voice_list_json(const ServedModels& models) {
@@ -188,22 +170,24 @@ std::string transcript_json(const Transcript& transcript, const TranscriptDetail
       object["segments"].push_back(diarized_segment(each, object["segments"].size()));
   }
   object["usage"] = {{"type", "duration"}, {"seconds", std::llround(std::ceil(transcript.duration))}};
-  return dump(object);
+  return event_text(object);
 }
 
 std::string transcript_delta_json(std::string_view delta, const Transcript& part, size_t first_id,
                                   const TranscriptDetail& detail) {
   Json object{{"type", "transcript.text.delta"}, {"delta", delta}};
   add_times(object, part, first_id, detail);
-  return dump(object);
+  return event_text(object);
 }
 
-std::string transcript_segment_json(const Segment& segment, size_t id) { return dump(diarized_segment(segment, id)); }
+std::string transcript_segment_json(const Segment& segment, size_t id) {
+  return event_text(diarized_segment(segment, id));
+}
 
 std::string transcript_done_json(const Transcript& transcript, const TranscriptDetail& detail) {
   Json object = summary_json(transcript, detail);
   object["type"] = "transcript.text.done";
-  return dump(object);
+  return event_text(object);
 }
 
 SpeechRequest parse_speech_request(std::string_view json) {
@@ -233,7 +217,7 @@ SpeechRequest parse_speech_request(std::string_view json) {
 }
 
 std::string speech_delta_json(std::string_view audio) {
-  return dump({{"type", "speech.audio.delta"}, {"audio", to_base64(audio)}});
+  return event_text({{"type", "speech.audio.delta"}, {"audio", to_base64(audio)}});
 }
 
 std::string speech_done_json(std::span<const std::string> warnings, size_t characters, double seconds) {
@@ -243,11 +227,11 @@ std::string speech_done_json(std::span<const std::string> warnings, size_t chara
       {"type", "speech.audio.done"},
       {"usage", {{"input_tokens", characters}, {"output_tokens", output}, {"total_tokens", characters + output}}}};
   for (const std::string& warning : warnings) object["warnings"].push_back(warning);
-  return dump(object);
+  return event_text(object);
 }
 
 std::string warnings_json(std::span<const std::string> warnings) {
-  return dump({{"warnings", std::vector(warnings.begin(), warnings.end())}});
+  return event_text({{"warnings", std::vector(warnings.begin(), warnings.end())}});
 }
 
 }  // namespace voxport

@@ -1,8 +1,11 @@
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "server/routes/keep_alive_response.h"
+#include "server/routes/request_options.h"
 #include "server/routes/routes.h"
 #include "server/routes/transcription_form.h"
+#include "text/unicode/pattern.h"
 
 namespace voxport {
 namespace {
@@ -61,6 +64,12 @@ void add_notes_to_warnings(std::span<const std::string> notes, Transcript& trans
   transcript.warnings.insert(transcript.warnings.begin(), general.begin(), general.end());
 }
 
+// An upload has no path, so an error that names one is about this machine, as when its ffmpeg cannot be run.
+bool names_a_path(std::string_view error) {
+  static const Pattern path(R"( /\S)");
+  return path.occurs_in(repair_utf8(error));
+}
+
 void recognize(Service& service, HttpExchange& exchange, bool translate) {
   Upload upload(exchange, service.limits.upload_bytes, service.disk);
   const RecognitionModel& model = service.models.for_recognition(upload.field("model"));
@@ -76,15 +85,15 @@ void recognize(Service& service, HttpExchange& exchange, bool translate) {
   if (reply.streamed) listener.segments_ready = DeltaSender(exchange, reply.detail);
   const Recording recording = upload.recording(form.audio, options.max_seconds);
   KeepAliveResponse answer(exchange, content_type_of(reply), service.limits.keep_alive_seconds);
-  try {
-    model.transcribe({&recording, 1}, options, answer, listener);
-  } catch (const Error& error) {
-    if (error.option() != "known_speaker" || std::string_view(error.what()).find(" /") != std::string_view::npos) throw;
-    throw HttpError::invalid(kReferencesField, error.what());
-  }
-
-  // An upload has no path, so an error that names one is about this machine, as when its ffmpeg cannot be run.
-  if (result.fault == Fault::model || result.error.find(" /") != std::string::npos) fail("{}", result.error);
+  with_field_errors([&] {
+    try {
+      model.transcribe({&recording, 1}, options, answer, listener);
+    } catch (const Error& error) {
+      if (names_a_path(error.what())) fail("{}", error.what());
+      throw;
+    }
+  });
+  if (result.fault == Fault::model || names_a_path(result.error)) fail("{}", result.error);
   if (result.fault != Fault::none) throw HttpError::invalid("file", result.error);
   Transcript& transcript = result.transcript;
   service.metrics.count_audio(model.id, transcript.duration);

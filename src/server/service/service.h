@@ -20,8 +20,8 @@ struct Service {
   Metrics metrics;
   WarningLog warnings;  // A route keeps them here before its response ends.
   FairSemaphore synthesis{kConcurrentSyntheses};
-  Slots requests{limits.requests};
-  Slots sessions{limits.sessions};
+  Slots requests{limits.requests, "requests"};
+  Slots sessions{limits.sessions, "live sessions"};
   DiskBudget disk{limits.disk_bytes};
 };
 

@@ -4,13 +4,15 @@
 #include <atomic>
 #include <memory>
 
+#include "base/format.h"
+
 namespace voxport {
 
 class Slots {
  public:
   using Slot = std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)>;
 
-  explicit Slots(int limit) : limit_(limit) {}
+  Slots(int limit, const char* things) : limit_(limit), things_(things) {}
 
   // Null if all are taken. Its destructor gives it back.
   Slot take() {
@@ -21,10 +23,11 @@ class Slots {
   }
 
   int taken() const { return taken_; }
-  int limit() const { return limit_; }
+  std::string why_full() const { return fmt("the server is busy with its limit of {} {}", limit_, things_); }
 
  private:
   int limit_;
+  const char* things_;
   std::atomic<int> taken_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "text/unicode/pattern.h"
 
@@ -205,8 +206,7 @@ class Writer {
   // An asterisk between two letters or digits is a multiplication sign.
   static bool is_product(cmark_node* node) {
     const auto is_operand = [&](char edge) {
-      const bool is_letter = (edge >= 'a' && edge <= 'z') || (edge >= 'A' && edge <= 'Z');
-      return (edge >= '0' && edge <= '9') || (is_letter && cmark_node_get_type(node) == CMARK_NODE_EMPH);
+      return is_ascii_letter(edge) ? cmark_node_get_type(node) == CMARK_NODE_EMPH : is_ascii_letter_or_digit(edge);
     };
     const std::string_view before = view_of(cmark_node_get_literal(cmark_node_previous(node)));
     const std::string_view after = view_of(cmark_node_get_literal(cmark_node_next(node)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "base/format.h"
 
 namespace voxport::spoken {
@@ -80,8 +81,7 @@ std::string full_stop(const Match& match) {
 
 std::string set_apart(const Match& match, std::string_view words) {
   static const Pattern word(R"(\w)");
-  const char last = match.before.empty() ? ' ' : match.before.back();
-  const bool touches = (last >= '0' && last <= '9') || (last >= 'A' && last <= 'Z') || (last >= 'a' && last <= 'z');
+  const bool touches = !match.before.empty() && is_ascii_letter_or_digit(match.before.back());
   return fmt("{}{}{}", touches ? " " : "", words, word.starts(match.after) ? " " : "");
 }
 

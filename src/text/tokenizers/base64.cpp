@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include "base/format.h"
+
 namespace voxport {
 namespace {
 
@@ -23,6 +25,10 @@ std::string to_base64(std::string_view bytes) {
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
+  // Tools wrap their base64 in lines.
+  std::string unwrapped(text);
+  std::erase_if(unwrapped, [](char c) { return c == '\r' || c == '\n'; });
+  text = trim(unwrapped);
   if (text.ends_with("===")) return std::nullopt;
   std::optional<std::string> bytes = converted(text, text.size(), EVP_DecodeBlock);
   // OpenSSL reads the padding as zeros.

@@ -33,7 +33,7 @@ std::string cleaned(std::string_view text) {
 struct Line {
   explicit Line(std::string_view line) : text(line), length(to_code_points(line).size()) {
     static const Pattern lower(R"(["“‘(]?\p{Ll})");
-    static const Pattern abbreviation(fmt(R"(\b(?:{}|\p{{Lu}}).\z)", kTitlesPattern));
+    static const Pattern abbreviation(fmt(R"(\b(?:{}|\p{{Lu}})\.\z)", kTitlesPattern));
     static const Pattern open_end(
         fmt(R"((?:-|\b(?:{})\.?|\b(?:a|about|an|and|are|as|at|because|but|by|for|from|had|has|her|)"
             R"(his|if|in|into|is|my|of|on|or|our|said|than|that|the|their|to|was|were|when|which|with|your))\z)",
