@@ -204,8 +204,9 @@ typedef struct voxport_run_options {
 } voxport_run_options;
 
 // Downloads the model if need be, and converts nothing. JSON: `path`, `hub_id`, `revision` (the commit), `task`
-// ("transcribe", "speak", or "encode", "segment" or "embed"), `identity`, which differs wherever results may, and
-// `identity_v1`, which is what release 0.1.0 gave as `identity`.
+// ("transcribe", "speak", or "encode", "segment" or "embed"), `identity`, which differs wherever results may,
+// `identity_v1`, which is what release 0.1.0 gave as `identity`, and `adapter_languages`, among which `language` may
+// still choose.
 VOXPORT_API voxport_status voxport_locate(const voxport_model* model, const voxport_run_options* run,
                                           const voxport_callbacks* callbacks, char** json);
 // JSON as from `voxport inspect --json`.

@@ -20,6 +20,7 @@ class Location:
     task: str  # transcribe or speak; encode for a codec; segment or embed for a part of a diarization model.
     identity: str  # Differs wherever results may: by the model's files, the way they are run, and the release.
     identity_v1: str  # What release 0.1.0 gave as `identity`, to compare with what was stored then.
+    adapter_languages: tuple[str, ...]  # Those among which `language` may still choose; empty for most models.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/identity.h"
+#include "api/language_choice.h"
 #include "base/files/json_string.h"
 #include "pipeline/transcribe/transcript_format.h"
 
@@ -144,9 +145,11 @@ std::string to_json(const JobReport& report, std::span<const std::string> errors
 }
 
 std::string to_json(const ModelSource& source, const Task& task, const RunOptions& options) {
-  return fmt(R"({{"path": {}, "hub_id": {}, "revision": {}, "task": "{}", "identity": {}, "identity_v1": {}}})",
+  return fmt(R"({{"path": {}, "hub_id": {}, "revision": {}, "task": "{}", "identity": {}, )"
+             R"("identity_v1": {}, "adapter_languages": {}}})",
              json_string(source.path.string()), json_string(source.hub_id), json_string(source.revision), task.name,
-             json_string(run_identity(source, options)), json_string(run_identity_v1(source, options))) +
+             json_string(run_identity(source, options)), json_string(run_identity_v1(source, options)),
+             json_strings(adapters_to_choose(source.path).all)) +
          '\n';
 }
 

@@ -10,6 +10,9 @@ import pytest
 import paths
 import voxport as vx
 from mock_hub import MockHub
+from serving import letters_voice, serve
+from voxport.ray import Transcriber
+from voxport.ray._job import _pin_model
 
 MMS = paths.FIXTURES / "mms" / "checkpoint"
 MODEL = "maker/mms"
@@ -64,6 +67,29 @@ def test_a_loaded_model_keeps_its_adapter():
     with pytest.raises(vx.UsageError, match="another adapter"):
         model.transcribe(paths.SAMPLE, language="abk")
     assert len({vx.locate(MMS, language=language).identity for language in ("fra", "abk", None)}) == 3
+
+
+@pytest.mark.usefixtures("own_cache")
+def test_in_ray_the_language_of_the_recordings_chooses_the_adapter():
+    def text(model, language):
+        transcriber = Transcriber(model, language=language, precision="fp32", vad=False)
+        return transcriber({"file": np.array([str(paths.SAMPLE)], dtype=object)})["text"][0].as_py()
+
+    assert text(MMS, "French") == makers_text("fra")
+    assert text(paths.TINY_MODEL, "en")
+    assert len({_pin_model({"model": MMS, "language": language})[1] for language in ("fra", "abk", None)}) == 3
+    with pytest.raises(vx.UsageError, match="no adapter"):
+        _pin_model({"model": MMS, "language": "de"})
+
+
+def test_a_server_of_several_gives_the_language_to_the_model_with_adapters(voxport, tmp_path):
+    voice = letters_voice(tmp_path)
+    with serve(tmp_path, "-m", voice, "-m", MMS, "-l", "abk", "--precision", "fp32") as server:
+        files = {"file": paths.SAMPLE.read_bytes()}
+        result = server.http.post("/v1/audio/transcriptions", files=files, data={"vad": "false"}).json()
+    assert result["text"] == makers_text("abk")
+    refused = voxport("serve", "--port", 0, "-m", voice, "-m", paths.TINY_MODEL, "-l", "en", status=2)
+    assert "none of the models has an adapter" in refused.stderr
 
 
 def test_a_language_without_one_adapter_is_refused(voxport, tmp_path):

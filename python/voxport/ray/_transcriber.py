@@ -67,11 +67,18 @@ class Transcriber:
     """
 
     def __init__(self, model: AnyPath | None = None, **options: Unpack[TranscriberOptions]) -> None:
-        """Takes the keywords of SpeechToText and `transcribe`. By default it times words, on the actor's CPUs."""
+        """Takes the keywords of SpeechToText and `transcribe`. By default it times words, on the actor's CPUs.
+
+        `language` is that of the recordings, and also chooses the adapter of a model that has one for each.
+        """
         given: dict[str, Any] = {"word_times": True, **options}
         self._audio = {name: given.pop(name) for name in tables()["audio"] if name in given}
         self._options = {name: given.pop(name) for name in tables()["transcribe"] if name in given}
         given["threads"] = given.get("threads") or _assigned_cpus()
+        if model is not None and (language := self._options.get("language")):
+            if voxport.locate(model, **given).adapter_languages:
+                given["language"] = language
+            given["force_download"] = False  # That has just been done.
         self._model = voxport.SpeechToText(model, **given)
         # An option that the model refuses fails the job now, and not each row later.
         self._model.transcribe_many([], **self._options)
