@@ -4,6 +4,7 @@
 #include <cmath>
 #include <indicators/progress_bar.hpp>
 #include <sstream>
+#include <tuple>
 
 #include "base/os/signals.h"
 #include "base/os/standard_streams.h"
@@ -16,6 +17,12 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1B[K";
 constexpr std::chrono::milliseconds kRedrawEvery{200};
+
+// If that fails, there is nowhere to say so.
+void write_to_stderr(std::string_view text) { std::ignore = write_to_stderr(text); }
+
+// A failure there has nowhere to be reported.
+void write_to_stderr(std::string_view text) { std::ignore = write_to(StandardStream::error, text); }
 
 std::string amount(double count, Monitor::Unit unit) {
   count = std::max(count, 0.0);
@@ -59,7 +66,7 @@ class Console::Bar {
       line = trim(std::exchange(drawing_, {}).str());
     }
     // With wrapping off, a narrow terminal cuts the line and does not scroll.
-    write_to(StandardStream::error, fmt("{}\x1B[?7l{} {}\x1B[?7h", kEraseLine, printable(task_), printable(line)));
+    write_to_stderr(fmt("{}\x1B[?7l{} {}\x1B[?7h", kEraseLine, printable(task_), printable(line)));
   }
 
  private:
@@ -97,7 +104,7 @@ void Console::paint_until_closed() {
 }
 
 void Console::erase_bar() {
-  if (bar_) write_to(StandardStream::error, kEraseLine);
+  if (bar_) write_to_stderr(kEraseLine);
 }
 
 void Console::print(std::string_view text) {
@@ -117,7 +124,7 @@ void Console::error(std::string_view message) {
 void Console::note(std::string_view message) {
   const std::scoped_lock lock(mutex_);
   erase_bar();
-  write_to(StandardStream::error, printable(with_flags(message)) + '\n');
+  write_to_stderr(printable(with_flags(message)) + '\n');
 }
 
 void Console::progress(std::string_view task, double done, double total, Unit unit) {
