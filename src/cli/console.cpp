@@ -18,9 +18,6 @@ namespace {
 constexpr std::string_view kEraseLine = "\r\x1B[K";
 constexpr std::chrono::milliseconds kRedrawEvery{200};
 
-// If that fails, there is nowhere to say so.
-void write_to_stderr(std::string_view text) { std::ignore = write_to_stderr(text); }
-
 // A failure there has nowhere to be reported.
 void write_to_stderr(std::string_view text) { std::ignore = write_to(StandardStream::error, text); }
 
