@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <random>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -38,7 +39,7 @@ Staging make_staging(const fs::path& folder, fs::file_type type, std::string_vie
     if (is_folder && error == std::errc::no_such_file_or_directory) continue;
     require(!error, "{}: {}", doing, error.message());
     // Where there are no locks, nobody gets the one that removing takes.
-    descriptor.lock(LockKind::exclusive);
+    std::ignore = descriptor.lock(LockKind::exclusive);
     if (fs::exists(path)) return {path, std::move(descriptor)};
   }
 }
