@@ -8,7 +8,6 @@
 #include "api/speech_to_text.h"
 #include "api/task.h"
 #include "api/text_to_speech.h"
-#include "base/without_notes.h"
 
 namespace voxport {
 namespace {
@@ -50,11 +49,20 @@ class WithoutPaths final : public Monitor {
   std::span<const NamedVoice> voices_;
 };
 
+// What the server downloads, and with which token, is none of the client's business.
+class WithoutNotes final : public Monitor {
+ public:
+  explicit WithoutNotes(const Monitor& client) : client_(&client) {}
+  bool cancelled() const override { return client_->cancelled(); }
+
+ private:
+  const Monitor* client_;
+};
+
 RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>& model, const std::string& diarizer) {
   const auto transcribe = [model, diarizer](std::span<const Recording> recordings, TranscribeOptions options,
                                             Monitor& monitor, const TranscribeListener& listener) {
     options.speakers.model = diarizer;
-    // What the server downloads, and with which token, is none of the client's business.
     WithoutNotes loading(monitor);
     if (options.speakers.wanted()) model->speaker_labels(options.speakers, loading);
     model->transcribe(recordings, options, monitor, listener);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/without_notes.h"
 #include "models/qwen3/options.h"
 #include "text/unicode/pattern.h"
 
@@ -19,6 +18,16 @@ void warn_of_unknown_scripts(std::span<const Utterance> script, Monitor& monitor
   if (found == script.end()) return;
   monitor.note(fmt("Qwen3-TTS was not trained on this script, and may say anything for it: {}", found->text));
 }
+
+// Only cancels.
+class Silenced : public Monitor {
+ public:
+  explicit Silenced(const Monitor& outer) : outer_(outer) {}
+  bool cancelled() const override { return outer_.cancelled(); }
+
+ private:
+  const Monitor& outer_;
+};
 
 class Qwen3Synthesizer final : public Synthesizer {
  public:
@@ -43,8 +52,8 @@ class Qwen3Synthesizer final : public Synthesizer {
   std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                  const Monitor& monitor) const override {
     std::vector<Speech> results;
-    WithoutNotes quiet(monitor);
-    perform(utterances, 0, options, {.finish = [&](const Speech& speech) { results.push_back(speech); }}, quiet);
+    Silenced silenced(monitor);
+    perform(utterances, 0, options, {.finish = [&](const Speech& speech) { results.push_back(speech); }}, silenced);
     return results;
   }
 
