@@ -15,10 +15,11 @@ option(VOXPORT_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
 option(VOXPORT_UNITY "Compile the sources of each folder as one unit" ON)
 
 include(cmake/Layers.cmake)
+include(cmake/Protobuf.cmake)
 include(cmake/Runtime.cmake)
 
 # A layer may use only those before it.
-set(VOXPORT_LAYERS base checkpoint hub audio text graph kernels nn fusion formats engine decode models bundle pipeline convert api server cli)
+set(VOXPORT_LAYERS base checkpoint hub audio text kernels graph nn fusion formats engine decode models bundle pipeline convert api server cli)
 foreach(layer IN LISTS VOXPORT_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()

@@ -22,5 +22,7 @@ function(voxport_keep_private target)
   endif()
   if(VOXPORT_STATIC_RUNTIME)
     target_link_options(${target} PRIVATE -static-libstdc++)
+    # Helpers such as those for _Float16 come from this archive. The unwinder stays the system's.
+    target_link_libraries(${target} PRIVATE gcc)
   endif()
 endfunction()

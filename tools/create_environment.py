@@ -14,10 +14,15 @@ import yaml
 
 async def create(description: Path, prefix: Path) -> None:
     wanted = yaml.safe_load(description.read_text(encoding="utf-8"))
+    # The variable is conda's own, for an environment of another machine.
+    platform = rattler.Platform(os.environ.get("CONDA_SUBDIR") or str(rattler.Platform.current()))
     records = await rattler.solve(
-        wanted["channels"], wanted["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
+        wanted["channels"],
+        wanted["dependencies"],
+        platforms=[platform, "noarch"],
+        virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, prefix, show_progress=False)
+    await rattler.install(records, prefix, platform=platform, show_progress=False)
 
 
 def main() -> None:

@@ -23,12 +23,13 @@ install_with_rattler() (
 
 # install_packages LIST FOLDER. From nothing, since micromamba's update keeps a release that is past its bound.
 install_packages() {
-  local manager
+  local manager output
   rm -rf "$2"
   for manager in micromamba mamba conda; do
     if command -v "$manager" >/dev/null; then
-      CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-        "$manager" env create --quiet --prefix "$2" --file "$1"
+      # Their --quiet would also hide why they failed.
+      output=$(CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$manager" env create --prefix "$2" --file "$1" 2>&1) ||
+        { echo "$output"; exit 1; }
       return
     fi
   done
@@ -49,18 +50,18 @@ install_openvino() (
   trap 'rm -rf "$scratch"' EXIT
   rm -rf "$2"
   mkdir -p "$2"
-  if "$prefix/bin/uv" pip install --quiet --python "$prefix/bin/python" --no-deps --target "$scratch" -r "$1"; then
+  if "$prefix/bin/uv" pip install --quiet --python "$prefix/bin/python" --no-deps --target "$scratch" -r "$1" "${@:3}"; then
     cp -R "$scratch"/openvino/{cmake,include,libs} "$scratch"/openvino-*.dist-info/licenses "$2"
   else
-    note "going on without the OpenVINO engine; remove .env/share/openvino to try again"
+    note "going on without the OpenVINO engine; remove $2 to try again"
   fi
 )
 
-# ensure_wheel NAME INSTALLER: fills .env/share/NAME from tools/requirements/NAME.txt.
+# ensure_wheel PREFIX NAME INSTALLER [OPTION...]: fills PREFIX/share/NAME from tools/requirements/NAME.txt.
 ensure_wheel() {
-  local list=$root/tools/requirements/$1.txt folder=$prefix/share/$1
+  local list=$root/tools/requirements/$2.txt folder=$1/share/$2
   cmp -s "$list" "$folder/requirements.txt" && return
-  "$2" "$list" "$folder" >&2
+  "$3" "$list" "$folder" "${@:4}" >&2
   cp "$list" "$folder/requirements.txt"
 }
 
@@ -80,12 +81,25 @@ ensure_environment() {
     mkdir -p "$root/.cache"
     packages_for_this_machine >"$list"
     # A package's files keep their own dates, so Ninja would not see that they changed.
-    rm -rf "$root"/build{,-wheel}
+    rm -rf "$root"/build{,-wheel,-clang}
     install_packages "$list" "$prefix" >&2
     cp "$root/environment.yml" "$prefix/environment.yml"
   fi
-  ensure_wheel silero-vad install_silero_vad
-  ensure_wheel openvino install_openvino
+  ensure_wheel "$prefix" silero-vad install_silero_vad
+  ensure_wheel "$prefix" openvino install_openvino
+}
+
+ensure_arm() {
+  local folder=$root/.cache/arm lists=("$root"/tools/arm/*.{yml,txt,py} "$root/environment.yml")
+  if ! cat "${lists[@]}" | cmp -s - "$folder/lists"; then
+    note "installing the compiler and the libraries for Arm into .cache/arm"
+    rm -rf "$folder" "$root/build-arm"
+    install_packages "$root/tools/arm/toolchain.yml" "$folder/toolchain"
+    CONDA_SUBDIR=linux-aarch64 install_packages "$root/tools/arm/libraries.yml" "$folder/libraries"
+    PYTHONPATH=$root/tools "$prefix/bin/python" "$root/tools/arm/sysroot.py"
+    cat "${lists[@]}" >"$folder/lists"
+  fi >&2
+  ensure_wheel "$folder/libraries" openvino install_openvino --python-platform aarch64-manylinux_2_35
 }
 
 # Prints the path of a Python X.Y that has its headers, which a system's often lacks.

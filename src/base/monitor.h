@@ -28,4 +28,14 @@ class Monitor {
   }
 };
 
+// Passes on only the cancellation of `outer`, which must outlive it.
+class QuietMonitor final : public Monitor {
+ public:
+  explicit QuietMonitor(const Monitor& outer) : outer_(&outer) {}
+  bool cancelled() const override { return outer_->cancelled(); }
+
+ private:
+  const Monitor* outer_;
+};
+
 }  // namespace voxport

@@ -1,11 +1,6 @@
-find_package(libdeflate REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
-find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash>=0.8)
+pkg_check_modules(file_libraries REQUIRED IMPORTED_TARGET GLOBAL libdeflate libxxhash>=0.8 yaml-cpp)
 
-voxport_layer(checkpoint USES base
-  LINKS libdeflate::libdeflate_shared ONNX::onnx_proto PkgConfig::xxhash protobuf::libprotobuf yaml-cpp::yaml-cpp ZLIB::ZLIB)
+voxport_layer(checkpoint USES base LINKS ONNX::onnx_proto PkgConfig::file_libraries protobuf::libprotobuf ZLIB::ZLIB)
 target_link_libraries(voxport_checkpoint PUBLIC nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/os/file_status.h"
 #include "cli/console.h"
 #include "cli/spelling.h"
 
@@ -53,13 +54,6 @@ std::vector<std::pair<std::string, Timing>> slowest_first(const std::map<std::st
 }
 
 // A Core ML package is a folder.
-uint64_t size_on_disk(const fs::path& path) {
-  if (!fs::is_directory(path)) return fs::file_size(path);
-  uint64_t bytes = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) bytes += size_on_disk(entry.path());
-  return bytes;
-}
-
 std::string tensor_summary(const Inspection& inspection) {
   std::map<std::string, int64_t> counts;
   for (const auto& tensor : inspection.tensors) ++counts[tensor.dtype];

@@ -1,5 +1,3 @@
-find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
 find_package(pugixml REQUIRED)
 
 voxport_layer(formats USES base checkpoint graph kernels fusion
@@ -18,6 +16,3 @@ target_sources(voxport_formats PRIVATE ${messages})
 set_source_files_properties(${messages} PROPERTIES COMPILE_OPTIONS -w)
 set_source_files_properties(coreml/encode.cpp coreml/decode.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem;${CMAKE_CURRENT_BINARY_DIR}")
-
-# A fused multiply and add rounds once, and would give other bytes on some CPUs.
-set_source_files_properties(tables/ggml.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)

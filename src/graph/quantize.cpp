@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/half.h"
 #include "graph/compound.h"
+#include "kernels/rounding.h"
 
 namespace voxport {
 namespace {
@@ -18,18 +19,8 @@ namespace {
 // Loops over blocks of a fixed size are the ones that compilers turn into SIMD.
 constexpr size_t kBlock = 32;
 
-// Magnitudes order as their bits do, with infinity and NaN last, and a compiler vectorizes integer maxima.
 float largest_magnitude(std::span<const float> values, const Value& weight) {
-  std::array<int32_t, kBlock> lanes{};
-  const auto take = [&](size_t start, size_t lane) {
-    lanes[lane] = std::max(lanes[lane], std::bit_cast<int32_t>(values[start + lane]) & INT32_MAX);
-  };
-  size_t start = 0;
-  for (; start + kBlock <= values.size(); start += kBlock) {
-    for (size_t lane = 0; lane < kBlock; ++lane) take(start, lane);
-  }
-  for (size_t lane = 0; start + lane < values.size(); ++lane) take(start, lane);
-  const auto largest = std::bit_cast<float>(std::ranges::max(lanes));
+  const float largest = kernels::largest_magnitude(values);
   require(std::isfinite(largest), "{} holds a NaN or an infinity; the checkpoint is damaged", weight.name());
   return largest;
 }

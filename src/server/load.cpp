@@ -49,21 +49,12 @@ class WithoutPaths final : public Monitor {
   std::span<const NamedVoice> voices_;
 };
 
-// What the server downloads, and with which token, is none of the client's business.
-class WithoutNotes final : public Monitor {
- public:
-  explicit WithoutNotes(const Monitor& client) : client_(&client) {}
-  bool cancelled() const override { return client_->cancelled(); }
-
- private:
-  const Monitor* client_;
-};
-
 RecognitionModel serve(std::string id, const std::shared_ptr<const SpeechToText>& model, const std::string& diarizer) {
   const auto transcribe = [model, diarizer](std::span<const Recording> recordings, TranscribeOptions options,
                                             Monitor& monitor, const TranscribeListener& listener) {
     options.speakers.model = diarizer;
-    WithoutNotes loading(monitor);
+    // What the server downloads, and with which token, is none of the client's business.
+    QuietMonitor loading(monitor);
     if (options.speakers.wanted()) model->speaker_labels(options.speakers, loading);
     model->transcribe(recordings, options, monitor, listener);
   };
@@ -97,7 +88,7 @@ void complete(SpeechModel& served, const std::shared_ptr<const TextToSpeech>& mo
   };
   served.check = [=](const SpeakOptions& options) { model->check(with_file(options)); };
   served.speak = [=](std::string_view text, const SpeakOptions& options, const ByteSink& sink, Monitor& monitor) {
-    WithoutNotes fetching(monitor);
+    QuietMonitor fetching(monitor);
     WithoutPaths client(monitor, files);
     return model->speak(text, model->with_voices(with_file(options), fetching), sink, client);
   };

@@ -1,6 +1,5 @@
 # The fuzz targets. fuzz_tests replays their seeds; fuzzer is for `./dev fuzz`.
 
-find_package(Protobuf CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("VOXPORT") or ROOT / "build" / "bin" / "voxport").resolve()
-PYTHON_PACKAGE = ROOT / "build" / "python"
+BUILD = Path(os.environ.get("VOXPORT_BUILD") or ROOT / "build")
+PROGRAM = Path(os.environ.get("VOXPORT") or BUILD / "bin" / "voxport").resolve()
+PYTHON_PACKAGE = BUILD / "python"
 OLD_PYTHON = ROOT / ".venvs" / "old-onnxruntime" / "bin" / "python"
 FIXTURES = ROOT / "tests" / "fixtures"
 SAMPLE = ROOT / "samples" / "hello.flac"

@@ -1,8 +1,10 @@
 """What ./dev package makes, used as on a machine that has neither the checkout nor its environment."""
 
 import os
+import platform
 import re
 import shutil
+import subprocess
 import sys
 import tomllib
 import zipfile
@@ -10,7 +12,7 @@ import zipfile
 import pytest
 
 import paths
-from installs import CHECKOUT, MODEL, SPOKEN, Machine, can_hide, make_packages, words
+from installs import CHECKOUT, ENVIRONMENT, MODEL, SPOKEN, Machine, can_hide, make_packages, words
 
 pytestmark = [
     pytest.mark.all_cores,
@@ -102,6 +104,29 @@ def test_a_hosts_own_openssl_is_not_mixed_with_ours(unpacked):
     assert not re.search(r"binding file \S*voxport\S* \[0\] to \S*/lib(ssl|crypto)\.so", bindings)
 
 
+def test_the_archive_asks_no_more_of_a_system_than_manylinux_2_28(unpacked):
+    unpacked.require("objdump")
+    # As the policy of that name lists them.
+    newest = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
+    headers = unpacked.run(
+        "sh", "-c", "objdump -p voxport/bin/voxport voxport/lib/*.so voxport/lib/voxport/*.so*"
+    ).stdout
+    asked = re.findall(r"required from (?!\S*voxport)\S+:\n((?: +0x.*\n)+)", headers)
+    versions = set(re.findall(r"(GLIBC|GLIBCXX|CXXABI|GCC)_([\d.]+)", "".join(asked)))
+    assert versions
+    assert [(name, each) for name, each in versions if tuple(map(int, each.split("."))) > newest[name]] == []
+
+
+def test_a_host_keeps_its_own_cxx_library_and_one_unwinder(unpacked):
+    env = {"LD_PRELOAD": "libstdc++.so.6", "LD_DEBUG": "bindings", "LD_BIND_NOW": 1}
+    bindings = unpacked.run(
+        "env", *(f"{name}={value}" for name, value in env.items()), "voxport/bin/voxport", "--version"
+    ).stderr
+    assert "libstdc++-voxport.so" in bindings
+    assert not re.search(r"binding file \S*-voxport\.so\S* \[0\] to \S*/libstdc\+\+\.so", bindings)
+    assert not re.search(r"to \S*libgcc_s-voxport\S* \[0\]: normal symbol `_Unwind", bindings)
+
+
 def test_a_cmake_project_builds_against_the_archive(unpacked):
     unpacked.require("cmake", "make", "gcc", "g++")
     unpacked.run("cmake", "-S", "examples", "-B", "built", f"-DCMAKE_PREFIX_PATH={unpacked.folder / 'voxport'}")
@@ -153,10 +178,38 @@ def test_the_wheels_extra_adds_openvino(installed, packages):
     check_openvino(installed, "venv/bin/voxport", lambda: installed.pip_install(f"{packages['wheel']}[openvino]"))
 
 
-def test_the_wheels_tag_is_that_of_its_needs(packages):
-    assert re.search(r"-manylinux_2_3[45]_", packages["wheel"].name), "docs/install.md promises glibc 2.35"
-    names = zipfile.ZipFile(packages["wheel"]).namelist()
-    assert not [name for name in names if "libstdc++.so" in name or "__pycache__" in name]
+@pytest.mark.parametrize("name", ["wheel", "abi3"])
+def test_auditwheel_agrees_with_the_wheels_tag(packages, name):
+    tag = f"manylinux_2_28_{platform.machine()}"
+    assert packages[name].name.endswith(f"-{tag}.whl")
+    shown = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", packages[name]], text=True)
+    assert f'is consistent with the following platform tag: "{tag}"' in " ".join(shown.split())
+    assert not [name for name in zipfile.ZipFile(packages[name]).namelist() if "__pycache__" in name]
+
+
+def test_the_archive_runs_on_glibc_2_28(unpacked):
+    """The compiler's sysroot has that release's own loader and libraries."""
+    old = unpacked.folder / "old"
+    [libraries] = ENVIRONMENT.glob("*-conda-linux-gnu/sysroot/lib64")
+    shutil.copytree(unpacked.folder / "voxport", old, symlinks=True)
+    (old / "system").mkdir()
+    for file in [*libraries.glob("*.so.?"), ENVIRONMENT / "lib/libstdc++.so.6", ENVIRONMENT / "lib/libgcc_s.so.1"]:
+        shutil.copy(file, old / "system")
+    [loader] = old.glob("system/ld-linux*")
+    subprocess.run([ENVIRONMENT / "bin/patchelf", "--set-interpreter", loader, old / "bin/voxport"], check=True)
+    env = {"LD_LIBRARY_PATH": old / "system", "LD_DEBUG": "libs", "VOXPORT_CACHE": old / "cache"}
+    heard = unpacked.run(
+        "env",
+        *(f"{name}={value}" for name, value in env.items()),
+        "old/bin/voxport",
+        "transcribe",
+        "hello.flac",
+        "-m",
+        MODEL,
+    )
+    assert words(heard.stdout) == SPOKEN
+    assert b"release version 2.28" in (old / "system/libc.so.6").read_bytes()
+    assert all(path.startswith(str(old)) for path in re.findall(r"calling init: (\S+)", heard.stderr))
 
 
 def test_no_path_of_the_checkout_is_held(contents):

@@ -309,6 +309,7 @@ except KeyboardInterrupt:
         assert float(process.stdout.read()) == pytest.approx(len(SAMPLES) / RATE)
 
 
+@pytest.mark.usefixtures("tiny")  # Else the script would note that it makes the tuned build.
 def test_python_exits_cleanly_under_a_daemon_threads_call_and_after_a_fork():
     code = f"""
 if os.fork() == 0:

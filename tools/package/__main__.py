@@ -2,7 +2,7 @@
 
 import argparse
 import os
-import platform
+import re
 import shutil
 import tarfile
 import tempfile
@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .backend import build_variables, build_wheel, enter_environment
-from .environment import OPENVINO, ROOT, run
+from .environment import ARM, NATIVE, ROOT, Target, run
 from .libraries import PRIVATE, add_libraries
 from .licences import add_licences
 
@@ -30,15 +30,19 @@ def write_archive(tree: Path, archive: Path) -> None:
         file.add(tree, tree.name, filter=anonymous)
 
 
-def install_voxport(tree: Path) -> None:
+def install_voxport(tree: Path, target: Target) -> None:
     for component in ("runtime", "development", "documents"):
-        run("cmake", "--install", ROOT / "build", "--prefix", tree, "--component", component, "--strip")
-    add_licences(tree / "share" / "doc" / "voxport" / "third-party", add_libraries(tree, openvino="openvino"))
+        run("cmake", "--install", target.build, "--prefix", tree, "--component", component, "--strip")
+    add_licences(
+        tree / "share" / "doc" / "voxport" / "third-party", target, add_libraries(tree, target, openvino="openvino")
+    )
 
 
-def install_openvino(tree: Path) -> None:
-    shutil.copytree(OPENVINO / "libs", tree / PRIVATE / "openvino", ignore=shutil.ignore_patterns(*UNUSED_OPENVINO))
-    shutil.copytree(OPENVINO / "licenses", tree / "share" / "doc" / "voxport" / "third-party" / "openvino")
+def install_openvino(tree: Path, target: Target) -> None:
+    shutil.copytree(
+        target.openvino / "libs", tree / PRIVATE / "openvino", ignore=shutil.ignore_patterns(*UNUSED_OPENVINO)
+    )
+    shutil.copytree(target.openvino / "licenses", tree / "share" / "doc" / "voxport" / "third-party" / "openvino")
 
 
 def build_stable_wheel(folder: Path) -> None:
@@ -52,25 +56,29 @@ def build_stable_wheel(folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev package", description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "dist", help="by default, dist/")
-    folder = parser.parse_args().folder.resolve()
+    parser.add_argument("--arm", action="store_true", help="make only the archives, for Linux on Arm")
+    arguments = parser.parse_args()
+    folder, target = arguments.folder.resolve(), ARM if arguments.arm else NATIVE
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(ROOT)
     enter_environment()
-    suffix = f"{run(str(ROOT / 'build' / 'bin' / 'voxport'), '--version').split()[1]}-linux-{platform.machine()}"
-    parts = {"voxport": install_voxport} | (
-        {"voxport-openvino": install_openvino} if (OPENVINO / "libs").exists() else {}
-    )
+    [version] = re.findall(r"(?m)^CMAKE_PROJECT_VERSION:STATIC=(.*)", (target.build / "CMakeCache.txt").read_text())
+    suffix = f"{version}-linux-{target.machine}"
+    parts = {"voxport": install_voxport}
+    if (target.openvino / "libs").exists():
+        parts["voxport-openvino"] = install_openvino
 
     # Nothing gets its final name until all is made.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch, ThreadPoolExecutor() as pool:
         archives = []
         for name, install in parts.items():
-            install(tree := Path(scratch, name, f"voxport-{suffix}"))
+            install(tree := Path(scratch, name, f"voxport-{suffix}"), target)
             archives.append(pool.submit(write_archive, tree, Path(scratch, f"{name}-{suffix}.tar.gz")))
-        build_wheel(scratch)
-        # Apart, since pip refuses a list of files with one that is for another Python.
-        build_stable_wheel(Path(scratch, "abi3"))
-        (folder / "abi3").mkdir(exist_ok=True)
+        if target is NATIVE:
+            build_wheel(scratch)
+            # Apart, since pip refuses a list of files with one that is for another Python.
+            build_stable_wheel(Path(scratch, "abi3"))
+            (folder / "abi3").mkdir(exist_ok=True)
         for archive in archives:
             archive.result()
         for made in sorted([*Path(scratch).glob("voxport-*.*"), *Path(scratch).glob("abi3/*")]):

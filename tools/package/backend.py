@@ -15,8 +15,8 @@ from typing import Any
 from scikit_build_core import build
 from scikit_build_core.build import build_sdist
 
-from .environment import ROOT
-from .libraries import add_libraries, platform_tag
+from .environment import NATIVE, ROOT
+from .libraries import add_libraries, needs_past_manylinux
 from .licences import add_licences
 
 __all__ = ["build_sdist", "build_wheel", "get_requires_for_build_wheel", "prepare_metadata_for_build_wheel"]
@@ -53,9 +53,15 @@ def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: d
 def make_self_contained(contents: Path) -> None:
     tree = contents / "voxport"
     [info] = contents.glob("*.dist-info")
-    add_licences(info / "licenses" / "third-party", add_libraries(tree, OPENVINO_LIBRARIES), ["nanobind"])
+    add_licences(
+        info / "licenses" / "third-party", NATIVE, add_libraries(tree, NATIVE, OPENVINO_LIBRARIES), ["nanobind"]
+    )
+    # Such a wheel still works where it was built, which is all that pip's build from git needs.
+    if late := needs_past_manylinux(tree):
+        print(f"this wheel is not for manylinux_2_28: it needs {', '.join(late)}", file=sys.stderr)
+        return
     tags = info / "WHEEL"
-    tags.write_text(re.sub(r"(?m)^(Tag: \w+-\w+-).*", rf"\g<1>{platform_tag(tree)}", tags.read_text()))
+    tags.write_text(re.sub(r"(?m)^(Tag: \w+-\w+-).*", rf"\g<1>manylinux_2_28_{NATIVE.machine}", tags.read_text()))
 
 
 def build_wheel(

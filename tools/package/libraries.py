@@ -2,34 +2,30 @@
 
 A host process may hold its own OpenSSL or protobuf, of another release. So the copies get other file names, which
 keeps the loader from taking one for the other, and other symbol names, which keeps it from mixing the two.
+GCC's own libraries are among them, since the others need newer ones than an old system has.
 """
 
 import functools
 import os
-import platform
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from .environment import PREFIX, Package, makers_onnxruntime, package_of, run
+from .environment import PREFIX, Package, Target, find_library, makers_onnxruntime, run
 
 PRIVATE = Path("lib/voxport")
 OPENVINO_MODULE = "libvoxport_openvino.so"
 # What every system has, what is ours, and OpenVINO, which is installed apart.
-NOT_COPIED = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|voxport|openvino))\.so.*")
-# The linker's own symbols, and the C++ library's templates, which any library may hold a copy of.
-COMMON_SYMBOL = re.compile(
-    r"_(init|fini|end|edata|_bss_start)$|_Z(T[VIS]|GV|Z|N|K)*(S[tabsiod]|9__gnu_cxx|n[wa]|d[la])"
-)
-CALL_TERMINATE = "__cxa_call_terminate"
-# From the manylinux policies: the newest symbol versions of the C++ and GCC libraries that go with each glibc.
-POLICIES: dict[tuple[int, ...], dict[str, tuple[int, ...]]] = {
-    (2, 34): {"GLIBCXX": (3, 4, 29), "CXXABI": (1, 3, 13), "GCC": (7, 0, 0)},
-    (2, 35): {"GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13), "GCC": (12, 0, 0)},
-    (2, 39): {"GLIBCXX": (3, 4, 33), "CXXABI": (1, 3, 15), "GCC": (14, 0, 0)},
-}
+NOT_COPIED = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|voxport|openvino))\.so.*")
+# A process must have one unwinder. Our own binaries load the system's, which is then found before the copy's.
+SYSTEMS_UNWINDER = "libgcc_s.so.1"
+UNWINDER_SYMBOL = re.compile(r"_Unwind_|__(de)?register_frame|__gcc_personality")
+LINKERS_SYMBOL = re.compile(r"_(init|fini|end|edata|_bss_start|_bss_start__|_bss_end__|bss_end__|_end__)$")
+# Any library may hold a copy of the C++ library's templates, and a host may replace operator new.
+COMMON_CXX_SYMBOL = re.compile(r"_Z(T[VIS]|GV|Z|N|K)*(S[tabsiod]|9__gnu_cxx|n[wa]|d[la])")
+# The newest symbol versions that manylinux_2_28 allows.
+MANYLINUX = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
 
 
 def binaries_in(tree: Path) -> list[Path]:
@@ -46,13 +42,13 @@ def needs_of(binary: Path) -> list[str]:
     return [name for name in names if not NOT_COPIED.fullmatch(name)]
 
 
-def with_their_needs(names: Iterable[str]) -> set[str]:
+def with_their_needs(names: Iterable[str], target: Target) -> set[str]:
     found: set[str] = set()
     waiting = list(names)
     while waiting:
         if (name := waiting.pop()) not in found:
             found.add(name)
-            waiting += needs_of(PREFIX / "lib" / name)
+            waiting += needs_of(find_library(name, target)[0])
     return found
 
 
@@ -91,61 +87,52 @@ def tie(binary: Path, needs: list[str], folders: list[str], private_symbols: set
     forget_checkout(binary)
 
 
-def spare_new_cxx_library(binary: Path) -> None:
-    """Makes it call std::terminate, which every system has, in place of the function that came with GCC 14."""
-    if re.findall(r"(\S+)@CXXABI_1\.3\.15", run("nm", "--dynamic", "--undefined-only", binary)) != [CALL_TERMINATE]:
-        return
-    needs = run("readelf", "--version-info", binary).partition("Version needs section")[2]
-    section = int(re.findall(r"Offset: (0x\w+)", needs)[0], 16)
-    places = {name: section + int(offset, 16) for offset, name in re.findall(r"(0x\w+): +Name: (\S+)", needs)}
-    new, old = places["CXXABI_1.3.15"], places["GLIBCXX_3.4"]
-    content = bytearray(binary.read_bytes())
-    for field in (0, 8):  # An Elf64_Vernaux's hash and name.
-        content[new + field : new + field + 4] = content[old + field : old + field + 4]
-    binary.write_bytes(content)
-    rename_symbols(binary, {CALL_TERMINATE: "_ZSt9terminatev"})
-
-
-def copy_library(source: Path, copy: Path, name: str) -> None:
-    shutil.copyfile(source, copy)
+def copy_library(source: Path, copy: Path, name: str, target: Target) -> None:
+    run("strip", "--strip-debug", source, "-o", copy, target=target)
     copy.chmod(0o755)
-    spare_new_cxx_library(copy)
     run("patchelf", "--set-soname", private_name(name), copy)
 
 
-def add_libraries(tree: Path, openvino: str) -> dict[Package, list[str]]:
-    """Returns the files that came from each package. `openvino` is where its libraries will be, from lib/voxport."""
-    ours = {binary: needs_of(binary) for binary in binaries_in(tree)}
-    names = with_their_needs(name for needs in ours.values() for name in needs)
-    sources = {name: package_of(PREFIX / "lib" / name) for name in sorted(names)}
+def private_symbols_of(names: set[str], target: Target) -> set[str]:
     # The LGPL lets users put in a build of their own, so those libraries, and what they call, keep their symbols.
-    replaceable = with_their_needs(name for name in names if "GPL" in sources[name].licence)
-    defined = (symbols_of(PREFIX / "lib" / name, "--defined-only") for name in names - replaceable)
-    private_symbols = {symbol for symbols in defined for symbol in symbols if not COMMON_SYMBOL.match(symbol)}
+    replaceable = with_their_needs((name for name in names if "LGPL" in find_library(name, target)[1].licence), target)
+    symbols = set()
+    for name in names - replaceable:
+        defined = symbols_of(find_library(name, target)[0], "--defined-only")
+        symbols |= {each for each in defined if name.startswith("libstdc++") or not COMMON_CXX_SYMBOL.match(each)}
+    return {each for each in symbols if not UNWINDER_SYMBOL.match(each) and not LINKERS_SYMBOL.match(each)}
+
+
+def add_libraries(tree: Path, target: Target, openvino: str) -> dict[Package, list[str]]:
+    """Returns the files that came from each package. `openvino` is where its libraries will be, from lib/voxport."""
+    ours = {binary: [name for name in needs_of(binary) if name != SYSTEMS_UNWINDER] for binary in binaries_in(tree)}
+    names = with_their_needs((name for needs in ours.values() for name in needs), target)
+    private_symbols = private_symbols_of(names, target)
 
     for binary, needs in ours.items():
         folders = [os.path.relpath(tree / folder, binary.parent) for folder in (PRIVATE, "lib")]
         tie(binary, needs, [".", openvino] if binary.name == OPENVINO_MODULE else folders, private_symbols)
     shipped: dict[Package, list[str]] = {}
-    for name, package in sources.items():
+    for name in sorted(names):
+        source, package = find_library(name, target)
         copy = tree / PRIVATE / private_name(name)
-        copy_library(PREFIX / "lib" / name, copy, name)
-        tie(copy, needs_of(PREFIX / "lib" / name), ["."], private_symbols)
+        copy_library(source, copy, name, target)
+        tie(copy, needs_of(source), ["."], private_symbols)
         shipped.setdefault(package, []).append(copy.name)
 
-    [library] = makers_onnxruntime().glob("capi/libonnxruntime.so.*")
-    copy_library(library, tree / PRIVATE / "libonnxruntime.so.1", "libonnxruntime.so.1")
+    # Its makers build it for old systems, so it keeps to the system's C++ library.
+    [library] = makers_onnxruntime(target).glob("capi/libonnxruntime.so.*")
+    copy_library(library, tree / PRIVATE / "libonnxruntime.so.1", "libonnxruntime.so.1", target)
     return shipped
 
 
-def platform_tag(tree: Path) -> str:
-    """Returns the tag of the oldest systems whose libraries have every symbol version that the tree asks for."""
-    needed: dict[str, tuple[int, ...]] = {}
+def needs_past_manylinux(tree: Path) -> list[str]:
+    """Returns the symbol versions that the tree asks of the system's libraries, and that an old system lacks."""
+    late = set()
     for binary in binaries_in(tree):
         asked = run("readelf", "--version-info", binary).partition("Version needs section")[2]
-        for library, version in re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI|GCC)_([\d.]+)\s", asked):
-            needed[library] = max(needed.get(library, ()), tuple(map(int, version.split("."))))
-    for glibc, newest in POLICIES.items():
-        if all(version <= newest.get(library, glibc) for library, version in needed.items()):
-            return f"manylinux_{glibc[0]}_{glibc[1]}_{platform.machine()}"
-    return f"linux_{platform.machine()}"
+        for file, versions in re.findall(r"File: (\S+)(.*?)(?=File:|\Z)", asked, re.DOTALL):
+            for library, version in re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI|GCC)_([\d.]+)\s", versions):
+                if "voxport" not in file and tuple(map(int, version.split("."))) > MANYLINUX[library]:
+                    late.add(f"{library}_{version} for {binary.name}")
+    return sorted(late)

@@ -43,6 +43,13 @@ bool is_regular_file(const Descriptor& file) {
   return fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
+uint64_t size_on_disk(const fs::path& path) {
+  if (!fs::is_directory(path)) return fs::exists(path) ? fs::file_size(path) : 0;
+  uint64_t bytes = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) bytes += size_on_disk(entry.path());
+  return bytes;
+}
+
 bool may_read(const fs::path& file) { return access(file.c_str(), R_OK) == 0; }
 bool may_write(const fs::path& file) { return access(file.c_str(), W_OK) == 0; }
 

@@ -25,6 +25,9 @@ struct FileStatus {
 
 bool is_regular_file(const Descriptor& file);
 
+// Of a file, or of all the files below a folder. 0 if it is missing.
+uint64_t size_on_disk(const fs::path& path);
+
 // Whether this process is allowed to. False if the file is missing.
 bool may_read(const fs::path& file);
 bool may_write(const fs::path& file);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/os/file_status.h"
 #include "base/version.h"
 #include "bundle/write.h"
 #include "convert/reference/origin.h"
@@ -14,13 +15,6 @@ namespace voxport {
 namespace {
 
 // A package is a folder.
-uint64_t size_on_disk(const fs::path& path) {
-  if (!fs::is_directory(path)) return fs::exists(path) ? fs::file_size(path) : 0;
-  uint64_t bytes = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) bytes += size_on_disk(entry.path());
-  return bytes;
-}
-
 // Graphs may share weights.
 uint64_t fp32_bytes(const Layout& layout) {
   Graph all("all");

@@ -31,11 +31,11 @@ void fill(mlmodel::Literal::Immediate::Tensor& proto, const Tensor& tensor) {
     const std::span<const int32_t> values = tensor.values<int32_t>();
     proto.mutable_integers()->mutable_values()->Add(values.begin(), values.end());
   } else if (tensor.dtype() == DType::f32) {
-    proto.mutable_floats()->set_values(tensor.bytes());
+    proto.mutable_floats()->mutable_values()->assign(tensor.bytes());
   } else if (tensor.dtype() == DType::boolean) {
-    proto.mutable_bools()->set_values(tensor.bytes());
+    proto.mutable_bools()->mutable_values()->assign(tensor.bytes());
   } else {
-    proto.mutable_raw()->set_values(tensor.bytes());
+    proto.mutable_raw()->mutable_values()->assign(tensor.bytes());
   }
 }
 
@@ -48,7 +48,7 @@ void fill(mlmodel::Operation::Attribute& attribute, const std::string& key, cons
   if (!type.dtype) {
     proto.mutable_immediate()->mutable_tensor()->mutable_text()->set_values(std::get<std::string>(literal));
   } else if (element_type(*type.dtype).in_weight_file != 0 && element_count(type.sizes) >= kSmallestBlob) {
-    proto.mutable_blob()->set_file_name(kWeightFileName);
+    proto.mutable_blob()->mutable_file_name()->assign(kWeightFileName);
     proto.mutable_blob()->set_offset(weights.add(std::get<Value>(literal)));
   } else {
     fill(*proto.mutable_immediate()->mutable_tensor(), make_tensor(std::get<Value>(literal)));
@@ -90,8 +90,8 @@ std::string encode(const Program& program, WeightWriter& weights) {
   main.set_key("main");
   mlmodel::Function& function = *main.mutable_value();
   for (const Variable& port : program.inputs) fill(*function.add_inputs(), port);
-  function.set_opset(kOpset);
-  function.add_blocks()->set_key(kOpset);
+  function.mutable_opset()->assign(kOpset);
+  function.add_blocks()->mutable_key()->assign(kOpset);
 
   mlmodel::Block& block = *function.mutable_blocks(0)->mutable_value();
   for (const Variable& port : program.outputs) block.add_outputs(port.name);

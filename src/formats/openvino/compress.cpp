@@ -77,7 +77,7 @@ Ir::Port add_integers(Ir& ir, const Value& weight, int bits, int64_t group_size)
 }  // namespace
 
 void declare_tolerance(Ir::Port result, Precision lowest) {
-  Ir::layer_of(result).append_attribute(kLowestAttribute) = name_of(lowest);
+  Ir::layer_of(result).append_attribute(kLowestAttribute) = std::string(name_of(lowest)).c_str();
 }
 
 void compress(Ir& ir, Precision precision, int64_t group_size) {

@@ -85,7 +85,7 @@ Ir::Type ir_type(const Value& value) {
 
 Ir::Ir(const std::string& name) {
   pugi::xml_node root = document_->append_child("net");
-  root.append_attribute("name") = name;
+  root.append_attribute("name") = name.c_str();
   root.append_attribute("version") = kIrVersion;
   for (const char* part : {"layers", "edges", "rt_info"}) root.append_child(part);
 }
@@ -157,10 +157,11 @@ Ir::Port Ir::add(const Operation& operation, const std::vector<Type>& results, c
 
   Layer layer = net().child("layers").append_child("layer");
   layer.append_attribute("id");
-  layer.append_attribute("name") = name;
-  layer.append_attribute("type") = operation.type;
-  layer.append_attribute("version") = fmt("opset{}", operation.opset);
-  for (const auto& [key, value] : operation.attributes) child_made(layer, "data").append_attribute(key) = value;
+  layer.append_attribute("name") = name.c_str();
+  layer.append_attribute("type") = operation.type.c_str();
+  layer.append_attribute("version") = fmt("opset{}", operation.opset).c_str();
+  for (const auto& [key, value] : operation.attributes)
+    child_made(layer, "data").append_attribute(key.c_str()) = value.c_str();
   int port_id = 0;
   for (const Port from : operation.inputs) {
     pugi::xml_node port = child_made(layer, "input").append_child("port");
@@ -172,7 +173,7 @@ Ir::Port Ir::add(const Operation& operation, const std::vector<Type>& results, c
   for (const Type& type : results) {
     Port port = child_made(layer, "output").append_child("port");
     port.append_attribute("id") = port_id++;
-    port.append_attribute("precision") = port_precision(type.element);
+    port.append_attribute("precision") = port_precision(type.element).c_str();
     for (const int64_t size : type.sizes) port.append_child("dim").text() = size;
   }
   return layer.child("output").child("port");
@@ -181,12 +182,12 @@ Ir::Port Ir::add(const Operation& operation, const std::vector<Type>& results, c
 Ir::Port Ir::add_input(const Type& type, const std::string& name) {
   const Attributes attributes = {{"shape", ir_shape(type.sizes)}, {"element_type", std::string(type.element)}};
   Port port = add({.type = "Parameter", .attributes = attributes}, {type}, name);
-  port.append_attribute("names") = name;
+  port.append_attribute("names") = name.c_str();
   return port;
 }
 
 void Ir::add_output(Port port, const std::string& name) {
-  port.append_attribute("names") = name;
+  port.append_attribute("names") = name.c_str();
   add({.type = "Result", .inputs = {port}}, {}, name);
 }
 
@@ -202,14 +203,14 @@ void Ir::set_metadata(const std::map<std::string, std::string>& entries) {
   for (const auto& [key, value] : entries) {
     if (key.starts_with(kRuntimeOptionPrefix)) {
       pugi::xml_node options = child_made(child_made(net(), "rt_info"), "runtime_options");
-      options.append_child(key.substr(kRuntimeOptionPrefix.size())).append_attribute("value") = value;
+      options.append_child(key.c_str() + kRuntimeOptionPrefix.size()).append_attribute("value") = value.c_str();
       continue;
     }
     const bool is_tag = !key.empty() && is_ascii_letter(key[0]) &&
                         std::ranges::all_of(key, [](char c) { return is_ascii_letter_or_digit(c) || c == '_'; });
-    pugi::xml_node entry = child_made(net(), "rt_info").append_child(is_tag ? key : "info");
-    if (!is_tag) entry.append_attribute("name") = key;
-    entry.append_attribute("value") = value;
+    pugi::xml_node entry = child_made(net(), "rt_info").append_child(is_tag ? key.c_str() : "info");
+    if (!is_tag) entry.append_attribute("name") = key.c_str();
+    entry.append_attribute("value") = value.c_str();
   }
 }
 

@@ -19,16 +19,6 @@ void warn_of_unknown_scripts(std::span<const Utterance> script, Monitor& monitor
   monitor.note(fmt("Qwen3-TTS was not trained on this script, and may say anything for it: {}", found->text));
 }
 
-// Only cancels.
-class Silenced : public Monitor {
- public:
-  explicit Silenced(const Monitor& outer) : outer_(outer) {}
-  bool cancelled() const override { return outer_.cancelled(); }
-
- private:
-  const Monitor& outer_;
-};
-
 class Qwen3Synthesizer final : public Synthesizer {
  public:
   explicit Qwen3Synthesizer(const GraphSource& graphs)
@@ -52,7 +42,7 @@ class Qwen3Synthesizer final : public Synthesizer {
   std::vector<Speech> synthesize(std::span<const Utterance> utterances, const SynthesisOptions& options,
                                  const Monitor& monitor) const override {
     std::vector<Speech> results;
-    Silenced silenced(monitor);
+    QuietMonitor silenced(monitor);
     perform(utterances, 0, options, {.finish = [&](const Speech& speech) { results.push_back(speech); }}, silenced);
     return results;
   }
