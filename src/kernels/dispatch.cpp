@@ -39,18 +39,14 @@ int64_t allowed_targets() {
   fail_usage("VOXPORT_MAX_ISA is '{}'; on this kind of CPU it can be {}", *cap, join(names));
 }
 
-// What the kernels need of a target, beyond what Highway has checked.
-bool may_run(int64_t target, UsesAmx amx) {
-  switch (target) {
-    case HWY_AVX3_SPR:
-      return amx == UsesAmx::no || request_amx();
-    case HWY_NEON:
-      return arm_features().dotprod;
-    case HWY_NEON_BF16:
-      return arm_features().i8mm;
-    default:
-      return true;
-  }
+int64_t supported_targets() {
+#if HWY_ARCH_ARM_A64
+  // Not Highway's answer: see targets.h. Its release 1.3 also never finds HWY_NEON_BF16 on Linux.
+  const ArmFeatures cpu = arm_features();
+  return HWY_NEON_WITHOUT_AES | (cpu.dotprod ? HWY_NEON : 0) | (cpu.i8mm && cpu.bf16 ? HWY_NEON_BF16 : 0);
+#else
+  return hwy::SupportedTargets();
+#endif
 }
 
 size_t index_of(int64_t target) {
@@ -73,9 +69,11 @@ std::atomic<int64_t>& forced_target() {
 }  // namespace
 
 std::vector<int64_t> usable_targets(UsesAmx amx) {
-  const int64_t allowed = allowed_targets();
-  std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::erase_if(targets, [&](int64_t target) { return (target & allowed) == 0 || !may_run(target, amx); });
+  std::vector<int64_t> targets;
+  for (int64_t left = allowed_targets() & supported_targets() & HWY_TARGETS; left != 0; left &= left - 1) {
+    const int64_t target = left & -left;
+    if (target != HWY_AVX3_SPR || amx == UsesAmx::no || request_amx()) targets.push_back(target);
+  }
   // The rest of the program was compiled for this one too.
   if (targets.empty()) targets.push_back(HWY_STATIC_TARGET);
   return targets;

@@ -3,7 +3,7 @@
 // vectors of unknown size, which cannot be kept in arrays.
 //
 // Highway tells Arm's CPUs apart by AES and bf16, which leaves a Raspberry Pi 5 without its dot product. So here its
-// targets also stand for the products of bytes, and dispatch.cpp asks for those too:
+// targets stand for the products of bytes, which dispatch.cpp asks for:
 //   HWY_NEON_WITHOUT_AES  none     Raspberry Pi 3 and 4
 //   HWY_NEON              dotprod  Raspberry Pi 5, Graviton 2, Apple's M1
 //   HWY_NEON_BF16         i8mm     Graviton 3, Apple's M2, and later ones

@@ -12,7 +12,7 @@ from installs import MODEL, SPOKEN, Machine, words
 ARM = paths.ROOT / ".cache" / "arm"
 QEMU = ARM / "toolchain" / "bin" / "qemu-execve-aarch64"
 # QEMU ends a program that uses an instruction which its CPU lacks.
-CPUS = {"cortex-a72": ["neon"], "cortex-a76": ["neon", "dotprod"], "neoverse-v1": ["neon", "dotprod", "i8mm"]}
+CPUS = {"cortex-a72": ["neon"], "cortex-a76": ["neon", "dotprod"], "neoverse-n2": ["neon", "dotprod", "i8mm"]}
 SYSTEM_LIBRARY = re.compile(r"(ld-linux-aarch64|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+))\.so\.\d")
 
 pytestmark = pytest.mark.all_cores

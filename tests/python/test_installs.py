@@ -179,12 +179,19 @@ def test_the_wheels_extra_adds_openvino(installed, packages):
 
 
 @pytest.mark.parametrize("name", ["wheel", "abi3"])
-def test_auditwheel_agrees_with_the_wheels_tag(packages, name):
+def test_auditwheel_agrees_with_the_wheels_tag(packages, name, tmp_path):
     tag = f"manylinux_2_28_{platform.machine()}"
     assert packages[name].name.endswith(f"-{tag}.whl")
-    shown = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", packages[name]], text=True)
-    assert f'is consistent with the following platform tag: "{tag}"' in " ".join(shown.split())
-    assert not [name for name in zipfile.ZipFile(packages[name]).namelist() if "__pycache__" in name]
+    # OpenVINO comes from its own wheel, by the extra.
+    options = ["--plat", tag, "--only-plat", "--exclude", "libopenvino.so*", "--zip-compression-level", "0"]
+    subprocess.run([sys.executable, "-m", "auditwheel", "repair", *options, "-w", tmp_path, packages[name]], check=True)
+    ours, repaired = (
+        {each for each in zipfile.ZipFile(wheel).namelist() if not each.endswith("/")}
+        for wheel in (packages[name], tmp_path / packages[name].name)
+    )
+    assert repaired == ours
+    assert not [each for each in ours if "__pycache__" in each]
+    (tmp_path / packages[name].name).unlink()
 
 
 def test_the_archive_runs_on_glibc_2_28(unpacked):

@@ -16,6 +16,9 @@ set(flags "-B${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu -idirafter ${CMAKE_SYSRO
 set(CMAKE_C_FLAGS_INIT ${flags})
 set(CMAKE_CXX_FLAGS_INIT ${flags})
 
+# The tests need a newer C++ library than Debian's.
+set(CMAKE_BUILD_RPATH ${arm}/libraries/lib)
+
 set(CMAKE_FIND_ROOT_PATH ${arm}/libraries)
 foreach(kind INCLUDE LIBRARY PACKAGE)
   set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)

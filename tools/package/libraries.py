@@ -87,6 +87,23 @@ def tie(binary: Path, needs: list[str], folders: list[str], private_symbols: set
     forget_checkout(binary)
 
 
+def is_past_manylinux(version: str) -> bool:
+    library, _, number = version.partition("_")
+    return tuple(map(int, number.split("."))) > MANYLINUX[library]
+
+
+def rename_late_versions(copy: Path) -> None:
+    """Our copies of GCC's libraries have these, but auditwheel goes by the name, and takes them for the system's.
+
+    The loader compares the stored hashes of the names, which stay equal on both sides.
+    """
+    names = re.compile(rb"\0(GLIBCXX|CXXABI|GCC)_[\d.]+(?=\0)")
+    content = copy.read_bytes()
+    copy.write_bytes(
+        names.sub(lambda name: name[0].lower() if is_past_manylinux(name[0][1:].decode()) else name[0], content)
+    )
+
+
 def copy_library(source: Path, copy: Path, name: str, target: Target) -> None:
     run("strip", "--strip-debug", source, "-o", copy, target=target)
     copy.chmod(0o755)
@@ -118,6 +135,7 @@ def add_libraries(tree: Path, target: Target, openvino: str) -> dict[Package, li
         copy = tree / PRIVATE / private_name(name)
         copy_library(source, copy, name, target)
         tie(copy, needs_of(source), ["."], private_symbols)
+        rename_late_versions(copy)
         shipped.setdefault(package, []).append(copy.name)
 
     # Its makers build it for old systems, so it keeps to the system's C++ library.
@@ -131,8 +149,6 @@ def needs_past_manylinux(tree: Path) -> list[str]:
     late = set()
     for binary in binaries_in(tree):
         asked = run("readelf", "--version-info", binary).partition("Version needs section")[2]
-        for file, versions in re.findall(r"File: (\S+)(.*?)(?=File:|\Z)", asked, re.DOTALL):
-            for library, version in re.findall(r"Name: (GLIBC|GLIBCXX|CXXABI|GCC)_([\d.]+)\s", versions):
-                if "voxport" not in file and tuple(map(int, version.split("."))) > MANYLINUX[library]:
-                    late.add(f"{library}_{version} for {binary.name}")
+        versions = re.findall(r"Name: ((?:GLIBC|GLIBCXX|CXXABI|GCC)_[\d.]+)\s", asked)
+        late |= {f"{version} for {binary.name}" for version in versions if is_past_manylinux(version)}
     return sorted(late)

@@ -72,6 +72,8 @@ std::optional<fs::path> find_program(std::string_view name) {
 Process::Process(const fs::path& program, std::vector<std::string> arguments, const Descriptor& input,
                  LineHandler on_log)
     : on_log_(std::move(on_log)) {
+  // posix_spawn need not say so: under QEMU, the child only ends with status 127.
+  require(is_program(program), "cannot run {}: there is no such program", program);
   auto [output, output_end] = make_pipe();
   auto [log, log_end] = make_pipe();
   output_ = std::move(output);
