@@ -13,6 +13,7 @@ ARM = paths.ROOT / ".cache" / "arm"
 QEMU = ARM / "toolchain" / "bin" / "qemu-execve-aarch64"
 # QEMU ends a program that uses an instruction which its CPU lacks.
 CPUS = {"cortex-a72": ["neon"], "cortex-a76": ["neon", "dotprod"], "neoverse-n2": ["neon", "dotprod", "i8mm"]}
+TINY = paths.fixture("whisper") / "checkpoint"
 SYSTEM_LIBRARY = re.compile(r"(ld-linux-aarch64|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+))\.so\.\d")
 
 pytestmark = pytest.mark.all_cores
@@ -66,9 +67,11 @@ def test_what_it_speaks_is_understood(machine, cpu):
     assert words(heard.stdout) == words(sentence)
 
 
-@pytest.mark.parametrize(("to", "precision"), [("onnx", "int8"), ("openvino", "int4"), ("ggml", "int5")])
-def test_it_exports_the_same_bytes_as_this_machine(machine, to, precision):
-    export = ["export", paths.fixture("whisper") / "checkpoint", "--to", to, "--precision", precision, "-o"]
+@pytest.mark.parametrize(
+    ("model", "to", "precision"), [(TINY, "onnx", "int8"), (TINY, "openvino", "int4"), (MODEL, "ggml", "int5")]
+)
+def test_it_exports_the_same_bytes_as_this_machine(machine, model, to, precision):
+    export = ["export", model, "--to", to, "--precision", precision, "-o"]
     voxport(machine, "cortex-a76", *export, f"{to}-arm")
     machine.run(paths.PROGRAM, *export, f"{to}-here", hide=[])
     arm, here = (
@@ -76,4 +79,5 @@ def test_it_exports_the_same_bytes_as_this_machine(machine, to, precision):
         for side in ("arm", "here")
     )
     assert arm.keys() == here.keys()
-    assert [name for name in arm if arm[name] != here[name]] == []
+    # It holds the errors that the check measured, which depend on how each CPU's runtime rounds.
+    assert {name for name in arm if arm[name] != here[name]} <= {"voxport.json"}

@@ -144,7 +144,9 @@ class HeadTask {
   // Values are read down their columns, which must spread over the sets of the cache.
   int64_t v_stride() const { return size_ + kLineFloats; }
   // Of queries and keys.
-  float largest_level() const { return std::floor(std::sqrt(INT32_MAX / static_cast<float>(size_))) - 1; }
+  float largest_level() const {
+    return std::floor(std::sqrt(static_cast<float>(INT32_MAX) / static_cast<float>(size_))) - 1;
+  }
 
   int64_t window_start(int64_t query) const { return a_.first_key(batch_, first_query_ + query); }
   int64_t end_key(int64_t query) const { return a_.end_key(batch_, first_query_ + query); }
