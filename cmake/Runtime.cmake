@@ -4,7 +4,7 @@
 include(CMakeDependentOption)
 cmake_dependent_option(VOXPORT_STATIC_RUNTIME
   "Link GCC's C++ library statically, so that voxport loads where the system's is older" ON
-  "LINUX;CMAKE_CXX_COMPILER_ID STREQUAL GNU" OFF)
+  LINUX OFF)
 
 set(VOXPORT_PRIVATE_DIR lib/voxport)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${VOXPORT_PRIVATE_DIR})
