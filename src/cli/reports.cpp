@@ -53,7 +53,6 @@ std::vector<std::pair<std::string, Timing>> slowest_first(const std::map<std::st
   return sorted;
 }
 
-// A Core ML package is a folder.
 std::string tensor_summary(const Inspection& inspection) {
   std::map<std::string, int64_t> counts;
   for (const auto& tensor : inspection.tensors) ++counts[tensor.dtype];

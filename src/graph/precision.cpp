@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <ranges>
+
 #include "base/error.h"
 
 namespace voxport {

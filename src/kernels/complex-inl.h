@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
 
 struct Complex {
-  // On Arm, one that GCC writes itself is not for this target, and cannot inline the vectors' own.
+  // GCC compiles an implicit constructor for the baseline target, where on Arm it cannot inline the vectors' own.
   HWY_INLINE Complex() {}  // NOLINT(modernize-use-equals-default)
   HWY_INLINE Complex(Floats x, Floats y) : real(x), imaginary(y) {}
 

@@ -23,7 +23,7 @@ constexpr bool kSignedWeights = HWY_ARCH_ARM && HWY_TARGET != HWY_NEON_BF16;
 
 // `weights` are signed if kSignedWeights. No input is -128.
 HWY_INLINE Ints add_dot_product(Bytes weights, SignedBytes inputs, Ints sum) {
-// Highway enables these instructions only for Apple's CPUs, and for those that also have bf16.
+// Assembly, since outside Apple's systems Highway enables usdot for no NEON target, and sdot only together with bf16.
 #if HWY_ARCH_ARM_A64 && !HWY_OS_APPLE && HWY_TARGET == HWY_NEON_BF16
   asm(".arch_extension i8mm\nusdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(weights.raw), "w"(inputs.raw));
   return sum;
@@ -31,7 +31,7 @@ HWY_INLINE Ints add_dot_product(Bytes weights, SignedBytes inputs, Ints sum) {
   asm(".arch_extension dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(weights.raw), "w"(inputs.raw));
   return sum;
 #elif HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON_WITHOUT_AES
-  // Two products fit 16 bits. Highway does not know that, and takes three times the instructions.
+  // Two products fit 16 bits. Highway cannot assume that, and widens both sides first.
   const int8x16_t left = hn::BitCast(kI8, weights).raw;
   const int16x8_t lower = vmull_s8(vget_low_s8(left), vget_low_s8(inputs.raw));
   return Ints(vpadalq_s16(sum.raw, vpaddq_s16(lower, vmull_high_s8(left, inputs.raw))));

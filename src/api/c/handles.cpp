@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+
 #include "base/os/process.h"
 
 namespace voxport::c {

@@ -1,8 +1,8 @@
 #include "audio/decode/file_range.h"
 
 #include <algorithm>
-
 #include <cstdio>
+
 #include "base/error.h"
 #include "base/os/file_status.h"
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/os/file_status.h"
 
 namespace voxport {
 namespace {
@@ -82,7 +83,7 @@ Descriptor Descriptor::temporary(const fs::path& folder, std::string_view doing)
 Descriptor Descriptor::holding(std::string_view content) {
   std::error_code error;
   fs::path folder = fs::temp_directory_path(error);
-  if (error || access(folder.c_str(), W_OK) != 0) folder = "/tmp";
+  if (error || !may_write(folder)) folder = "/tmp";
   const std::string doing = fmt("cannot write a temporary file in {}", folder);
   Descriptor file = temporary(folder, doing);
   file.write(content, doing);

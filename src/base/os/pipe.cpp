@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+
 #include "base/os/network.h"
 #include "base/os/polling.h"
 

@@ -14,7 +14,6 @@
 namespace voxport {
 namespace {
 
-// A package is a folder.
 // Graphs may share weights.
 uint64_t fp32_bytes(const Layout& layout) {
   Graph all("all");

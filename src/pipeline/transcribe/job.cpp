@@ -1,6 +1,7 @@
 #include "pipeline/transcribe/job.h"
 
 #include <algorithm>
+
 #include "base/os/standard_streams.h"
 
 namespace voxport {

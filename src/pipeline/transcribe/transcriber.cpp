@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/os/polling.h"
 #include "models/options.h"
 #include "pipeline/audio/clip_reader.h"
 #include "pipeline/schedule/mailbox.h"
@@ -17,7 +18,6 @@ namespace {
 constexpr std::string_view kTask = "transcribing";
 // Whisper's cost is by the clip, so this bounds what a client of the server can ask for.
 constexpr double kLeastClipSeconds = 5;
-constexpr std::chrono::milliseconds kCancelCheck(50);
 
 RecognizerLimits limits_under(const TranscribeOptions& options, const Recognizer& recognizer) {
   RecognizerLimits limits = recognizer.limits();
@@ -122,7 +122,7 @@ class TranscribeCall {
       readers_.emplace_back([this] { read_recordings(); });
     }
     while (delivered_ < recordings_.size()) {
-      const std::vector<Mailbox::PostedTask> tasks = mailbox_->take(kCancelCheck);
+      const std::vector<Mailbox::PostedTask> tasks = mailbox_->take(kCancelCheckInterval);
       // An interrupt also ends ffmpeg, which must not be mistaken for the end of its file.
       monitor_->throw_if_cancelled();
       for (const Mailbox::PostedTask& task : tasks) task();
