@@ -215,6 +215,16 @@ TEST(Speaking, ABadTextIsOneOutcomeOfABatch) {
   EXPECT_TRUE(speaker().speak_to_file(texts[0], paths[0], options).skipped);
 }
 
+TEST(Speaking, ABatchKeepsAFileThatItsNextTextNamesInAnotherWay) {
+  const TemporaryFolder folder;
+  fs::create_directory_symlink(folder.path(), folder / "link");
+  const std::vector<std::string> texts = {"Hello.", "Good night."};
+  const std::vector<vx::Outcome> outcomes =
+      speaker().speak_batch(texts, {folder / "a.wav", folder / "link/a.wav"}, voiced());
+  EXPECT_THAT(outcomes.at(1).error, HasSubstr("is the same file as"));
+  EXPECT_TRUE(content_of(folder / "a.wav") == speaker().speak_batch(texts, {}, voiced()).at(0).speech.bytes);
+}
+
 TEST(Speaking, ClonesSavesAndListsVoices) {
   const TemporaryFolder folder;
   const vx::Speaker base({checkpoint("qwen3-base")}, fp32());

@@ -1,4 +1,5 @@
 // The C API's functions that take a speaker.
+#include <map>
 #include <set>
 
 #include "api/c/arguments.h"
@@ -7,6 +8,7 @@
 #include "api/c/options.h"
 #include "api/c/results.h"
 #include "base/files/text_file.h"
+#include "base/os/file_status.h"
 
 using namespace voxport;
 using namespace voxport::c;
@@ -54,8 +56,11 @@ class TextBatch {
     std::string bytes;
     SpeakReport report;
     if (paths_ != nullptr) {
-      choose_format(paths_[index]);
-      report = model_->speak(text, options_, SpeechFile{paths_[index], skip_if_done_}, call);
+      const fs::path path = paths_[index];
+      refuse_to_replace_earlier(path);
+      choose_format(path);
+      report = model_->speak(text, options_, SpeechFile{path, skip_if_done_}, call);
+      if (fs::is_regular_file(path)) written_.emplace(FileStatus::of(path).inode, path);
     } else if (call.wants_audio()) {
       report = model_->speak(text, options_, ByteSink{.append = [&](std::string_view more) { call.send(index, more); }},
                              call);
@@ -77,6 +82,16 @@ class TextBatch {
     }
   }
 
+  // Through a link, or where case is ignored, two names are one file. That shows only once the file is there.
+  void refuse_to_replace_earlier(const fs::path& path) const {
+    std::error_code absent;
+    if (!fs::is_regular_file(path, absent)) return;
+    for (auto [each, end] = written_.equal_range(FileStatus::of(path).inode); each != end; ++each) {
+      require(!fs::equivalent(path, each->second, absent), "{} is the same file as {}, which has an earlier text", path,
+              each->second);
+    }
+  }
+
   void choose_format(const fs::path& path) {
     if (given_.contains("format")) return;
     set_speech_format(options_, path.has_extension() ? path.extension().string().substr(1) : "wav");
@@ -88,6 +103,7 @@ class TextBatch {
   NamedOptions given_;
   SpeakOptions options_;
   bool skip_if_done_;
+  std::multimap<uint64_t, fs::path> written_;  // By their inodes.
 };
 
 }  // namespace
