@@ -144,9 +144,8 @@ std::vector<std::string> Destination::remove(std::vector<std::string> stale, con
   std::error_code ignored;
   // Where the file system ignores case, as macOS's does, a stale name may now lead to a new file.
   for (const std::string& kept : current.all_files()) {
-    std::erase_if(stale, [&](const std::string& name) {
-      return ascii_lower(name) == ascii_lower(kept) && fs::equivalent(folder_ / name, folder_ / kept, ignored);
-    });
+    std::erase_if(stale,
+                  [&](const std::string& name) { return fs::equivalent(folder_ / name, folder_ / kept, ignored); });
   }
   for (const fs::path name : stale) {
     fs::remove_all(folder_ / name, ignored);
