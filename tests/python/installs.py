@@ -54,6 +54,10 @@ class Machine:
         assert result.returncode == status, f"status {result.returncode}:\n{result.stdout}{result.stderr}"
         return result
 
+    def run_alone_with(self, env, *command):
+        """For the loader's variables, which the programs that hide the checkout must not get."""
+        return self.run("env", *(f"{name}={value}" for name, value in env.items()), *command)
+
     def require(self, *programs):
         for program in programs:
             if not shutil.which(program, path=os.defpath):

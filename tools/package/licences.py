@@ -64,9 +64,12 @@ def add_licences(
     compiled_in: dict[Package, list[str]] = {
         packages(*target.prefixes, PREFIX)[name]: [] for name in [*COMPILED_IN, *also_compiled_in]
     }
+    # What is linked statically of GCC's own libraries is the compiler's, which is older than the shared ones.
+    [gcc] = (each for name, each in packages(target.toolchain).items() if name.startswith("gcc_impl_"))
     for package, files in (compiled_in | shipped).items():
         copy_licence(package, folder / package.name, with_recipe=bool(files) and "GPL" in package.licence)
-        places = [*files, "compiled in"] if package in compiled_in else files
+        static = f"compiled in from {gcc.version}" if "GCC-exception" in package.licence else "compiled in"
+        places = [*files, static] if package in compiled_in else files
         rows.append((package.name, package.version, package.licence, ", ".join(places)))
 
     copy_files(
