@@ -1,10 +1,7 @@
 """Word error rates on real speech, by a normaliser and a scorer that are not ours; and word times."""
 
 import difflib
-import json
 import re
-from pathlib import Path
-from typing import Any
 
 import jiwer
 import numpy as np
@@ -12,9 +9,7 @@ from whisper_normalizer.english import EnglishTextNormalizer
 
 from bench.measure import Word
 from bench.results import Row
-from bench.workspace import Recording, Workspace
-
-Transcript = dict[str, Any]
+from bench.workspace import Recording, Transcript, Workspace
 
 
 def word_error_percent(references: list[str], transcripts: list[str]) -> float:
@@ -23,9 +18,7 @@ def word_error_percent(references: list[str], transcripts: list[str]) -> float:
 
 
 def score(space: Workspace, clips: list[Recording], *model: Word) -> float:
-    output = space.voxport("transcribe", *(clip.path for clip in clips), "-f", "jsonl", "-m", *model).output
-    texts = {Path(result["file"]): result["text"] for result in map(json.loads, output.splitlines())}
-    return word_error_percent([clip.text for clip in clips], [texts[clip.path] for clip in clips])
+    return word_error_percent([clip.text for clip in clips], space.texts(clips, "-m", *model))
 
 
 def precisions(space: Workspace) -> None:
@@ -52,9 +45,7 @@ def start_distances(first: Transcript, second: Transcript) -> list[float]:
 
 
 def timed_transcripts(space: Workspace, clips: list[Recording], model: str) -> list[Transcript]:
-    paths = (clip.path for clip in clips)
-    output = space.voxport("transcribe", *paths, "-m", model, "-l", "en", "--no-vad", "-f", "jsonl").output
-    return list(map(json.loads, output.splitlines()))
+    return space.transcripts(clips, "-m", model, "-l", "en", "--no-vad")
 
 
 def word_times(space: Workspace) -> None:

@@ -1,6 +1,5 @@
 """Several readers in one recording, where Whisper tends to skip a sentence."""
 
-import json
 import os
 import random
 from itertools import groupby
@@ -67,8 +66,7 @@ def compare(space: Workspace) -> None:
     for size in os.environ.get("VOXPORT_BENCH_SIZES", "base small").split():
         model = f"whisper-{size}"
         for name, options in {"voxport": [], "voxport, with a prompt": ["--prompt", PROMPT]}.items():
-            run = space.voxport("transcribe", *paths, "-m", model, "-f", "jsonl", *options)
-            texts = [json.loads(line)["text"] for line in run.output.splitlines()]
+            texts = space.texts(conversations, "-m", model, *options)
             space.record("conversations", {"Model": model, "Program": name, **row_of(conversations, texts)})
         run = space.peer("run_faster_whisper.py", faster_whisper(size), *paths)
         row = row_of(conversations, texts_of(run))

@@ -49,7 +49,8 @@ def ctranslate2(space: Workspace) -> None:
     source, folder = whisper_peers.checkpoint("turbo"), space.scratch / "export"
 
     def export() -> Run:
-        return run(space.program, "export", source, "--to", "ctranslate2", "--precision", "int8", "-o", emptied(folder))
+        options = ["--to", "ctranslate2", "--precision", "int8", "--no-verify"]
+        return run(space.program, "export", source, *options, "-o", emptied(folder))
 
     def convert() -> Run:
         return whisper_peers.convert_to_ctranslate2("turbo", "int8_float32", emptied(folder))

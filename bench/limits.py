@@ -24,7 +24,7 @@ class Work:
 class Limits:
     operations_per_second: float
     bytes_per_second: float
-    target: str  # Highway's name for the instructions that the kernels use.
+    target: str  # The instruction set that the kernels use.
 
     def seconds(self, work: Work) -> float:
         return 2 * work.multiply_adds / self.operations_per_second + work.bytes_read / self.bytes_per_second

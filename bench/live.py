@@ -31,11 +31,6 @@ def text_of(events: Events) -> str:
     return " ".join(event["segment"]["text"] for event in events if event["type"] == "utterance")
 
 
-def file_texts(space: Workspace, model: str, recordings: list[Recording]) -> list[str]:
-    lines = space.voxport("transcribe", *(each.path for each in recordings), "-m", model, "-f", "jsonl").output
-    return [json.loads(line)["text"] for line in lines.splitlines()]
-
-
 def delay_columns(delays: list[float]) -> Row:
     median, late = np.percentile(delays, [50, 95])
     return {"Word's delay, median s": float(median), "95th percentile": float(late)}
@@ -74,7 +69,7 @@ def delay(space: Workspace) -> None:
     for model, count in [("whisper-base", 1), ("whisper-base", SESSIONS), ("whisper-small", 1)]:
         played = chapters[:count]
         runs = [each["events"] for each in sessions(space, model, *(each.path for each in played), "--paced")]
-        of_files = word_error_percent([each.text for each in played], file_texts(space, model, played))
+        of_files = word_error_percent([each.text for each in played], space.texts(played, "-m", model))
         row = {"Program": "voxport", "Model": model, "Sessions": count, **paced_row(runs, played)}
         space.record("live", row | {"As a file": of_files})
     words = json.loads(space.peer("run_local_agreement.py", faster_whisper("base"), chapters[0].path).output)
@@ -100,7 +95,7 @@ def conversations(space: Workspace) -> None:
         {
             "Model": model,
             "Live, WER %": word_error_percent(references, live),
-            "As files": word_error_percent(references, file_texts(space, model, recordings)),
+            "As files": word_error_percent(references, space.texts(recordings, "-m", model)),
         },
     )
 

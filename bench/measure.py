@@ -32,22 +32,54 @@ Contenders = Mapping[str, Callable[[], Run]]
 Results = dict[str, list[Run]]
 
 
+def wait_for(process: subprocess.Popen[bytes]) -> float:
+    """Returns its peak resident megabytes, which are never below this process's own (about 60)."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def failure(words: list[str], status: int, errors: bytes) -> BenchError:
+    message = errors.decode(errors="replace")[-2000:]
+    return BenchError(f"{shlex.join(words)[:500]} ended with status {status}:\n{message}")
+
+
 def run(*command: Word) -> Run:
-    """Returns the wall time and the peak resident memory, which is never below this process's own (about 60 MB)."""
     words = [str(word) for word in command]
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
+        megabytes = wait_for(process)
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             errors.seek(0)
-            message = errors.read().decode(errors="replace")[-2000:]
-            raise BenchError(f"{shlex.join(words)[:500]} ended with status {process.returncode}:\n{message}")
+            raise failure(words, process.returncode, errors.read())
         output.seek(0)
-        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Run(seconds, peak_bytes / 1e6, output.read().decode())
+        return Run(seconds, megabytes, output.read().decode())
+
+
+def listen(*command: Word) -> Run:
+    """For a program that writes one line to stderr when it has loaded, and then audio to stdout."""
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert process.stdout and process.stderr
+    notes = process.stderr.readline()
+    loaded = time.perf_counter() - start
+    process.stdout.read(1)
+    first = time.perf_counter() - start
+    process.stdout.read()
+    megabytes = wait_for(process)
+    seconds = time.perf_counter() - start
+    if process.returncode:
+        raise failure(words, process.returncode, notes + process.stderr.read())
+    times = {"first": first, "first, loaded": first - loaded, "all, loaded": seconds - loaded}
+    return Run(seconds, megabytes, json.dumps(times))
+
+
+def timed_by(name: str, runs: list[Run], factor: int = 1) -> list[Run]:
+    """The same runs, with one of the times in their JSON output."""
+    return [replace(each, seconds=factor * json.loads(each.output)[name]) for each in runs]
 
 
 def without_loading(whole: Run) -> Run:

@@ -1,8 +1,6 @@
 """What Whisper's stored padding changes: a build against its whole windows, on clean and noisy speech."""
 
-import json
 from dataclasses import dataclass, replace
-from pathlib import Path
 from statistics import median
 
 import jiwer
@@ -10,10 +8,10 @@ import numpy as np
 import soundfile
 from whisper_normalizer.basic import BasicTextNormalizer
 
-from bench.accuracy import Transcript, start_distances, word_error_percent
+from bench.accuracy import start_distances, word_error_percent
 from bench.measure import BenchError
 from bench.results import Row
-from bench.workspace import Recording, Workspace
+from bench.workspace import Recording, Transcript, Workspace
 
 NOISE_DECIBELS = 10  # Under the speech.
 
@@ -44,12 +42,6 @@ def with_noise(space: Workspace, speech: Speech) -> Speech:
     return Speech(f"{speech.name}, with noise", clips, speech.by_character)
 
 
-def transcripts_of(space: Workspace, speech: Speech, *options: str) -> list[Transcript]:
-    output = space.voxport("transcribe", *(clip.path for clip in speech.clips), "-f", "jsonl", *options).output
-    by_path = {Path(result["file"]): result for result in map(json.loads, output.splitlines())}
-    return [by_path[clip.path] for clip in speech.clips]
-
-
 def compare(size: str, space: Workspace, *, is_sensitive: bool = False) -> None:
     """A sensitive model uses its store only if it is told that the speech is English."""
     model = f"whisper-{size}"
@@ -57,8 +49,8 @@ def compare(size: str, space: Workspace, *, is_sensitive: bool = False) -> None:
     if not is_sensitive:
         clean.append(Speech("Other languages", space.recordings("multi.jsonl"), True))
     for speech in (each for quiet in clean for each in (quiet, with_noise(space, quiet))):
-        whole = transcripts_of(space, speech, "-m", model, "--whole-windows")
-        stored = transcripts_of(space, speech, "-m", model, *(["-l", "en"] if is_sensitive else []))
+        whole = space.transcripts(speech.clips, "-m", model, "--whole-windows")
+        stored = space.transcripts(speech.clips, "-m", model, *(["-l", "en"] if is_sensitive else []))
         if stored == whole:
             raise BenchError(f"{model} did not use its store")
         before, after = speech.error_percent(whole), speech.error_percent(stored)

@@ -10,8 +10,8 @@ from bench.measure import run
 from bench.results import ROOT, Measurement
 from bench.workspace import Workspace
 
-# For Highway's names.
-INSTRUCTIONS = {"AVX3_DL": "AVX-512", "AVX3_SPR": "AMX"}
+# In the tables, for the names that VOXPORT_MAX_ISA takes.
+INSTRUCTIONS = {"sse2": "SSE2", "avx2": "AVX2", "avx512": "AVX-512", "amx": "AMX", "neon": "NEON"}
 PROGRAM_SOURCES = "src", "include", "python", "cmake", "CMakeLists.txt", "environment.yml"
 
 

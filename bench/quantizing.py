@@ -73,9 +73,7 @@ def soft_and_long(space: Workspace) -> None:
     normalize = EnglishTextNormalizer()
 
     def texts(paths: list[Path], *model: Word) -> list[str]:
-        output = space.voxport("transcribe", *paths, "-f", "jsonl", "-m", *model).output
-        found = {Path(result["file"]): result["text"] for result in map(json.loads, output.splitlines())}
-        return [normalize(found[path]) for path in paths]
+        return list(map(normalize, space.texts(paths, "-m", *model)))
 
     def kept(wanted: list[str], found: list[str]) -> float:
         pairs = [pair for pair in zip(wanted, found, strict=True) if pair[0]]

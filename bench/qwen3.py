@@ -7,9 +7,8 @@ from statistics import median
 
 from bench import limits
 from bench.headline import Headline
-from bench.measure import BenchError, Contenders, Run, Word, in_turn, median_seconds, run
+from bench.measure import BenchError, Contenders, Run, Word, in_turn, listen, median_seconds, run, timed_by
 from bench.results import Row
-from bench.voices import listen
 from bench.workspace import PEERS, SAMPLE, Workspace, full_size, python_of
 
 SENTENCE = "Hello there, it is a fine day."
@@ -19,27 +18,12 @@ SECONDS = FRAMES * 0.08
 SENTENCES = 8
 
 
-def part(runs: list[Run], name: str, factor: int = 1) -> list[Run]:
-    """The same runs, timed by one of the figures that they printed."""
-    return [replace(each, seconds=factor * json.loads(each.output)[name]) for each in runs]
-
-
 def work(space: Workspace) -> Contenders:
     """Whole processes, which also print their times after loading."""
     checkpoint, voice = full_size("qwen3-base"), space.scratch / "voice.json"
     space.voxport("speak", "-m", checkpoint, "--voice", SAMPLE, "--save-voice", voice)  # Also makes the tuned build.
-    options: list[Word] = [
-        "-m",
-        checkpoint,
-        "--voice",
-        voice,
-        "-l",
-        "en",
-        "--frames",
-        FRAMES,
-        "--threads",
-        space.threads,
-    ]
+    options: list[Word] = ["-m", checkpoint, "--voice", voice, "-l", "en"]
+    options += ["--frames", FRAMES, "--threads", space.threads]
     return {
         f"Qwen3-TTS 0.6B, {name}": partial(
             listen, space.program, "speak", " ".join([SENTENCE] * count), *options, "-o", "-"
@@ -64,14 +48,16 @@ def speed(space: Workspace) -> None:
         {**work(space), "qwen-tts": theirs}, space.rounds
     ).items()
     comparisons = [
-        (one, 1, sentence, "qwen-tts, PyTorch fp32", part(peer, "alone")),
-        (several, SENTENCES, paragraph, "qwen-tts, sentence by sentence", part(peer, "alone", SENTENCES)),
-        (f"{several}, both batched", SENTENCES, paragraph, "qwen-tts, batched", part(peer, "batch")),
+        (one, 1, sentence, "qwen-tts, PyTorch fp32", timed_by("alone", peer)),
+        (several, SENTENCES, paragraph, "qwen-tts, sentence by sentence", timed_by("alone", peer, SENTENCES)),
+        (f"{several}, both batched", SENTENCES, paragraph, "qwen-tts, batched", timed_by("batch", peer)),
     ]
     for name, count, runs, peer_name, their_runs in comparisons:
-        loaded = part(runs, "all, loaded")
+        loaded = timed_by("all, loaded", runs)
         start = median(whole.seconds - rest.seconds for whole, rest in zip(runs, loaded, strict=True))
         least = limits.qwen3_frame(count) * FRAMES
         Headline(name, peer_name, loaded, their_runs, count * SECONDS, least, start).record(space)
-    row: Row = {"Model": "Qwen3-TTS 0.6B", "voxport's first audio, s": median_seconds(part(sentence, "first"))}
-    space.record("first-audio", row | {"Three frames in qwen-tts, s": 3 * median_seconds(part(peer, "alone")) / FRAMES})
+    row: Row = {"Model": "Qwen3-TTS 0.6B", "voxport's first audio, s": median_seconds(timed_by("first", sentence))}
+    space.record(
+        "first-audio", row | {"Three frames in qwen-tts, s": 3 * median_seconds(timed_by("alone", peer)) / FRAMES}
+    )

@@ -23,9 +23,9 @@ VARIABLES = {
 }
 
 
-def make_manifest(work: Workspace) -> Path:
-    clips = work.english()
-    manifest = work.scratch / "manifest.jsonl"
+def make_manifest(space: Workspace) -> Path:
+    clips = space.english()
+    manifest = space.scratch / "manifest.jsonl"
     manifest.write_text("".join(json.dumps({"audio_filepath": str(clip.path)}) + "\n" for clip in clips))
     return manifest
 
@@ -34,24 +34,24 @@ def texts_of(lines: str) -> list[tuple[str, str]]:
     return sorted((row["file"], row["text"]) for row in map(json.loads, lines.splitlines()))
 
 
-def on_new_cluster(work: Workspace, manifest: Path, starts: list[float]) -> Run:
+def on_new_cluster(space: Workspace, manifest: Path, starts: list[float]) -> Run:
     """Times the driver's whole process. No cluster is left to take anything from the command line's turn."""
     sys.path.insert(0, str(PACKAGE))
     from ray.cluster_utils import Cluster
 
     from voxport.ray._cluster import private_cluster
 
-    output = emptied(work.scratch / "rows")
+    output = emptied(space.scratch / "rows")
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
         mock.patch.dict(os.environ, VARIABLES, RAY_TMPDIR=scratch),
         private_cluster(),
     ):
         start = time.perf_counter()
-        head = {"num_cpus": work.threads - work.threads // 2, "include_dashboard": False}
+        head = {"num_cpus": space.threads - space.threads // 2, "include_dashboard": False}
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
-            cluster.add_node(num_cpus=work.threads // 2)
+            cluster.add_node(num_cpus=space.threads // 2)
             starts.append(time.perf_counter() - start)
             options: list[str] = ["-m", MODEL, "-o", str(output), "--address", cluster.address]
             job = run(sys.executable, "-m", "voxport.ray", "transcribe", manifest, *options)
@@ -60,23 +60,23 @@ def on_new_cluster(work: Workspace, manifest: Path, starts: list[float]) -> Run:
     return replace(job, output="".join(part.read_text(encoding="utf-8") for part in output.glob("*.jsonl")))
 
 
-def throughput(work: Workspace) -> None:
-    if (os.cpu_count() or 1) > work.threads:
-        print(f"Ray's own processes may use the cores beyond the {work.threads} that both are given.\n")
-    manifest = make_manifest(work)
-    work.voxport("transcribe", SAMPLE, "-m", MODEL)  # Makes the tuned build.
+def throughput(space: Workspace) -> None:
+    if (os.cpu_count() or 1) > space.threads:
+        print(f"Ray's own processes may use the cores beyond the {space.threads} that both are given.\n")
+    manifest = make_manifest(space)
+    space.voxport("transcribe", SAMPLE, "-m", MODEL)  # Makes the tuned build.
     with mock.patch.dict(os.environ, VARIABLES):
         run(sys.executable, "-m", "voxport.ray", "--help")  # Makes the bytecode.
     starts: list[float] = []
     contenders = {
-        "command line": lambda: work.voxport("transcribe", manifest, "-m", MODEL, "-f", "jsonl"),
-        "Ray": lambda: on_new_cluster(work, manifest, starts),
+        "command line": lambda: space.voxport("transcribe", manifest, "-m", MODEL, "-f", "jsonl"),
+        "Ray": lambda: on_new_cluster(space, manifest, starts),
     }
-    alone, jobs = in_turn(contenders, work.rounds).values()
+    alone, jobs = in_turn(contenders, space.rounds).values()
     with_starts = [replace(job, seconds=job.seconds + start) for job, start in zip(jobs, starts, strict=True)]
 
     for name, runs in {"Ray": jobs, "Ray, with starting the cluster": with_starts}.items():
-        work.record(
+        space.record(
             "throughput", {"Front": name, "Model": MODEL, "Share of the command line's": time_ratio(alone, runs)}
         )
     if any(texts_of(job.output) != texts_of(alone[0].output) for job in jobs):

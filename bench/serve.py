@@ -47,9 +47,9 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(work: Workspace, model: str) -> Iterator[Server]:
-    log = work.scratch / "serve.log"
-    command = [str(work.program), "serve", "-m", model, "--port", "0", "--threads", str(work.threads)]
+def serving(space: Workspace, model: str) -> Iterator[Server]:
+    log = space.scratch / "serve.log"
+    command = [str(space.program), "serve", "-m", model, "--port", "0", "--threads", str(space.threads)]
     with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
         try:
             while not (started := re.search(r" at (http://\S+)\n", log.read_text())):
@@ -63,47 +63,47 @@ def serving(work: Workspace, model: str) -> Iterator[Server]:
             process.terminate()
 
 
-def compare(work: Workspace, model: str, count: int) -> None:
-    clips = [clip for clip in work.english() if clip.seconds <= SHORT_SECONDS][:count]
+def compare(space: Workspace, model: str, count: int) -> None:
+    clips = [clip for clip in space.english() if clip.seconds <= SHORT_SECONDS][:count]
     files = [clip.path for clip in clips]
-    silence = work.scratch / "silence.wav"
+    silence = space.scratch / "silence.wav"
     soundfile.write(silence, [0.0] * RATE, RATE)
 
     def command_line() -> Run:
-        whole = work.voxport("transcribe", *files, "-m", model, "-f", "jsonl")
-        starting = work.voxport("transcribe", silence, "-m", model)
+        whole = space.voxport("transcribe", *files, "-m", model, "-f", "jsonl")
+        starting = space.voxport("transcribe", silence, "-m", model)
         texts = [json.loads(line)["text"] for line in whole.output.splitlines()]
         return replace(whole, seconds=whole.seconds - starting.seconds, output=json.dumps(texts))
 
-    with serving(work, model) as server:
+    with serving(space, model) as server:
         alone = server.run(files, clients=1)
         contenders = {
             f"serve, {CLIENTS} clients": lambda: server.run(files, CLIENTS),
             "transcribe, less its start": command_line,
         }
-        served, direct = in_turn(contenders, work.rounds).values()
-    work.record(
+        served, direct = in_turn(contenders, space.rounds).values()
+    space.record(
         "throughput", {"Front": "Server", "Model": model, "Share of the command line's": time_ratio(direct, served)}
     )
     if any(run.output != alone.output for run in served):
         raise BenchError("under load, a client got another text than it gets alone")
 
 
-def throughput(work: Workspace) -> None:
+def throughput(space: Workspace) -> None:
     for model in ["whisper-base", "wav2vec2-base"]:
-        compare(work, model, count=64)
+        compare(space, model, count=64)
 
 
-def memory(work: Workspace, model: str = "whisper-tiny", requests: int = 500) -> None:
+def memory(space: Workspace, model: str = "whisper-tiny", requests: int = 500) -> None:
     """Every request has a length of its own, from half a second to two minutes, so that no size of buffer repeats."""
     chance = random.Random(0)
-    chapter = soundfile.read(work.chapter().path, dtype="int16")[0]
-    files = [work.scratch / f"request{index}.flac" for index in range(requests // 10)]
-    with serving(work, model) as server:
+    chapter = soundfile.read(space.chapter().path, dtype="int16")[0]
+    files = [space.scratch / f"request{index}.flac" for index in range(requests // 10)]
+    with serving(space, model) as server:
         for tenth in range(1, 11):
             for file in files:
                 length = int(RATE * min(120, 0.5 + chance.lognormvariate(1.5, 1.1)))
                 start = chance.randrange(len(chapter) - length)
                 soundfile.write(file, chapter[start : start + length], RATE)
             resident = server.run(files, CLIENTS).peak_megabytes
-            work.record("serve-memory", {"Requests": tenth * len(files), "Resident MB": resident})
+            space.record("serve-memory", {"Requests": tenth * len(files), "Resident MB": resident})

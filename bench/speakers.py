@@ -5,7 +5,6 @@ import random
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jiwer
 import numpy as np
@@ -27,7 +26,7 @@ from bench.measure import (
 )
 from bench.provenance import pinned_version
 from bench.speaker_material import GAPS, Conversation, Samples, Turn, conversations, joined_meetings, read_turns, save
-from bench.workspace import KEPT, PEERS, RATE, SAMPLE, Workspace, emptied, python_of
+from bench.workspace import KEPT, PEERS, RATE, SAMPLE, Transcript, Workspace, emptied, python_of
 
 HELD_OUT = 1
 SEEDS = 2
@@ -123,7 +122,7 @@ def meetings(space: Workspace) -> None:
         )
 
 
-def words_by_speaker(conversation: Conversation, result: dict[str, Any]) -> tuple[int, int]:
+def words_by_speaker(conversation: Conversation, result: Transcript) -> tuple[int, int]:
     """How many words have the right speaker, of how many. A word's reader is found by its place in the true text."""
     normalize = EnglishTextNormalizer()
     said = [(word, clip.speaker) for clip in conversation.clips for word in normalize(clip.text).split()]
@@ -144,9 +143,8 @@ def readers(space: Workspace) -> None:
     everything = [each for seed in range(SEEDS) for each in held_out(space, seed)]
     for kind in GAPS:
         chosen = [each for each in everything if each.kind == kind]
-        options: list[Word] = ["-m", "whisper-base", "--diarize", *weights(space), "-f", "jsonl"]
-        lines = space.voxport("transcribe", *(each.path for each in chosen), *options).output.splitlines()
-        scored = list(zip(chosen, map(json.loads, lines), strict=True))
+        results = space.transcripts([each.path for each in chosen], "-m", "whisper-base", "--diarize", *weights(space))
+        scored = list(zip(chosen, results, strict=True))
         right, words = np.sum([words_by_speaker(*pair) for pair in scored], axis=0)
         counted = sum(len(result["speakers"]) == len({clip.speaker for clip in each.clips}) for each, result in scored)
         space.record(

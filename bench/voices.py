@@ -1,20 +1,26 @@
 """How fast, how soon and how clearly Piper's voices and Kokoro speak: in voxport, and in their usual packages."""
 
-import json
-import os
 import subprocess
-import sys
-import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import soundfile
 
 from bench.accuracy import word_error_percent
-from bench.measure import BenchError, Run, Word, in_turn, median_seconds, peak_megabytes, run, time_ratio
+from bench.measure import (
+    BenchError,
+    Run,
+    Word,
+    in_turn,
+    listen,
+    median_seconds,
+    peak_megabytes,
+    run,
+    time_ratio,
+    timed_by,
+)
 from bench.results import Row
 from bench.workspace import PEERS, Workspace, python_of
 
@@ -67,31 +73,8 @@ def text_file(space: Workspace, text: str) -> Path:
     return path
 
 
-def listen(*command: Word) -> Run:
-    """For a program that writes one line to stderr when it has loaded, and then audio to stdout."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    assert process.stdout and process.stderr
-    notes = process.stderr.readline()
-    loaded = time.perf_counter() - start
-    process.stdout.read(1)
-    first = time.perf_counter() - start
-    process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise BenchError(f"{command[0]} failed:\n{(notes + process.stderr.read()).decode(errors='replace')[-2000:]}")
-    times = {"first": first, "first, loaded": first - loaded, "all, loaded": seconds - loaded}
-    return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, json.dumps(times))
-
-
 def median_of(name: str, runs: list[Run]) -> float:
-    return median(json.loads(each.output)[name] for each in runs)
-
-
-def once_loaded(runs: list[Run]) -> list[Run]:
-    return [replace(each, seconds=json.loads(each.output)["all, loaded"]) for each in runs]
+    return median_seconds(timed_by(name, runs))
 
 
 def speed(space: Workspace, voice: Voice) -> None:
@@ -104,7 +87,7 @@ def speed(space: Workspace, voice: Voice) -> None:
     results = in_turn(contenders, space.rounds)
     ours = results.pop("voxport")
     peer = min(results, key=lambda name: median_of("all, loaded", results[name]))
-    theirs = once_loaded(results[peer])
+    theirs = timed_by("all, loaded", results[peer])
     space.record(
         "voices",
         {
@@ -163,7 +146,7 @@ def exports(space: Workspace) -> None:
         contenders = {
             name: partial(listen, *voice.theirs(space, text, graph), "--warm") for name, graph in graphs.items()
         }
-        results = {name: once_loaded(runs) for name, runs in in_turn(contenders, space.rounds).items()}
+        results = {name: timed_by("all, loaded", runs) for name, runs in in_turn(contenders, space.rounds).items()}
         space.record(
             "voice-files",
             {

@@ -4,8 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import soundfile
 
@@ -19,6 +21,8 @@ KEPT = ROOT / ".cache" / "bench"
 SAMPLE = ROOT / "samples" / "hello.flac"
 RATE = 16000
 RECIPES = {"sensevoice": "export_sensevoice.py", "gigaam-v1": "export_gigaam.py", "parakeet-tdt": "export_parakeet.py"}
+
+Transcript = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,16 @@ class Workspace:
     def voxport(self, command: str, *arguments: Word) -> Run:
         """For the commands that run a model."""
         return run(self.program, command, *arguments, "--threads", self.threads)
+
+    def transcripts(self, recordings: Sequence[Recording | Path], *options: Word) -> list[Transcript]:
+        """From one process, in the order of the recordings."""
+        paths = [each.path if isinstance(each, Recording) else each for each in recordings]
+        lines = self.voxport("transcribe", *paths, "-f", "jsonl", *options).output.splitlines()
+        by_path = {Path(result["file"]): result for result in map(json.loads, lines)}
+        return [by_path[path] for path in paths]
+
+    def texts(self, recordings: Sequence[Recording | Path], *options: Word) -> list[str]:
+        return [each["text"] for each in self.transcripts(recordings, *options)]
 
     def export(self, model: Word, precisions: str) -> tuple[Path, Run]:
         folder = emptied(self.scratch / "export")

@@ -21,6 +21,7 @@ from voxport.ray._cluster import connected, plan_pool
 from voxport.ray._flags import affecting_result
 from voxport.ray._output import Output, open_output
 from voxport.ray._part import SCHEMA, Row
+from voxport.ray._transcriber import with_adapter
 from voxport.ray._worker import Attempts, Worker
 
 REPORT_SECONDS = 10
@@ -83,11 +84,8 @@ def _pin_model(given: dict[str, Any]) -> tuple[dict[str, Any], str, str]:
     for name in ("model", "base", "cache_dir"):
         if options.get(name) and (name == "cache_dir" or Path(options[name]).exists()):
             options[name] = str(Path(options[name]).absolute())
-    # A job's `language` is that of its recordings. Only a model with an adapter for each is loaded with it.
     source = {name: options[name] for name in tables()["source"] if name in options and name != "language"}
-    location = voxport.locate(options["model"], **source)
-    if location.adapter_languages and options.get("language"):
-        location = voxport.locate(options["model"], language=options["language"], **source)
+    location = voxport.locate(options["model"], **with_adapter(options["model"], options.get("language"), source))
     if location.task != "transcribe":
         raise voxport.UsageError(f"{given['model']} does not transcribe; its task is to {location.task}")
     if location.hub_id is not None:

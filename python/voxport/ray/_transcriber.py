@@ -57,6 +57,14 @@ class TranscriberOptions(voxport.LoadOptions, voxport.TranscribeOptions, AudioOp
     pass
 
 
+def with_adapter(model: AnyPath, language: str | None, loading: dict[str, Any]) -> dict[str, Any]:
+    """`language` is that of the recordings. Only a model with an adapter for each is also loaded with it."""
+    if not language:
+        return loading
+    chosen = {"language": language} if voxport.locate(model, **loading).adapter_languages else {}
+    return loading | chosen | {"force_download": False}  # That has just been done.
+
+
 class Transcriber:
     """Transcribes batches of rows, with a model that it loads once.
 
@@ -75,10 +83,8 @@ class Transcriber:
         self._audio = {name: given.pop(name) for name in tables()["audio"] if name in given}
         self._options = {name: given.pop(name) for name in tables()["transcribe"] if name in given}
         given["threads"] = given.get("threads") or _assigned_cpus()
-        if model is not None and (language := self._options.get("language")):
-            if voxport.locate(model, **given).adapter_languages:
-                given["language"] = language
-            given["force_download"] = False  # That has just been done.
+        if model is not None:
+            given = with_adapter(model, self._options.get("language"), given)
         self._model = voxport.SpeechToText(model, **given)
         # An option that the model refuses fails the job now, and not each row later.
         self._model.transcribe_many([], **self._options)

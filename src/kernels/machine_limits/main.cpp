@@ -1,5 +1,5 @@
 // machine_limits THREADS: prints, as JSON, how many int8 operations and how many bytes of memory this machine gets
-// through in a second, and which of Highway's targets it runs. Benchmarks state speeds as shares of these.
+// through in a second, and which instruction set it uses. Benchmarks state speeds as shares of these.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -116,7 +116,7 @@ void print_limits(int64_t threads) {
   const double bytes =
       best_rate(threads, [&](int64_t thread) { return read_memory(std::span(memory).subspan(thread * share, share)); });
   std::printf("{\"int8_operations_per_second\": %.4g, \"bytes_per_second\": %.4g, \"target\": \"%s\"}\n", operations,
-              bytes, hwy::TargetName(usable_targets().front()));
+              bytes, std::string(instruction_set_name(usable_targets().front())).c_str());
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/complex-inl.h"
+#include "kernels/linear/activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace voxport::kernels::HWY_NAMESPACE {
@@ -150,10 +151,7 @@ const Across* encode(const Silero& network, const float* windows, int64_t count,
   return y;
 }
 
-HWY_INLINE Floats logistic(Floats x) {
-  const Floats power = exp2_of_negative(hn::Mul(hn::Abs(x), splat(-std::numbers::log2e_v<float>)));
-  return hn::Div(hn::IfNegativeThenElse(x, power, splat(1)), hn::Add(power, splat(1)));
-}
+HWY_INLINE Floats logistic(Floats x) { return activate<Activation::sigmoid>(x); }
 
 HWY_INLINE Floats hyperbolic_tangent(Floats x) { return hn::MulSub(logistic(hn::Add(x, x)), splat(2), splat(1)); }
 
