@@ -5,6 +5,7 @@
 #include "bundle/foreign.h"
 #include "checkpoint/archive/failed_download.h"
 #include "formats/format.h"
+#include "formats/openvino/openvino.h"
 #include "models/registry.h"
 
 namespace voxport {
@@ -193,12 +194,19 @@ fs::path Bundle::published_file() const {
   return manifest_.is_published ? folder_ / manifest_.graphs.at(0).files.at(0) : GraphSource::published_file();
 }
 
-bool Bundle::mixes_rows() const {
-  return format_named(manifest_.format).quantizes_inputs && manifest_.layout != kTunedLayout &&
-         std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& graph) {
-           return graph.precision > Precision::fp16 && find_graph(graph.name) == &graph;
-         });
+bool Bundle::is_quantized() const {
+  if (compresses_) return precision_ > Precision::fp16;
+  return std::ranges::any_of(manifest_.graphs, [&](const GraphEntry& graph) {
+    return graph.precision > Precision::fp16 && find_graph(graph.name) == &graph;
+  });
 }
+
+bool Bundle::mixes_rows() const {
+  return format_named(manifest_.format).quantizes_inputs && manifest_.layout != kTunedLayout && is_quantized();
+}
+
+// In OpenVINO, padding changes a row's last bits. Its rounding of each layer's input makes a percent or two of them.
+bool Bundle::feels_padding() const { return mixes_rows() || (engine_.format() == kOpenVinoFormat && is_quantized()); }
 
 const std::string* Bundle::find_file(std::string_view ending) const {
   const std::vector<std::string>& names = manifest_.files;

@@ -49,11 +49,13 @@ class Bundle : public GraphSource {
   std::string license() const override { return manifest_.license; }
   const Engine& engine() const override { return engine_; }
   bool mixes_rows() const override;
+  bool feels_padding() const override;
 
   // Null if there is none.
   const GraphEntry* find_graph(std::string_view ending) const;
 
  private:
+  bool is_quantized() const;
   const std::string* find_file(std::string_view ending) const;
 
   fs::path folder_;

@@ -143,7 +143,12 @@ void expect_independent_clips(const Recognizer& recognizer, const std::string& h
     singles.push_back(
         std::async(std::launch::async, [&] { return recognize(recognizer, clip.samples, clip.recording->options); }));
   }
-  const std::vector<Recognition> results = recognizer.recognize(clips, Monitor());
+  std::vector<Recognition> results;
+  // A model that allows no batches gets none from the scheduler.
+  const size_t batch = recognizer.limits().batch_clips > 1 ? clips.size() : 1;
+  for (size_t first = 0; first < clips.size(); first += batch)
+    std::ranges::move(recognizer.recognize(std::span(clips).subspan(first, batch), Monitor()),
+                      std::back_inserter(results));
   for (size_t row = 0; row < clips.size(); ++row) {
     const Recognition alone = singles[row].get();
     EXPECT_EQ(text_of(results[row]) + words_of(results[row]), text_of(alone) + words_of(alone)) << row;

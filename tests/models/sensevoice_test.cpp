@@ -51,6 +51,13 @@ TEST(SenseVoice, TunedBuildGivesFunAsrsTextAndTags) {
               HasSubstr("cannot use `translate`"));
 }
 
+// At the released size, a clip's int8 text in OpenVINO changes with its padding.
+TEST(SenseVoice, TakesBatchesOnlyWherePaddingIsHarmless) {
+  const Oracle oracle("sensevoice");
+  EXPECT_GT(oracle.tuned(Precision::fp32)->limits().batch_clips, 1);
+  EXPECT_EQ(oracle.tuned(Precision::int8)->limits().batch_clips > 1, test_engine().format() == "onnx");
+}
+
 TEST(SenseVoice, RefusesAConfigThatDisagreesWithItsFiles) {
   const TemporaryFolder folder;
   const auto error = [&](std::string_view from, std::string_view to, const char* file = "config.yaml") {

@@ -47,7 +47,7 @@ class ConformerRecognizer : public Recognizer {
   ConformerRecognizer(const GraphSource& graphs, std::string name, double clip_seconds, UsualClip usual_clip)
       : name_(std::move(name)),
         clip_seconds_(clip_seconds),
-        mixes_rows_(graphs.mixes_rows()),
+        feels_padding_(graphs.feels_padding()),
         encoder_(load_encoder(graphs)),
         metadata_(encoder_->metadata()),
         subsampling_(metadata_.integer("subsampling_factor", 1)),
@@ -72,7 +72,7 @@ class ConformerRecognizer : public Recognizer {
 
   // Other tools' graphs let padding leak into a row, and some take only one.
   RecognizerLimits limits() const override {
-    const int clips = has_front_end(metadata_) && !mixes_rows_ ? 16 : 1;
+    const int clips = has_front_end(metadata_) && !feels_padding_ ? 16 : 1;
     return within_window({.clip_seconds = clip_seconds_,
                           .batch_clips = clips,
                           .batch_seconds = 30,
@@ -142,7 +142,7 @@ class ConformerRecognizer : public Recognizer {
 
   std::string name_;
   double clip_seconds_;
-  bool mixes_rows_;
+  bool feels_padding_;
   std::unique_ptr<Session> encoder_;  // With the head, for CTC.
   Metadata metadata_;
   std::vector<std::string> languages_ = known_languages(metadata_);

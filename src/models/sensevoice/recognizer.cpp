@@ -28,7 +28,7 @@ RecognitionOptions as_written(RecognitionOptions options) {
 class SenseVoice : public Recognizer {
  public:
   explicit SenseVoice(const GraphSource& graphs)
-      : batch_clips_(graphs.mixes_rows() ? 1 : 16),
+      : batch_clips_(graphs.feels_padding() ? 1 : 16),
         network_(graphs.load("model")),
         metadata_(network_->metadata()),
         preprocessor_(load_preprocessor(graphs,

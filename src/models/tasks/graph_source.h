@@ -51,6 +51,8 @@ class GraphSource : public std::enable_shared_from_this<GraphSource> {
   virtual const Engine& engine() const = 0;
   // Whether a row's result can depend on the rest of its batch, as when they are all quantized with one scale.
   virtual bool mixes_rows() const { return false; }
+  // Whether it can in a batch of unequal lengths.
+  virtual bool feels_padding() const { return mixes_rows(); }
 
   // For a loop that loads some graphs only when it needs them. A source that is not shared must outlive that loop.
   std::shared_ptr<const GraphSource> kept() const { return {weak_from_this().lock(), this}; }

@@ -19,7 +19,7 @@ std::vector<std::string> languages_of(const Metadata& metadata) {
 class Wav2Vec2 : public Recognizer {
  public:
   explicit Wav2Vec2(const GraphSource& graphs)
-      : batch_clips_(graphs.mixes_rows() ? 1 : 4),
+      : batch_clips_(graphs.feels_padding() ? 1 : 4),
         network_(graphs.load("model")),
         metadata_(network_->metadata()),
         vocabulary_(Vocabulary::from_token_list(graphs.file("vocab.txt").view())) {
