@@ -40,7 +40,7 @@ def check(actual, expected, what):
 def test_clients_match_transformers_on_our_bundle(voxport, tmp_path, name):
     voxport("export", *STEADY.model, "--to", "openvino", "-o", tmp_path)
     texts = ["long", "short", "long"]
-    for text, waveform in zip(texts, spoken_by(name, STEADY, tmp_path, texts), strict=True):
+    for text, waveform in zip(texts, spoken_by(name, STEADY, tmp_path, texts, "--fp32"), strict=True):
         check(waveform, STEADY.expected[f"{text}.waveform"][0], f"{name}, {text} text")
 
 

@@ -1,7 +1,7 @@
 """Runs a SpeechT5 bundle in its real clients, or has optimum-intel export one. Needs requirements/speecht5.txt.
 
   speecht5_clients.py export ORACLE BUNDLE [--precision int8]
-  speecht5_clients.py optimum-intel|genai ORACLE BUNDLE TEXT... [--ratio R] [--out FILE.npz]
+  speecht5_clients.py optimum-intel|genai ORACLE BUNDLE TEXT... [--ratio R] [--fp32] [--out FILE.npz]
 
 ORACLE is a folder from make_speecht5.py. Speaking prints JSON: the seconds of audio and of computing for the last text.
 """
@@ -34,13 +34,13 @@ def export(oracle: Path, bundle: Path, precision: str) -> None:
     subprocess.run(command, check=True, stdout=sys.stderr)
 
 
-def optimum_intel(bundle: Path, speaker: Any, threads: int) -> Speak:
+def optimum_intel(bundle: Path, speaker: Any, properties: dict[str, Any]) -> Speak:
     import torch
     from optimum.intel import OVModelForTextToSpeechSeq2Seq
     from transformers import SpeechT5Processor
 
     torch.set_num_threads(1)  # only the loop runs in PyTorch
-    model = OVModelForTextToSpeechSeq2Seq.from_pretrained(bundle, ov_config={"INFERENCE_NUM_THREADS": threads})
+    model = OVModelForTextToSpeechSeq2Seq.from_pretrained(bundle, ov_config=properties)
     processor = SpeechT5Processor.from_pretrained(bundle)
 
     def speak(text: str, **lengths: float) -> Any:
@@ -50,11 +50,11 @@ def optimum_intel(bundle: Path, speaker: Any, threads: int) -> Speak:
     return speak
 
 
-def genai(bundle: Path, speaker: Any, threads: int) -> Speak:
+def genai(bundle: Path, speaker: Any, properties: dict[str, Any]) -> Speak:
     import openvino
     import openvino_genai
 
-    pipeline = openvino_genai.Text2SpeechPipeline(str(bundle), "CPU", INFERENCE_NUM_THREADS=threads)
+    pipeline = openvino_genai.Text2SpeechPipeline(str(bundle), "CPU", **properties)
     return lambda text, **lengths: pipeline.generate(text, openvino.Tensor(speaker), **lengths).speeches[0].data.copy()
 
 
@@ -67,6 +67,7 @@ def main() -> None:
     parser.add_argument("texts", nargs="*")
     parser.add_argument("--precision", default="fp32")
     parser.add_argument("--ratio", type=float, help="forces this many frames for each token")
+    parser.add_argument("--fp32", action="store_true", help="else OpenVINO computes in bf16 on a CPU that has it")
     parser.add_argument("--out", type=Path, help="gets the waveforms, in order")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
@@ -75,7 +76,8 @@ def main() -> None:
         export(args.oracle, args.bundle, args.precision)
         return
 
-    speak = clients[args.action](args.bundle, np.load(args.oracle / "speaker.npy")[None], args.threads)
+    properties = {"INFERENCE_NUM_THREADS": args.threads} | ({"INFERENCE_PRECISION_HINT": "f32"} if args.fp32 else {})
+    speak = clients[args.action](args.bundle, np.load(args.oracle / "speaker.npy")[None], properties)
     lengths = {"minlenratio": args.ratio, "maxlenratio": args.ratio + 1e-4} if args.ratio else {}  # GenAI wants a gap
     waveforms = []
     for text in args.texts:
