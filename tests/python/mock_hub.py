@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -100,6 +101,17 @@ class MockHub:
     def stop(self):
         self.front.stop()
         self.store.stop()
+
+    def variables(self, home):
+        """Those that lead a program here, and None for the developer's own token, cache and proxy."""
+        prefixes = "HF_", "HUGGING", "TRANSFORMERS_"
+        foreign = [name for name in os.environ if name.startswith(prefixes) or name.lower().endswith("_proxy")]
+        return dict.fromkeys(foreign) | {"HF_HOME": home, "HF_ENDPOINT": self.front.url}
+
+    def become_the_only_one(self, patch, home):
+        """The same for this process, through pytest's MonkeyPatch."""
+        for name, value in self.variables(home).items():
+            patch.delenv(name) if value is None else patch.setenv(name, str(value))
 
     def publish(self, repository, files, branch="main"):
         commit = git_id(repr(sorted(files.items())).encode())

@@ -10,13 +10,13 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
 import paths
+from files import checkpoint, files_of, oracle_of
 from mock_hub import MockHub
 from piper_voices import runs_in, write_voice
 from recordings import RATE, ffmpeg, save
@@ -52,19 +52,6 @@ STAND_INS = {
     "python": f'exec "{sys.executable}" "$@"',
     "voxport": f'exec "{paths.PROGRAM}" "$@"',
 }
-
-
-def checkpoint(name):
-    return paths.fixture(name) / "checkpoint"
-
-
-def oracle(name):
-    return dict(np.load(paths.fixture(name) / "expected.npz"))
-
-
-def files_of(folder):
-    found = (Path(parent, name) for parent, _, names in os.walk(folder, followlinks=True) for name in names)
-    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
 
 
 def publish_models(hub, scratch):
@@ -130,12 +117,9 @@ def inputs(tmp_path_factory):
         for name, script in STAND_INS.items():
             (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
             (folder / "bin" / name).chmod(0o755)
-        for name in list(os.environ):
-            if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_", "RAY_")) or name.lower().endswith("_proxy"):
-                patch.delenv(name)
-        patch.delenv("VOXPORT_API_KEY", raising=False)
-        patch.setenv("HF_ENDPOINT", hub.front.url)
-        patch.setenv("HF_HOME", str(folder / "huggingface"))
+        hub.become_the_only_one(patch, folder / "huggingface")
+        for name in [name for name in os.environ if name.startswith("RAY_") or name == "VOXPORT_API_KEY"]:
+            patch.delenv(name)
         patch.setenv("VOXPORT_CACHE", str(folder / "cache"))
         patch.setenv("PYTHONPATH", str(paths.PYTHON_PACKAGE))
         patch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
@@ -155,10 +139,6 @@ def shell(line, status=0, text=True):
     return result.stdout.decode() if text else result.stdout
 
 
-def read_json(path):
-    return json.loads(Path(path).read_text())
-
-
 def subtitle_text(srt):
     cues = re.findall(r"(?ms)^\d+\n\d\d:\d\d:\d\d,\d{3} --> \d\d:\d\d:\d\d,\d{3}\n(.*?)\n\n", srt.rstrip() + "\n\n")
     return heard(" ".join(cues))
@@ -173,7 +153,7 @@ def assert_like_oracle(line, fixture, text_of=str.strip, precision="fp32"):
     """Runs a line that transcribes with random weights. Their text is the makers' only if they get the whole sample."""
     assert text_of(shell(line))
     text = text_of(shell(f"{line.split('#')[0]} --no-vad --precision {precision}"))
-    expected = re.sub(r"<\|\w+\|>", "", oracle(fixture)["audio_text"].tobytes().decode())
+    expected = re.sub(r"<\|\w+\|>", "", oracle_of(fixture)["audio_text"].tobytes().decode())
     # An option such as --itn, or quantizing, moves the close calls.
     assert difflib.SequenceMatcher(None, text, expected, autojunk=False).ratio() > 0.6, (text, expected)
 

@@ -8,16 +8,13 @@ import shutil
 import onnx
 import pytest
 
+from files import read_json
 from paths import FIXTURES, SAMPLE
 
 SENSEVOICE = FIXTURES / "sensevoice" / "checkpoint"
 WAV2VEC2 = FIXTURES / "wav2vec2-group" / "checkpoint"
 SPEECHT5 = [FIXTURES / "speecht5" / "checkpoint", "--vocoder", FIXTURES / "speecht5" / "vocoder"]
 FIRST_PLAN = FIXTURES / "plans" / "format-1.json"
-
-
-def read_json(file):
-    return json.loads(file.read_text())
 
 
 def drift_of(voxport, bundle, *options):

@@ -20,6 +20,7 @@ from onnx_asr.models.gigaam import GigaamV2Rnnt
 
 import graphs
 import sherpa
+from files import checkpoint, oracle_of
 from graphs import graph_file, relative_difference
 from paths import FIXTURES, OLD_PYTHON, SAMPLE
 
@@ -29,16 +30,8 @@ TRANSDUCERS = [*GIGAAM_RNNT, "parakeet-tdt", "parakeet-rnnt", "parakeet-hybrid",
 ALL = CTC + TRANSDUCERS
 
 
-def checkpoint(name):
-    return FIXTURES / name / "checkpoint"
-
-
-def oracle(name):
-    return np.load(FIXTURES / name / "expected.npz")
-
-
 def expected_text(name, key="audio_text"):
-    return " ".join(oracle(name)[key].tobytes().decode().split())
+    return " ".join(oracle_of(name)[key].tobytes().decode().split())
 
 
 def resembles(text, name, ratio):
@@ -85,7 +78,7 @@ def test_limited_attention_and_transformers_form_reach_every_format(voxport, tra
 
 @pytest.mark.parametrize("name", ALL)
 def test_int8_encoder_is_near_the_makers(exported, name):
-    values = oracle(name)
+    values = oracle_of(name)
     graph, key = ("model", "audio_log_probs") if name in CTC else ("encoder", "audio_encoded")
     session = onnxruntime.InferenceSession(graph_file(exported(name), graph, "int8"))
     inputs = dict(audio_signal=values["audio_features"], length=values["audio_feature_length"].astype(np.int64))
@@ -102,7 +95,7 @@ def test_a_loud_moment_does_not_coarsen_int8_for_the_rest_of_a_long_clip(exporte
         found, wanted = (np.array_split(session.run(None, inputs)[0][0], 2)[0] for session in (rounded, exact))
         return np.std(found - wanted) / np.std(wanted)
 
-    features = np.tile(oracle(name)["audio_features"], 7)
+    features = np.tile(oracle_of(name)["audio_features"], 7)
     plain = noise_in_first_half(features)
     features[:, :, -50] *= 200
     assert noise_in_first_half(features) < 1.25 * plain
@@ -113,7 +106,8 @@ def test_onnxruntime_1_17_runs_int8(exported, name, tmp_path):
     command = [OLD_PYTHON, graphs.__file__, "conformer", exported(name), FIXTURES / name / "expected.npz", tmp_path]
     subprocess.run([*command, "int8"], check=True)
     assert (
-        relative_difference(np.load(tmp_path / "int8.npz")["log-probabilities"], oracle(name)["audio_log_probs"]) < 0.2
+        relative_difference(np.load(tmp_path / "int8.npz")["log-probabilities"], oracle_of(name)["audio_log_probs"])
+        < 0.2
     )
 
 
@@ -160,7 +154,7 @@ def letters(text):
 @pytest.mark.parametrize("name", TRANSDUCERS)
 def test_sherpa_onnx_decodes_the_makers_frames_as_they_do(exported, name, tmp_path):
     """The encoder keeps its signature and metadata, but gives the oracle's frames."""
-    values, folder = oracle(name), shutil.copytree(exported(name), tmp_path / "model")
+    values, folder = oracle_of(name), shutil.copytree(exported(name), tmp_path / "model")
     frames, length = values["audio_token_frames"], values["audio_encoded_length"][0]
     if "duration_id" in values:
         # sherpa-onnx leaves a frame of a TDT after 5 tokens, and NeMo after 10.
@@ -191,7 +185,7 @@ def test_sherpa_onnx_cannot_tell_gigaam_from_the_python_recipes(exported):
 @pytest.mark.parametrize("name", [*CTC, *GIGAAM_RNNT, "parakeet-tdt"])
 def test_onnx_asr_gives_the_makers_text(exported, monkeypatch, name):
     if name in GIGAAM_RNNT:
-        monkeypatch.setattr(GigaamV2Rnnt, "PRED_HIDDEN", oracle(name)["h"].shape[2])
+        monkeypatch.setattr(GigaamV2Rnnt, "PRED_HIDDEN", oracle_of(name)["h"].shape[2])
     folder = exported(name, "onnx-asr")
     kind = json.loads((folder / "config.json").read_text())["model_type"]
     text = onnx_asr.load_model(kind, folder).recognize(soundfile.read(SAMPLE, dtype="float32")[0])
@@ -222,7 +216,7 @@ def test_sherpa_onnxs_own_metadata_is_enough(exported, transcribe, name, tmp_pat
 def test_no_table_limits_the_length(exported):
     """The fixture's own table has 1700 positions."""
     for name in "gigaam-v1", "gigaam-v2":
-        features = np.tile(oracle(name)["audio_features"], 20)[:, :, :7001]
+        features = np.tile(oracle_of(name)["audio_features"], 20)[:, :, :7001]
         session = onnxruntime.InferenceSession(exported(name) / "model.onnx")
         (log_probs,) = session.run(None, dict(audio_signal=features, length=np.int64([7001])))
         np.testing.assert_allclose(np.exp(log_probs).sum(-1), np.ones([1, 1751]), rtol=1e-4)

@@ -14,6 +14,7 @@ import pytest
 import soundfile
 
 import paths
+from files import checkpoint, oracle_of
 from graphs import log_softmax, relative_difference
 from mil import Package, clashes_in_xcode
 
@@ -28,15 +29,6 @@ RECOGNIZERS = [*TRANSDUCERS, *CONFORMER_CTC, *WAV2VEC2, "sensevoice"]
 SPEECH = soundfile.read(paths.SAMPLE, dtype="float32")[0]
 
 package_at = functools.cache(Package)
-
-
-def checkpoint(name):
-    return paths.fixture(name) / "checkpoint"
-
-
-@functools.cache
-def oracle_of(name):
-    return dict(np.load(paths.fixture(name) / "expected.npz"))
 
 
 def open_package(folder, graph, precision="fp32"):

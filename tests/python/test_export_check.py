@@ -11,15 +11,12 @@ import sys
 import numpy as np
 import pytest
 
+from files import checkpoint
 from paths import FIXTURES, PROGRAM, SAMPLE
 
 TAUGHT = FIXTURES / "whisper-taught"
 SENTENCE = np.load(TAUGHT / "expected.npz")["audio_text"].tobytes().decode().strip()
 SPEECHT5 = FIXTURES / "speecht5"
-
-
-def checkpoint(name):
-    return FIXTURES / name / "checkpoint"
 
 
 def hint(report, kind):

@@ -9,6 +9,7 @@ import pytest
 
 import paths
 import voxport as vx
+from files import files_of
 
 MODEL = paths.TINY_MODEL
 SENSEVOICE = paths.fixture("sensevoice") / "checkpoint"
@@ -28,21 +29,17 @@ def export_into(voxport, out):
     return run
 
 
-def content_of(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 @pytest.mark.parametrize("name", ["tokens.txt", "model.onnx", "voxport.json", "MODEL_LICENSE.txt"])
 @pytest.mark.parametrize("edited", [False, True])
 def test_a_foreign_or_edited_file_is_kept_and_named(export, export_into, out, name, edited):
     shutil.copytree(export(SENSEVOICE, "--no-verify"), out) if edited else out.mkdir()
     with (out / name).open("ab") as file:
         file.write(b"\n")
-    before = content_of(out)
+    before = files_of(out)
     assert f"edited: {name};" in export_into(SENSEVOICE, status=2).stderr
-    assert content_of(out) == before
+    assert files_of(out) == before
     export_into(SENSEVOICE, "--overwrite")
-    assert content_of(out) == content_of(export(SENSEVOICE, "--no-verify"))
+    assert files_of(out) == files_of(export(SENSEVOICE, "--no-verify"))
 
 
 def test_its_own_unchanged_files_are_replaced(export_into, out):
@@ -63,13 +60,13 @@ def test_its_own_unchanged_files_are_replaced(export_into, out):
 
 def test_another_models_bundle_needs_overwrite(export, export_into, out):
     export_into(MODEL)
-    before = content_of(out)
+    before = files_of(out)
     assert "another model" in export_into(SENSEVOICE, status=2).stderr
     with pytest.raises(vx.UsageError, match="another model"):
         vx.export(SENSEVOICE, out, verify=False)
-    assert content_of(out) == before
+    assert files_of(out) == before
     vx.export(SENSEVOICE, out, verify=False, overwrite=True)
-    assert content_of(out) == content_of(export(SENSEVOICE, "--no-verify"))
+    assert files_of(out) == files_of(export(SENSEVOICE, "--no-verify"))
 
 
 @pytest.mark.parametrize("flags", [[], ["--overwrite"]])
@@ -77,7 +74,7 @@ def test_the_models_own_folders_are_refused(export_into, out, tmp_path, flags):
     shutil.copytree(SENSEVOICE, out)
     assert "holds the checkpoint" in export_into(out, *flags, status=2).stderr
     assert "holds the base" in export_into(SENSEVOICE, "--base", out, *flags, status=2).stderr
-    assert content_of(out) == content_of(SENSEVOICE)
+    assert files_of(out) == files_of(SENSEVOICE)
 
 
 @pytest.mark.parametrize("exists", [False, True])

@@ -1,6 +1,5 @@
 """Downloads and the cache, against a hub on loopback and beside the real huggingface_hub."""
 
-import ctypes
 import json
 import os
 import random
@@ -20,6 +19,7 @@ from huggingface_hub import hf_hub_download, scan_cache_dir, snapshot_download
 from huggingface_hub.utils import WeakFileLock
 
 import paths
+from files import files_of, obey_permissions
 from mock_hub import Answer, MockHub, Server, etag
 
 MODEL = "maker/model"
@@ -46,10 +46,7 @@ def cache(tmp_path):
 
 @pytest.fixture
 def variables(hub, cache):
-    """Nothing of the developer's own: no token, no cache, no proxy."""
-    foreign = [name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))]
-    foreign += [name for name in os.environ if name.lower().endswith("_proxy")]
-    return dict.fromkeys(foreign) | {"HF_HOME": cache.parent, "HF_ENDPOINT": hub.front.url}
+    return hub.variables(cache.parent)
 
 
 @pytest.fixture
@@ -63,8 +60,8 @@ def pull(run):
 
 
 def files_in(folder):
-    folder = Path(str(folder).strip())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """`folder` may be the line that the program printed."""
+    return files_of(str(folder).strip())
 
 
 def weights_blob(cache, suffix=""):
@@ -664,13 +661,6 @@ def test_a_bad_token_is_named_and_stops_only_what_needs_one(pull, hub, cache, co
     result = pull()
     assert files_in(result.stdout) == NEEDED
     assert result.stderr.count(verdict) == 1 and TOKEN not in result.stderr
-
-
-def obey_permissions():
-    """For a child of root, who may otherwise write any file."""
-    drop_from_bounding_set, dac_override = 24, 1
-    if os.geteuid() == 0:
-        assert ctypes.CDLL(None).prctl(drop_from_bounding_set, dac_override, 0, 0, 0) == 0
 
 
 def weights_lock(cache):

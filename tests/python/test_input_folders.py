@@ -1,8 +1,6 @@
 """Which recordings a folder stands for: none is skipped in silence, and none is done twice."""
 
-import ctypes
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pytest
 
 import paths
 import voxport as vx
+from files import obey_permissions
 from recordings import ffmpeg
 
 
@@ -40,12 +39,6 @@ def test_transport_streams_are_recordings_and_typescript_is_not(voxport, folder)
     assert found(folder) == ["a.flac", "camera.mts", "disc.M2TS", "sub/b.flac", "tv.ts"]
     rows = voxport("transcribe", folder, "-m", paths.TINY_MODEL, "-f", "jsonl").stdout.splitlines()
     assert [json.loads(row)["duration"] > 1 for row in rows] == [True] * 5
-
-
-def obey_permissions():
-    """Takes CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH from root, with PR_CAPBSET_DROP."""
-    for capability in (1, 2) if os.geteuid() == 0 else ():
-        assert ctypes.CDLL(None).prctl(24, capability, 0, 0, 0) == 0
 
 
 def test_a_subfolder_that_cannot_be_read_is_a_failure(voxport, export, folder, tmp_path):

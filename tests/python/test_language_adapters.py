@@ -1,7 +1,6 @@
 """MMS, whose adapter is chosen by the language, from a folder and from a hub on loopback."""
 
 import json
-import os
 import shutil
 
 import numpy as np
@@ -36,9 +35,7 @@ def hub():
 
 @pytest.fixture
 def online(voxport, hub, tmp_path):
-    foreign = [name for name in os.environ if name.startswith(("HF_", "HUGGING")) or name.lower().endswith("_proxy")]
-    variables = dict.fromkeys(foreign) | {"HF_HOME": tmp_path / "home", "HF_ENDPOINT": hub.front.url}
-    return lambda *arguments, **options: voxport(*arguments, env=variables, **options)
+    return lambda *arguments, **options: voxport(*arguments, env=hub.variables(tmp_path / "home"), **options)
 
 
 def cached_weights(tmp_path):

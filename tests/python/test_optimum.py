@@ -4,7 +4,6 @@ PyTorch are in parity_optimum.py.
 
 import functools
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -18,6 +17,7 @@ import soundfile
 
 import paths
 import sherpa
+from files import files_of
 from mock_hub import MockHub
 from models import RANDOM, SENSEVOICE, WHISPER, for_each
 from recordings import timed_words, words_of
@@ -168,9 +168,8 @@ def test_an_adapters_files_describe_its_own_language(export_into, tmp_path):
 def test_a_bundle_runs_from_the_hub(voxport, export, model, tmp_path):
     folder, hub = export(model.source, *ALL_PRECISIONS), MockHub()
     try:
-        hub.publish("maker/model", {name: (folder / name).read_bytes() for name in files_in(folder)})
-        own = [name for name in os.environ if name.startswith(("HF_", "HUGGING")) or name.lower().endswith("_proxy")]
-        variables = dict.fromkeys(own) | {"HF_HOME": tmp_path, "HF_ENDPOINT": hub.front.url}
+        hub.publish("maker/model", files_of(folder))
+        variables = hub.variables(tmp_path)
         model.check_text(voxport("transcribe", paths.SAMPLE, "-m", "maker/model", env=variables).stdout, exact=True)
     finally:
         hub.stop()

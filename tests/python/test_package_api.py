@@ -469,10 +469,7 @@ def test_the_hubs_cache(tmp_path, monkeypatch):
     hub = MockHub()
     try:
         commit = hub.publish("maker/model", {"config.json": b"{}", "model.safetensors": bytes(1000)})
-        for name in [name for name in os.environ if name.startswith("HF_") or name.lower().endswith("_proxy")]:
-            monkeypatch.delenv(name)
-        monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
-        monkeypatch.setenv("HF_ENDPOINT", hub.front.url)
+        hub.become_the_only_one(monkeypatch, tmp_path / "home")
         progress = []
         folder = vx.pull_model("maker/model", cache_dir=tmp_path, on_progress=progress.append)
     finally:

@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -21,6 +20,7 @@ import paths
 import voxport.ray as vx_ray
 from clusters import cluster_with
 from recordings import RATE, save
+from serving import eventually
 from voxport.ray.__main__ import main
 from voxport.ray._job import identified
 from voxport.ray._output import Earlier, open_output
@@ -75,14 +75,6 @@ def without_nulls(value):
     return list(map(without_nulls, value)) if isinstance(value, list) else value
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
-
-
 class Job:
     """Clips, a manifest as Windows saves it, and a folder of results. A gate is a pipe in a clip's place, which holds a
     worker midway for as long as the test likes."""
@@ -128,7 +120,7 @@ class Job:
                         self.held[gate] = os.open(gate, os.O_WRONLY | os.O_NONBLOCK)
             return len(self.held) >= count
 
-        wait_for(arrived)
+        eventually(arrived)
 
     def open_gates(self):
         """Those who wait at one go on waiting."""
@@ -208,7 +200,7 @@ def test_a_killed_driver_resumes_and_never_mixes(cluster, originals, tmp_path, m
     job.close_gates(GATES)
     with job.running("--address", cluster.address) as driver:
         job.wait_at_gates(1)
-        wait_for(job.rows)
+        eventually(job.rows)
         driver.kill()
     job.open_gates()
     job.let_go()
@@ -310,7 +302,7 @@ def test_a_recording_that_kills_each_worker_is_an_error_and_is_tried_again(clust
             job.wait_at_gates(1)
             for worker in [worker for node in cluster.list_all_nodes() for worker in workers_of(node)]:
                 worker.kill()
-                wait_for(lambda worker=worker: not worker.is_running())
+                eventually(lambda worker=worker: not worker.is_running())
             job.let_go()
         assert driver.wait(PATIENCE) == 1
     job.check(failed={"bad.wav": "bad.wav", "gate0.wav": "its worker died 2 times"})
@@ -335,7 +327,7 @@ def test_every_file_appears_once_after_a_worker_and_a_node_are_killed(cluster, o
         (worker,), (other,) = workers_of(cluster.head_node), workers_of(node)
         worker.kill()
         cluster.remove_node(node, allow_graceful=False)
-        wait_for(lambda: not other.is_running() or other.status() == "zombie")
+        eventually(lambda: not other.is_running() or other.status() == "zombie")
         job.let_go()
         assert driver.wait(PATIENCE) == 1
     job.check(failed={"bad.wav": "bad.wav"})

@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 import paths
+from files import oracle_of, read_json
 from piper_voices import runs_in
 from released import (
     BLOCKS,
@@ -18,8 +19,6 @@ from released import (
     SENTENCE,
     heard,
     inputs,  # noqa: F401
-    oracle,
-    read_json,
     said_in,
     shell,
     sound_of,
@@ -89,7 +88,7 @@ def test_every_struct_compiles_with_todays_header():
 def test_every_field_of_the_old_header_has_its_effect():
     np.stack([0 * SAMPLES, SAMPLES], axis=1).tofile("stereo.raw")
     (SAMPLES / 32768).astype(np.float32).tofile("talk.f32")
-    tensors = oracle("sensevoice")
+    tensors = oracle_of("sensevoice")
     np.savez("oracle.npz", **{name: tensors[name] for name in ("x", "x_length", "language", "text_norm", "logits")})
     shell("voxport export sensevoice --to onnx --no-verify -o sensevoice-onnx")
     build(EVERY_STRUCT, RELEASE)

@@ -18,15 +18,13 @@ import onnxruntime
 import pytest
 
 import paths
+from files import checkpoint, oracle_of, read_json
 from released import (
     BLOCKS,
     SENTENCE,
     assert_like_oracle,
-    checkpoint,
     heard,
     inputs,  # noqa: F401
-    oracle,
-    read_json,
     said_in,
     shell,
     sound_of,
@@ -179,7 +177,7 @@ def test_export_and_verify(blocks):
     reports = run_lines(blocks[1])
     assert all("passed" in report.lower() for report in reports)
     assert "int8" in reports[0] and "int4" in reports[2] and SENTENCE in Path("out.html").read_text()
-    tensors = oracle("sensevoice")
+    tensors = oracle_of("sensevoice")
     for shift, status in [(0, 0), (1, 3)]:
         variables = dict(np=np, features=tensors["x"], lengths=tensors["x_length"])
         exec(blocks[2], tensors | variables | {"logits": np.roll(tensors["logits"], shift, axis=2)})
@@ -215,7 +213,7 @@ def test_openvino(blocks):
     assert {graph["precision"] for graph in read_json("smaller/voxport.json")["graphs"]} == {"int4"}
     assert_runs_or_lacks_a_gpu(on_gpu)
 
-    tensors, core = oracle("whisper-taught"), openvino.Core()
+    tensors, core = oracle_of("whisper-taught"), openvino.Core()
     names = {name: core.compile_model(f"whisper-ir/{name}.xml", "CPU") for name in ("encoder", "decoder")}
     mel = tensors["audio_features"]
     mel = np.pad(mel, [(0, 0), (0, 0), (0, 3000 - mel.shape[2])], mode="edge")

@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 import paths
+from files import oracle_of
 from graphs import relative_difference
 from mil import Package, clashes_in_xcode
 
@@ -22,10 +23,6 @@ WINDOW = np.tile(SAMPLES, 4)[None, None, :160000]
 BARS = {"fp32": 1e-4, "fp16": 1e-2, "int8": 0.1}
 NETWORKS = {"segmentation": "pyannet", "embedding": "wespeaker"}
 RUN_SHERPA = paths.ROOT / "bench" / "peers" / "run_sherpa_diarization.py"
-
-
-def oracle(name):
-    return np.load(paths.FIXTURES / name / "expected.npz")
 
 
 @pytest.fixture(scope="module", params=["onnx", "openvino", "coreml"])
@@ -62,8 +59,8 @@ def run_graph(pipeline, part, graph, precision, *inputs):
 @pytest.mark.parametrize("precision", BARS)
 def test_each_runtime_gives_pyannotes_results(pipeline, precision):
     (scores,) = run_graph(pipeline, "segmentation", "model", precision, WINDOW)
-    assert relative_difference(scores[0], oracle("pyannet")["scores"][0]) <= BARS[precision]
-    expected = oracle("wespeaker")
+    assert relative_difference(scores[0], oracle_of("pyannet")["scores"][0]) <= BARS[precision]
+    expected = oracle_of("wespeaker")
     *_, frames = run_graph(pipeline, "embedding", "model", precision, expected["features"][None])
     # In a fixed window the last frames see padding.
     assert relative_difference(frames[0, :40], expected["frames"][:40]) <= BARS[precision]

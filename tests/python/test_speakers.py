@@ -3,7 +3,6 @@
 import base64
 import itertools
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ import soundfile
 
 import paths
 import voxport as vx
+from files import files_of
 from mock_hub import MockHub
 from recordings import RATE, ffmpeg, pcm, save, silence, tiny_reference, words_of
 from serving import eventually, serve
@@ -216,17 +216,14 @@ def test_eval_knows_a_recording_by_the_name_that_diarize_gave_it(voxport, tmp_pa
 
 def test_the_default_is_downloaded_whole_at_its_commit_and_a_gate_is_explained(voxport, tmp_path):
     source = shutil.copytree(paths.TINY_SPEAKERS, tmp_path / "source")
-    files = {str(path.relative_to(source)): path.read_bytes() for path in source.rglob("*") if path.is_file()}
+    files = files_of(source)
     hub = MockHub()
     try:
         hub.commits[OPEN_COPY, PINNED] = hub.commits[OPEN_COPY, hub.publish(OPEN_COPY, files | {"demo.gif": b"GIF"})]
         hub.publish(OPEN_COPY, files | {"config.yaml": b"changed: later"})
         hub.publish("pyannote/speaker-diarization-community-1", files)
         hub.gates["pyannote/speaker-diarization-community-1"] = "hf_made_up"
-        variables = dict.fromkeys(
-            name for name in os.environ if name.startswith("HF_") or name.lower().endswith("_proxy")
-        )
-        variables |= {"HF_HOME": tmp_path / "home", "HF_ENDPOINT": hub.front.url}
+        variables = hub.variables(tmp_path / "home")
         expected = voxport("diarize", paths.SAMPLE, *TINY).stdout
         assert voxport("diarize", paths.SAMPLE, env=variables).stdout == expected
         assert hub.downloads() == sorted(files)

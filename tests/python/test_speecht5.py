@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import shutil
 import xml.etree.ElementTree as ET
 import zipfile
@@ -14,6 +13,7 @@ import soundfile
 from huggingface_hub import hf_hub_download
 
 import paths
+from files import files_of
 from graphs import relative_difference
 from mock_hub import MockHub
 
@@ -50,10 +50,6 @@ def spectrogram(voxport, text, folder, *options, **run_options):
     return np.load(folder / "frames.npy")
 
 
-def files_of(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
 @pytest.fixture(scope="module")
 def ir_bundle(voxport, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ir")
@@ -70,10 +66,7 @@ def hub():
 
 @pytest.fixture
 def online(hub, tmp_path):
-    """Variables that lead to the mock, with nothing of the developer's own."""
-    foreign = [name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))]
-    foreign += [name for name in os.environ if name.lower().endswith("_proxy")]
-    return dict.fromkeys(foreign) | {"HF_HOME": tmp_path / "home", "HF_ENDPOINT": hub.front.url}
+    return hub.variables(tmp_path / "home")
 
 
 def signature(file):

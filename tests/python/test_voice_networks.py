@@ -1,7 +1,6 @@
 """VITS and Kokoro against their makers' code on random weights, and the files and voices that they are read from."""
 
 import json
-import os
 import shutil
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 import soundfile
 
 import paths
+from files import files_of
 from mock_hub import MockHub
 from piper_voices import needs_espeak
 from serving import serve
@@ -218,31 +218,28 @@ def test_bad_voices_for_kokoro(voxport, kokoro, tmp_path, options, status, messa
 @pytest.fixture
 def hub(tmp_path):
     hub = MockHub()
-    hub.variables = dict.fromkeys(
-        name for name in os.environ if name.startswith("HF_") or name.lower().endswith("_proxy")
-    )
-    hub.variables |= {"HF_HOME": tmp_path / "home", "HF_ENDPOINT": hub.front.url}
+    hub.env = hub.variables(tmp_path / "home")
     yield hub
     hub.stop()
 
 
 @needs_espeak
 def test_kokoros_voices_come_with_it_from_the_hub(voxport, kokoro, hub):
-    files = {str(path.relative_to(kokoro)): path.read_bytes() for path in kokoro.rglob("*") if path.is_file()}
+    files = files_of(kokoro)
     hub.publish(KOKORO_ID, files | {"onnx/model_q4.onnx": b"other", "samples/a.wav": b"RIFF"})
-    assert spoken(voxport, "Hi.", "kokoro", env=hub.variables).tolist() == spoken(voxport, "Hi.", kokoro).tolist()
+    assert spoken(voxport, "Hi.", "kokoro", env=hub.env).tolist() == spoken(voxport, "Hi.", kokoro).tolist()
     assert hub.downloads() == sorted(files)
     hub.forget_requests()
-    spoken(voxport, "Hi.", "kokoro", "--voice", "bm_george", env=hub.variables)
+    spoken(voxport, "Hi.", "kokoro", "--voice", "bm_george", env=hub.env)
     assert hub.front.requests == []
 
 
 def test_voices_are_listed_with_their_languages_and_licences(voxport, hub):
     def listed(*options):
-        voices = json.loads(voxport("voices", "--json", *options, env=hub.variables).stdout)["voices"]
+        voices = json.loads(voxport("voices", "--json", *options, env=hub.env).stdout)["voices"]
         return {each["id"]: (each["languages"], each["speakers"], each["license"]) for each in voices}
 
-    result = voxport("voices", "-l", "Spanish", env=hub.variables)
+    result = voxport("voices", "-l", "Spanish", env=hub.env)
     assert "piper voices are left out" in result.stderr and "ef_dora" in result.stdout
     index = {
         "de_DE-eva-low": {"language": {"code": "de_DE"}, "num_speakers": 8},
@@ -256,7 +253,7 @@ def test_voices_are_listed_with_their_languages_and_licences(voxport, hub):
     assert {"bf_emma", "piper/en_GB-ann-high", "ryan"} <= set(british) and "af_heart" not in british
     assert "jf_alpha" not in listed() and not any(name.endswith(".onnx") for name in hub.downloads())
     assert list(listed("-m", TINY_VOICE)) == ["ann", "bob", "eve"]
-    voxport("voices", "-l", "Elvish!", env=hub.variables, status=2)
+    voxport("voices", "-l", "Elvish!", env=hub.env, status=2)
 
 
 @needs_espeak
