@@ -33,7 +33,7 @@ Results = dict[str, list[Run]]
 
 
 def wait_for(process: subprocess.Popen[bytes]) -> float:
-    """Returns its peak resident megabytes, which are never below this process's own (about 60)."""
+    """Returns its peak resident megabytes, which are never below this process's own (about 100)."""
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
