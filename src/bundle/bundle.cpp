@@ -5,7 +5,6 @@
 #include "bundle/foreign.h"
 #include "checkpoint/archive/failed_download.h"
 #include "formats/format.h"
-#include "formats/openvino/openvino.h"
 #include "models/registry.h"
 
 namespace voxport {
@@ -205,8 +204,9 @@ bool Bundle::mixes_rows() const {
   return format_named(manifest_.format).quantizes_inputs && manifest_.layout != kTunedLayout && is_quantized();
 }
 
-// In OpenVINO, padding changes a row's last bits. Its rounding of each layer's input makes a percent or two of them.
-bool Bundle::feels_padding() const { return mixes_rows() || (engine_.format() == kOpenVinoFormat && is_quantized()); }
+bool Bundle::feels_padding() const {
+  return mixes_rows() || (format_named(engine_.format()).engine_feels_padding && is_quantized());
+}
 
 const std::string* Bundle::find_file(std::string_view ending) const {
   const std::vector<std::string>& names = manifest_.files;

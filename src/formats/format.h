@@ -78,6 +78,8 @@ struct Format {
   bool has_own_kernels = false;
   // Its int8 layers quantize their inputs too, unless they are widened.
   bool quantizes_inputs = false;
+  // Its engine's last bits change with a row's padding, and rounding a quantized layer's input magnifies them.
+  bool engine_feels_padding = false;
   // The files, if any, that its clients expect in a bundle of this precision alone.
   std::map<std::string, std::string> (*companions)(const WriteOptions& options) = nullptr;
   // As `write` for each of several graphs, if the format can store once the weights that they have in common.

@@ -145,6 +145,7 @@ Format openvino_format() {
           .write = write,
           .engine = "openvino",
           .takes_any_layout = true,
+          .engine_feels_padding = true,
           .companions = companions,
           .compress = rewrite_ir,
           .foreign = {.is_graph = is_ir_graph,
