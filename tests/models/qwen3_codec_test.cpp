@@ -129,7 +129,7 @@ TEST(Qwen3CodecFiles, AreRefusedForSpeakingBeforeAnythingIsBuilt) {
       HasSubstr("encodes audio and cannot speak; it can only be exported"));
   EXPECT_THAT(error_of([&] { open_model(kRecognize, {.path = model}, {}, test_engine(), silent); }),
               HasSubstr("use it with speak"));
-  EXPECT_FALSE(fs::exists(folder / "cache/tuned"));
+  EXPECT_FALSE(fs::exists(folder / "cache/tuned-builds"));
 }
 
 }  // namespace
