@@ -54,8 +54,8 @@ class Machine:
         assert result.returncode == status, f"status {result.returncode}:\n{result.stdout}{result.stderr}"
         return result
 
-    def run_alone_with(self, env, *command):
-        """For the loader's variables, which the programs that hide the checkout must not get."""
+    def run_with_loader_variables(self, env, *command):
+        """Only the command gets them, not the programs that hide the checkout."""
         return self.run("env", *(f"{name}={value}" for name, value in env.items()), *command)
 
     def require(self, *programs):

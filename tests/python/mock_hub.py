@@ -108,8 +108,8 @@ class MockHub:
         foreign = [name for name in os.environ if name.startswith(prefixes) or name.lower().endswith("_proxy")]
         return dict.fromkeys(foreign) | {"HF_HOME": home, "HF_ENDPOINT": self.front.url}
 
-    def become_the_only_one(self, patch, home):
-        """The same for this process, through pytest's MonkeyPatch."""
+    def set_variables(self, patch, home):
+        """Sets them in this process, through pytest's MonkeyPatch."""
         for name, value in self.variables(home).items():
             patch.delenv(name) if value is None else patch.setenv(name, str(value))
 

@@ -117,7 +117,7 @@ def inputs(tmp_path_factory):
         for name, script in STAND_INS.items():
             (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
             (folder / "bin" / name).chmod(0o755)
-        hub.become_the_only_one(patch, folder / "huggingface")
+        hub.set_variables(patch, folder / "huggingface")
         for name in [name for name in os.environ if name.startswith("RAY_") or name == "VOXPORT_API_KEY"]:
             patch.delenv(name)
         patch.setenv("VOXPORT_CACHE", str(folder / "cache"))

@@ -119,7 +119,7 @@ def test_the_archive_asks_no_more_of_a_system_than_manylinux_2_28(unpacked):
 
 def test_a_host_keeps_its_own_cxx_library_and_one_unwinder(unpacked):
     env = {"LD_PRELOAD": "libstdc++.so.6", "LD_DEBUG": "bindings", "LD_BIND_NOW": 1}
-    bindings = unpacked.run_alone_with(env, "voxport/bin/voxport", "--version").stderr
+    bindings = unpacked.run_with_loader_variables(env, "voxport/bin/voxport", "--version").stderr
     assert "libstdc++-voxport.so" in bindings
     assert not re.search(r"binding file \S*-voxport\.so\S* \[0\] to \S*/libstdc\+\+\.so", bindings)
     assert not re.search(r"to \S*libgcc_s-voxport\S* \[0\]: normal symbol `_Unwind", bindings)
@@ -203,7 +203,7 @@ def test_the_archive_runs_on_glibc_2_28(unpacked):
     [loader] = old.glob("system/ld-linux*")
     subprocess.run([ENVIRONMENT / "bin/patchelf", "--set-interpreter", loader, old / "bin/voxport"], check=True)
     env = {"LD_LIBRARY_PATH": old / "system", "LD_DEBUG": "libs", "VOXPORT_CACHE": old / "cache"}
-    heard = unpacked.run_alone_with(env, "old/bin/voxport", "transcribe", "hello.flac", "-m", MODEL)
+    heard = unpacked.run_with_loader_variables(env, "old/bin/voxport", "transcribe", "hello.flac", "-m", MODEL)
     assert words(heard.stdout) == SPOKEN
     assert b"release version 2.28" in (old / "system/libc.so.6").read_bytes()
     assert all(path.startswith(str(old)) for path in re.findall(r"calling init: (\S+)", heard.stderr))

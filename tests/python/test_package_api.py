@@ -469,7 +469,7 @@ def test_the_hubs_cache(tmp_path, monkeypatch):
     hub = MockHub()
     try:
         commit = hub.publish("maker/model", {"config.json": b"{}", "model.safetensors": bytes(1000)})
-        hub.become_the_only_one(monkeypatch, tmp_path / "home")
+        hub.set_variables(monkeypatch, tmp_path / "home")
         progress = []
         folder = vx.pull_model("maker/model", cache_dir=tmp_path, on_progress=progress.append)
     finally:
